@@ -1,0 +1,1 @@
+//! Watches, webhooks and the writer around the reconciler.

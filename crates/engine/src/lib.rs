@@ -1,0 +1,1 @@
+//! Quota, ordering and placement as one pure decision.

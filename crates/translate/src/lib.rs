@@ -1,0 +1,1 @@
+//! Objects to engine inputs, and decisions to patches.
