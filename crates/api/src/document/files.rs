@@ -1,0 +1,67 @@
+//! From paths to bytes.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use super::{Error, MAX_BYTES};
+
+const STDIN: &str = "-";
+const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+
+/// The files that a path stands for.
+pub(super) fn expand(path: &Path) -> Result<Vec<PathBuf>, Error> {
+    if path == STDIN || !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut files = Vec::new();
+    walk(path, &mut BTreeSet::new(), &mut files)?;
+    if files.is_empty() { Err(Error::EmptyFolder(path.to_owned())) } else { Ok(files) }
+}
+
+/// `visited` keeps symbolic links from leading in circles.
+fn walk(folder: &Path, visited: &mut BTreeSet<PathBuf>, files: &mut Vec<PathBuf>) -> Result<(), Error> {
+    let refused = |cause| Error::Io { path: folder.to_owned(), cause };
+    if !visited.insert(folder.canonicalize().map_err(refused)?) {
+        return Ok(());
+    }
+    let entries = fs::read_dir(folder).map_err(refused)?;
+    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>().map_err(refused)?;
+    paths.sort();
+    for path in paths {
+        if path.is_dir() {
+            if !is_hidden(&path) {
+                walk(&path, visited, files)?;
+            }
+        } else if is_manifest(&path) {
+            files.push(path);
+        }
+    }
+    Ok(())
+}
+
+fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+fn is_manifest(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+}
+
+/// What to call a file in messages.
+pub(super) fn name(file: &Path) -> String {
+    if file == STDIN { "<stdin>".to_owned() } else { file.display().to_string() }
+}
+
+/// Stops one byte past the limit, which is enough to refuse a stream that never ends.
+pub(super) fn read(file: &Path) -> Result<Vec<u8>, Error> {
+    let limit = MAX_BYTES as u64 + 1;
+    let mut bytes = Vec::new();
+    let outcome = if file == STDIN {
+        io::stdin().take(limit).read_to_end(&mut bytes)
+    } else {
+        File::open(file).and_then(|file| file.take(limit).read_to_end(&mut bytes))
+    };
+    outcome.map(|_| bytes).map_err(|cause| Error::Io { path: file.to_owned(), cause })
+}
