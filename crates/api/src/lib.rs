@@ -1,6 +1,14 @@
-//! Wire types, defaults, validation and CRDs.
+//! Wire types, defaults, validation and CRDs, with a module per API group.
+//!
+//! This crate knows nothing of the engine, of async code or of the network.
 
+pub mod config;
+mod crd;
 pub mod document;
 pub mod duration;
 pub mod keys;
+pub mod kueue;
 pub mod quantity;
+#[cfg(test)]
+mod testing;
+pub mod validation;

@@ -1,0 +1,180 @@
+//! Kueue's configuration file.
+
+use super::settings::Shape::{self, Bool, Duration, Integer, List, Map, Number, Object, OneOf, Switches, Text};
+use super::settings::{Fields, Settings};
+use super::{Draft, ResourceTransformation};
+use crate::document::Origin;
+use crate::validation::{Faults, FieldError, syntax};
+
+pub(super) const API_VERSION: &str = "config.kueue.x-k8s.io/v1beta2";
+pub(super) const OLD_API_VERSION: &str = "config.kueue.x-k8s.io/v1beta1";
+
+pub(super) const SELECTOR: &str = "managedJobsNamespaceSelector";
+pub(super) const STRATEGY: &str = "resources.quotaCheckStrategy";
+const FRAMEWORKS: &str = "integrations.frameworks";
+const TRANSFORMATIONS: &str = "resources.transformations";
+
+const BATCH_JOB: &str = "batch/job";
+
+/// Returns the settings that have no effect.
+pub(super) fn apply(draft: &mut Draft, origin: &Origin, mut settings: Settings) -> Result<Vec<String>, FieldError> {
+    let config = &mut draft.config;
+    let mut faults = Faults::default();
+    let mut inert = Vec::new();
+    if let Some(namespace) = settings.take::<String>("namespace")? {
+        faults.check("namespace", syntax::dns_label(&namespace));
+        config.namespace = namespace;
+    }
+    if let Some(manage) = settings.take("manageJobsWithoutQueueName")? {
+        config.manage_jobs_without_queue_name = manage;
+    }
+    if let Some(selector) = settings.take(SELECTOR)? {
+        faults.nest(SELECTOR, syntax::selector(&selector));
+        config.managed_jobs_namespace_selector = selector;
+        draft.selector_origin = Some(origin.clone());
+    }
+    if let Some(frameworks) = settings.take::<Vec<String>>(FRAMEWORKS)? {
+        config.manage_batch_jobs = frameworks.is_empty() || frameworks.iter().any(|name| name == BATCH_JOB);
+        inert.extend(frameworks.iter().filter(|name| *name != BATCH_JOB).map(|name| format!("{FRAMEWORKS}[{name}]")));
+    }
+    if let Some(keys) = settings.take("integrations.labelKeysToCopy")? {
+        config.label_keys_to_copy = keys;
+    }
+    if let Some(prefixes) = settings.take("resources.excludeResourcePrefixes")? {
+        config.exclude_resource_prefixes = prefixes;
+    }
+    if let Some(strategy) = settings.take(STRATEGY)? {
+        config.quota_check_strategy = strategy;
+        draft.strategy_origin = Some(origin.clone());
+    }
+    if let Some(transformations) = settings.take(TRANSFORMATIONS)? {
+        config.transformations = transformations;
+        check_transformations(&mut faults, &config.transformations);
+    }
+    inert.extend(settings.finish(INERT)?);
+    faults.into_vec().into_iter().next().map_or(Ok(inert), Err)
+}
+
+fn check_transformations(faults: &mut Faults, transformations: &[ResourceTransformation]) {
+    for (i, ResourceTransformation { input, outputs, .. }) in transformations.iter().enumerate() {
+        let at = format_args!("{TRANSFORMATIONS}[{i}]");
+        faults.check(format_args!("{at}.input"), syntax::qualified_name(input));
+        if transformations[..i].iter().any(|earlier| earlier.input == *input) {
+            faults.add(format_args!("{at}.input"), format_args!("{input} is transformed twice"));
+        }
+        for (name, amount) in outputs {
+            let outcome = syntax::qualified_name(name).and_then(|()| syntax::not_negative(*amount));
+            faults.check(format_args!("{at}.outputs.{name}"), outcome);
+        }
+    }
+}
+
+/// Every other setting of Kueue 0.19.
+const INERT: Fields = &[
+    ("admissionFairSharing", ADMISSION_FAIR_SHARING),
+    ("clientConnection", Object(&[("qps", Number), ("burst", Integer)])),
+    ("controller", Object(&[("groupKindConcurrency", Map(&Integer)), ("cacheSyncTimeout", Integer)])),
+    ("fairSharing", Object(&[("preemptionStrategies", List(&PREEMPTION_STRATEGY))])),
+    ("featureGates", Switches),
+    ("health", HEALTH),
+    ("integrations", Object(&[("externalFrameworks", List(&Text))])),
+    ("internalCertManagement", Object(&[("enable", Bool), ("webhookServiceName", Text), ("webhookSecretName", Text)])),
+    ("leaderElection", LEADER_ELECTION),
+    ("metrics", METRICS),
+    ("multiKueue", MULTI_KUEUE),
+    ("objectRetentionPolicies", Object(&[("workloads", RETENTION)])),
+    ("pprofBindAddress", Text),
+    ("resources", Object(&[("deviceClassMappings", List(&DEVICE_CLASS_MAPPING))])),
+    ("tls", Object(&[("minVersion", Text), ("cipherSuites", List(&Text)), ("curvePreferences", List(&Integer))])),
+    ("visibilityServer", Object(&[("bindAddress", Text), ("bindPort", Integer)])),
+    ("waitForPodsReady", WAIT_FOR_PODS_READY),
+    ("webhook", Object(&[("port", Integer), ("host", Text), ("certDir", Text)])),
+];
+
+const ADMISSION_FAIR_SHARING: Shape =
+    Object(&[("usageHalfLifeTime", Duration), ("usageSamplingInterval", Duration), ("resourceWeights", Map(&Number))]);
+
+const PREEMPTION_STRATEGY: Shape = OneOf(&["LessThanOrEqualToFinalShare", "LessThanInitialShare"]);
+
+const HEALTH: Shape =
+    Object(&[("healthProbeBindAddress", Text), ("readinessEndpointName", Text), ("livenessEndpointName", Text)]);
+
+const LEADER_ELECTION: Shape = Object(&[
+    ("leaderElect", Bool),
+    ("leaseDuration", Duration),
+    ("renewDeadline", Duration),
+    ("retryPeriod", Duration),
+    ("resourceLock", Text),
+    ("resourceName", Text),
+    ("resourceNamespace", Text),
+]);
+
+const METRICS: Shape = Object(&[
+    ("bindAddress", Text),
+    ("enableClusterQueueResources", Bool),
+    ("customLabels", List(&CUSTOM_LABEL)),
+    ("localQueueMetrics", Object(&[("enable", Bool), ("localQueueSelector", LABEL_SELECTOR)])),
+]);
+
+const CUSTOM_LABEL: Shape = Object(&[
+    ("name", Text),
+    ("sourceLabelKey", Text),
+    ("sourceAnnotationKey", Text),
+    ("sourceKind", OneOf(&["Cohort", "LocalQueue", "ClusterQueue", "Workload"])),
+    ("trackedValues", List(&Text)),
+]);
+
+const LABEL_SELECTOR: Shape = Object(&[
+    ("matchLabels", Map(&Text)),
+    ("matchExpressions", List(&Object(&[("key", Text), ("operator", Text), ("values", List(&Text))]))),
+]);
+
+const MULTI_KUEUE: Shape = Object(&[
+    ("gcInterval", Duration),
+    ("origin", Text),
+    ("workerLostTimeout", Duration),
+    ("dispatcherName", Text),
+    ("externalFrameworks", List(&Object(&[("name", Text)]))),
+    ("clusterProfile", Object(&[("accessProviders", List(&PROVIDER)), ("credentialsProviders", List(&PROVIDER))])),
+    ("incrementalDispatcherConfig", Object(&[("stepSize", Integer)])),
+]);
+
+const PROVIDER: Shape = Object(&[("name", Text), ("execConfig", EXEC_CONFIG)]);
+
+const EXEC_CONFIG: Shape = Object(&[
+    ("apiVersion", Text),
+    ("command", Text),
+    ("args", List(&Text)),
+    ("env", List(&Object(&[("name", Text), ("value", Text)]))),
+    ("installHint", Text),
+    ("provideClusterInfo", Bool),
+    ("interactiveMode", Text),
+]);
+
+const RETENTION: Shape = Object(&[("afterFinished", Duration), ("afterDeactivatedByKueue", Duration)]);
+
+const DEVICE_CLASS_MAPPING: Shape = Object(&[
+    ("name", Text),
+    ("deviceClassNames", List(&Text)),
+    ("sources", List(&Object(&[("counter", DEVICE_SOURCE), ("capacity", DEVICE_SOURCE)]))),
+]);
+
+const DEVICE_SOURCE: Shape = Object(&[
+    ("name", Text),
+    ("driver", Text),
+    ("deviceSelector", Object(&[("cel", Object(&[("expression", Text)]))])),
+]);
+
+const WAIT_FOR_PODS_READY: Shape = Object(&[
+    ("timeout", Duration),
+    ("recoveryTimeout", Duration),
+    ("blockAdmission", Bool),
+    ("requeuingStrategy", REQUEUING_STRATEGY),
+]);
+
+const REQUEUING_STRATEGY: Shape = Object(&[
+    ("timestamp", OneOf(&["Creation", "Eviction"])),
+    ("backoffLimitCount", Integer),
+    ("backoffBaseSeconds", Integer),
+    ("backoffMaxSeconds", Integer),
+]);

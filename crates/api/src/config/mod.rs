@@ -1,0 +1,259 @@
+//! The scheduler's settings, from Muster's own configuration file and from Kueue's.
+
+mod kueue;
+mod muster;
+mod settings;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
+use kube::core::{Selector, SelectorExt};
+use serde::Deserialize;
+
+use self::settings::Settings;
+use crate::document::{self, Document, Origin};
+use crate::quantity::Quantity;
+use crate::validation::FieldError;
+
+const DEFAULT_NAMESPACE: &str = "kueue-system";
+const SYSTEM_NAMESPACE: &str = "kube-system";
+const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+/// Every setting that has an effect, with defaults filled in.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Config {
+    /// How long a gang may be short of its minimum before it is released whole.
+    pub repair_grace: Duration,
+    /// The resources that are packed, and whose nodes other work is kept off.
+    pub accelerators: Accelerators,
+    /// The namespace that the scheduler itself runs in.
+    pub namespace: String,
+    /// Whether a job that names no queue is held back too.
+    pub manage_jobs_without_queue_name: bool,
+    /// The namespaces whose jobs are managed.
+    pub managed_jobs_namespace_selector: LabelSelector,
+    /// Whether `batch/v1` Jobs are managed.
+    pub manage_batch_jobs: bool,
+    /// The labels that a Workload inherits from its job.
+    pub label_keys_to_copy: Vec<String>,
+    /// Resources whose names start with one of these are not charged to quota.
+    pub exclude_resource_prefixes: Vec<String>,
+    /// What a request for a resource without quota means.
+    pub quota_check_strategy: QuotaCheckStrategy,
+    /// How requests turn into what is charged. No two have the same input.
+    pub transformations: Vec<ResourceTransformation>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            repair_grace: Duration::from_secs(120),
+            accelerators: Accelerators::default(),
+            namespace: DEFAULT_NAMESPACE.to_owned(),
+            manage_jobs_without_queue_name: false,
+            managed_jobs_namespace_selector: all_but_system_and(DEFAULT_NAMESPACE),
+            manage_batch_jobs: true,
+            label_keys_to_copy: Vec::new(),
+            exclude_resource_prefixes: Vec::new(),
+            quota_check_strategy: QuotaCheckStrategy::default(),
+            transformations: Vec::new(),
+        }
+    }
+}
+
+impl Config {
+    /// Whether a resource is among the [`accelerators`](Self::accelerators).
+    pub fn is_accelerator(&self, resource: &str) -> bool {
+        self.accelerators.is_accelerator(resource)
+    }
+}
+
+fn all_but_system_and(namespace: &str) -> LabelSelector {
+    let requirement = LabelSelectorRequirement {
+        key: NAMESPACE_NAME_LABEL.to_owned(),
+        operator: "NotIn".to_owned(),
+        values: Some(vec![SYSTEM_NAMESPACE.to_owned(), namespace.to_owned()]),
+    };
+    LabelSelector { match_expressions: Some(vec![requirement]), match_labels: None }
+}
+
+/// Resource names, in which a trailing `*` stands for any ending.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Accelerators(Vec<String>);
+
+impl Default for Accelerators {
+    fn default() -> Self {
+        let patterns = [
+            "nvidia.com/gpu",
+            "nvidia.com/mig-*",
+            "amd.com/gpu",
+            "google.com/tpu",
+            "huawei.com/Ascend*",
+            "huawei.com/npu*",
+            "aws.amazon.com/neuron*",
+            "habana.ai/gaudi",
+            "gpu.intel.com/*",
+        ];
+        Self(patterns.map(str::to_owned).into())
+    }
+}
+
+impl Accelerators {
+    /// Whether a resource matches one of the names.
+    pub fn is_accelerator(&self, resource: &str) -> bool {
+        self.0.iter().any(|name| name.strip_suffix('*').map_or(name == resource, |stem| resource.starts_with(stem)))
+    }
+}
+
+/// What a request for a resource that the ClusterQueue does not cover means.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+pub enum QuotaCheckStrategy {
+    /// The workload is not admitted.
+    #[default]
+    BlockUndeclared,
+    /// The resource is not charged.
+    IgnoreUndeclared,
+}
+
+/// Charges other resources for a requested one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ResourceTransformation {
+    /// The requested resource.
+    pub input: String,
+    /// Whether that is charged too.
+    #[serde(default)]
+    pub strategy: ResourceTransformationStrategy,
+    /// Another requested resource, by whose amount the input is multiplied first.
+    pub multiply_by: Option<String>,
+    /// What is charged for each unit of the input.
+    #[serde(default)]
+    pub outputs: BTreeMap<String, Quantity>,
+}
+
+/// What becomes of the input of a transformation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+pub enum ResourceTransformationStrategy {
+    /// It is charged beside the outputs.
+    #[default]
+    Retain,
+    /// Only the outputs are charged.
+    Replace,
+}
+
+/// What [`load`] found.
+#[derive(Clone, Debug)]
+pub struct Loaded {
+    /// The settings in force.
+    pub config: Config,
+    /// The settings that were given but have no effect.
+    pub warnings: Vec<Warning>,
+}
+
+/// A valid setting that has no effect.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    /// The document that has it.
+    pub origin: Origin,
+    /// Its path, such as `waitForPodsReady.timeout`.
+    pub setting: String,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: the setting {} has no effect", self.origin, self.setting)
+    }
+}
+
+/// Why the configuration could not be loaded.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// A file could not be read.
+    #[error(transparent)]
+    Document(#[from] document::Error),
+    /// A field is unknown, or has a value that it cannot take.
+    #[error("{origin}: {fault}")]
+    Invalid {
+        /// The document that has it.
+        origin: Origin,
+        /// The field and the cause.
+        fault: FieldError,
+    },
+}
+
+/// Reads configuration files. Later documents override earlier ones, setting by setting.
+pub fn load(paths: &[PathBuf]) -> Result<Loaded, Error> {
+    resolve(document::read_paths(paths)?)
+}
+
+fn resolve(documents: Vec<Document>) -> Result<Loaded, Error> {
+    let mut draft = Draft::default();
+    let mut warnings = Vec::new();
+    for Document { origin, value } in documents {
+        match draft.apply(&origin, Settings::new(value)) {
+            Ok(inert) => warnings.extend(inert.into_iter().map(|setting| Warning { origin: origin.clone(), setting })),
+            Err(fault) => return Err(Error::Invalid { origin, fault }),
+        }
+    }
+    Ok(Loaded { config: draft.finish()?, warnings })
+}
+
+/// The settings so far. Those that depend on others are judged once all are known, and keep their origin for that.
+#[derive(Default)]
+struct Draft {
+    config: Config,
+    selector_origin: Option<Origin>,
+    strategy_origin: Option<Origin>,
+}
+
+impl Draft {
+    /// Returns the settings that have no effect.
+    fn apply(&mut self, origin: &Origin, mut settings: Settings) -> Result<Vec<String>, FieldError> {
+        let api_version: String = settings.take("apiVersion")?.unwrap_or_default();
+        let kind: String = settings.take("kind")?.unwrap_or_default();
+        if kind != "Configuration" {
+            return Err(FieldError::new("kind", format_args!("must be Configuration, not {kind:?}")));
+        }
+        let cause = match api_version.as_str() {
+            muster::API_VERSION => return muster::apply(&mut self.config, settings),
+            kueue::API_VERSION => return kueue::apply(self, origin, settings),
+            kueue::OLD_API_VERSION => format!("{api_version} is unsupported, use v1beta2"),
+            _ => format!("must be {} or {}, not {api_version:?}", muster::API_VERSION, kueue::API_VERSION),
+        };
+        Err(FieldError::new("apiVersion", cause))
+    }
+
+    fn finish(self) -> Result<Config, Error> {
+        let Self { mut config, selector_origin, strategy_origin } = self;
+        match selector_origin {
+            Some(origin) => check_exempt_namespaces(&config).map_err(|fault| Error::Invalid { origin, fault })?,
+            None => config.managed_jobs_namespace_selector = all_but_system_and(&config.namespace),
+        }
+        if let Some(origin) = strategy_origin
+            && config.quota_check_strategy == QuotaCheckStrategy::IgnoreUndeclared
+            && !config.exclude_resource_prefixes.is_empty()
+        {
+            let cause = "IgnoreUndeclared must not be combined with excludeResourcePrefixes";
+            return Err(Error::Invalid { origin, fault: FieldError::new(kueue::STRATEGY, cause) });
+        }
+        Ok(config)
+    }
+}
+
+/// If the scheduler held back the jobs of these namespaces, it could keep itself or the cluster from starting.
+fn check_exempt_namespaces(config: &Config) -> Result<(), FieldError> {
+    let selector = Selector::try_from(config.managed_jobs_namespace_selector.clone())
+        .map_err(|cause| FieldError::new(kueue::SELECTOR, cause))?;
+    for namespace in [SYSTEM_NAMESPACE, &config.namespace] {
+        if selector.matches(&BTreeMap::from([(NAMESPACE_NAME_LABEL.to_owned(), namespace.to_owned())])) {
+            return Err(FieldError::new(kueue::SELECTOR, format_args!("must not select the namespace {namespace}")));
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,176 @@
+use super::*;
+
+const KUEUE: &str = "apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\n";
+const MUSTER: &str = "apiVersion: config.muster.dev/v1beta1\nkind: Configuration\n";
+
+/// Loads files named `0`, `1` and so on, each given as a header and a body.
+fn load_texts(files: &[(&str, &str)]) -> Result<Loaded, Error> {
+    let parse = |(i, (header, body)): (usize, &(&str, &str))| {
+        document::parse(&i.to_string(), format!("{header}{body}").as_bytes()).unwrap()
+    };
+    resolve(files.iter().enumerate().flat_map(parse).collect())
+}
+
+fn inert_settings(loaded: &Loaded) -> Vec<&str> {
+    let mut settings: Vec<_> = loaded.warnings.iter().map(|warning| warning.setting.as_str()).collect();
+    settings.sort_unstable();
+    settings
+}
+
+#[test]
+fn saying_nothing_gives_the_defaults() {
+    for files in [&[][..], &[(KUEUE, "resources: {}\nintegrations:\nfairSharing:"), (MUSTER, "")]] {
+        let loaded = load_texts(files).unwrap();
+        assert_eq!((loaded.config, loaded.warnings), (Config::default(), Vec::new()));
+    }
+    let config = Config::default();
+    assert!(config.is_accelerator("nvidia.com/gpu") && config.is_accelerator("huawei.com/Ascend910"));
+    assert!(!config.is_accelerator("nvidia.com/gpumem") && !config.is_accelerator("cpu"));
+}
+
+#[test]
+fn honours_kueues_scope_and_resource_settings() {
+    let body = "
+namespace: batch
+manageJobsWithoutQueueName: true
+integrations: {frameworks: [pod], labelKeysToCopy: [team]}
+resources:
+  quotaCheckStrategy: IgnoreUndeclared
+  transformations:
+  - {input: example.com/mem, strategy: Replace, multiplyBy: example.com/gpu, outputs: {example.com/total: 2}}";
+    let expected = Config {
+        namespace: "batch".to_owned(),
+        manage_jobs_without_queue_name: true,
+        managed_jobs_namespace_selector: all_but_system_and("batch"),
+        manage_batch_jobs: false,
+        label_keys_to_copy: vec!["team".to_owned()],
+        quota_check_strategy: QuotaCheckStrategy::IgnoreUndeclared,
+        transformations: vec![ResourceTransformation {
+            input: "example.com/mem".to_owned(),
+            strategy: ResourceTransformationStrategy::Replace,
+            multiply_by: Some("example.com/gpu".to_owned()),
+            outputs: BTreeMap::from([("example.com/total".to_owned(), Quantity::from_units(2))]),
+        }],
+        ..Config::default()
+    };
+    assert_eq!(load_texts(&[(KUEUE, body)]).unwrap().config, expected);
+}
+
+#[test]
+fn later_files_override_setting_by_setting() {
+    let files = [
+        (MUSTER, "repairGrace: 10s\naccelerators: [example.com/*]"),
+        (
+            KUEUE,
+            "managedJobsNamespaceSelector: {matchLabels: {batch: 'yes'}}\nresources: {excludeResourcePrefixes: [a]}",
+        ),
+        (MUSTER, "repairGrace: 1m30s"),
+        (KUEUE, "namespace: other\nresources: {quotaCheckStrategy: BlockUndeclared}"),
+    ];
+    let config = load_texts(&files).unwrap().config;
+    assert_eq!(config.repair_grace, Duration::from_secs(90));
+    assert!(config.is_accelerator("example.com/fpga") && !config.is_accelerator("nvidia.com/gpu"));
+    assert_eq!(config.managed_jobs_namespace_selector.match_labels.unwrap()["batch"], "yes");
+    assert_eq!(config.exclude_resource_prefixes, ["a"]);
+}
+
+#[test]
+fn warns_once_about_each_setting_without_effect() {
+    let body = "
+health: {healthProbeBindAddress: ':8081'}
+leaderElection: {leaderElect: true, resourceName: lease}
+controller: {groupKindConcurrency: {Job.batch: 5, Pod: 5}}
+clientConnection: {qps: 50.5}
+fairSharing: {}
+waitForPodsReady: {requeuingStrategy: {timestamp: Creation}}
+featureGates: {A: true, B: false}
+integrations: {frameworks: [batch/job, ray.io/rayjob]}
+resources: {excludeResourcePrefixes: [a], deviceClassMappings: [{name: gpu, deviceClassNames: [a, b]}]}";
+    let loaded = load_texts(&[(KUEUE, body), (MUSTER, "repairGrace: 1s\nreserveAfter: 30m")]).unwrap();
+    let expected = [
+        "clientConnection.qps",
+        "controller.groupKindConcurrency",
+        "fairSharing",
+        "featureGates.A",
+        "featureGates.B",
+        "health.healthProbeBindAddress",
+        "integrations.frameworks[ray.io/rayjob]",
+        "leaderElection.leaderElect",
+        "leaderElection.resourceName",
+        "reserveAfter",
+        "resources.deviceClassMappings",
+        "waitForPodsReady.requeuingStrategy.timestamp",
+    ];
+    assert_eq!(inert_settings(&loaded), expected);
+    assert_eq!(loaded.warnings.last().unwrap().to_string(), "1:1: the setting reserveAfter has no effect");
+    assert!(loaded.config.manage_batch_jobs);
+}
+
+#[track_caller]
+fn assert_refused(header: &str, cases: &[(&str, &str)]) {
+    for (body, start) in cases {
+        let message = load_texts(&[(header, body)]).unwrap_err().to_string();
+        assert!(message.starts_with(&format!("0:1: {start}")), "{body}\ngave {message}");
+    }
+}
+
+#[test]
+fn refuses_unknown_and_mistyped_fields() {
+    let cases = [
+        ("fairsharing: {}", "fairsharing: unknown field"),
+        ("fairSharing: {enable: true}", "fairSharing.enable: unknown field"),
+        ("fairSharing: {preemptionStrategies: [Any]}", "fairSharing.preemptionStrategies[0]: must be LessThan"),
+        ("webhook: {port: '9443'}", "webhook.port: must be a whole number, not \"9443\""),
+        ("featureGates: {A: 1}", "featureGates.A: must be true or false, not 1"),
+        ("waitForPodsReady: {timeout: 5}", "waitForPodsReady.timeout: must be a duration"),
+        ("integrations: [batch/job]", "integrations: must be an object"),
+        ("manageJobsWithoutQueueName: sure", "manageJobsWithoutQueueName: invalid type"),
+        ("managedJobsNamespaceSelector: {matchLabel: {}}", "managedJobsNamespaceSelector.matchLabel: unknown field"),
+        ("resources: {transformations: [{inputs: a}]}", "resources.transformations[0].inputs: unknown field"),
+        ("resources: {transformations: [{input: a, strategy: X}]}", "resources.transformations[0].strategy: unknown"),
+    ];
+    assert_refused(KUEUE, &cases);
+    let cases = [
+        ("namespace: a", "namespace: unknown field"),
+        ("repairGrace: -1s", "repairGrace: must not be negative"),
+        ("restartCost: soon", "restartCost: must be a duration"),
+        ("accelerators: ['*/gpu']", "accelerators[0]: must be a resource name"),
+    ];
+    assert_refused(MUSTER, &cases);
+}
+
+#[test]
+fn refuses_settings_that_make_no_sense() {
+    let cases = [
+        ("namespace: Batch", "namespace: must be up to 63"),
+        ("managedJobsNamespaceSelector: {}", "managedJobsNamespaceSelector: must not select the namespace kube-system"),
+        ("resources: {transformations: [{input: a}, {input: a}]}", "resources.transformations[1].input: a is"),
+        ("resources: {transformations: [{input: a, outputs: {b: -1}}]}", "resources.transformations[0].outputs.b: "),
+        (
+            "resources: {quotaCheckStrategy: IgnoreUndeclared, excludeResourcePrefixes: [a]}",
+            "resources.quotaCheckStrategy: IgnoreUndeclared must not",
+        ),
+    ];
+    assert_refused(KUEUE, &cases);
+}
+
+#[test]
+fn refuses_other_kinds_and_versions() {
+    let old = KUEUE.replace("v1beta2", "v1beta1");
+    let cases = [
+        (old.as_str(), "apiVersion: config.kueue.x-k8s.io/v1beta1 is unsupported, use v1beta2"),
+        ("kind: Configuration", "apiVersion: must be config.muster.dev/v1beta1 or config.kueue.x-k8s.io/v1beta2"),
+        ("apiVersion: v1\nkind: ConfigMap", "kind: must be Configuration, not \"ConfigMap\""),
+    ];
+    assert_refused("", &cases);
+}
+
+#[test]
+fn loads_several_documents_from_a_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("config.yaml");
+    std::fs::write(&path, format!("{MUSTER}repairGrace: 5s\n---\n{KUEUE}pprofBindAddress: ':1'")).unwrap();
+    let loaded = load(std::slice::from_ref(&path)).unwrap();
+    assert_eq!(loaded.config.repair_grace, Duration::from_secs(5));
+    assert_eq!(loaded.warnings[0].origin.to_string(), format!("{}:5", path.display()));
+}

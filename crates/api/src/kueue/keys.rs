@@ -1,0 +1,71 @@
+//! Kueue's labels, annotations and finalizers.
+
+/// Label on a job: its LocalQueue.
+pub const QUEUE_NAME: &str = "kueue.x-k8s.io/queue-name";
+
+/// Label on a job: its WorkloadPriorityClass.
+pub const PRIORITY_CLASS: &str = "kueue.x-k8s.io/priority-class";
+
+/// Label or annotation on a job: an existing Workload for it to adopt.
+pub const PREBUILT_WORKLOAD_NAME: &str = "kueue.x-k8s.io/prebuilt-workload-name";
+
+/// Label on a job: how long it may be admitted in all.
+pub const MAX_EXEC_TIME_SECONDS: &str = "kueue.x-k8s.io/max-exec-time-seconds";
+
+/// Annotation on a Job: the fewest pods that it accepts in a partial admission.
+pub const JOB_MIN_PARALLELISM: &str = "kueue.x-k8s.io/job-min-parallelism";
+
+/// Annotation on an indexed Job: a partial admission lowers its completions too.
+pub const JOB_COMPLETIONS_EQUAL_PARALLELISM: &str = "kueue.x-k8s.io/job-completions-equal-parallelism";
+
+/// Annotation on a job or Workload: `true` if it may be resized while it runs.
+pub const ELASTIC_JOB: &str = "kueue.x-k8s.io/elastic-job";
+
+/// Annotation on a job or Workload: the controllers, separated by commas, that still hold back its admission.
+pub const ADMISSION_GATED_BY: &str = "kueue.x-k8s.io/admission-gated-by";
+
+/// Annotation on a Job: `true` from its suspension until its pod template is restored.
+pub const STOPPING: &str = "kueue.x-k8s.io/stopping";
+
+/// Label on a Workload: the UID of its job.
+pub const JOB_UID: &str = "kueue.x-k8s.io/job-uid";
+
+/// Label on a pod: its pod set.
+pub const PODSET: &str = "kueue.x-k8s.io/podset";
+
+/// Annotation on a pod: its Workload.
+pub const WORKLOAD: &str = "kueue.x-k8s.io/workload";
+
+/// Label on a pod: the LocalQueue that it came through.
+pub const LOCAL_QUEUE_NAME: &str = "kueue.x-k8s.io/local-queue-name";
+
+/// Label on a pod: the ClusterQueue that admitted it.
+pub const CLUSTER_QUEUE_NAME: &str = "kueue.x-k8s.io/cluster-queue-name";
+
+/// Annotation on a pod: the index of the pod set's first rank.
+pub const POD_INDEX_OFFSET: &str = "kueue.x-k8s.io/pod-index-offset";
+
+/// Finalizer on an object that is still needed.
+pub const RESOURCE_IN_USE: &str = "kueue.x-k8s.io/resource-in-use";
+
+/// Annotation on a pod template: the level at which all its pods must share a domain.
+pub const PODSET_REQUIRED_TOPOLOGY: &str = "kueue.x-k8s.io/podset-required-topology";
+
+/// Annotation on a pod template: the level at which all its pods should share a domain.
+pub const PODSET_PREFERRED_TOPOLOGY: &str = "kueue.x-k8s.io/podset-preferred-topology";
+
+/// Annotation on a pod template: `true` if its pods may go anywhere in the topology.
+pub const PODSET_UNCONSTRAINED_TOPOLOGY: &str = "kueue.x-k8s.io/podset-unconstrained-topology";
+
+/// Annotation on a pod template: the level at which the pods of each slice must share a domain.
+pub const PODSET_SLICE_REQUIRED_TOPOLOGY: &str = "kueue.x-k8s.io/podset-slice-required-topology";
+
+/// Annotation on a pod template: the number of pods in a slice.
+pub const PODSET_SLICE_SIZE: &str = "kueue.x-k8s.io/podset-slice-size";
+
+/// Annotation on a pod template: nested slices, as a JSON list of `{topology, size}`, widest first.
+pub const PODSET_SLICE_REQUIRED_TOPOLOGY_CONSTRAINTS: &str =
+    "kueue.x-k8s.io/podset-slice-required-topology-constraints";
+
+/// Annotation on a pod template: pod sets with the same value share a flavor and a domain.
+pub const PODSET_GROUP_NAME: &str = "kueue.x-k8s.io/podset-group-name";

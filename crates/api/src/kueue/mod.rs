@@ -1,0 +1,51 @@
+//! Kueue's API: the group `kueue.x-k8s.io` at version `v1beta2`.
+//!
+//! Types and fields keep Kueue's names. Their doc comments become the descriptions in the CRDs.
+
+mod admission_gates;
+mod cluster_queue;
+mod cohort;
+mod job;
+pub mod keys;
+mod local_queue;
+mod quota;
+mod resource_flavor;
+mod topology;
+mod topology_assignment;
+mod topology_request;
+mod workload;
+mod workload_priority_class;
+
+pub use cluster_queue::*;
+pub use cohort::*;
+pub use job::*;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+pub use local_queue::*;
+pub use quota::*;
+pub use resource_flavor::*;
+pub use topology::*;
+pub use topology_assignment::*;
+pub use topology_request::*;
+pub use workload::*;
+pub use workload_priority_class::*;
+
+/// Makes a struct a kind of this group.
+macro_rules! kueue_resource {
+    ($kind:ident, $($rest:tt)*) => {
+        crate::crd::resource!($kind, group: "kueue.x-k8s.io", version: "v1beta2", $($rest)*);
+    };
+}
+use kueue_resource;
+
+/// The definitions of all the kinds in this module.
+pub fn crds() -> Vec<CustomResourceDefinition> {
+    vec![
+        ResourceFlavor::crd(),
+        ClusterQueue::crd(),
+        LocalQueue::crd(),
+        Cohort::crd(),
+        Topology::crd(),
+        WorkloadPriorityClass::crd(),
+        Workload::crd(),
+    ]
+}
