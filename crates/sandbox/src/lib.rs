@@ -1,1 +1,25 @@
-//! A real local control plane with simulated nodes.
+//! A real Kubernetes control plane on this machine, with simulated nodes and Muster as a child process.
+//!
+//! [`run`] is the whole of `muster sandbox`. The end-to-end tests assemble its parts themselves: [`Binaries`], a
+//! [`ControlPlane`], a [`Scheduler`], the nodes of a [`NodePool`] and a [`Kubelet`]. This crate knows Muster only
+//! through API objects.
+
+mod binaries;
+mod command;
+mod console;
+mod control_plane;
+mod error;
+mod kubelet;
+mod nodes;
+mod pods;
+mod ports;
+mod process;
+mod scheduler;
+
+pub use binaries::Binaries;
+pub use command::{Options, Outcome, run};
+pub use control_plane::ControlPlane;
+pub use error::{Error, InstallError, LogTail};
+pub use kubelet::{Exit, Kubelet, RunTime, STOP_TIME, finish_pod};
+pub use nodes::{BLOCK_LABEL, GPU, NodePool, RACK_LABEL, Tier};
+pub use scheduler::Scheduler;

@@ -1,0 +1,98 @@
+//! The `muster sandbox` command.
+
+mod creator;
+mod hardware;
+mod manifest;
+mod narration;
+mod session;
+mod story;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use muster_api::document::read_paths;
+use tokio::signal::unix::{SignalKind, signal};
+
+use self::manifest::Batch;
+use self::session::{Sandbox, Session};
+use crate::console::progress;
+use crate::error::{Context, Error};
+
+/// What to run.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The `muster` binary.
+    pub program: PathBuf,
+    /// Files and folders of manifests. With none, the built-in story runs.
+    pub paths: Vec<PathBuf>,
+    /// Muster's `--config` files.
+    pub configs: Vec<PathBuf>,
+    /// Whether to stay up until interrupted.
+    pub keep: bool,
+}
+
+/// How a run that met no error ended. The reasons have been printed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub enum Outcome {
+    /// Every object was accepted and every job finished.
+    Complete,
+    /// An object was refused, or a job failed or is left waiting.
+    Incomplete,
+    /// Ctrl-C or SIGTERM came before the summary.
+    Interrupted,
+}
+
+impl From<Outcome> for ExitCode {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Complete => Self::SUCCESS,
+            Outcome::Incomplete | Outcome::Interrupted => Self::FAILURE,
+        }
+    }
+}
+
+/// Objects that are created together, after those of the chapter before have had their verdicts.
+#[derive(Debug)]
+struct Chapter {
+    caption: Option<&'static str>,
+    batch: Batch,
+}
+
+/// Starts a sandbox, creates the objects, and tells what happens on standard output until nothing more can.
+pub async fn run(options: Options) -> Result<Outcome, Error> {
+    let chapters = if options.paths.is_empty() { story::chapters()? } else { vec![read_chapter(&options.paths)?] };
+    // Muster would say the same, but later, and only in its log.
+    for warning in muster_api::config::load(&options.configs).map_err(Error::Config)?.warnings {
+        progress(&format!("warning: {warning}"));
+    }
+
+    let listen = |kind| signal(kind).context(|| "listen for signals".into());
+    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let mut outcome = Outcome::Interrupted;
+    let perform = async {
+        let sandbox = Sandbox::start(&options).await?;
+        let mut session = Session::open(&sandbox).await?;
+        outcome = session.perform(chapters, options.keep).await?;
+        if options.keep {
+            session.linger().await?;
+        }
+        Ok::<_, Error>(())
+    };
+    // Whichever comes first, dropping the sandbox stops its processes.
+    tokio::select! {
+        result = perform => result?,
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+    }
+    progress("The sandbox has stopped");
+    Ok(outcome)
+}
+
+fn read_chapter(paths: &[PathBuf]) -> Result<Chapter, Error> {
+    let documents = read_paths(paths).map_err(Error::Read)?;
+    if documents.is_empty() {
+        return Err(Error::NoObjects);
+    }
+    Ok(Chapter { caption: None, batch: Batch::new(documents)? })
+}

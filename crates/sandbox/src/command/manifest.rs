@@ -1,0 +1,205 @@
+//! The objects to create, checked and put in an order that works.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use muster_api::document::{Document, Origin};
+use muster_api::duration;
+use muster_api::keys::EXPECTED_RUNTIME;
+use muster_api::kueue::keys::QUEUE_NAME;
+use serde_json::Value;
+
+use crate::error::Error;
+
+const DEFAULT_NAMESPACE: &str = "default";
+
+/// What part an object plays. Each role may depend on those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Role {
+    Definition,
+    Namespace,
+    Node,
+    /// Priority classes, ConfigMaps and whatever else is only referred to.
+    Support,
+    Topology,
+    Flavor,
+    Cohort,
+    ClusterQueue,
+    LocalQueue,
+    /// Work that the sandbox has no controller to make pods for.
+    IdleWork,
+    Work,
+}
+
+/// One object from a file.
+#[derive(Clone, Debug)]
+pub(super) struct Manifest {
+    pub(super) origin: Origin,
+    pub(super) api_version: String,
+    pub(super) kind: String,
+    /// Where it goes if its kind is namespaced.
+    pub(super) namespace: String,
+    /// The object, without its namespace. It and its `metadata` are mappings.
+    pub(super) value: Value,
+}
+
+impl Manifest {
+    pub(super) fn new(Document { origin, mut value }: Document) -> Result<Self, Error> {
+        let invalid = |field, expected| Error::NotAnObject { origin: origin.to_string(), field, expected };
+        let text = |field| {
+            let text = value[field].as_str().filter(|text| !text.is_empty());
+            text.map(String::from).ok_or_else(|| invalid(field, "a string that is not empty"))
+        };
+        let (api_version, kind) = (text("apiVersion")?, text("kind")?);
+        let object = value.as_object_mut().ok_or_else(|| invalid("the document", "a mapping"))?;
+        let metadata = object.entry("metadata").or_insert_with(|| Value::Object(serde_json::Map::new()));
+        let metadata = metadata.as_object_mut().ok_or_else(|| invalid("metadata", "a mapping"))?;
+        // An object that was saved from a cluster cannot be created with its old version.
+        metadata.remove("resourceVersion");
+        let namespace = match metadata.remove("namespace") {
+            Some(Value::String(namespace)) if !namespace.is_empty() => namespace,
+            None | Some(Value::Null | Value::String(_)) => DEFAULT_NAMESPACE.into(),
+            Some(_) => return Err(invalid("metadata.namespace", "a string")),
+        };
+        Ok(Self { origin, api_version, kind, namespace, value })
+    }
+
+    /// Its name, unless the server is to generate one.
+    pub(super) fn name(&self) -> Option<&str> {
+        self.value["metadata"]["name"].as_str().filter(|name| !name.is_empty())
+    }
+
+    pub(super) fn group(&self) -> &str {
+        self.api_version.split_once('/').map_or("", |(group, _)| group)
+    }
+
+    pub(super) fn role(&self) -> Role {
+        match (self.group(), self.kind.as_str()) {
+            ("apiextensions.k8s.io", "CustomResourceDefinition") => Role::Definition,
+            ("", "Namespace") => Role::Namespace,
+            ("", "Node") => Role::Node,
+            ("kueue.x-k8s.io", "Topology") => Role::Topology,
+            ("kueue.x-k8s.io", "ResourceFlavor") => Role::Flavor,
+            ("kueue.x-k8s.io", "Cohort") => Role::Cohort,
+            ("kueue.x-k8s.io", "ClusterQueue") => Role::ClusterQueue,
+            ("kueue.x-k8s.io", "LocalQueue") => Role::LocalQueue,
+            ("", "Pod") | ("batch", "Job") | ("kueue.x-k8s.io", "Workload") => Role::Work,
+            ("apps", "Deployment" | "ReplicaSet" | "StatefulSet" | "DaemonSet") | ("batch", "CronJob") => {
+                Role::IdleWork
+            }
+            _ if self.value["metadata"]["labels"].get(QUEUE_NAME).is_some() => Role::IdleWork,
+            _ => Role::Support,
+        }
+    }
+
+    /// Why the sandbox will not do with this object what its author may expect.
+    pub(super) fn caveat(&self) -> Option<String> {
+        if self.role() == Role::IdleWork {
+            return Some("the sandbox runs no controller for this kind, so it gets no pods".into());
+        }
+        ["/metadata/annotations", "/spec/template/metadata/annotations"].into_iter().find_map(|annotations| {
+            let error = duration::parse(self.value.pointer(annotations)?[EXPECTED_RUNTIME].as_str()?).err()?;
+            Some(format!("the simulated pods ignore {EXPECTED_RUNTIME}: {error}"))
+        })
+    }
+}
+
+/// `Kind name (file:line)`.
+impl fmt::Display for Manifest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = self.name().or(self.value["metadata"]["generateName"].as_str()).unwrap_or("with no name");
+        write!(f, "{} {name} ({})", self.kind, self.origin)
+    }
+}
+
+/// Manifests in the order of their roles, and otherwise in the order given.
+#[derive(Debug, Default)]
+pub(super) struct Batch {
+    pub(super) manifests: Vec<Manifest>,
+    /// What the user should know about how they were combined.
+    pub(super) notes: Vec<String>,
+}
+
+impl Batch {
+    /// Of several definitions of one object, only the last is kept: an update could not change an immutable field.
+    pub(super) fn new(documents: Vec<Document>) -> Result<Self, Error> {
+        let mut batch = Self::default();
+        let mut positions = HashMap::new();
+        for document in documents {
+            let manifest = Manifest::new(document)?;
+            let next = batch.manifests.len();
+            let position = manifest.name().map_or(next, |name| {
+                let identity = [manifest.group(), &manifest.kind, &manifest.namespace, name].map(String::from);
+                *positions.entry(identity).or_insert(next)
+            });
+            match batch.manifests.get_mut(position) {
+                None => batch.manifests.push(manifest),
+                Some(earlier) if earlier.value == manifest.value => {}
+                Some(earlier) => {
+                    batch.notes.push(format!("{manifest} replaces a different definition at {}", earlier.origin));
+                    *earlier = manifest;
+                }
+            }
+        }
+        batch.manifests.sort_by_key(Manifest::role);
+        Ok(batch)
+    }
+
+    pub(super) fn with_role(&self, role: Role) -> impl Iterator<Item = &Manifest> {
+        self.manifests.iter().filter(move |manifest| manifest.role() == role)
+    }
+
+    #[cfg(test)]
+    pub(super) fn parse(yaml: &str) -> Result<Self, Error> {
+        Self::new(muster_api::document::parse("test.yaml", yaml.as_bytes()).unwrap())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn objects(batch: &Batch) -> Vec<String> {
+        batch.manifests.iter().map(Manifest::to_string).collect()
+    }
+
+    #[test]
+    fn dependencies_come_first_and_work_keeps_its_order() {
+        let batch = Batch::parse(
+            "--- {apiVersion: batch/v1, kind: Job, metadata: {name: z}}\n\
+             --- {apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: q}}\n\
+             --- {apiVersion: v1, kind: Pod, metadata: {generateName: a-}}\n\
+             --- {apiVersion: v1, kind: Pod, metadata: {generateName: a-}}\n\
+             --- {apiVersion: v1, kind: Namespace, metadata: {name: team}}",
+        );
+
+        let kinds: Vec<_> = batch.unwrap().manifests.into_iter().map(|manifest| manifest.kind).collect();
+        assert_eq!(kinds, ["Namespace", "LocalQueue", "Job", "Pod", "Pod"]);
+    }
+
+    #[test]
+    fn only_a_differing_redefinition_is_noted() {
+        let batch = Batch::parse(
+            "--- {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n\
+             --- {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: default}}\n\
+             --- {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: other}}\n\
+             --- {apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {k: v}}",
+        )
+        .unwrap();
+
+        assert_eq!(objects(&batch), ["ConfigMap a (test.yaml:4)", "ConfigMap a (test.yaml:3)"]);
+        assert_eq!(batch.notes, ["ConfigMap a (test.yaml:4) replaces a different definition at test.yaml:1"]);
+    }
+
+    #[test]
+    fn what_is_not_an_object_is_refused_with_its_place() {
+        let error = |yaml| Batch::parse(yaml).unwrap_err().to_string();
+
+        assert_eq!(
+            error("kind: Job"),
+            "test.yaml:1: not a Kubernetes object: `apiVersion` must be a string that is not empty"
+        );
+        assert!(error("{apiVersion: v1, kind: Pod, metadata: []}").ends_with("`metadata` must be a mapping"));
+        assert!(error("{apiVersion: v1, kind: Pod, metadata: {namespace: 7}}").contains("`metadata.namespace`"));
+    }
+}

@@ -1,0 +1,210 @@
+//! Turns successive looks at the cluster into lines of a story, and knows when the story is over.
+
+mod mirror;
+mod placement;
+mod subject;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::mem::discriminant;
+use std::time::{Duration, Instant};
+
+pub(super) use self::mirror::Mirror;
+use self::mirror::Snapshot;
+use self::placement::Racks;
+use self::subject::{State, Subject};
+use super::Outcome;
+use crate::console::counted;
+
+/// With nothing running, how long verdicts must stand before they are taken as final.
+const CALM: Duration = Duration::from_secs(5);
+/// With nothing running, how long a step that should come by itself is awaited.
+const STALL: Duration = Duration::from_secs(60);
+/// How long pods that were bound are held back, to be told together with the rest of their gang.
+const GATHER: Duration = Duration::from_secs(1);
+
+/// What has been said about one subject.
+#[derive(Debug)]
+struct Told {
+    name: String,
+    /// Its place in the summary.
+    order: usize,
+    state: State,
+    admission: Option<String>,
+    eviction: Option<String>,
+    /// The UIDs of the pods whose nodes were told.
+    placed: HashSet<String>,
+    gathering_since: Option<Instant>,
+}
+
+/// Remembers what has been said, so as to say only what is new.
+#[derive(Debug)]
+pub(super) struct Narrator {
+    /// By UID.
+    told: HashMap<String, Told>,
+    /// The UIDs of objects that were created and that the watches have yet to show.
+    expected: HashSet<String>,
+    /// What each queue was last said to borrow.
+    loans: BTreeMap<String, String>,
+    changed_at: Instant,
+}
+
+impl Narrator {
+    pub(super) fn new(now: Instant) -> Self {
+        Self { told: HashMap::new(), expected: HashSet::new(), loans: BTreeMap::new(), changed_at: now }
+    }
+
+    /// Keeps the story open until these objects have been seen.
+    pub(super) fn expect(&mut self, uids: impl Iterator<Item = String>, now: Instant) {
+        self.expected.extend(uids.filter(|uid| !self.told.contains_key(uid)));
+        self.changed_at = now;
+    }
+
+    /// What has happened since the last look.
+    pub(super) fn observe(&mut self, snapshot: &Snapshot, now: Instant) -> Vec<String> {
+        let mut subjects = subject::find(snapshot);
+        // One job's end is often why another starts.
+        subjects.sort_by_key(|subject| !subject.state.has_ended());
+        let racks = Racks::new(snapshot);
+        let mut lines = Vec::new();
+        for subject in &subjects {
+            let order = self.told.len();
+            let told = self.told.entry(subject.uid.into()).or_insert_with(|| {
+                lines.push(subject.introduction());
+                self.changed_at = now;
+                Told::new(subject, order)
+            });
+            if discriminant(&told.state) != discriminant(&subject.state) {
+                self.changed_at = now;
+            }
+            lines.extend(told.update(subject, &racks, now).into_iter().map(|news| format!("{} {news}", subject.name)));
+        }
+
+        let present: HashSet<_> = snapshot.work_uids().collect();
+        self.expected.retain(|uid| !present.contains(uid.as_str()));
+        let current: HashSet<_> = subjects.iter().map(|subject| subject.uid).collect();
+        self.told.retain(|uid, told| {
+            // Still present but no longer a subject: a Workload that its job has adopted.
+            let keep = current.contains(uid.as_str()) || told.state.has_ended();
+            if !keep && !present.contains(uid.as_str()) {
+                lines.push(format!("{} was deleted", told.name));
+                self.changed_at = now;
+            }
+            keep
+        });
+        lines.extend(self.update_loans(snapshot));
+        lines
+    }
+
+    fn update_loans(&mut self, snapshot: &Snapshot) -> Vec<String> {
+        let before = std::mem::replace(&mut self.loans, snapshot.loans());
+        let repaid = before.keys().filter(|&queue| !self.loans.contains_key(queue));
+        let taken = self.loans.iter().filter(|&(queue, loan)| before.get(queue) != Some(loan));
+        repaid
+            .map(|queue| format!("queue {queue} no longer borrows"))
+            .chain(taken.map(|(queue, loan)| format!("queue {queue} borrows {loan} from its cohort")))
+            .collect()
+    }
+
+    /// Whether every job runs, has ended or has been told why it waits.
+    pub(super) fn has_verdicts(&self, now: Instant) -> bool {
+        let pending = !self.expected.is_empty() || self.any(|state| matches!(state, State::InTransit(_)));
+        !pending || now.duration_since(self.changed_at) >= STALL
+    }
+
+    /// Whether nothing more can happen.
+    pub(super) fn is_at_rest(&self, now: Instant) -> bool {
+        let calm = now.duration_since(self.changed_at) >= CALM || !self.any(|state| matches!(state, State::Waiting(_)));
+        calm && self.has_verdicts(now) && !self.any(|state| *state == State::Running)
+    }
+
+    fn any(&self, test: impl Fn(&State) -> bool) -> bool {
+        self.told.values().any(|told| test(&told.state))
+    }
+
+    /// The closing lines, given what was `refused`.
+    pub(super) fn sum_up(&self, refused: &[String]) -> (Vec<String>, Outcome) {
+        let mut all: Vec<_> = self.told.values().collect();
+        all.sort_by_key(|told| (told.order, &told.name));
+        let mut problems: Vec<_> = refused.iter().map(|refusal| format!("  refused: {refusal}")).collect();
+        problems.extend(all.iter().filter_map(|Told { name, state, .. }| match state {
+            State::Failed(why) => Some(format!("  {name} failed: {why}")),
+            State::Waiting(why) => Some(format!("  {name} still waits: {why}")),
+            State::InTransit(why) => Some(format!("  {name} is stuck: {why}")),
+            State::Running | State::Reserved | State::Succeeded => None,
+        }));
+
+        let count = |state| all.iter().filter(|told| told.state == state).count();
+        let reserved = count(State::Reserved);
+        let mut headline = match all.len() - reserved {
+            0 => "There were no jobs to run.".to_owned(),
+            jobs => format!("{} of {} finished.", count(State::Succeeded), counted(jobs, "job")),
+        };
+        if reserved > 0 {
+            headline += &format!(" Admitted with no job to run: {}.", counted(reserved, "workload"));
+        }
+        if !refused.is_empty() {
+            headline += &format!(" Refused: {}.", counted(refused.len(), "object"));
+        }
+        let outcome = if problems.is_empty() { Outcome::Complete } else { Outcome::Incomplete };
+        problems.insert(0, headline);
+        (problems, outcome)
+    }
+}
+
+impl Told {
+    fn new(subject: &Subject, order: usize) -> Self {
+        Self {
+            name: subject.name.clone(),
+            order,
+            state: State::InTransit("it has just been created"),
+            admission: None,
+            eviction: None,
+            placed: HashSet::new(),
+            gathering_since: None,
+        }
+    }
+
+    /// What is new about the subject, as predicates to its name.
+    fn update(&mut self, subject: &Subject, racks: &Racks, now: Instant) -> Vec<String> {
+        let mut news = Vec::new();
+        news.extend(changed(&mut self.eviction, &subject.eviction).map(|why| format!("was evicted: {why}")));
+        news.extend(changed(&mut self.admission, &subject.admission).map(|terms| format!("is admitted {terms}")));
+        news.extend(self.update_placement(subject, racks, now));
+        if self.state != subject.state {
+            self.state = subject.state.clone();
+            news.extend(match &self.state {
+                State::Waiting(why) => Some(format!("waits: {why}")),
+                State::Succeeded => Some("finished".into()),
+                State::Failed(why) => Some(format!("failed: {why}")),
+                State::InTransit(_) | State::Running | State::Reserved => None,
+            });
+        }
+        news
+    }
+
+    fn update_placement(&mut self, subject: &Subject, racks: &Racks, now: Instant) -> Option<String> {
+        let fresh: Vec<_> = subject.bound_pods().filter(|(uid, _)| !self.placed.contains(*uid)).collect();
+        if fresh.is_empty() {
+            self.gathering_since = None;
+            return None;
+        }
+        let gathered = now.duration_since(*self.gathering_since.get_or_insert(now)) >= GATHER;
+        if fresh.len() < subject.size && !gathered && !subject.state.has_ended() {
+            return None;
+        }
+        self.gathering_since = None;
+        self.placed.extend(fresh.iter().map(|&(uid, _)| uid.to_owned()));
+        Some(format!("runs {} {}", counted(fresh.len(), "pod"), racks.describe(fresh.iter().map(|&(_, node)| node))))
+    }
+}
+
+/// Records `current`, and returns it if it is something new.
+fn changed<'a>(told: &mut Option<String>, current: &'a Option<String>) -> Option<&'a str> {
+    if told == current {
+        return None;
+    }
+    told.clone_from(current);
+    current.as_deref()
+}

@@ -1,0 +1,230 @@
+//! Works out where each piece of work stands, from its Job, its Workload and its pods together.
+
+use std::collections::{BTreeSet, HashMap};
+
+use k8s_openapi::api::batch::v1::Job;
+use k8s_openapi::api::core::v1::{Event, Pod};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use kube::ResourceExt;
+use kube::api::ObjectMeta;
+use muster_api::keys::SCHEDULER_NAME;
+use muster_api::kueue::Workload;
+use muster_api::kueue::keys::QUEUE_NAME;
+
+use super::mirror::Snapshot;
+use crate::console::counted;
+use crate::pods::{Phase, node_name, owning_job};
+
+/// Where a subject stands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum State {
+    /// A controller is about to act. This says what is lacking, in case it never does.
+    InTransit(&'static str),
+    /// Nothing will happen unless something else changes, for this reason.
+    Waiting(String),
+    Running,
+    /// A Workload is admitted, and nothing here would run it.
+    Reserved,
+    Succeeded,
+    Failed(String),
+}
+
+impl State {
+    pub(super) fn has_ended(&self) -> bool {
+        matches!(self, Self::Succeeded | Self::Failed(_))
+    }
+}
+
+/// What the story follows: a Job, a pod without one, or a Workload with neither.
+#[derive(Debug)]
+pub(super) struct Subject<'a> {
+    pub(super) uid: &'a str,
+    /// Such as `job default/train`.
+    pub(super) name: String,
+    /// How many pods it runs at once.
+    pub(super) size: usize,
+    pub(super) state: State,
+    /// By which queue and on which flavors it is admitted.
+    pub(super) admission: Option<String>,
+    /// Why it was evicted.
+    pub(super) eviction: Option<String>,
+    metadata: &'a ObjectMeta,
+    queue: Option<&'a str>,
+    pods: Vec<&'a Pod>,
+}
+
+impl<'a> Subject<'a> {
+    fn new(kind: &str, metadata: &'a ObjectMeta, workload: Option<&Workload>, state: State) -> Self {
+        let text = |field: &'a Option<String>| field.as_deref().unwrap_or_default();
+        Self {
+            uid: text(&metadata.uid),
+            name: format!("{kind} {}/{}", text(&metadata.namespace), text(&metadata.name)),
+            size: 1,
+            state,
+            admission: workload.and_then(admission),
+            eviction: workload.and_then(|workload| condition(workload, "Evicted", "True")).map(explanation),
+            metadata,
+            queue: queue_name(metadata),
+            pods: Vec::new(),
+        }
+    }
+
+    pub(super) fn introduction(&self) -> String {
+        let size = if self.size == 1 { String::new() } else { format!(" with {}", counted(self.size, "pod")) };
+        match self.queue {
+            Some(queue) => format!("{} is queued in {queue}{size}", self.name),
+            None => format!("{} is created{size}", self.name),
+        }
+    }
+
+    /// The UID and node of each pod that has a node.
+    pub(super) fn bound_pods(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.pods.iter().filter_map(|pod| Some((pod.metadata.uid.as_deref()?, node_name(pod)?)))
+    }
+}
+
+/// Every subject, oldest first.
+pub(super) fn find(snapshot: &Snapshot) -> Vec<Subject<'_>> {
+    let mut subjects = Vec::new();
+    let mut workloads = HashMap::new();
+    for workload in &snapshot.workloads {
+        match workload.owner_references().iter().find(|owner| matches!(owner.kind.as_str(), "Job" | "Pod")) {
+            Some(owner) => drop(workloads.insert(owner.uid.as_str(), &**workload)),
+            None => subjects.push(lone_workload(workload)),
+        }
+    }
+    let mut pods = HashMap::<_, Vec<_>>::new();
+    for pod in &snapshot.pods {
+        match owning_job(pod) {
+            Some(owner) => pods.entry(owner.uid.as_str()).or_default().push(&**pod),
+            None => subjects.push(lone_pod(pod)),
+        }
+    }
+    for job in &snapshot.jobs {
+        let uid = job.metadata.uid.as_deref().unwrap_or_default();
+        let (workload, pods) = (workloads.get(uid).copied(), pods.remove(uid).unwrap_or_default());
+        let failures =
+            snapshot.failed_creations.iter().filter(|event| event.involved_object.uid.as_deref() == Some(uid));
+        let failure = failures.min_by_key(|event| &event.metadata.name).map(|event| &**event);
+        let state = job_state(job, workload, &pods, failure);
+        subjects.push(Subject { size: job_size(job), pods, ..Subject::new("job", &job.metadata, workload, state) });
+    }
+    subjects.sort_by_key(|subject| (&subject.metadata.creation_timestamp, &subject.metadata.name, subject.uid));
+    subjects
+}
+
+fn lone_workload(workload: &Workload) -> Subject<'_> {
+    let state = match condition(workload, "Finished", "True") {
+        Some(finished) if finished.reason == "Succeeded" => State::Succeeded,
+        Some(finished) => State::Failed(explanation(finished)),
+        None => before_admission(workload).unwrap_or(State::Reserved),
+    };
+    Subject::new("workload", &workload.metadata, Some(workload), state)
+}
+
+fn lone_pod(pod: &Pod) -> Subject<'_> {
+    let state = match Phase::of(pod) {
+        Phase::Succeeded => State::Succeeded,
+        Phase::Failed if pod.metadata.deletion_timestamp.is_some() => State::InTransit("it is being deleted"),
+        Phase::Failed => State::Failed("its containers failed".into()),
+        _ if node_name(pod).is_some() => State::Running,
+        _ => unbound_state(pod),
+    };
+    Subject { pods: vec![pod], ..Subject::new("pod", &pod.metadata, None, state) }
+}
+
+fn job_state(job: &Job, workload: Option<&Workload>, pods: &[&Pod], failed_creation: Option<&Event>) -> State {
+    let finished = workload.and_then(|workload| condition(workload, "Finished", "True"));
+    match (job_end(job), finished) {
+        // Until its Workload finishes it holds quota, which another job may be waiting for.
+        (Some(_), None) if workload.is_some() => return State::InTransit("it has ended, but its Workload has not"),
+        (Some(end), _) => return end,
+        (None, Some(finished)) if finished.reason != "Succeeded" => return State::Failed(explanation(finished)),
+        (None, Some(_)) => return State::InTransit("its Workload has finished, but it has not"),
+        (None, None) => {}
+    }
+    let live = || pods.iter().filter(|pod| !Phase::of(pod).has_ended());
+    if live().any(|pod| node_name(pod).is_some()) {
+        return State::Running;
+    }
+    let suspended = job.spec.as_ref().and_then(|spec| spec.suspend) == Some(true);
+    match workload.map(before_admission) {
+        Some(Some(state)) => return state,
+        Some(None) if suspended => return State::InTransit("it was admitted, but not resumed"),
+        None if suspended && queue_name(&job.metadata).is_some() => return State::InTransit("it has no Workload"),
+        None if suspended => return State::Waiting("it is suspended and names no queue".into()),
+        _ => {}
+    }
+    match (live().min_by_key(|pod| &pod.metadata.name), failed_creation.and_then(|event| event.message.as_ref())) {
+        (Some(pod), _) => unbound_state(pod),
+        (None, Some(message)) if pods.is_empty() => State::Waiting(format!("its pods cannot be created: {message}")),
+        _ if job_size(job) == 0 => State::Waiting("it asks for no pods".into()),
+        _ => State::InTransit("the Job controller has neither made its pods nor finished it"),
+    }
+}
+
+fn job_end(job: &Job) -> Option<State> {
+    let conditions = job.status.as_ref()?.conditions.as_ref()?;
+    conditions.iter().filter(|condition| condition.status == "True").find_map(|condition| match &*condition.type_ {
+        "Complete" => Some(State::Succeeded),
+        "Failed" => Some(State::Failed(condition.message.clone().unwrap_or_else(|| "no reason was given".into()))),
+        _ => None,
+    })
+}
+
+fn job_size(job: &Job) -> usize {
+    let Some(spec) = &job.spec else { return 0 };
+    usize::try_from(spec.parallelism.unwrap_or(1).min(spec.completions.unwrap_or(i32::MAX))).unwrap_or(0)
+}
+
+/// The state of a Workload that is not admitted.
+fn before_admission(workload: &Workload) -> Option<State> {
+    if condition(workload, "Admitted", "True").is_some() {
+        return None;
+    }
+    Some(match condition(workload, "QuotaReserved", "False") {
+        Some(verdict) => State::Waiting(explanation(verdict)),
+        None if condition(workload, "QuotaReserved", "True").is_some() => {
+            State::Waiting("it has quota, but its admission checks have not passed".into())
+        }
+        None => State::InTransit("Muster has given no verdict on its Workload"),
+    })
+}
+
+fn unbound_state(pod: &Pod) -> State {
+    let conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+    let verdict =
+        conditions.filter(|it| it.type_ == "PodScheduled" && it.status == "False").find_map(|it| it.message.clone());
+    match (verdict, pod.spec.as_ref().and_then(|spec| spec.scheduler_name.as_deref())) {
+        (Some(message), _) => State::Waiting(message),
+        (None, Some(other)) if other != SCHEDULER_NAME => State::Waiting(format!(
+            "its schedulerName is {other}, and the sandbox runs no scheduler but {SCHEDULER_NAME}"
+        )),
+        (None, _) => State::InTransit("Muster has neither bound a pod nor said why not"),
+    }
+}
+
+fn admission(workload: &Workload) -> Option<String> {
+    condition(workload, "Admitted", "True")?;
+    let admission = workload.status.as_ref()?.admission.as_ref()?;
+    let flavors = admission.pod_set_assignments.iter().flat_map(|pod_set| pod_set.flavors.values());
+    let flavors = Vec::from_iter(flavors.map(String::as_str).collect::<BTreeSet<_>>());
+    let queue = &admission.cluster_queue;
+    Some(match flavors.as_slice() {
+        [] => format!("by {queue}"),
+        [flavor] => format!("by {queue} on flavor {flavor}"),
+        _ => format!("by {queue} on flavors {}", flavors.join(", ")),
+    })
+}
+
+fn condition<'a>(workload: &'a Workload, type_: &str, status: &str) -> Option<&'a Condition> {
+    workload.status.as_ref()?.conditions.iter().find(|condition| condition.type_ == type_ && condition.status == status)
+}
+
+fn explanation(condition: &Condition) -> String {
+    if condition.message.is_empty() { condition.reason.clone() } else { condition.message.clone() }
+}
+
+fn queue_name(metadata: &ObjectMeta) -> Option<&str> {
+    metadata.labels.as_ref()?.get(QUEUE_NAME).map(String::as_str)
+}

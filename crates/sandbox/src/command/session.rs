@@ -1,0 +1,236 @@
+//! The course of one run: start, create, watch, sum up.
+
+use std::path::Path;
+use std::pin::pin;
+use std::time::{Duration, Instant};
+
+use kube::Client;
+use tokio::time::sleep;
+
+use super::creator::Creator;
+use super::manifest::{Batch, Manifest, Role};
+use super::narration::{Mirror, Narrator};
+use super::{Chapter, Options, Outcome, hardware};
+use crate::console::{Timeline, counted, progress, say};
+use crate::{Binaries, ControlPlane, Error, Kubelet, RunTime, Scheduler};
+
+/// How often the narration looks at the cluster.
+const TICK: Duration = Duration::from_millis(100);
+/// Time to read one chapter before the next.
+const READING_PAUSE: Duration = Duration::from_secs(2);
+/// How long work is held back for Muster to notice the queues.
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Everything that runs. Fields drop in order, so clients go before their server.
+pub(super) struct Sandbox {
+    scheduler: Scheduler,
+    _kubelet: Kubelet,
+    control_plane: ControlPlane,
+    binaries: Binaries,
+}
+
+impl Sandbox {
+    pub(super) async fn start(options: &Options) -> Result<Self, Error> {
+        let binaries = Binaries::find_or_install().await?;
+        progress("Starting etcd, kube-apiserver and kube-controller-manager");
+        let control_plane = ControlPlane::start(&binaries).await?;
+        let kubelet = Kubelet::start(&control_plane, RunTime::default()).await?;
+        progress("Starting Muster");
+        let scheduler = Scheduler::start(&options.program, &control_plane, &options.configs).await?;
+        Ok(Self { scheduler, _kubelet: kubelet, control_plane, binaries })
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        self.control_plane.check()?;
+        self.scheduler.check()
+    }
+
+    fn say_how_to_connect(&self) {
+        say("The sandbox stays up until Ctrl-C. To reach it from another terminal:");
+        say(&format!("  export KUBECONFIG={}", shell_word(self.control_plane.kubeconfig())));
+        let kubectl = self.binaries.kubectl().unwrap_or(Path::new("kubectl"));
+        say(&format!("  {} get workloads,jobs,pods --all-namespaces", shell_word(kubectl)));
+        say(&format!("Muster's log is {}", self.scheduler.log().display()));
+    }
+}
+
+/// The narration of a running sandbox.
+pub(super) struct Session<'a> {
+    sandbox: &'a Sandbox,
+    client: Client,
+    mirror: Mirror,
+    narrator: Narrator,
+    timeline: Timeline,
+}
+
+impl<'a> Session<'a> {
+    pub(super) async fn open(sandbox: &'a Sandbox) -> Result<Self, Error> {
+        let client = sandbox.control_plane.client()?;
+        let mirror = Mirror::start(&client).await?;
+        Ok(Self { sandbox, client, mirror, narrator: Narrator::new(Instant::now()), timeline: Timeline::start() })
+    }
+
+    /// Creates the chapters' objects, narrates until nothing more can happen, and sums up.
+    pub(super) async fn perform(&mut self, chapters: Vec<Chapter>, keep: bool) -> Result<Outcome, Error> {
+        if keep {
+            self.sandbox.say_how_to_connect();
+        }
+        let mut submitter = Submitter::new(self.client.clone(), self.timeline);
+        for (index, Chapter { caption, batch }) in chapters.into_iter().enumerate() {
+            if index > 0 {
+                self.narrate_until(|session| session.narrator.has_verdicts(Instant::now())).await?;
+                self.narrate_during(sleep(READING_PAUSE)).await?;
+            }
+            if let Some(caption) = caption {
+                say("");
+                say(caption);
+            }
+            if index == 0 {
+                submitter.add_nodes(&batch).await;
+            }
+            self.submit(&mut submitter, batch).await?;
+        }
+        self.narrate_until(|session| session.narrator.is_at_rest(Instant::now())).await?;
+
+        let (summary, outcome) = self.narrator.sum_up(&submitter.refused);
+        say("");
+        summary.iter().for_each(|line| say(line));
+        Ok(outcome)
+    }
+
+    /// Goes on narrating, until something breaks.
+    pub(super) async fn linger(&mut self) -> Result<(), Error> {
+        say("");
+        self.sandbox.say_how_to_connect();
+        self.narrate_until(|_| false).await
+    }
+
+    async fn submit(&mut self, submitter: &mut Submitter, batch: Batch) -> Result<(), Error> {
+        batch.notes.iter().for_each(|note| self.timeline.say(&format!("note: {note}")));
+        let (work, setup): (Vec<_>, Vec<_>) = batch.manifests.into_iter().partition(|one| one.role() == Role::Work);
+
+        let setup = self.narrate_during(submitter.create(setup)).await?;
+        if !setup.is_empty() {
+            self.timeline.say(&format!("created {}", census(&setup)));
+        }
+        // Work that overtook its queue would first be told that there is none.
+        let queues = setup.iter().filter(|(manifest, _)| manifest.role() == Role::LocalQueue).count();
+        let started = Instant::now();
+        self.narrate_until(|session| session.mirror.judged_queues() >= queues || started.elapsed() > QUEUE_TIMEOUT)
+            .await?;
+
+        let work = self.narrate_during(submitter.create(work)).await?;
+        self.narrator.expect(work.into_iter().map(|(_, uid)| uid), Instant::now());
+        Ok(())
+    }
+
+    async fn narrate_during<T>(&mut self, work: impl Future<Output = T>) -> Result<T, Error> {
+        let mut work = pin!(work);
+        loop {
+            match tokio::time::timeout(TICK, &mut work).await {
+                Ok(result) => return Ok(result),
+                Err(_) => self.narrate()?,
+            }
+        }
+    }
+
+    async fn narrate_until(&mut self, done: impl Fn(&Self) -> bool) -> Result<(), Error> {
+        loop {
+            self.narrate()?;
+            if done(self) {
+                return Ok(());
+            }
+            sleep(TICK).await;
+        }
+    }
+
+    fn narrate(&mut self) -> Result<(), Error> {
+        self.sandbox.check()?;
+        self.narrator.observe(&self.mirror.snapshot(), Instant::now()).iter().for_each(|line| self.timeline.say(line));
+        Ok(())
+    }
+}
+
+/// Creates objects, says what the server thought of them, and remembers those it refused.
+struct Submitter {
+    client: Client,
+    creator: Creator,
+    timeline: Timeline,
+    refused: Vec<String>,
+}
+
+impl Submitter {
+    fn new(client: Client, timeline: Timeline) -> Self {
+        Self { creator: Creator::new(client.clone()), client, timeline, refused: Vec::new() }
+    }
+
+    async fn add_nodes(&mut self, batch: &Batch) {
+        for pool in hardware::pools_for(batch) {
+            match pool.create(&self.client).await {
+                Ok(()) => self.timeline.say(&format!("node pool {} has {}", pool.name(), pool.describe())),
+                Err(kube::Error::Api(status)) => self.refuse(format!("node pool {}: {}", pool.name(), status.message)),
+                Err(error) => self.refuse(format!("node pool {}: {error}", pool.name())),
+            }
+        }
+    }
+
+    /// Returns those that were accepted, with their UIDs.
+    async fn create(&mut self, manifests: Vec<Manifest>) -> Vec<(Manifest, String)> {
+        let mut created = Vec::new();
+        for mut manifest in manifests {
+            if manifest.role() == Role::Node {
+                hardware::register(&mut manifest);
+            }
+            match self.creator.create(&manifest).await {
+                Ok(accepted) => {
+                    for warning in accepted.warnings.into_iter().chain(manifest.caveat()) {
+                        self.timeline.say(&format!("warning: {manifest}: {warning}"));
+                    }
+                    created.push((manifest, accepted.uid));
+                }
+                Err(refusal) => self.refuse(format!("{manifest}: {refusal}")),
+            }
+        }
+        created
+    }
+
+    fn refuse(&mut self, what_and_why: String) {
+        self.timeline.say(&format!("refused: {what_and_why}"));
+        self.refused.push(what_and_why);
+    }
+}
+
+/// How many objects there are of each kind, in order of appearance.
+fn census(created: &[(Manifest, String)]) -> String {
+    let mut kinds: Vec<(&str, usize)> = Vec::new();
+    for (manifest, _) in created {
+        match kinds.iter_mut().find(|(kind, _)| *kind == manifest.kind) {
+            Some((_, count)) => *count += 1,
+            None => kinds.push((&manifest.kind, 1)),
+        }
+    }
+    let kinds =
+        kinds.into_iter().map(|(kind, count)| if count == 1 { kind.into() } else { format!("{kind} x{count}") });
+    format!("{}: {}", counted(created.len(), "object"), kinds.collect::<Vec<_>>().join(", "))
+}
+
+/// A path as it must be typed in a shell.
+fn shell_word(path: &Path) -> String {
+    let path = path.to_string_lossy();
+    if path.chars().all(|character| character.is_ascii_alphanumeric() || "/._-".contains(character)) {
+        path.into()
+    } else {
+        format!("'{}'", path.replace('\'', r"'\''"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_are_quoted_only_when_a_shell_needs_it() {
+        assert_eq!(shell_word(Path::new("/opt/k8s-1.34/kubectl")), "/opt/k8s-1.34/kubectl");
+        assert_eq!(shell_word(Path::new("/home/Jo's files")), r"'/home/Jo'\''s files'");
+    }
+}

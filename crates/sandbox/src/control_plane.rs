@@ -1,0 +1,171 @@
+//! A real etcd, kube-apiserver and kube-controller-manager on loopback.
+
+mod credentials;
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Arc;
+
+use kube::Client;
+
+use self::credentials::Credentials;
+use crate::binaries::Binaries;
+use crate::error::Error;
+use crate::ports::on_free_ports;
+use crate::process::{Guard, Process};
+
+/// A running control plane with no nodes and no scheduler.
+///
+/// Its processes and files go when it is dropped, or when this process ends in any way. It belongs to no async
+/// runtime, so tests that each have their own can share one in a `static`.
+#[derive(Debug)]
+pub struct ControlPlane {
+    controller_manager: Process,
+    api_server: Process,
+    etcd: Process,
+    kubeconfig: PathBuf,
+    client_config: kube::Config,
+    guard: Arc<Guard>,
+}
+
+impl ControlPlane {
+    /// Starts the servers on free ports, in a private temporary directory, and waits until the API is ready.
+    pub async fn start(binaries: &Binaries) -> Result<Self, Error> {
+        on_free_ports(|addresses| Self::start_on(binaries, addresses)).await
+    }
+
+    async fn start_on(binaries: &Binaries, [api, store, peer]: [SocketAddr; 3]) -> Result<Self, Error> {
+        let guard = Guard::new(&std::env::temp_dir())?;
+        let credentials = Credentials::generate(&guard)?;
+        let kubeconfig = guard.write("kubeconfig", &credentials.kubeconfig(api))?;
+        let client_config = credentials.client_config(api)?;
+
+        let data = guard.directory().join("etcd");
+        let etcd = guard.spawn("etcd", &mut etcd(&binaries.etcd, &credentials, &data, store, peer))?;
+        // An API server that finds no etcd backs off for a second or more.
+        etcd.ready(&[], || async { tokio::net::TcpStream::connect(store).await.is_ok() }).await?;
+
+        let api_server =
+            guard.spawn("kube-apiserver", &mut api_server(&binaries.api_server, &credentials, api, store))?;
+        let client = Client::try_from(client_config.clone())?;
+        api_server.ready(&[&etcd], || is_ready(&client)).await?;
+
+        let mut command = controller_manager(&binaries.controller_manager, &kubeconfig);
+        let controller_manager = guard.spawn("kube-controller-manager", &mut command)?;
+        Ok(Self { controller_manager, api_server, etcd, kubeconfig, client_config, guard })
+    }
+
+    /// A new administrator's client. It lives on the current tokio runtime, so each runtime needs its own.
+    pub fn client(&self) -> Result<Client, Error> {
+        Ok(Client::try_from(self.client_config())?)
+    }
+
+    /// The configuration of [`Self::client`], for a client with other settings.
+    pub fn client_config(&self) -> kube::Config {
+        self.client_config.clone()
+    }
+
+    /// The administrator's kubeconfig file. The servers' logs are beside it.
+    pub fn kubeconfig(&self) -> &Path {
+        &self.kubeconfig
+    }
+
+    /// Fails, with the end of its log, if a server has exited.
+    pub fn check(&self) -> Result<(), Error> {
+        [&self.etcd, &self.api_server, &self.controller_manager].into_iter().try_for_each(Process::check)
+    }
+
+    pub(crate) fn guard(&self) -> &Arc<Guard> {
+        &self.guard
+    }
+}
+
+/// A command that talks only to loopback, and so must not be sent through the user's proxy.
+pub(crate) fn local_command(program: &Path) -> Command {
+    let mut command = Command::new(program);
+    for variable in ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"] {
+        command.env_remove(variable);
+    }
+    command
+}
+
+async fn is_ready(client: &Client) -> bool {
+    // The default namespace is made by a controller that readiness does not wait for.
+    for path in ["/readyz", "/api/v1/namespaces/default"] {
+        let Ok(request) = http::Request::get(path).body(Vec::new()) else { return false };
+        if client.request_text(request).await.is_err() {
+            return false;
+        }
+    }
+    true
+}
+
+fn etcd(program: &Path, credentials: &Credentials, data: &Path, store: SocketAddr, peer: SocketAddr) -> Command {
+    let (store, peer) = (format!("https://{store}"), format!("https://{peer}"));
+    let mut command = local_command(program);
+    // etcd refuses to start if an `ETCD_` variable sets what a flag sets.
+    command.env_clear();
+    command.arg("--data-dir").arg(data).arg("--unsafe-no-fsync");
+    command.args(["--listen-client-urls", &store, "--advertise-client-urls", &store]);
+    command.args(["--listen-peer-urls", &peer, "--initial-advertise-peer-urls", &peer]);
+    command.arg(format!("--initial-cluster=default={peer}"));
+    // A lone member has nobody to wait for before it elects itself.
+    command.args(["--heartbeat-interval=20", "--election-timeout=200"]);
+    for prefix in ["--", "--peer-"] {
+        command.arg(format!("{prefix}client-cert-auth"));
+        command.arg(format!("{prefix}trusted-ca-file")).arg(&credentials.authority.path);
+        command.arg(format!("{prefix}cert-file")).arg(&credentials.certificate.path);
+        command.arg(format!("{prefix}key-file")).arg(&credentials.key.path);
+    }
+    command
+}
+
+fn api_server(program: &Path, credentials: &Credentials, api: SocketAddr, store: SocketAddr) -> Command {
+    let mut command = local_command(program);
+    command.args([
+        format!("--etcd-servers=https://{store}"),
+        format!("--bind-address={}", api.ip()),
+        format!("--advertise-address={}", api.ip()),
+        format!("--secure-port={}", api.port()),
+        format!("--service-account-issuer=https://{api}"),
+    ]);
+    command.args([
+        "--authorization-mode=RBAC",
+        "--service-cluster-ip-range=127.96.0.0/16",
+        // Endpoints may not be loopback addresses.
+        "--endpoint-reconciler-type=none",
+        // The controllers that make service accounts and lift a new node's taint do not run.
+        "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+        // conda-forge's etcd 3.4 cannot report a watch's progress, without which streaming lists stall.
+        "--feature-gates=WatchList=false",
+    ]);
+    let Credentials { authority, certificate, key, .. } = credentials;
+    for (flag, file) in [
+        ("--client-ca-file", authority),
+        ("--tls-cert-file", certificate),
+        ("--tls-private-key-file", key),
+        ("--etcd-cafile", authority),
+        ("--etcd-certfile", certificate),
+        ("--etcd-keyfile", key),
+        ("--service-account-key-file", certificate),
+        ("--service-account-signing-key-file", key),
+    ] {
+        command.arg(flag).arg(&file.path);
+    }
+    command
+}
+
+fn controller_manager(program: &Path, kubeconfig: &Path) -> Command {
+    let mut command = local_command(program);
+    command.arg("--kubeconfig").arg(kubeconfig).args([
+        // Not the node lifecycle controller: it would evict from nodes that send no heartbeats.
+        "--controllers=job,garbagecollector,namespace,podgc",
+        "--leader-elect=false",
+        "--secure-port=0",
+        "--kube-api-qps=5000",
+        "--kube-api-burst=5000",
+        "--concurrent-job-syncs=20",
+    ]);
+    command
+}

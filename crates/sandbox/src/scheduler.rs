@@ -1,0 +1,98 @@
+//! Muster, as a child process on a sandbox's control plane.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
+
+use crate::control_plane::{ControlPlane, local_command};
+use crate::error::Error;
+use crate::ports::on_free_ports;
+use crate::process::{Guard, Process};
+
+/// A running `muster run --local`. It ends as a [`ControlPlane`] does, and likewise belongs to no async runtime.
+#[derive(Debug)]
+pub struct Scheduler {
+    process: Process,
+    address: SocketAddr,
+    launch: Launch,
+}
+
+impl Scheduler {
+    /// Starts `program`, the `muster` binary, with these `--config` files, and waits until it schedules.
+    pub async fn start(program: &Path, control_plane: &ControlPlane, configs: &[PathBuf]) -> Result<Self, Error> {
+        let launch = Launch {
+            program: program.to_owned(),
+            configs: configs.to_vec(),
+            kubeconfig: control_plane.kubeconfig().to_owned(),
+            guard: Arc::clone(control_plane.guard()),
+        };
+        let (process, address) = launch.start().await?;
+        Ok(Self { process, address, launch })
+    }
+
+    /// Sends SIGKILL and waits until the process is gone.
+    pub fn kill(&self) {
+        self.process.kill();
+    }
+
+    /// Kills the process if it still runs, starts another on a new address, and waits until that schedules.
+    pub async fn restart(&mut self) -> Result<(), Error> {
+        self.kill();
+        (self.process, self.address) = self.launch.start().await?;
+        Ok(())
+    }
+
+    /// Fails, with the end of the log, if the process has exited.
+    pub fn check(&self) -> Result<(), Error> {
+        self.process.check()
+    }
+
+    /// Where `/healthz` and `/readyz` are served.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The file that holds the output of every run so far.
+    pub fn log(&self) -> &Path {
+        self.process.log()
+    }
+}
+
+#[derive(Debug)]
+struct Launch {
+    program: PathBuf,
+    configs: Vec<PathBuf>,
+    kubeconfig: PathBuf,
+    guard: Arc<Guard>,
+}
+
+impl Launch {
+    async fn start(&self) -> Result<(Process, SocketAddr), Error> {
+        on_free_ports(|[address]| self.start_on(address)).await
+    }
+
+    async fn start_on(&self, address: SocketAddr) -> Result<(Process, SocketAddr), Error> {
+        let mut command = local_command(&self.program);
+        command.env("KUBECONFIG", &self.kubeconfig).env("NO_COLOR", "1");
+        command.args(["run", "--local", "--listen", &address.to_string()]);
+        for config in &self.configs {
+            command.arg("--config").arg(config);
+        }
+        let process = self.guard.spawn("muster", &mut command)?;
+        process.ready(&[], || async move { is_ready(address).await.unwrap_or(false) }).await?;
+        Ok((process, address))
+    }
+}
+
+async fn is_ready(address: SocketAddr) -> io::Result<bool> {
+    let mut stream = TcpStream::connect(address).await?;
+    let request = format!("GET /readyz HTTP/1.1\r\nHost: {address}\r\nConnection: close\r\n\r\n");
+    stream.write_all(request.as_bytes()).await?;
+    let mut status_line = String::new();
+    BufReader::new(stream).read_line(&mut status_line).await?;
+    Ok(status_line.split(' ').nth(1) == Some("200"))
+}
