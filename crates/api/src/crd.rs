@@ -166,7 +166,8 @@ fn make_structural(schema: &mut Schema) {
     }
     if let Some(Value::Array(variants)) = keywords.remove("oneOf") {
         keywords.insert("type".to_owned(), json!("string"));
-        keywords.insert("enum".to_owned(), variants.iter().map(|variant| variant["const"].clone()).collect());
+        // A field may already have narrowed the choice.
+        keywords.entry("enum").or_insert(variants.iter().map(|variant| variant["const"].clone()).collect());
     }
     if let Some(types) = keywords.get_mut("type").filter(|types| types.is_array()) {
         *types = types[0].take();
@@ -174,11 +175,11 @@ fn make_structural(schema: &mut Schema) {
 }
 
 /// A CEL expression that must hold, and the message for when it does not.
-pub(crate) struct Rule(pub &'static str, pub &'static str);
+pub(crate) struct Rule<Expression = &'static str>(pub Expression, pub &'static str);
 
 /// Has the API server enforce rules.
-pub(crate) fn rules<const N: usize>(rules: [Rule; N]) -> impl Transform {
-    let rules = rules.map(|Rule(rule, message)| json!({ "rule": rule, "message": message }));
+pub(crate) fn rules<const N: usize>(rules: [Rule<impl AsRef<str>>; N]) -> impl Transform {
+    let rules = rules.map(|Rule(rule, message)| json!({ "rule": rule.as_ref(), "message": message }));
     move |schema: &mut Schema| extend(schema, json!({ "x-kubernetes-validations": rules.as_slice() }))
 }
 
@@ -196,6 +197,10 @@ pub(crate) fn by_name(schema: &mut Schema) {
 
 /// Matches a DNS subdomain.
 pub(crate) const OBJECT_NAME_PATTERN: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
+
+/// Matches the key of a label.
+pub(crate) const QUALIFIED_NAME_PATTERN: &str =
+    r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$";
 
 /// Limits a string to the name of an object.
 pub(crate) fn object_name(schema: &mut Schema) {
@@ -217,6 +222,7 @@ pub(crate) fn conditions(schema: &mut Schema) {
     keyed_by(&["type"]).transform(schema);
     extend(schema, json!({ "maxItems": 16 }));
     if let Some(fields) = schema.pointer_mut("/items/properties") {
+        fields["type"]["pattern"] = json!(QUALIFIED_NAME_PATTERN);
         fields["type"]["maxLength"] = json!(316);
         fields["status"]["enum"] = json!(["True", "False", "Unknown"]);
         fields["reason"]["maxLength"] = json!(1024);

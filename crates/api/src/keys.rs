@@ -6,5 +6,5 @@ pub const SCHEDULER_NAME: &str = "muster";
 /// Annotation on a job: how long it is expected to run, as a [duration](crate::duration).
 pub const EXPECTED_RUNTIME: &str = "muster.dev/expected-runtime";
 
-/// Annotation on a ResourceFlavor: who places the pods that are admitted to it.
+/// On a ResourceFlavor: who places the pods that are admitted to it.
 pub const PLACEMENT: &str = "muster.dev/placement";

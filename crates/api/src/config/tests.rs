@@ -77,7 +77,8 @@ fn later_files_override_setting_by_setting() {
 #[test]
 fn warns_once_about_each_setting_without_effect() {
     let body = "
-health: {healthProbeBindAddress: ':8081'}
+health:
+  healthProbeBindAddress: :8081
 leaderElection: {leaderElect: true, resourceName: lease}
 controller: {groupKindConcurrency: {Job.batch: 5, Pod: 5}}
 clientConnection: {qps: 50.5}

@@ -383,7 +383,11 @@ fn check_size(faults: &mut Faults, groups: &[ResourceGroup]) {
     }
 }
 
+/// A misspelt flavor would let workloads skip a check. A queue that has no quota yet admits none, so it may name any.
 fn check_flavor_references(faults: &mut Faults, spec: &ClusterQueueSpec) {
+    if spec.resource_groups.is_empty() {
+        return;
+    }
     let flavors = || spec.resource_groups.iter().flat_map(|group| &group.flavors);
     let checks = spec.admission_checks_strategy.iter().flat_map(|strategy| &strategy.admission_checks);
     for (i, check) in checks.enumerate() {

@@ -10,6 +10,8 @@ pub mod keys;
 mod local_queue;
 mod quota;
 mod resource_flavor;
+#[cfg(test)]
+mod tests;
 mod topology;
 mod topology_assignment;
 mod topology_request;

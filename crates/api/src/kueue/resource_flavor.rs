@@ -31,7 +31,7 @@ const TOPOLOGY_NEEDS_LABELS: Rule = Rule(
     "nodeLabels must not be empty when topologyName is set",
 );
 const TOPOLOGY_IS_FIXED: Rule = Rule(
-    "!has(oldSelf.topologyName) || self.?topologyName == oldSelf.?topologyName",
+    "!has(oldSelf.topologyName) || has(self.topologyName) && self.topologyName == oldSelf.topologyName",
     "topologyName is immutable once set",
 );
 const KNOWN_EFFECTS: Rule = Rule(

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::kueue_resource;
-use crate::crd::{self, Presentation, Rule};
+use crate::crd::{self, Presentation, QUALIFIED_NAME_PATTERN, Rule};
 use crate::validation::{Faults, FieldError, Validate, syntax};
 
 /// The node label whose domains are single nodes.
@@ -36,8 +36,6 @@ const LEVELS_ARE_FIXED: Rule = Rule(
      && oldSelf[size(oldSelf) - 1].nodeLabel == 'kubernetes.io/hostname'",
     "levels are immutable unless the last one is and stays kubernetes.io/hostname",
 );
-const LABEL_KEY_PATTERN: &str =
-    r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$";
 
 /// The levels of a topology.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -53,7 +51,7 @@ pub struct TopologySpec {
 #[serde(rename_all = "camelCase")]
 pub struct TopologyLevel {
     /// The label whose value names a node's domain at this level.
-    #[schemars(length(min = 1, max = 316), pattern(LABEL_KEY_PATTERN))]
+    #[schemars(length(min = 1, max = 316), pattern(QUALIFIED_NAME_PATTERN))]
     pub node_label: String,
 }
 

@@ -18,31 +18,11 @@ use crate::crd::{self, Presentation, Rule};
 pub const DEFAULT_POD_SET_NAME: &str = "main";
 
 const MAX_POD_SETS: usize = 18;
-
-// These run on every write of a Workload, so each starts with the comparison that nearly always settles it.
-const QUEUE_IS_FIXED: Rule = Rule(
-    "self.?spec.queueName == oldSelf.?spec.queueName || !(\
-     oldSelf.?status.conditions.orValue([]).exists(c, c.type == 'QuotaReserved' && c.status == 'True') && \
-     self.?status.conditions.orValue([]).exists(c, c.type == 'QuotaReserved' && c.status == 'True'))",
-    "spec.queueName is immutable while quota is reserved",
-);
-const PRIORITY_CLASS_IS_FIXED: Rule = Rule(
-    "self.?spec.priorityClassRef == oldSelf.?spec.priorityClassRef || \
-     self.?spec.priorityClassRef.kind.orValue('') == 'WorkloadPriorityClass' && \
-     oldSelf.?spec.priorityClassRef.kind.orValue('') == 'WorkloadPriorityClass' || \
-     !oldSelf.?status.conditions.orValue([]).exists(c, c.type == 'QuotaReserved' && c.status == 'True')",
-    "while quota is reserved, spec.priorityClassRef may only change from one WorkloadPriorityClass to another",
-);
-const TIME_LIMIT_IS_FIXED: Rule = Rule(
-    "self.?spec.maximumExecutionTimeSeconds == oldSelf.?spec.maximumExecutionTimeSeconds || !(\
-     oldSelf.?status.conditions.orValue([]).exists(c, c.type == 'Admitted' && c.status == 'True') && \
-     self.?status.conditions.orValue([]).exists(c, c.type == 'Admitted' && c.status == 'True'))",
-    "spec.maximumExecutionTimeSeconds is immutable while the workload is admitted",
-);
+const QUOTA_RESERVED: &str = "QuotaReserved";
 
 /// A job as the queues see it: sets of pods that are admitted together.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[schemars(transform = crd::rules([QUEUE_IS_FIXED, PRIORITY_CLASS_IS_FIXED, TIME_LIMIT_IS_FIXED]))]
+#[schemars(transform = crd::rules(update_rules()))]
 pub struct Workload {
     /// Its name and other standard metadata.
     #[serde(default)]
@@ -56,6 +36,35 @@ pub struct Workload {
 }
 
 kueue_resource!(Workload, plural: "workloads", scope: NamespaceResourceScope, fields: [spec], optional: [status]);
+
+/// The API server runs these on every write of a Workload. All other rules are left to the webhook.
+fn update_rules() -> [Rule<String>; 3] {
+    let [is_own_class, was_own_class] = ["self", "oldSelf"].map(|object| {
+        format!("has({object}.spec.priorityClassRef) && {object}.spec.priorityClassRef.kind == 'WorkloadPriorityClass'")
+    });
+    [
+        Rule(frozen_while(QUOTA_RESERVED, "queueName"), "spec.queueName is immutable while quota is reserved"),
+        Rule(
+            format!("{} || {is_own_class} && {was_own_class}", frozen_while(QUOTA_RESERVED, "priorityClassRef")),
+            "while quota is reserved, spec.priorityClassRef may only change from one WorkloadPriorityClass to another",
+        ),
+        Rule(
+            frozen_while("Admitted", "maximumExecutionTimeSeconds"),
+            "spec.maximumExecutionTimeSeconds is immutable while the workload is admitted",
+        ),
+    ]
+}
+
+/// CEL that starts with the comparison, which nearly always settles it. An update of the spec leaves the status alone,
+/// so the old status will do.
+fn frozen_while(condition: &str, field: &str) -> String {
+    let (new, old) = (format!("self.spec.{field}"), format!("oldSelf.spec.{field}"));
+    format!(
+        "!has(oldSelf.spec) || (has({old}) ? has({new}) && {new} == {old} : !has({new})) \
+         || !has(oldSelf.status) || !has(oldSelf.status.conditions) \
+         || !oldSelf.status.conditions.exists(c, c.type == '{condition}' && c.status == 'True')"
+    )
+}
 
 /// What a workload asks for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

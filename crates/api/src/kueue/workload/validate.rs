@@ -6,14 +6,12 @@ use std::fmt::Display;
 use k8s_openapi::api::core::v1::{PodSpec, PodTemplateSpec, ResourceRequirements};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity as WireQuantity;
 
-use super::{PodSet, Workload, WorkloadSpec, WorkloadStatus};
+use super::{PodSet, QUOTA_RESERVED, Workload, WorkloadSpec, WorkloadStatus};
 use crate::kueue::job::is_elastic;
 use crate::kueue::topology_request::Source;
 use crate::kueue::{admission_gates, keys};
 use crate::quantity::Quantity;
 use crate::validation::{Faults, FieldError, Validate, syntax};
-
-const QUOTA_RESERVED: &str = "QuotaReserved";
 
 impl Validate for Workload {
     fn faults(&self) -> Vec<FieldError> {

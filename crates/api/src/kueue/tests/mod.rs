@@ -1,0 +1,5 @@
+mod job;
+mod queues;
+mod topology;
+mod wire;
+mod workload;
