@@ -32,7 +32,11 @@ pub enum Error {
     #[error("the given paths hold no Kubernetes objects")]
     NoObjects,
     /// `KUBEBUILDER_ASSETS` names a folder that lacks binaries.
-    #[error("KUBEBUILDER_ASSETS is {}, which has no executable {}: add what is missing, or unset it", folder.display(), missing.join(", "))]
+    #[error(
+        "KUBEBUILDER_ASSETS is {}, which has no executable {}: add what is missing, or unset it",
+        folder.display(),
+        missing.join(", ")
+    )]
     IncompleteAssets {
         /// The variable's value.
         folder: PathBuf,

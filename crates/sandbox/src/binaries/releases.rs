@@ -76,6 +76,8 @@ async fn fetch_checked(guard: &Arc<Guard>, folder: &str, name: &str, checksums: 
 async fn fetch(guard: &Arc<Guard>, folder: &str, name: &str) -> Result<PathBuf, Error> {
     let file = guard.directory().join(name);
     let mut curl = Command::new("curl");
+    // Releases come by HTTPS, with its own proxy setting. Plain HTTP is for a publisher on loopback.
+    curl.env_remove("http_proxy");
     curl.args(["--fail", "--silent", "--show-error", "--location", "--proto-redir", "=https", "--retry", "2"]);
     // A stalled connection fails instead of hanging.
     curl.args(["--connect-timeout", "20", "--speed-limit", "1", "--speed-time", "60"]);

@@ -9,11 +9,11 @@ use crate::error::Error;
 /// Each chapter's caption and manifests. The numbers are those of the default [`NodePool`](crate::NodePool).
 const STORY: [(&str, &str); 4] = [
     (
-        "Two teams, vision and language, share 128 GPUs. Each is promised 64, and may borrow what the other leaves idle.",
+        "Teams vision and language share 128 GPUs. Each is promised 64, and may borrow what the other leaves idle.",
         include_str!("story/queues.yaml"),
     ),
     (
-        "Vision submits three jobs of 24 GPUs, each within one rack. That is 8 GPUs more than its share, so it borrows.",
+        "Vision submits three jobs of 24 GPUs, each within one rack. That is 8 above its share, so it borrows.",
         include_str!("story/vision.yaml"),
     ),
     (
@@ -21,7 +21,7 @@ const STORY: [(&str, &str); 4] = [
         include_str!("story/finetune.yaml"),
     ),
     (
-        "Language now wants 32 GPUs in one rack. Quota alone would admit the job, and strand it. Muster checks the nodes too.",
+        "Language now wants 32 GPUs in one rack. Quota alone would admit and strand it. Muster checks the nodes.",
         include_str!("story/pretrain.yaml"),
     ),
 ];

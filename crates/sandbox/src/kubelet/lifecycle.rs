@@ -33,11 +33,12 @@ pub(super) enum Step {
 
 impl Step {
     pub(super) fn needed_by(pod: &Pod) -> Option<Self> {
-        match (Phase::of(pod).has_ended(), pod.metadata.deletion_grace_period_seconds) {
-            (false, None) => Some(Self::Run),
-            (false, Some(_)) => Some(Self::Stop),
-            (true, Some(1..)) => Some(Self::Release),
-            (true, _) => None,
+        match (Phase::of(pod).has_ended(), pod.metadata.deletion_timestamp.is_some()) {
+            (false, false) => Some(Self::Run),
+            (false, true) => Some(Self::Stop),
+            // Even at a grace period of zero: the server writes that first, and a request dropped then leaves the pod.
+            (true, true) => Some(Self::Release),
+            (true, false) => None,
         }
     }
 }
@@ -114,4 +115,19 @@ impl Lifecycle {
 
 fn annotated(object: &impl ResourceExt, key: &str) -> Option<Duration> {
     duration::parse(object.annotations().get(key)?).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_half_deleted_pod_still_needs_releasing() {
+        let metadata = json!({"deletionTimestamp": "2030-01-01T00:00:00Z", "deletionGracePeriodSeconds": 0});
+        let pod = serde_json::from_value(json!({"metadata": metadata, "status": {"phase": "Failed"}})).unwrap();
+
+        assert_eq!(Step::needed_by(&pod), Some(Step::Release));
+    }
 }

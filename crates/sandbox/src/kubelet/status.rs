@@ -60,7 +60,13 @@ fn containers(pod: &Pod, state: &Value) -> Value {
     let containers = pod.spec.iter().flat_map(|spec| &spec.containers);
     containers
         .map(|container| {
-            json!({"name": container.name, "image": container.image, "state": state, "ready": running, "started": running})
+            json!({
+                "name": container.name,
+                "image": container.image,
+                "state": state,
+                "ready": running,
+                "started": running,
+            })
         })
         .collect()
 }

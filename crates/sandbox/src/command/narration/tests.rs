@@ -30,7 +30,8 @@ impl Stage {
 
     fn workload(&mut self, conditions: &[(&str, &str, &str)]) -> &mut Self {
         let conditions = conditions.iter().map(|(type_, status, message)| {
-            json!({"type": type_, "status": status, "reason": message, "message": message, "lastTransitionTime": "2030-01-01T00:00:00Z"})
+            let time = "2030-01-01T00:00:00Z";
+            json!({"type": type_, "status": status, "reason": message, "message": message, "lastTransitionTime": time})
         });
         let admission =
             json!({"clusterQueue": "team", "podSetAssignments": [{"name": "main", "flavors": {"cpu": "spot"}}]});
