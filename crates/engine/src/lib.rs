@@ -1,1 +1,22 @@
 //! Quota, ordering and placement as one pure decision.
+//!
+//! The caller feeds [`Input`]s to an [`Engine`], asks it to [`decide`](Engine::decide), and carries out the
+//! [`Decision`]s. The engine has no clock, no I/O and no randomness: the same inputs give the same decisions.
+
+mod admit;
+mod catalog;
+mod cluster;
+mod demand;
+mod engine;
+mod gang;
+mod line;
+mod model;
+mod place;
+mod pods;
+mod quota;
+mod run;
+mod store;
+mod wake;
+
+pub use engine::Engine;
+pub use model::*;

@@ -1,0 +1,182 @@
+//! The queues, cohorts and flavors as configured, and what is wrong with them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::cluster::{Cluster, ResourceId, Site};
+use crate::quota::{AccountId, AccountKind, FlavorId, Ledger, Limits};
+use crate::store::{Dense, Interner};
+use crate::{CohortSpec, FlavorSpec, Intake, Name, QueueFault, QueueSpec, Quota};
+
+pub struct Queue {
+    pub spec: QueueSpec,
+    /// Each covered resource, with the index of its group.
+    pub covers: FxHashMap<Name, (ResourceId, usize)>,
+    /// The flavors of each group.
+    pub groups: Vec<Vec<FlavorId>>,
+    /// These two follow from other objects too, and are current once the catalog is settled.
+    fault: Option<QueueFault>,
+    pub all_have_topology: bool,
+}
+
+pub struct Catalog {
+    flavor_names: Interner<FlavorId>,
+    flavors: Dense<FlavorId, Option<FlavorSpec>>,
+    cohorts: FxHashMap<Name, CohortSpec>,
+    queues: BTreeMap<AccountId, Queue>,
+    /// The queue of gangs that name none. It covers nothing and charges nothing.
+    implicit: AccountId,
+}
+
+impl Catalog {
+    pub fn new(ledger: &mut Ledger) -> Self {
+        let implicit = ledger.account(AccountKind::Implicit, "");
+        let (spec, covers, groups) = Default::default();
+        let queues =
+            BTreeMap::from([(implicit, Queue { spec, covers, groups, fault: None, all_have_topology: false })]);
+        Self {
+            flavor_names: Interner::default(),
+            flavors: Dense::default(),
+            cohorts: FxHashMap::default(),
+            queues,
+            implicit,
+        }
+    }
+
+    pub fn account(&self, ledger: &mut Ledger, queue: Option<&Name>) -> AccountId {
+        queue.map_or(self.implicit, |name| ledger.account(AccountKind::Queue, name))
+    }
+
+    pub fn is_implicit(&self, queue: AccountId) -> bool {
+        queue == self.implicit
+    }
+
+    pub fn flavor_id(&mut self, name: &Name) -> FlavorId {
+        self.flavor_names.intern(name)
+    }
+
+    pub fn flavor_name(&self, id: FlavorId) -> &Name {
+        self.flavor_names.name(id)
+    }
+
+    pub fn flavor(&self, id: FlavorId) -> Option<&FlavorSpec> {
+        self.flavors.get(id)?.as_ref()
+    }
+
+    /// The queue, if it admits.
+    pub fn open_queue(&self, id: AccountId) -> Result<&Queue, QueueFault> {
+        let queue = self.queues.get(&id).ok_or(QueueFault::Missing)?;
+        queue.fault.clone().map_or(Ok(queue), Err)
+    }
+
+    /// Each setter returns whether anything changed.
+    pub fn set_flavor(&mut self, name: &Name, spec: Option<FlavorSpec>) -> bool {
+        let id = self.flavor_id(name);
+        let changed = self.flavor(id) != spec.as_ref();
+        *self.flavors.entry(id) = spec;
+        changed
+    }
+
+    pub fn set_cohort(
+        &mut self,
+        cluster: &mut Cluster,
+        ledger: &mut Ledger,
+        name: Name,
+        spec: Option<CohortSpec>,
+    ) -> bool {
+        if self.cohorts.get(&name) == spec.as_ref() {
+            return false;
+        }
+        let id = ledger.account(AccountKind::Cohort, &name);
+        let CohortSpec { parent, quotas } = spec.clone().unwrap_or_default();
+        self.configure(cluster, ledger, id, parent.as_ref(), &quotas);
+        match spec {
+            Some(spec) => self.cohorts.insert(name, spec),
+            None => self.cohorts.remove(&name),
+        };
+        true
+    }
+
+    pub fn set_queue(
+        &mut self,
+        cluster: &mut Cluster,
+        ledger: &mut Ledger,
+        name: &Name,
+        spec: Option<QueueSpec>,
+    ) -> bool {
+        let id = ledger.account(AccountKind::Queue, name);
+        if self.queues.get(&id).map(|queue| &queue.spec) == spec.as_ref() {
+            return false;
+        }
+        let Some(spec) = spec else {
+            self.configure(cluster, ledger, id, None, &[]);
+            return self.queues.remove(&id).is_some();
+        };
+        self.configure(cluster, ledger, id, spec.cohort.as_ref(), &spec.quotas);
+        let mut covers = FxHashMap::default();
+        let mut groups = Vec::new();
+        for (index, group) in spec.groups.iter().enumerate().filter(|(_, group)| !group.flavors.is_empty()) {
+            covers.extend(group.resources.iter().map(|name| (name.clone(), (cluster.resource(name), index))));
+            groups.resize(index, Vec::new());
+            groups.push(group.flavors.iter().map(|name| self.flavor_id(name)).collect());
+        }
+        self.queues.insert(id, Queue { spec, covers, groups, fault: None, all_have_topology: false });
+        true
+    }
+
+    fn configure(
+        &mut self,
+        cluster: &mut Cluster,
+        ledger: &mut Ledger,
+        id: AccountId,
+        parent: Option<&Name>,
+        quotas: &[Quota],
+    ) {
+        let limits = quotas.iter().map(|quota| {
+            let currency = (self.flavor_id(&quota.flavor), cluster.resource(&quota.resource));
+            (currency, Limits::new(quota.nominal, quota.borrowing_limit, quota.lending_limit))
+        });
+        ledger.configure(id, parent, limits.collect());
+    }
+
+    /// Works out every queue's fault, given a settled ledger.
+    pub fn settle(&mut self, cluster: &Cluster, ledger: &Ledger) {
+        let mut queues = std::mem::take(&mut self.queues);
+        for (id, queue) in &mut queues {
+            let cycle = queue.spec.cohort.clone().filter(|_| ledger.root(*id).is_none()).map(QueueFault::Cycle);
+            queue.fault = self.fault(cluster, queue).or(cycle);
+            let mut flavors = queue.groups.iter().flatten().filter_map(|id| self.flavor(*id));
+            queue.all_have_topology = flavors.all(|flavor| flavor.topology.is_some());
+        }
+        self.queues = queues;
+    }
+
+    fn fault(&self, cluster: &Cluster, queue: &Queue) -> Option<QueueFault> {
+        let flavors = || queue.groups.iter().flatten().map(|id| (self.flavor_name(*id), self.flavor(*id)));
+        let missing: Vec<Name> = flavors().filter(|(_, spec)| spec.is_none()).map(|(name, _)| name.clone()).collect();
+        if queue.spec.intake == Intake::Held {
+            return Some(QueueFault::Held);
+        }
+        if !missing.is_empty() {
+            return Some(QueueFault::FlavorsMissing(missing));
+        }
+        flavors().find_map(|(flavor, spec)| {
+            let topology = spec?.topology.clone().filter(|name| cluster.topology(name).is_none())?;
+            Some(QueueFault::TopologyMissing { flavor: flavor.clone(), topology })
+        })
+    }
+
+    /// What some flavors, taken together, ask of nodes. The first that has a topology gives it.
+    pub fn site(&self, cluster: &mut Cluster, flavors: &[FlavorId]) -> Arc<Site> {
+        let specs = || flavors.iter().filter_map(|id| self.flavor(*id));
+        let topology = specs().find_map(|spec| spec.topology.as_ref());
+        Arc::new(Site {
+            flavors: flavors.iter().map(|id| self.flavor_name(*id).clone()).collect(),
+            labels: specs().map(|spec| spec.labels.clone()).collect(),
+            tolerations: specs().flat_map(|spec| spec.tolerations.iter().cloned()).collect(),
+            tree: topology.map_or(Cluster::flat(), |name| cluster.tree_id(name)),
+        })
+    }
+}

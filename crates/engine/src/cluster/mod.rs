@@ -1,0 +1,316 @@
+//! The nodes, and the claims that pods and slots have on them.
+
+mod census;
+mod eligible;
+mod room;
+mod topology;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+pub use self::census::Column;
+pub use self::eligible::{Appetite, Eligible, Sieve, Site};
+pub use self::room::Shape;
+pub use self::topology::{Spot, Tier, Tree};
+use self::{census::Census, room::Fullness};
+use crate::store::{Dense, Id, Interner, Slab, id};
+use crate::{GangId, Lock, Name, NodeSpec, PodId, Policy, TopologySpec, Total};
+
+id!(NodeId);
+id!(ResourceId);
+id!(TreeId);
+id!(ClaimId);
+
+pub struct Node {
+    pub name: Name,
+    /// `None` for a node that is not in the cluster but that claims still name.
+    pub spec: Option<NodeSpec>,
+    pub claims: IndexSet<ClaimId, FxBuildHasher>,
+    locks: Vec<Lock>,
+    has_accelerators: bool,
+    fullness: Option<Fullness>,
+}
+
+/// One slot of a gang.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SlotRef {
+    pub set: usize,
+    pub index: u32,
+}
+
+/// Whom a claim is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holder {
+    Slot(GangId, SlotRef),
+    Pod(PodId),
+    /// A pod that is being deleted, which spreads no longer count.
+    Leaver,
+}
+
+/// One pod's room on one node.
+pub struct Claim {
+    pub node: NodeId,
+    pub shape: Arc<Shape>,
+    pub holder: Holder,
+    lifted: bool,
+}
+
+/// What has happened since the engine last looked.
+#[derive(Debug, Default)]
+pub struct Changes {
+    /// Nodes that have more room.
+    pub freed: BTreeSet<NodeId>,
+    /// A node or topology came, went or changed.
+    pub reshaped: bool,
+    /// A claim came, went or changed, which matters to rules between pods.
+    pub stirred: bool,
+}
+
+pub struct Cluster {
+    policy: Policy,
+    resources: Interner<ResourceId>,
+    accelerators: Vec<ResourceId>,
+    nodes: Slab<NodeId, Node>,
+    node_ids: FxHashMap<Name, NodeId>,
+    /// A column of nodes for each resource.
+    free: Dense<ResourceId, Dense<NodeId, Total>>,
+    by_fullness: BTreeMap<Fullness, NodeId>,
+    trees: Vec<Tree>,
+    tree_ids: FxHashMap<Name, TreeId>,
+    claims: Slab<ClaimId, Claim>,
+    /// How many claims a trial has lifted.
+    lifted: usize,
+    census: Census,
+    sieves: FxHashMap<Sieve, Arc<Eligible>>,
+    columns: FxHashMap<Option<Name>, Arc<Column>>,
+    changes: Changes,
+    /// Nodes on which a slot may no longer be good.
+    suspects: BTreeSet<NodeId>,
+}
+
+impl Cluster {
+    pub fn new(policy: Policy) -> Self {
+        let mut cluster = Self {
+            policy,
+            resources: Interner::default(),
+            accelerators: Vec::new(),
+            nodes: Slab::default(),
+            node_ids: FxHashMap::default(),
+            free: Dense::default(),
+            by_fullness: BTreeMap::new(),
+            trees: vec![Tree::new(Some(TopologySpec::default()))],
+            tree_ids: FxHashMap::default(),
+            claims: Slab::default(),
+            lifted: 0,
+            census: Census::default(),
+            sieves: FxHashMap::default(),
+            columns: FxHashMap::default(),
+            changes: Changes::default(),
+            suspects: BTreeSet::new(),
+        };
+        cluster.resource(&room::PROCESSOR.into());
+        cluster
+    }
+
+    /// The tree with no levels, which holds every node.
+    pub fn flat() -> TreeId {
+        TreeId::new(0)
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    pub fn take_changes(&mut self) -> Changes {
+        std::mem::take(&mut self.changes)
+    }
+
+    /// The nodes whose slots need checking, and whether any node or topology has changed.
+    pub fn take_suspects(&mut self) -> (BTreeSet<NodeId>, bool) {
+        (std::mem::take(&mut self.suspects), self.changes.reshaped)
+    }
+
+    /// The tree of a topology that exists.
+    pub fn topology(&self, name: &Name) -> Option<&Tree> {
+        Some(self.tree(*self.tree_ids.get(name)?)).filter(|tree| tree.spec().is_some())
+    }
+
+    pub fn tree(&self, id: TreeId) -> &Tree {
+        &self.trees[id.index()]
+    }
+
+    /// The tree of a topology, which is empty while the topology does not exist.
+    pub fn tree_id(&mut self, topology: &Name) -> TreeId {
+        *self.tree_ids.entry(topology.clone()).or_insert_with(|| {
+            self.trees.push(Tree::new(None));
+            TreeId::new(self.trees.len() - 1)
+        })
+    }
+
+    /// Returns whether anything changed.
+    pub fn set_topology(&mut self, name: &Name, spec: Option<TopologySpec>) -> bool {
+        let id = self.tree_id(name);
+        if self.tree(id).spec() == spec.as_ref() {
+            return false;
+        }
+        let mut tree = Tree::new(spec);
+        for (node_id, node) in self.nodes.iter() {
+            let Some(spec) = &node.spec else { continue };
+            tree.attach(node_id, &node.name, &spec.labels);
+            for resource in spec.allocatable.iter().filter_map(|(name, _)| self.resources.find(name)) {
+                tree.adjust(node_id, resource, self.free(node_id, resource).max(0));
+            }
+            self.suspects.insert(node_id);
+        }
+        self.trees[id.index()] = tree;
+        self.sieves.retain(|sieve, _| sieve.site.tree != id);
+        self.changes.reshaped = true;
+        true
+    }
+
+    pub fn node(&self, id: NodeId) -> &Node {
+        &self.nodes[id]
+    }
+
+    pub fn get_node(&self, id: NodeId) -> Option<&Node> {
+        self.nodes.get(id)
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.by_fullness.len()
+    }
+
+    /// The node of this name, made as one that is not in the cluster if it is unknown.
+    pub fn node_id(&mut self, name: &Name) -> NodeId {
+        *self.node_ids.entry(name.clone()).or_insert_with(|| {
+            self.columns.clear();
+            let (claims, locks) = Default::default();
+            self.nodes.insert(Node {
+                name: name.clone(),
+                spec: None,
+                claims,
+                locks,
+                has_accelerators: false,
+                fullness: None,
+            })
+        })
+    }
+
+    pub fn set_node(&mut self, name: &Name, spec: Option<NodeSpec>) {
+        if self.node_ids.get(name).and_then(|id| self.nodes[*id].spec.as_ref()) == spec.as_ref() {
+            return;
+        }
+        let id = self.node_id(name);
+        self.withdraw(id);
+        if let Some(spec) = spec {
+            self.enrol(id, spec);
+        }
+        self.refile(id);
+        self.columns.clear();
+        self.changes.reshaped = true;
+        self.suspects.insert(id);
+        self.forget_if_unused(id);
+    }
+
+    fn withdraw(&mut self, id: NodeId) {
+        for (sieve, eligible) in &mut self.sieves {
+            Arc::make_mut(eligible).remove(sieve, id, &self.nodes[id], &self.trees[sieve.site.tree.index()]);
+        }
+        let Some(spec) = self.nodes[id].spec.take() else { return };
+        for (name, amount) in spec.allocatable.iter() {
+            let resource = self.resource(name);
+            self.adjust(id, resource, -Total::from(amount));
+        }
+        self.trees.iter_mut().for_each(|tree| tree.detach(id, &self.nodes[id].name));
+    }
+
+    fn enrol(&mut self, id: NodeId, spec: NodeSpec) {
+        self.trees.iter_mut().for_each(|tree| tree.attach(id, &self.nodes[id].name, &spec.labels));
+        self.nodes[id].has_accelerators = false;
+        for (name, amount) in spec.allocatable.iter() {
+            let resource = self.resource(name);
+            self.adjust(id, resource, Total::from(amount));
+            self.nodes[id].has_accelerators |= amount > 0 && self.accelerators.contains(&resource);
+        }
+        self.nodes[id].spec = Some(spec);
+        for (sieve, eligible) in &mut self.sieves {
+            Arc::make_mut(eligible).add(sieve, id, &self.nodes[id], &self.trees[sieve.site.tree.index()]);
+        }
+    }
+
+    fn forget_if_unused(&mut self, id: NodeId) {
+        if self.nodes[id].spec.is_none() && self.nodes[id].claims.is_empty() {
+            self.node_ids.remove(&self.nodes.remove(id).name);
+        }
+    }
+
+    pub fn claim(&self, id: ClaimId) -> &Claim {
+        &self.claims[id]
+    }
+
+    /// Takes room that a plan has found to be there.
+    pub fn add_claim(&mut self, node: NodeId, shape: Arc<Shape>, holder: Holder) -> ClaimId {
+        self.take(node, &shape);
+        let id = self.claims.insert(Claim { node, shape, holder, lifted: false });
+        self.census.add(id, &self.claims[id]);
+        self.nodes[node].claims.insert(id);
+        self.refile(node);
+        self.changes.stirred = true;
+        id
+    }
+
+    /// Notes that a node's claims have grown unchecked, so that its slots are checked again.
+    pub fn suspect(&mut self, node: NodeId) {
+        self.suspects.insert(node);
+    }
+
+    pub fn remove_claim(&mut self, id: ClaimId) {
+        let claim = self.claims.remove(id);
+        self.give_back(claim.node, &claim.shape);
+        self.census.remove(id, &claim);
+        self.nodes[claim.node].claims.swap_remove(&id);
+        self.refile(claim.node);
+        self.changes.freed.insert(claim.node);
+        self.changes.stirred = true;
+        self.forget_if_unused(claim.node);
+    }
+
+    /// Gives a claim's place to another holder or shape. Nobody is woken unless that frees something.
+    pub fn convert_claim(&mut self, id: ClaimId, shape: Arc<Shape>, holder: Holder) {
+        let (node, old) = (self.claims[id].node, self.claims[id].shape.clone());
+        self.changes.stirred |= holder == Holder::Leaver;
+        self.claims[id].holder = holder;
+        if Arc::ptr_eq(&old, &shape) {
+            return;
+        }
+        if !shape.pod.request.covers(&old.pod.request) || shape.pod.locks != old.pod.locks {
+            self.changes.freed.insert(node);
+        }
+        self.changes.stirred |= shape.pod.identity != old.pod.identity || shape.pod.peers != old.pod.peers;
+        self.census.remove(id, &self.claims[id]);
+        self.give_back(node, &old);
+        self.take(node, &shape);
+        self.claims[id].shape = shape;
+        self.census.add(id, &self.claims[id]);
+        self.refile(node);
+    }
+
+    /// Sets a claim aside for the length of a trial.
+    pub fn lift(&mut self, id: ClaimId) {
+        let Claim { node, shape, .. } = &self.claims[id];
+        self.give_back(*node, &shape.clone());
+        self.claims[id].lifted = true;
+        self.lifted += 1;
+    }
+
+    /// Undoes [`Self::lift`].
+    pub fn lower(&mut self, id: ClaimId) {
+        let Claim { node, shape, .. } = &self.claims[id];
+        self.take(*node, &shape.clone());
+        self.claims[id].lifted = false;
+        self.lifted -= 1;
+    }
+}

@@ -1,0 +1,190 @@
+//! What nodes have free, and how many pods of a shape that is room for.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::{Appetite, Cluster, NodeId, ResourceId, Spot, Tree};
+use crate::store::Id;
+use crate::{Amount, Exclusion, Lock, MAX_GANG_PODS, Name, PodShape, Total};
+
+/// A pod shape with its request in the cluster's own terms.
+#[derive(Debug)]
+pub struct Shape {
+    pub pod: Arc<PodShape>,
+    /// Amounts above zero, accelerators first.
+    pub request: SmallVec<[(ResourceId, Amount); 4]>,
+    pub accelerators: Total,
+}
+
+impl Shape {
+    pub fn appetite(&self) -> Appetite {
+        if self.accelerators > 0 { Appetite::Accelerated } else { Appetite::Plain }
+    }
+}
+
+/// Orders nodes fullest first: by free accelerators, then by free processor time.
+pub type Fullness = (Total, Total, Name);
+
+/// The resource that orders nodes whose accelerators are equally full.
+pub(super) const PROCESSOR: &str = "cpu";
+
+impl Cluster {
+    pub fn resource(&mut self, name: &Name) -> ResourceId {
+        self.resources.find(name).unwrap_or_else(|| {
+            let id = self.resources.intern(name);
+            if self.policy.is_accelerator(name) {
+                self.accelerators.push(id);
+            }
+            id
+        })
+    }
+
+    pub fn resource_name(&self, id: ResourceId) -> &Name {
+        self.resources.name(id)
+    }
+
+    pub fn shape(&mut self, pod: Arc<PodShape>) -> Arc<Shape> {
+        let asked = pod.request.iter().filter(|(_, amount)| *amount > 0);
+        let mut request: SmallVec<_> = asked.map(|(name, amount)| (self.resource(name), amount)).collect();
+        request.sort_by_key(|(id, _)| !self.accelerators.contains(id));
+        let accelerators = request.iter().filter(|(id, _)| self.accelerators.contains(id));
+        let accelerators = accelerators.map(|(_, amount)| Total::from(*amount)).sum();
+        Arc::new(Shape { pod, request, accelerators })
+    }
+
+    /// Negative where the node is overdrawn.
+    pub fn free(&self, node: NodeId, resource: ResourceId) -> Total {
+        self.free.get(resource).map_or(0, |column| column.value(node))
+    }
+
+    /// The sum of what the nodes in a spot have free.
+    pub fn free_in(&self, tree: &Tree, spot: Spot, resource: ResourceId) -> Total {
+        match spot {
+            Spot::Node(node) => self.free(node, resource).max(0),
+            Spot::Domain(domain) => tree.free(domain, resource),
+        }
+    }
+
+    pub fn free_accelerators(&self, tree: &Tree, spot: Spot) -> Total {
+        self.accelerators.iter().map(|resource| self.free_in(tree, spot, *resource)).sum()
+    }
+
+    /// How many more pods of a shape a node has room for, going by resources and locks.
+    pub fn room(&self, node: NodeId, shape: &Shape) -> u32 {
+        let mut pods = MAX_GANG_PODS as Amount;
+        for &(resource, amount) in &shape.request {
+            let free = Amount::try_from(self.free(node, resource).max(0)).unwrap_or(Amount::MAX);
+            if free < amount {
+                return 0;
+            }
+            pods = pods.min(free / amount);
+        }
+        let locks = &shape.pod.locks;
+        if locks.is_empty() {
+            pods as u32
+        } else if self.locked_out(node, locks).is_some() {
+            0
+        } else if locks.iter().any(|lock| lock.clashes(lock)) {
+            1
+        } else {
+            pods as u32
+        }
+    }
+
+    /// Why [`Self::room`] is zero, if it is.
+    pub fn lacks(&self, node: NodeId, shape: &Shape) -> Option<Exclusion> {
+        let short = shape.request.iter().find(|(resource, amount)| self.free(node, *resource) < Total::from(*amount));
+        let short = short.map(|(resource, _)| Exclusion::Insufficient(self.resource_name(*resource).clone()));
+        short.or_else(|| self.locked_out(node, &shape.pod.locks))
+    }
+
+    fn locked_out(&self, node: NodeId, wanted: &[Lock]) -> Option<Exclusion> {
+        let node = &self.nodes[node];
+        if let Some(lock) = wanted.iter().find(|lock| node.locks.iter().any(|held| held.clashes(lock))) {
+            return Some(match lock {
+                Lock::Port { port, .. } => Exclusion::HostPort(*port),
+                _ => Exclusion::VolumeInUse,
+            });
+        }
+        let overdrawn = |(driver, limit): &(Name, u32)| {
+            let held = attached(&node.locks, driver);
+            let new = attached(wanted, driver).iter().filter(|volume| !held.contains(volume)).count();
+            new > 0 && held.len() + new > *limit as usize
+        };
+        node.spec.as_ref()?.attach_limits.iter().any(overdrawn).then_some(Exclusion::AttachLimit)
+    }
+
+    /// Takes one pod's room on a node, whether or not it is there.
+    pub fn take(&mut self, node: NodeId, shape: &Shape) {
+        for &(resource, amount) in &shape.request {
+            self.adjust(node, resource, -Total::from(amount));
+        }
+        self.nodes[node].locks.extend(shape.pod.locks.iter().cloned());
+    }
+
+    /// Undoes [`Self::take`].
+    pub fn give_back(&mut self, node: NodeId, shape: &Shape) {
+        for &(resource, amount) in &shape.request {
+            self.adjust(node, resource, Total::from(amount));
+        }
+        let held = &mut self.nodes[node].locks;
+        for lock in &shape.pod.locks {
+            if let Some(index) = held.iter().rposition(|other| other == lock) {
+                held.remove(index);
+            }
+        }
+    }
+
+    pub(super) fn adjust(&mut self, node: NodeId, resource: ResourceId, change: Total) {
+        let free = self.free.entry(resource).entry(node);
+        // An overdrawn node must not hide its neighbours' room, so sums count it as zero.
+        let counted = (*free + change).max(0) - (*free).max(0);
+        *free += change;
+        if counted != 0 {
+            self.trees.iter_mut().for_each(|tree| tree.adjust(node, resource, counted));
+        }
+    }
+
+    /// Files a node under its present fullness. Trials do not, so within one the order is that of its start.
+    pub(super) fn refile(&mut self, id: NodeId) {
+        if let Some(old) = self.nodes[id].fullness.take() {
+            self.by_fullness.remove(&old);
+        }
+        if self.nodes[id].spec.is_some() {
+            let accelerators = self.free_accelerators(self.tree(Self::flat()), Spot::Node(id));
+            let fullness = (accelerators, self.free(id, ResourceId::new(0)), self.nodes[id].name.clone());
+            self.by_fullness.insert(fullness.clone(), id);
+            self.nodes[id].fullness = Some(fullness);
+        }
+    }
+
+    /// The nodes of a spot, fullest first. At the root this is lazy, so a small gang looks at few nodes.
+    pub fn fullest_first<'a>(
+        &'a self,
+        tree: &Tree,
+        spot: Spot,
+        shape: &Shape,
+    ) -> Box<dyn Iterator<Item = NodeId> + 'a> {
+        if spot == tree.root() {
+            // Lifting a claim frees room that the index does not know of.
+            let least = if self.lifted == 0 { shape.accelerators } else { 0 };
+            return Box::new(self.by_fullness.range((least, Total::MIN, Name::default())..).map(|(_, id)| *id));
+        }
+        let mut nodes = tree.nodes(spot);
+        nodes.sort_by_key(|id| &self.nodes[*id].fullness);
+        Box::new(nodes.into_iter())
+    }
+}
+
+/// The distinct volumes of one driver among some locks.
+fn attached<'a>(locks: &'a [Lock], of: &Name) -> Vec<&'a Name> {
+    let volumes = locks.iter().filter_map(|lock| match lock {
+        Lock::Attachment { driver, volume } if driver == of => Some(volume),
+        _ => None,
+    });
+    let mut volumes: Vec<&Name> = volumes.collect();
+    volumes.sort();
+    volumes.dedup();
+    volumes
+}

@@ -1,0 +1,149 @@
+//! Gangs: trees of groups over pod sets.
+
+use std::sync::Arc;
+
+use super::{Amount, Name, PodShape, Resources, Time};
+
+/// The most pods that the engine places for one gang.
+pub const MAX_GANG_PODS: u64 = 100_000;
+
+/// Pods that start together.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GangSpec {
+    /// Its queue. With none it is charged nothing, and waits for room alone.
+    pub queue: Option<Name>,
+    /// Higher goes first.
+    pub priority: i32,
+    /// Earlier goes first.
+    pub queued_at: Time,
+    /// Who picks its nodes.
+    pub mode: Mode,
+    /// Its pods.
+    pub root: Group,
+}
+
+/// What a gang needs in order to be admitted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Mode {
+    /// Quota, and a slot on a node for each pod of its minimum.
+    Nodes,
+    /// Quota alone: something else places its pods.
+    Quota,
+}
+
+/// A part of a gang that has a minimum and a locality of its own.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Group {
+    /// Its parts.
+    pub members: Vec<Member>,
+    /// How many members must each reach their own minimum; all of them if unset. The others get no pods.
+    pub min_members: Option<u32>,
+    /// How many pods it needs across its members.
+    pub min_pods: u32,
+    /// How close together all its pods are. With any but the default, they also share their flavors.
+    pub locality: Locality,
+}
+
+/// A part of a group.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Member {
+    /// Pods that are alike.
+    Pods(PodSet),
+    /// A nested group.
+    Group(Group),
+}
+
+/// Pods that are alike, in rank order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PodSet {
+    /// Its name, unique in the gang.
+    pub name: Name,
+    /// How many pods it still has use for. Lowering it on a running gang gives back quota and slots.
+    pub count: u32,
+    /// Whether it can do with fewer.
+    pub sizing: Sizing,
+    /// What each pod is expected to need.
+    pub shape: Arc<PodShape>,
+    /// What each pod costs in quota. The queue must cover all of it that is not zero.
+    pub charge: Resources,
+    /// What each pod also costs, where the queue covers it.
+    pub charge_if_covered: Resources,
+    /// How close together its pods are.
+    pub locality: Locality,
+    /// Runs of ranks that stay together, widest first. Each size divides the one before.
+    pub slices: Vec<Slice>,
+}
+
+/// Whether a pod set can do with fewer pods than its count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Sizing {
+    /// It cannot.
+    #[default]
+    Fixed,
+    /// It is sized once, at admission, and then needs all of that size.
+    Partial {
+        /// The smallest size.
+        min: u32,
+    },
+    /// Pods above its minimum come and go with the room and quota that there is.
+    Elastic {
+        /// The pods that it cannot do without.
+        min: u32,
+    },
+}
+
+/// How close together some pods are.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Locality {
+    /// Nothing was asked: the tightest domain that fits, if their flavor has a topology.
+    #[default]
+    Default,
+    /// Anywhere in a topology, fullest nodes first.
+    Anywhere,
+    /// In one domain of this level if possible, else of a wider one, else anywhere.
+    Prefer(Name),
+    /// In one domain of this level.
+    Require(Name),
+}
+
+/// Each run of `size` ranks stays in one domain of `level`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Slice {
+    /// The topology level.
+    pub level: Name,
+    /// The number of pods.
+    pub size: u32,
+}
+
+/// What a gang was given.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Admission {
+    /// The queue that is charged.
+    pub queue: Option<Name>,
+    /// What each pod set was given.
+    pub pod_sets: Vec<Grant>,
+}
+
+/// What a pod set was given.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Grant {
+    /// The pod set.
+    pub name: Name,
+    /// Its size.
+    pub count: u32,
+    /// What each of its pods is charged.
+    pub charges: Vec<Charge>,
+    /// The node of each pod, in rank order. Empty where none is known.
+    pub nodes: Vec<Name>,
+}
+
+/// What one pod is charged of one resource.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Charge {
+    /// The resource.
+    pub resource: Name,
+    /// The flavor that it is taken from.
+    pub flavor: Name,
+    /// The amount.
+    pub per_pod: Amount,
+}

@@ -1,0 +1,96 @@
+//! The engine's settings, inputs and decisions.
+
+use std::time::Duration;
+
+use super::{
+    Admission, CohortSpec, FlavorSpec, GangId, GangSpec, Name, NodeSpec, PodId, PodSpec, QueueSpec, Reason, Rejection,
+    TopologySpec,
+};
+
+/// Settings that hold for the engine's life.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Policy {
+    /// How long a started gang may stay short of its minimum before it is released.
+    pub repair_grace: Duration,
+    /// The resources that are packed, and whose nodes other work is kept off. A trailing `*` matches any ending.
+    pub accelerators: Vec<Name>,
+}
+
+impl Policy {
+    pub(crate) fn is_accelerator(&self, resource: &str) -> bool {
+        let matches = |pattern: &Name| match pattern.strip_suffix('*') {
+            Some(prefix) => resource.starts_with(prefix),
+            None => resource == &**pattern,
+        };
+        self.accelerators.iter().any(matches)
+    }
+}
+
+/// A change in the world. `None` removes the thing named, and repeating an input changes nothing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Input {
+    /// A node.
+    Node(Name, Option<NodeSpec>),
+    /// A topology.
+    Topology(Name, Option<TopologySpec>),
+    /// A flavor.
+    Flavor(Name, Option<FlavorSpec>),
+    /// A cohort.
+    Cohort(Name, Option<CohortSpec>),
+    /// A queue. The gangs that it admitted go on without it.
+    Queue(Name, Option<QueueSpec>),
+    /// A gang. Once it is admitted, only its priority, counts and shapes can change.
+    /// Removing it gives back its quota and slots; its pods hold their room until they are removed too.
+    Gang(GangId, Option<GangSpec>),
+    /// A pod, to be removed once it has ended or is gone.
+    Pod(PodId, Option<PodSpec>),
+    /// A gang holds this admission, fit or not. Its flavors must have been applied first.
+    Restore(GangId, Admission),
+    /// An admitted gang is being stopped: its unfilled slots are freed, and it keeps its quota until it is requeued.
+    Stop(GangId),
+    /// An admitted gang gives everything back and waits again, in its old place in line.
+    Requeue(GangId),
+    /// A [`Decision::Bind`] did not take effect.
+    BindRefused(PodId),
+}
+
+/// Something for the caller to carry out. The engine assumes that it will be.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Decision {
+    /// Start the gang.
+    Admit(GangId, Admission),
+    /// A running gang's slots have moved or changed in number, and it has its minimum.
+    Amend(GangId, Admission),
+    /// Bind the pod to the node.
+    Bind(PodId, Name),
+    /// The gang, or some of its pods, must wait for a different kind of reason than before.
+    Wait(GangId, Reason),
+    /// Stop the gang whole, then answer with [`Input::Requeue`].
+    Release(GangId, Failure),
+}
+
+/// Why a gang could not go on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// It was short of its minimum, and no room was found in time.
+    Short {
+        /// The slots that it lacked.
+        missing: u32,
+        /// Why they could not be had.
+        cause: Box<Rejection>,
+    },
+    /// One of its pods could not be bound.
+    BindRefused {
+        /// How often it was tried.
+        attempts: u32,
+    },
+}
+
+/// Work done so far, for benchmarks and tests that must not depend on a clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Work {
+    /// How often a waiting gang was examined.
+    pub attempts: u64,
+    /// The search steps spent, each about one look at one node.
+    pub steps: u64,
+}

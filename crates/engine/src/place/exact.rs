@@ -1,0 +1,294 @@
+//! The exhaustive search, for gangs that the greedy descent cannot place and counting cannot rule out.
+//!
+//! It walks the nodes in a fixed order and tries every load on each. What matters to the nodes still ahead is only
+//! which pods remain, which domains are half used, and what far-reaching rules have counted. A state that failed from
+//! some node fails from every later one, so each state meets each node once: at most 3^n loads a node for n pods.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::problem::{Body, Bound, Part, Problem};
+use super::trial::{FULL_REACH, Gauge, Move};
+use super::{Rigor, Trial};
+use crate::cluster::{Cluster, NodeId, Spot, Tier, TreeId};
+
+/// The search recurses once for each leaf on each used node, and does not start if that could be deeper than this.
+const MAX_DEPTH: usize = 2048;
+/// Failed states past this many are not remembered, which bounds memory.
+const MAX_STATES: usize = 1 << 18;
+
+pub enum Outcome {
+    /// The trial's log holds the placement.
+    Found,
+    Impossible,
+    GaveUp,
+}
+
+/// A hard topology bound over some leaves.
+struct Fence {
+    tree: TreeId,
+    tier: Tier,
+    /// The domain, once a pod inside the fence is placed.
+    domain: Option<Spot>,
+    leaves: Vec<usize>,
+}
+
+/// A node that the search may use.
+struct Stop {
+    node: NodeId,
+    /// Equal for nodes that far-reaching rules cannot tell apart.
+    likeness: usize,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct State {
+    remaining: Vec<u32>,
+    domains: Vec<Option<Spot>>,
+    /// The likeness and far-reaching kinds of each used node.
+    loads: Vec<(usize, Vec<usize>)>,
+}
+
+struct Search<'a, 't> {
+    trial: &'a mut Trial<'t>,
+    /// By leaf.
+    kinds: Vec<usize>,
+    remaining: Vec<u32>,
+    fences_of: Vec<Vec<usize>>,
+    fences: Vec<Fence>,
+    stops: Vec<Stop>,
+    /// By kind and position, the room on that stop and all later ones.
+    room_ahead: Vec<Vec<u64>>,
+    /// One past the last stop of each fenced domain.
+    ends: FxHashMap<(TreeId, Spot), usize>,
+    /// By kind.
+    reaches_far: Vec<bool>,
+    likeness: FxHashMap<NodeId, usize>,
+    /// The earliest position from which each state has failed.
+    failed: FxHashMap<State, usize>,
+}
+
+pub fn search(trial: &mut Trial, problem: &Problem) -> Outcome {
+    if problem.pods() as usize * problem.leaves.len() > MAX_DEPTH {
+        return Outcome::GaveUp;
+    }
+    let mut search = Search::new(trial, problem);
+    if search.resume(0) {
+        Outcome::Found
+    } else if trial.budget.exhausted() {
+        Outcome::GaveUp
+    } else {
+        Outcome::Impossible
+    }
+}
+
+fn gauge(kind: usize) -> Gauge<'static> {
+    Gauge { kind, reach: FULL_REACH, rigor: Rigor::Ever, layers: &[] }
+}
+
+fn collect_fences(cluster: &Cluster, part: &Part, fences: &mut Vec<Fence>) {
+    if let Bound::Require(tier) = part.bound {
+        let tree = cluster.tree(part.tree);
+        let domain = part.anchors.iter().find(|node| tree.has(**node)).map(|node| tree.around(*node, tier));
+        fences.push(Fence { tree: part.tree, tier, domain, leaves: part.leaves() });
+    }
+    if let Body::Parts(parts) = &part.body {
+        parts.iter().for_each(|part| collect_fences(cluster, part, fences));
+    }
+}
+
+/// The nodes worth trying. Among nodes that no fence or rule tells apart, a kind needs no more than the gang has pods:
+/// whatever the other pods take, one of those is left untouched.
+fn choose_stops(trial: &Trial, fences: &[Fence], pods: u32) -> Vec<Stop> {
+    let cluster = &*trial.cluster;
+    let flat = cluster.tree(Cluster::flat());
+    let kinds = 0..trial.kinds.len();
+    let company_matters = trial.peers.company_matters();
+    let mut likenesses = FxHashMap::default();
+    let mut kept: FxHashMap<_, Vec<u32>> = FxHashMap::default();
+    let mut options = vec![0_u32; kinds.len()];
+    let mut stops = Vec::new();
+    for node in flat.nodes(flat.root()) {
+        let fitting: Vec<usize> = kinds.clone().filter(|kind| trial.fit(gauge(*kind), node) > 0).collect();
+        if fitting.is_empty() {
+            continue;
+        }
+        let next = likenesses.len();
+        let likeness = *likenesses.entry(trial.peers.likeness(node)).or_insert(next);
+        let domains: Vec<Spot> = fences.iter().map(|fence| cluster.tree(fence.tree).around(node, fence.tier)).collect();
+        let counts = kept.entry((likeness, domains)).or_insert_with(|| vec![0; kinds.len()]);
+        if company_matters || fitting.iter().any(|kind| counts[*kind] < pods) {
+            fitting.iter().for_each(|kind| (counts[*kind], options[*kind]) = (counts[*kind] + 1, options[*kind] + 1));
+            stops.push((Stop { node, likeness }, fitting));
+        }
+    }
+    // Domains stay together, so that a half-used one is soon left behind; in each, the scarcest nodes fail first.
+    let tree = cluster.tree(fences.first().map_or(Cluster::flat(), |fence| fence.tree));
+    stops.sort_by_cached_key(|(stop, fitting)| (tree.path(stop.node), fitting.iter().map(|kind| options[*kind]).min()));
+    stops.into_iter().map(|(stop, _)| stop).collect()
+}
+
+impl<'a, 't> Search<'a, 't> {
+    fn new(trial: &'a mut Trial<'t>, problem: &Problem) -> Self {
+        let mut fences = Vec::new();
+        collect_fences(trial.cluster, &problem.root, &mut fences);
+        let stops = choose_stops(trial, &fences, problem.pods());
+        let mut fences_of = vec![Vec::new(); problem.leaves.len()];
+        let mut ends = FxHashMap::default();
+        for (index, fence) in fences.iter().enumerate() {
+            fence.leaves.iter().for_each(|leaf| fences_of[*leaf].push(index));
+            for (position, stop) in stops.iter().enumerate() {
+                ends.insert((fence.tree, trial.cluster.tree(fence.tree).around(stop.node, fence.tier)), position + 1);
+            }
+        }
+        let room_ahead = (0..trial.kinds.len()).map(|kind| {
+            let mut ahead = vec![0; stops.len() + 1];
+            for (position, stop) in stops.iter().enumerate().rev() {
+                ahead[position] = ahead[position + 1] + u64::from(trial.fit(gauge(kind), stop.node));
+            }
+            ahead
+        });
+        Self {
+            kinds: problem.leaves.iter().map(|leaf| leaf.kind).collect(),
+            remaining: problem.leaves.iter().map(|leaf| leaf.slots.len() as u32).collect(),
+            room_ahead: room_ahead.collect(),
+            reaches_far: (0..trial.kinds.len()).map(|kind| trial.peers.reaches_far(kind)).collect(),
+            likeness: stops.iter().map(|stop| (stop.node, stop.likeness)).collect(),
+            failed: FxHashMap::default(),
+            fences_of,
+            fences,
+            stops,
+            ends,
+            trial,
+        }
+    }
+
+    /// Places what remains on the stops from `start` on.
+    fn resume(&mut self, start: usize) -> bool {
+        self.trial.budget.spend(4 + self.kinds.len() as u64);
+        let done = self.remaining.iter().all(|pods| *pods == 0);
+        let horizon = if done { start + 1 } else { self.horizon() };
+        if start >= horizon {
+            return false;
+        }
+        let state = self.state();
+        let known = self.failed.get(&state).copied();
+        let found = match done {
+            true => known.is_none() && self.can_arrive(),
+            false => (start..horizon.min(known.unwrap_or(horizon))).any(|position| self.load(position, 0, false)),
+        };
+        if !found && known.map_or(self.failed.len() < MAX_STATES, |known| start < known) {
+            self.failed.insert(state, start);
+        }
+        found
+    }
+
+    /// The first position from which some leaf has too little room ahead, inside its domains.
+    fn horizon(&self) -> usize {
+        let waiting = (0..self.kinds.len()).filter(|leaf| self.remaining[*leaf] > 0);
+        let horizons = waiting.map(|leaf| {
+            let fences = self.fences_of[leaf].iter().map(|fence| &self.fences[*fence]);
+            let ends =
+                fences.filter_map(|fence| Some(self.ends.get(&(fence.tree, fence.domain?)).copied().unwrap_or(0)));
+            let end = ends.min().unwrap_or(self.stops.len());
+            let ahead = &self.room_ahead[self.kinds[leaf]];
+            ahead[..end].partition_point(|room| room - ahead[end] >= u64::from(self.remaining[leaf]))
+        });
+        horizons.min().unwrap_or(0)
+    }
+
+    fn state(&self) -> State {
+        let open = |fence: &&Fence| fence.leaves.iter().any(|leaf| self.remaining[*leaf] > 0);
+        let used = self.trial.log().chunk_by(|a, b| a.node == b.node).filter_map(|steps| {
+            let mut kinds: Vec<usize> =
+                steps.iter().map(|step| step.kind).filter(|kind| self.reaches_far[*kind]).collect();
+            kinds.sort_unstable();
+            (!kinds.is_empty()).then(|| (self.likeness[&steps[0].node], kinds))
+        });
+        let mut loads: Vec<_> = used.collect();
+        loads.sort_unstable();
+        let domains = self.fences.iter().filter(open).map(|fence| fence.domain).collect();
+        State { remaining: self.remaining.clone(), domains, loads }
+    }
+
+    /// Tries every number of pods of `leaf` and of each later leaf on one stop, most first.
+    fn load(&mut self, position: usize, leaf: usize, used: bool) -> bool {
+        if self.trial.budget.exhausted() {
+            return false;
+        }
+        let Some(&kind) = self.kinds.get(leaf) else { return used && self.resume(position + 1) };
+        let node = self.stops[position].node;
+        if self.remaining[leaf] > 0 && self.trial.fit(gauge(kind), node) > 0 && self.inside_fences(leaf, node) {
+            let opened = self.open_fences(leaf, node);
+            let start = self.trial.log().len();
+            while self.remaining[leaf] > 0 && self.trial.fit(gauge(kind), node) > 0 {
+                self.trial.put(Move { leaf, kind, node });
+                self.remaining[leaf] -= 1;
+            }
+            for length in (start..self.trial.log().len()).rev() {
+                if self.load(position, leaf + 1, true) {
+                    return true;
+                }
+                self.trial.roll_back(length);
+                self.remaining[leaf] += 1;
+            }
+            opened.into_iter().for_each(|fence| self.fences[fence].domain = None);
+        }
+        self.load(position, leaf + 1, used)
+    }
+
+    fn domain_of(&self, fence: usize, node: NodeId) -> Spot {
+        self.trial.cluster.tree(self.fences[fence].tree).around(node, self.fences[fence].tier)
+    }
+
+    fn inside_fences(&self, leaf: usize, node: NodeId) -> bool {
+        let inside = |fence: &usize| self.fences[*fence].domain.is_none_or(|spot| spot == self.domain_of(*fence, node));
+        self.fences_of[leaf].iter().all(inside)
+    }
+
+    /// Ties a leaf's undecided fences to a node's domains, and returns them.
+    fn open_fences(&mut self, leaf: usize, node: NodeId) -> Vec<usize> {
+        let mut opened = self.fences_of[leaf].clone();
+        opened.retain(|fence| self.fences[*fence].domain.is_none());
+        opened.iter().for_each(|fence| self.fences[*fence].domain = Some(self.domain_of(*fence, node)));
+        opened
+    }
+
+    /// Whether the placed pods could arrive in some order in which each meets its affinity and spreads.
+    fn can_arrive(&mut self) -> bool {
+        if !self.trial.peers.order_matters() {
+            return true;
+        }
+        let steps = self.trial.log().to_vec();
+        let mut due: BTreeMap<(usize, NodeId), u32> = BTreeMap::new();
+        for step in &steps {
+            *due.entry((step.kind, step.node)).or_default() += 1;
+            self.trial.peers.count(step.kind, step.node, -1);
+        }
+        let (pods, mut counts): (Vec<_>, Vec<_>) = due.into_iter().unzip();
+        let possible = self.arrive(&pods, &mut counts, &mut FxHashSet::default());
+        steps.iter().for_each(|step| self.trial.peers.count(step.kind, step.node, 1));
+        possible
+    }
+
+    fn arrive(&mut self, pods: &[(usize, NodeId)], due: &mut Vec<u32>, seen: &mut FxHashSet<Vec<u32>>) -> bool {
+        self.trial.budget.spend(4 + pods.len() as u64);
+        if due.iter().all(|count| *count == 0) {
+            return true;
+        }
+        if self.trial.budget.exhausted() || !seen.insert(due.clone()) {
+            return false;
+        }
+        pods.iter().enumerate().any(|(index, &(kind, node))| {
+            if due[index] == 0 || self.trial.peers.bars(kind, node, Rigor::Now).is_some() {
+                return false;
+            }
+            due[index] -= 1;
+            self.trial.peers.count(kind, node, 1);
+            let possible = self.arrive(pods, due, seen);
+            self.trial.peers.count(kind, node, -1);
+            due[index] += 1;
+            possible
+        })
+    }
+}

@@ -1,0 +1,160 @@
+//! Finds nodes for the slots of a gang.
+//!
+//! A greedy descent through the topology places almost every gang, and decides how good the placement is. Where it
+//! fails, counting shows most gangs not to fit. What is left goes to an exhaustive search.
+
+mod exact;
+mod greedy;
+mod peers;
+mod problem;
+mod survey;
+mod trial;
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+pub use self::peers::Rules;
+use self::peers::{Peers, Rigor};
+use self::problem::{Detail, Kind, Problem};
+use self::trial::Trial;
+use crate::cluster::{ClaimId, Cluster, Eligible, NodeId, Shape, Sieve, Site, SlotRef};
+use crate::demand::Demand;
+use crate::{Misfit, Rejection};
+
+/// Gangs up to this size are searched to the end.
+const SMALL_GANG: u64 = 12;
+
+/// The steps that one attempt at a gang may take. A step is about one look at one node.
+pub struct Budget {
+    spent: Cell<u64>,
+    limit: u64,
+}
+
+impl Budget {
+    /// Some tens of milliseconds of work.
+    pub const ORDINARY: u64 = 2_000_000;
+    /// A few seconds. It is there so that no input can stall the scheduler, and no natural gang comes near it.
+    const EXHAUSTIVE: u64 = 200_000_000;
+
+    pub fn new(pods: u64, cluster: &Cluster) -> Self {
+        let base = if pods <= SMALL_GANG { Self::EXHAUSTIVE } else { Self::ORDINARY };
+        Self { spent: Cell::new(0), limit: base + 100 * cluster.node_count() as u64 }
+    }
+
+    pub fn spend(&self, steps: u64) {
+        self.spent.set(self.spent.get() + steps);
+    }
+
+    pub fn spent(&self) -> u64 {
+        self.spent.get()
+    }
+
+    pub fn exhausted(&self) -> bool {
+        self.spent() > self.limit
+    }
+
+    pub fn misfit(&self) -> Misfit {
+        Misfit::SearchLimit { steps: self.spent() }
+    }
+}
+
+/// Slots to find nodes for.
+pub struct Request<'a> {
+    pub demand: &'a Demand,
+    /// One for each pod set of the demand.
+    pub sets: Vec<SetRequest>,
+    /// Claims whose room may be used, because the caller will drop them if the search succeeds.
+    pub lifted: Vec<ClaimId>,
+    /// Nodes to use only if there is no other way.
+    pub avoid: &'a [NodeId],
+}
+
+/// One pod set's part of a [`Request`]. Both lists are in slot order.
+pub struct SetRequest {
+    pub site: Arc<Site>,
+    /// Slots that stay where they are, and tie the others to their domains.
+    pub placed: Vec<(u32, NodeId)>,
+    pub wanted: Vec<(u32, Arc<Shape>)>,
+}
+
+/// A node for each wanted slot, in slot order.
+pub type Placement = Vec<(SlotRef, NodeId)>;
+
+/// Why there is no placement, and what could change that.
+pub struct Refusal {
+    misfit: Misfit,
+    /// The pod set at fault, if it is one alone.
+    set: Option<usize>,
+    /// The nodes on which more room could help.
+    pub nodes: Vec<Arc<Eligible>>,
+    /// Whether rules between pods had a say, so that any pod's coming or going could help.
+    pub peers: bool,
+}
+
+impl Refusal {
+    pub fn rejection(&self, request: &Request) -> Rejection {
+        let at_fault = request.sets.iter().enumerate();
+        let at_fault = at_fault.filter(|(set, of)| self.set.map_or(!of.wanted.is_empty(), |only| only == *set));
+        let flavors: BTreeSet<_> = at_fault.flat_map(|(_, of)| &of.site.flavors).cloned().collect();
+        Rejection { flavors: flavors.into_iter().collect(), misfit: self.misfit.clone() }
+    }
+}
+
+/// Looks for a placement, and leaves the cluster as it was.
+pub fn place(cluster: &mut Cluster, request: &Request, budget: &Budget) -> Result<Placement, Refusal> {
+    let shapes = request.sets.iter().enumerate().flat_map(|(set, of)| of.wanted.iter().map(move |slot| (set, slot)));
+    if let Some((set, blocker)) =
+        shapes.into_iter().find_map(|(set, (_, shape))| Some((set, shape.pod.blocker.clone()?)))
+    {
+        return Err(Refusal { misfit: Misfit::Blocked(blocker), set: Some(set), nodes: Vec::new(), peers: false });
+    }
+    if !request.avoid.is_empty()
+        && let Ok(placement) = search(cluster, request, request.avoid, budget)
+    {
+        return Ok(placement);
+    }
+    search(cluster, request, &[], budget)
+}
+
+fn search(cluster: &mut Cluster, request: &Request, avoid: &[NodeId], budget: &Budget) -> Result<Placement, Refusal> {
+    let (kinds, slot_kinds) = Kind::sort_out(cluster, request, avoid);
+    let mut trial = Trial::new(cluster, &kinds, &request.lifted, budget);
+    let problem = Problem::new(&trial, request, &slot_kinds, Detail::Lumped);
+    if trial.place(&problem, &problem.root, None) {
+        return Ok(trial.placement(&problem));
+    }
+    let (set, misfit) = match trial.disprove(&problem, request) {
+        Some(proof) => proof,
+        None => {
+            let problem = Problem::new(&trial, request, &slot_kinds, Detail::EachSlice);
+            match exact::search(&mut trial, &problem) {
+                exact::Outcome::Found => return Ok(trial.placement(&problem)),
+                exact::Outcome::Impossible => (None, Misfit::Arrangement { pods: problem.pods() }),
+                exact::Outcome::GaveUp => (None, budget.misfit()),
+            }
+        }
+    };
+    let nodes = kinds.iter().map(|kind| kind.eligible.clone()).collect();
+    Err(Refusal { misfit, set, nodes, peers: !trial.peers.is_empty() })
+}
+
+/// Whether a pod of `shape` could take the place of a claim.
+pub fn could_replace(
+    cluster: &mut Cluster,
+    claim: ClaimId,
+    shape: &Arc<Shape>,
+    site: &Arc<Site>,
+    rules: Rules,
+) -> bool {
+    let node = cluster.claim(claim).node;
+    let sieve = Sieve { filter: shape.pod.nodes.clone(), site: site.clone(), appetite: shape.appetite() };
+    if shape.pod.blocker.is_some() || sieve.excludes(cluster.node(node), cluster.tree(site.tree)).is_some() {
+        return false;
+    }
+    cluster.lift(claim);
+    let fits = cluster.room(node, shape) > 0
+        && Peers::new(cluster, &[(shape, &sieve)], rules).bars(0, node, Rigor::Now).is_none();
+    cluster.lower(claim);
+    fits
+}

@@ -1,0 +1,363 @@
+//! Rules between pods, compiled for one search into counters that follow its every move.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
+
+use crate::cluster::{Appetite, ClaimId, Cluster, Column, Holder, NodeId, Shape, Sieve, Site};
+use crate::store::Id;
+use crate::{Exclusion, Name, NodeFilter, PeerTerm, PodSelector, PodShape, Spread, Toleration};
+
+/// Which rules to compile.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rules {
+    All,
+    /// Only those that keep pods apart. Affinity and spreads depend on the order in which pods came, so they cannot
+    /// be judged again for one pod of a gang that was planned as a whole.
+    Conflicts,
+}
+
+/// What a node is asked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rigor {
+    /// Can it take the pod as things stand?
+    Now,
+    /// Could it, once more of the gang has been placed?
+    Ever,
+}
+
+/// The pods that a counter counts.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Counted {
+    MatchingAll(Vec<PodSelector>),
+    Holding(PeerTerm),
+    Using(Name),
+}
+
+impl Counted {
+    fn includes(&self, pod: &PodShape) -> bool {
+        match self {
+            Self::MatchingAll(selectors) => selectors.iter().all(|selector| selector.matches(&pod.identity)),
+            Self::Holding(term) => pod.peers.anti_affinity.contains(term),
+            Self::Using(volume) => pod.peers.sole_volumes.contains(volume),
+        }
+    }
+
+    fn existing(&self, cluster: &mut Cluster) -> Vec<ClaimId> {
+        match self {
+            Self::MatchingAll(selectors) => {
+                let mut claims = selectors.first().map(|first| cluster.selected(first)).unwrap_or_default();
+                claims.retain(|id| self.includes(&cluster.claim(*id).shape.pod));
+                claims
+            }
+            Self::Holding(term) => cluster.holders_of_term(term),
+            Self::Using(volume) => cluster.holders_of_volume(volume),
+        }
+    }
+}
+
+/// How many pods of some description each value of a node label has.
+struct Counter {
+    column: Arc<Column>,
+    /// The nodes whose pods count, if not all.
+    scope: Option<FixedBitSet>,
+    /// Values with no pods are absent, except for a spread, which lists all in scope.
+    counts: FxHashMap<u32, u32>,
+    /// How many values have each count, for the emptiest one.
+    histogram: BTreeMap<u32, u32>,
+    total: u32,
+    /// The gang's kinds that it counts.
+    fed_by: Vec<usize>,
+}
+
+impl Counter {
+    fn count(&self, node: NodeId) -> Option<u32> {
+        self.column.value(node).map(|value| self.counts.get(&value).copied().unwrap_or(0))
+    }
+
+    fn in_scope(&self, node: NodeId) -> bool {
+        self.scope.as_ref().is_none_or(|scope| scope.contains(node.index()))
+    }
+
+    fn change(&mut self, node: NodeId, by: i32) {
+        let Some(value) = self.column.value(node).filter(|_| self.in_scope(node)) else { return };
+        let count = self.counts.entry(value).or_default();
+        let before = std::mem::replace(count, count.saturating_add_signed(by));
+        self.total = self.total.saturating_add_signed(by);
+        if let Some(values) = self.histogram.get_mut(&before) {
+            *values -= 1;
+            if *values == 0 {
+                self.histogram.remove(&before);
+            }
+            *self.histogram.entry(*count).or_default() += 1;
+        }
+    }
+}
+
+enum Rule {
+    Apart(usize, Exclusion),
+    /// One counter for each term, all counting the same pods.
+    Together(Vec<usize>),
+    Even {
+        counter: usize,
+        max_skew: u32,
+        min_domains: u32,
+    },
+}
+
+impl Rule {
+    fn counters(&self) -> &[usize] {
+        match self {
+            Self::Apart(counter, _) | Self::Even { counter, .. } => std::slice::from_ref(counter),
+            Self::Together(counters) => counters,
+        }
+    }
+
+    fn depends_on_order(&self) -> bool {
+        !matches!(self, Self::Apart(..))
+    }
+}
+
+#[derive(Default)]
+pub struct Peers {
+    counters: Vec<Counter>,
+    /// By kind.
+    rules: Vec<Vec<Rule>>,
+    /// By kind, the counters that count it.
+    feeds: Vec<Vec<usize>>,
+}
+
+struct Compiler<'a> {
+    cluster: &'a mut Cluster,
+    kinds: &'a [(&'a Arc<Shape>, &'a Sieve)],
+    known: FxHashMap<(Counted, Option<Name>), usize>,
+    peers: Peers,
+}
+
+impl Compiler<'_> {
+    fn rules_for(&mut self, pod: &PodShape, sieve: &Sieve, which: Rules) -> Vec<Rule> {
+        let mut rules = Vec::new();
+        for term in &pod.peers.anti_affinity {
+            let counter = self.shared(Counted::MatchingAll(vec![term.pods.clone()]), Some(&term.key));
+            rules.push(Rule::Apart(counter, Exclusion::PodAntiAffinity));
+        }
+        let of_the_gang = self.kinds.iter().flat_map(|(shape, _)| &shape.pod.peers.anti_affinity);
+        let of_the_gang = of_the_gang.filter(|term| term.pods.matches(&pod.identity));
+        let against: Vec<PeerTerm> = self.cluster.terms_against(&pod.identity).chain(of_the_gang).cloned().collect();
+        for term in against {
+            let counter = self.shared(Counted::Holding(term.clone()), Some(&term.key));
+            rules.push(Rule::Apart(counter, Exclusion::OthersAntiAffinity));
+        }
+        for volume in &pod.peers.sole_volumes {
+            rules.push(Rule::Apart(self.shared(Counted::Using(volume.clone()), None), Exclusion::VolumeInUse));
+        }
+        if which == Rules::All {
+            let terms = &pod.peers.affinity;
+            if !terms.is_empty() {
+                let counted = Counted::MatchingAll(terms.iter().map(|term| term.pods.clone()).collect());
+                rules.push(Rule::Together(
+                    terms.iter().map(|term| self.shared(counted.clone(), Some(&term.key))).collect(),
+                ));
+            }
+            rules.extend(pod.peers.spread.iter().map(|spread| self.even(pod, spread, sieve)));
+        }
+        rules
+    }
+
+    fn shared(&mut self, counted: Counted, key: Option<&Name>) -> usize {
+        let name = (counted, key.cloned());
+        if let Some(counter) = self.known.get(&name) {
+            return *counter;
+        }
+        let index = self.blank(&name.0, key, None);
+        for claim in name.0.existing(self.cluster) {
+            self.peers.counters[index].change(self.cluster.claim(claim).node, 1);
+        }
+        self.known.insert(name, index);
+        index
+    }
+
+    fn even(&mut self, pod: &PodShape, spread: &Spread, sieve: &Sieve) -> Rule {
+        let keys: Vec<_> = pod.peers.spread.iter().map(|each| self.cluster.column(Some(&each.term.key))).collect();
+        let eligible = self.cluster.eligible(&spread_sieve(spread, sieve));
+        let scope = eligible.nodes().filter(|node| keys.iter().all(|column| column.value(*node).is_some()));
+        let scope: FixedBitSet = scope.map(Id::index).collect();
+        let counted = Counted::MatchingAll(vec![spread.term.pods.clone()]);
+        let index = self.blank(&counted, Some(&spread.term.key), Some(scope.clone()));
+        let counter = &mut self.peers.counters[index];
+        counter.counts = scope.ones().filter_map(|node| Some((counter.column.value(NodeId::new(node))?, 0))).collect();
+        counter.histogram.insert(0, counter.counts.len() as u32);
+        for claim in counted.existing(self.cluster) {
+            let claim = self.cluster.claim(claim);
+            if claim.holder != Holder::Leaver {
+                counter.change(claim.node, 1);
+            }
+        }
+        Rule::Even { counter: index, max_skew: spread.max_skew, min_domains: spread.min_domains }
+    }
+
+    fn blank(&mut self, counted: &Counted, key: Option<&Name>, scope: Option<FixedBitSet>) -> usize {
+        let index = self.peers.counters.len();
+        let fed_by: Vec<usize> =
+            (0..self.kinds.len()).filter(|kind| counted.includes(&self.kinds[*kind].0.pod)).collect();
+        fed_by.iter().for_each(|kind| self.peers.feeds[*kind].push(index));
+        let (counts, histogram) = Default::default();
+        self.peers.counters.push(Counter {
+            column: self.cluster.column(key),
+            scope,
+            counts,
+            histogram,
+            total: 0,
+            fed_by,
+        });
+        index
+    }
+}
+
+/// Passes the nodes whose pods a spread counts.
+fn spread_sieve(spread: &Spread, pod: &Sieve) -> Sieve {
+    let mut filter = NodeFilter { tolerations: vec![Toleration::ALL], ..NodeFilter::default() };
+    let mut site = Site { flavors: Vec::new(), labels: Vec::new(), tolerations: Vec::new(), tree: Cluster::flat() };
+    if spread.honour_affinity {
+        (filter.selector, filter.affinity) = (pod.filter.selector.clone(), pod.filter.affinity.clone());
+        site.labels = pod.site.labels.clone();
+    }
+    if spread.honour_taints {
+        (filter.tolerations, site.tolerations) = (pod.filter.tolerations.clone(), pod.site.tolerations.clone());
+    }
+    Sieve { filter: Arc::new(filter), site: Arc::new(site), appetite: Appetite::Accelerated }
+}
+
+impl Peers {
+    pub fn new(cluster: &mut Cluster, kinds: &[(&Arc<Shape>, &Sieve)], which: Rules) -> Self {
+        let peers = Self { feeds: vec![Vec::new(); kinds.len()], ..Self::default() };
+        let mut compiler = Compiler { cluster, kinds, known: FxHashMap::default(), peers };
+        for (shape, sieve) in kinds {
+            let rules = compiler.rules_for(&shape.pod, sieve, which);
+            compiler.peers.rules.push(rules);
+        }
+        compiler.peers
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.counters.is_empty()
+    }
+
+    /// Follows the coming (1) or going (-1) of one of the gang's pods.
+    pub fn count(&mut self, kind: usize, node: NodeId, by: i32) {
+        self.feeds[kind].iter().for_each(|counter| self.counters[*counter].change(node, by));
+    }
+
+    /// Why the rules keep a pod off a node, if they do.
+    pub fn bars(&self, kind: usize, node: NodeId, rigor: Rigor) -> Option<Exclusion> {
+        self.rules[kind].iter().find_map(|rule| match rule {
+            Rule::Apart(counter, cause) => (self.counters[*counter].count(node) > Some(0)).then(|| cause.clone()),
+            Rule::Together(counters) => {
+                let lenient = self.is_first(kind, counters) || (rigor == Rigor::Ever && self.is_live(rule));
+                let near = |counter: &usize| self.counters[*counter].count(node).is_some_and(|n| n > 0 || lenient);
+                (!counters.iter().all(near)).then_some(Exclusion::PodAffinity)
+            }
+            Rule::Even { counter, max_skew, min_domains } => {
+                let counter = &self.counters[*counter];
+                let enough = counter.counts.len() >= *min_domains as usize;
+                let least = counter.histogram.keys().next().copied().filter(|_| enough).unwrap_or(0);
+                let own = u32::from(counter.fed_by.contains(&kind));
+                let lenient = rigor == Rigor::Ever && self.is_live(rule);
+                let even = counter.count(node).is_some_and(|n| lenient || n + own <= least.saturating_add(*max_skew));
+                (!even).then_some(Exclusion::Spread)
+            }
+        })
+    }
+
+    /// A pod that matches its own affinity may go anywhere while no other pod does.
+    fn is_first(&self, kind: usize, counters: &[usize]) -> bool {
+        counters
+            .iter()
+            .map(|id| &self.counters[*id])
+            .all(|counter| counter.total == 0 && counter.fed_by.contains(&kind))
+    }
+
+    /// Whether the gang's own pods move the rule's counts.
+    fn is_live(&self, rule: &Rule) -> bool {
+        rule.counters().iter().any(|counter| !self.counters[*counter].fed_by.is_empty())
+    }
+
+    /// Whether a rule is settled by each node alone.
+    fn is_local(&self, rule: &Rule) -> bool {
+        matches!(rule, Rule::Apart(counter, _) if self.counters[*counter].column.unique)
+    }
+
+    fn on_itself(&self, kind: usize) -> impl Iterator<Item = &Rule> {
+        let counts_it = move |counter: &usize| self.counters[*counter].fed_by.contains(&kind);
+        self.rules[kind].iter().filter(move |rule| rule.counters().iter().any(counts_it))
+    }
+
+    /// Whether one pod of a kind on this node keeps a second one off it.
+    pub fn one_per_node(&self, kind: usize, node: NodeId) -> bool {
+        let keyed = |counter: &usize| self.counters[*counter].column.value(node).is_some();
+        self.on_itself(kind).any(|rule| matches!(rule, Rule::Apart(counter, _) if keyed(counter)))
+    }
+
+    /// In how many ways a kind's pods on one node limit its pods on another. With none, capacities add up; with one,
+    /// placing pods one by one fits as many as can be fitted.
+    pub fn entanglement(&self, kind: usize) -> usize {
+        let mut ways = 0;
+        let mut apart: Vec<&Arc<Column>> = Vec::new();
+        for rule in self.on_itself(kind).filter(|rule| !self.is_local(rule)) {
+            let column = &self.counters[rule.counters()[0]].column;
+            if rule.depends_on_order() {
+                ways += 1;
+            } else if !apart.iter().any(|seen| Arc::ptr_eq(seen, column)) {
+                apart.push(column);
+            }
+        }
+        ways + apart.len()
+    }
+
+    /// Whether no other kind can open a node to this one.
+    pub fn needs_no_help(&self, kind: usize) -> bool {
+        let counters = self.rules[kind].iter().filter(|rule| rule.depends_on_order()).flat_map(Rule::counters);
+        counters.flat_map(|counter| &self.counters[*counter].fed_by).all(|feeder| *feeder == kind)
+    }
+
+    /// For a kind whose first pod decides where the rest must go: the label values that it would tie them to.
+    pub fn tie(&self, kind: usize, node: NodeId) -> Vec<Option<u32>> {
+        let ties = self.rules[kind].iter().filter_map(|rule| match rule {
+            Rule::Together(counters) if self.is_first(kind, counters) => Some(counters),
+            _ => None,
+        });
+        ties.flatten().map(|counter| self.counters[*counter].column.value(node)).collect()
+    }
+
+    /// The rules through which the gang's pods on one node bear on its pods on another, each with its kind.
+    fn far_reaching(&self) -> impl Iterator<Item = (usize, &Rule)> {
+        let all = self.rules.iter().enumerate().flat_map(|(kind, rules)| rules.iter().map(move |rule| (kind, rule)));
+        all.filter(|(_, rule)| self.is_live(rule) && !self.is_local(rule))
+    }
+
+    /// Whether the order in which the gang's pods arrive can decide whether they fit.
+    pub fn order_matters(&self) -> bool {
+        self.far_reaching().any(|(_, rule)| rule.depends_on_order())
+    }
+
+    /// Whether it matters that pods share a node, and not just a domain.
+    pub fn company_matters(&self) -> bool {
+        self.far_reaching().flat_map(|(_, rule)| rule.counters()).any(|id| self.counters[*id].column.unique)
+    }
+
+    /// Whether the whereabouts of a kind's pods bear on other nodes.
+    pub fn reaches_far(&self, kind: usize) -> bool {
+        let counts_it = |counter: &usize| self.counters[*counter].fed_by.contains(&kind);
+        self.far_reaching().any(|(owner, rule)| owner == kind || rule.counters().iter().any(counts_it))
+    }
+
+    /// Equal for two nodes if the same pods on either would have the same effect on the rest.
+    pub fn likeness(&self, node: NodeId) -> Vec<(Option<u32>, bool)> {
+        let counters = self.far_reaching().flat_map(|(_, rule)| rule.counters()).map(|id| &self.counters[*id]);
+        let mark =
+            |counter: &Counter| if counter.column.unique { counter.count(node) } else { counter.column.value(node) };
+        counters.map(|counter| (mark(counter), counter.in_scope(node))).collect()
+    }
+}

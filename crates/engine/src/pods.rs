@@ -1,0 +1,103 @@
+//! The pods that exist, and which of them their gangs have yet to deal with.
+
+use std::collections::BTreeSet;
+use std::ops::{Index, IndexMut};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::cluster::{ClaimId, Shape, SlotRef};
+use crate::{GangId, PodId, PodPhase, PodSpec, Time};
+
+pub struct Pod {
+    pub spec: PodSpec,
+    pub shape: Arc<Shape>,
+    /// Its room, from the moment that its bind is decided.
+    pub claim: Option<ClaimId>,
+    pub seat: Option<SlotRef>,
+    /// How often it did not fit the room planned for it.
+    pub misfits: u32,
+    pub refusals: Option<Refusals>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Refusals {
+    pub count: u32,
+    pub since: Time,
+    pub retry_at: Time,
+}
+
+impl Pod {
+    pub fn fills_a_slot(&self) -> bool {
+        self.seat.is_some() && self.claim.is_some()
+    }
+
+    /// The gang whose slots it may use.
+    pub fn gang(&self) -> Option<GangId> {
+        self.spec.member.as_ref().filter(|_| !matches!(self.spec.phase, PodPhase::Leaving(_))).map(|member| member.gang)
+    }
+}
+
+#[derive(Default)]
+pub struct Pods {
+    all: FxHashMap<PodId, Pod>,
+    /// By gang, known or not, the members that do not fill a slot.
+    restless: FxHashMap<GangId, BTreeSet<PodId>>,
+}
+
+impl Pods {
+    pub fn get(&self, id: PodId) -> Option<&Pod> {
+        self.all.get(&id)
+    }
+
+    pub fn insert(&mut self, id: PodId, pod: Pod) {
+        let settled = pod.fills_a_slot();
+        self.all.insert(id, pod);
+        if !settled {
+            self.unsettle(id);
+        }
+    }
+
+    pub fn remove(&mut self, id: PodId) -> Option<Pod> {
+        self.settle(id);
+        self.all.remove(&id)
+    }
+
+    pub fn restless(&self, gang: GangId) -> Vec<PodId> {
+        self.restless.get(&gang).into_iter().flatten().copied().collect()
+    }
+
+    /// Notes that a pod fills its slot.
+    pub fn settle(&mut self, id: PodId) {
+        let Some(gang) = self.all.get(&id).and_then(Pod::gang) else { return };
+        if self.restless.get_mut(&gang).is_some_and(|pods| pods.remove(&id) && pods.is_empty()) {
+            self.restless.remove(&gang);
+        }
+    }
+
+    /// Notes that a pod does not fill a slot, though it may have one.
+    pub fn unsettle(&mut self, id: PodId) {
+        if let Some(gang) = self[id].gang() {
+            self.restless.entry(gang).or_default().insert(id);
+        }
+    }
+
+    pub fn unseat(&mut self, id: PodId) {
+        self[id].seat = None;
+        self.unsettle(id);
+    }
+}
+
+impl Index<PodId> for Pods {
+    type Output = Pod;
+
+    fn index(&self, id: PodId) -> &Pod {
+        &self.all[&id]
+    }
+}
+
+impl IndexMut<PodId> for Pods {
+    fn index_mut(&mut self, id: PodId) -> &mut Pod {
+        self.all.get_mut(&id).expect("slots and claims name only pods that exist")
+    }
+}

@@ -1,0 +1,130 @@
+//! Pods above a gang's minimum: added while there is quota and room, and let go when their room is lost.
+
+use std::collections::BTreeMap;
+
+use super::repair::Mend;
+use super::{Room, Stage, Upkeep};
+use crate::admit::{Sizes, largest_that_fits, smallest_sizes};
+use crate::cluster::SlotRef;
+use crate::demand::{Branch, Child};
+use crate::quota::Currency;
+use crate::{MAX_GANG_PODS, Mode, Sizing, Total};
+
+impl Upkeep<'_> {
+    /// Lets go of the missing slots that elastic sets can do without.
+    pub(super) fn shed(&mut self, standing: &[bool]) {
+        if self.run.missing() == 0 {
+            return;
+        }
+        self.learn_from_misfits();
+        let spare = self.run.slots().filter(|(at, slot)| slot.room == Room::Missing && standing[at.set]);
+        for (at, _) in spare.collect::<Vec<_>>() {
+            self.vacate(at, Room::Unused);
+            self.run.sets[at.set].slots.record(at.index, None);
+            let size = self.run.sets[at.set].size.min(self.run.sets[at.set].slots.in_use());
+            self.regrant(at.set, size);
+        }
+    }
+
+    fn regrant(&mut self, set: usize, size: u32) {
+        self.run.resize(self.ledger, set, size);
+        (self.run.sets[set].granted, self.run.moved) = (size, true);
+    }
+
+    /// Whether the gang has use for pods that it was not granted.
+    pub fn could_grow(&self) -> bool {
+        let wants_more = |(set, demand): (&super::SetRun, &crate::demand::SetDemand)| {
+            set.size < demand.spec.count && (demand.is_elastic() || set.granted == 0)
+        };
+        self.run.stage != Stage::Stopping && self.run.sets.iter().zip(&self.run.demand.sets).any(wants_more)
+    }
+
+    /// Starts the members that were left out, then adds pods to elastic sets. Returns whether anything was added.
+    pub fn grow(&mut self) -> bool {
+        let Some(standing) = self.run.standing().filter(|_| self.run.missing() == 0) else { return false };
+        self.run.wake = None;
+        let demand = self.run.demand.clone();
+        let mut grown = self.start_members(&demand.root, &standing);
+        let standing = self.run.standing().unwrap_or(standing);
+        for (index, set) in demand.sets.iter().enumerate() {
+            let lacking = set.spec.count - self.run.sets[index].size;
+            if !(standing[index] && matches!(set.spec.sizing, Sizing::Elastic { .. })) {
+                continue;
+            }
+            let extra = |strides: u64| {
+                let mut extra = vec![0; demand.sets.len()];
+                extra[index] = lacking.min((strides as u32).saturating_mul(set.stride()));
+                extra
+            };
+            let most = u64::from(lacking.div_ceil(set.stride()));
+            if let Some((extra, mend)) = largest_that_fits(most, |strides| self.afford(extra(strides))) {
+                self.add(&extra, mend);
+                grown = true;
+            }
+        }
+        grown
+    }
+
+    fn start_members(&mut self, branch: &Branch, standing: &[bool]) -> bool {
+        let demand = self.run.demand.clone();
+        let mut started = false;
+        for child in &branch.children {
+            let ways = match child {
+                Child::Group(inner) if standing[child.sets()].contains(&true) => {
+                    started |= self.start_members(inner, standing);
+                    continue;
+                }
+                _ if child.sets().any(|set| standing[set] || self.run.sets[set].size > 0) => continue,
+                Child::Group(inner) => smallest_sizes(&demand, inner).0,
+                Child::Set(set) => vec![
+                    (0..demand.sets.len())
+                        .map(|each| if each == *set { demand.sets[each].floor() } else { 0 })
+                        .collect(),
+                ],
+            };
+            let mut ways = ways.into_iter().filter(|way: &Sizes| way.iter().any(|size| *size > 0));
+            if let Some((extra, mend)) = ways.find_map(|way| self.afford(way)) {
+                self.add(&extra, mend);
+                started = true;
+            }
+        }
+        started
+    }
+
+    /// Finds quota and nodes for `extra` more pods of each set.
+    fn afford(&mut self, extra: Sizes) -> Option<(Sizes, Mend)> {
+        let mut needs: BTreeMap<Currency, Total> = BTreeMap::new();
+        for (set, pods) in self.run.sets.iter().zip(&extra).filter(|(_, pods)| **pods > 0) {
+            for (currency, amount) in &set.charges {
+                *needs.entry(*currency).or_default() += Total::from(*amount) * Total::from(*pods);
+            }
+        }
+        let account = self.run.account;
+        let lacking = needs
+            .into_iter()
+            .find(|(currency, need)| *need > self.ledger.credit(account, *currency).available().max(0));
+        if let Some((currency, _)) = lacking {
+            self.run.wake.get_or_insert_default().on_quota(self.ledger.root(account), currency);
+            return None;
+        }
+        if self.run.demand.mode == Mode::Quota {
+            return Some((extra, Mend::new()));
+        }
+        let mut slots = Vec::new();
+        for (set, (of, pods)) in self.run.sets.iter_mut().zip(&extra).enumerate() {
+            let length =
+                Some(of.slots.in_use().saturating_add(*pods)).filter(|length| u64::from(*length) <= MAX_GANG_PODS)?;
+            of.slots.extend_to(length);
+            let unused = of.slots.iter().filter(|(_, slot)| slot.room == Room::Unused);
+            slots.extend(unused.take(*pods as usize).map(|(index, _)| SlotRef { set, index }));
+        }
+        Some((extra, self.plan(&slots).ok()?))
+    }
+
+    fn add(&mut self, extra: &Sizes, mend: Mend) {
+        self.carry_out(mend);
+        for (set, pods) in extra.iter().enumerate().filter(|(_, pods)| **pods > 0) {
+            self.regrant(set, self.run.sets[set].size + pods);
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! An admitted gang: the quota and slots that it holds, and the upkeep that keeps it whole.
+
+mod grow;
+mod repair;
+mod seat;
+mod slots;
+mod upkeep;
+
+use std::sync::Arc;
+
+use self::slots::Slots;
+pub use self::slots::{Room, Slot};
+pub use self::upkeep::Upkeep;
+use crate::admit::SetPlan;
+use crate::catalog::Catalog;
+use crate::cluster::{Cluster, Shape, Site, SlotRef};
+use crate::demand::Demand;
+use crate::quota::{AccountId, Currency, Ledger};
+use crate::wake::Wake;
+use crate::{Admission, Amount, Charge, Grant, MAX_GANG_PODS, Mode, Name, Rejection, Time, Total};
+
+pub struct Run {
+    pub demand: Arc<Demand>,
+    pub queue: Option<Name>,
+    pub account: AccountId,
+    pub sets: Vec<SetRun>,
+    pub stage: Stage,
+    /// Since when, and why, it has been short of its minimum.
+    pub short: Option<(Time, Rejection)>,
+    /// What could give it the slots that it lacks or could grow by.
+    pub wake: Option<Wake>,
+    /// Whether the caller's record of it is out of date.
+    pub moved: bool,
+    /// Whether a slot may lie outside a domain that the gang requires.
+    pub check_bounds: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    /// No pod has been bound, so releasing it loses nothing.
+    Starting,
+    Running,
+    /// It holds only quota, until it is requeued.
+    Stopping,
+}
+
+pub struct SetRun {
+    /// For each pod.
+    charges: Vec<(Currency, Amount)>,
+    /// The size at which it was admitted, or to which it has grown.
+    granted: u32,
+    /// The pods that it is charged for: fewer than were granted once some have succeeded.
+    size: u32,
+    site: Arc<Site>,
+    /// What a slot with no pod is kept for.
+    stand_in: Arc<Shape>,
+    slots: Slots,
+}
+
+impl Run {
+    /// Charges the gang. Every slot starts out missing.
+    pub fn new(
+        ledger: &mut Ledger,
+        demand: Arc<Demand>,
+        queue: Option<Name>,
+        account: AccountId,
+        plans: Vec<SetPlan>,
+    ) -> Self {
+        let sets = plans.into_iter().zip(&demand.sets).map(|(SetPlan { count, charges, site }, set)| {
+            let mut slots = Slots::default();
+            if demand.mode == Mode::Nodes {
+                slots.extend_to(count.min(MAX_GANG_PODS as u32));
+                (0..slots.len()).for_each(|index| slots.set(index, Slot { room: Room::Missing, pod: None }));
+            }
+            SetRun { charges, granted: count, size: 0, site, stand_in: set.shape.clone(), slots }
+        });
+        let sets = sets.collect();
+        let mut run = Self {
+            demand,
+            queue,
+            account,
+            sets,
+            stage: Stage::Starting,
+            short: None,
+            wake: None,
+            moved: false,
+            check_bounds: false,
+        };
+        for set in 0..run.sets.len() {
+            run.resize(ledger, set, run.sets[set].granted.min(run.demand.sets[set].spec.count));
+        }
+        run
+    }
+
+    /// Charges a set for this many pods.
+    fn resize(&mut self, ledger: &mut Ledger, set: usize, size: u32) {
+        let set = &mut self.sets[set];
+        let change = Total::from(size) - Total::from(std::mem::replace(&mut set.size, size));
+        for (currency, amount) in set.charges.iter().filter(|(_, amount)| *amount > 0 && change != 0) {
+            ledger.charge(self.account, *currency, Total::from(*amount) * change);
+        }
+    }
+
+    pub fn refund(&mut self, ledger: &mut Ledger) {
+        (0..self.sets.len()).for_each(|set| self.resize(ledger, set, 0));
+    }
+
+    /// Follows a change in counts or shapes. A gang whose pod sets changed keeps the old ones until it is requeued.
+    pub fn update(&mut self, ledger: &mut Ledger, demand: Arc<Demand>) {
+        let names = |demand: &Demand| demand.sets.iter().map(|set| set.spec.name.clone()).collect::<Vec<_>>();
+        if demand.mode != self.demand.mode || names(&demand) != names(&self.demand) {
+            return;
+        }
+        for (index, set) in demand.sets.iter().enumerate() {
+            self.sets[index].stand_in = set.shape.clone();
+            self.resize(ledger, index, self.sets[index].size.min(set.spec.count));
+        }
+        self.demand = demand;
+    }
+
+    pub fn slot(&self, at: SlotRef) -> Slot {
+        self.sets[at.set].slots.get(at.index)
+    }
+
+    pub fn slot_count(&self, set: usize) -> u32 {
+        self.sets[set].slots.len()
+    }
+
+    fn slots(&self) -> impl Iterator<Item = (SlotRef, Slot)> {
+        let sets = self.sets.iter().enumerate();
+        sets.flat_map(|(set, of)| of.slots.iter().map(move |(index, slot)| (SlotRef { set, index }, slot)))
+    }
+
+    pub fn missing(&self) -> u32 {
+        self.sets.iter().map(|set| set.slots.missing()).sum()
+    }
+
+    /// Which sets have their minimum, or `None` if the gang does not.
+    fn standing(&self) -> Option<Vec<bool>> {
+        let tally = self.sets.iter().zip(&self.demand.sets).map(|(set, demand)| {
+            let pods =
+                if self.demand.mode == Mode::Nodes { set.slots.in_use() - set.slots.missing() } else { set.size };
+            (pods, if set.size == 0 || demand.is_elastic() { demand.floor() } else { set.size })
+        });
+        self.demand.standing(&tally.collect::<Vec<_>>())
+    }
+
+    pub fn admission(&self, cluster: &Cluster, catalog: &Catalog) -> Admission {
+        let grant = |(set, demand): (&SetRun, &crate::demand::SetDemand)| Grant {
+            name: demand.spec.name.clone(),
+            count: set.granted,
+            charges: (set.charges.iter())
+                .map(|&((flavor, resource), per_pod)| Charge {
+                    resource: cluster.resource_name(resource).clone(),
+                    flavor: catalog.flavor_name(flavor).clone(),
+                    per_pod,
+                })
+                .collect(),
+            nodes: set.slots.recorded(),
+        };
+        Admission { queue: self.queue.clone(), pod_sets: self.sets.iter().zip(&self.demand.sets).map(grant).collect() }
+    }
+}

@@ -1,0 +1,150 @@
+//! Finds nodes for the slots that have lost theirs, inside the domains that the gang's other pods tie it to.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Room, Upkeep};
+use crate::admit::largest_that_fits;
+use crate::cluster::{NodeId, Shape, SlotRef, Tier};
+use crate::demand::{Branch, Child};
+use crate::place::{self, Budget, Request, SetRequest};
+use crate::{Locality, Name, Rejection};
+
+/// Slots with their new nodes, and the shapes that they were planned for.
+pub type Mend = Vec<(SlotRef, NodeId, Arc<Shape>)>;
+
+impl Upkeep<'_> {
+    /// Places the missing slots, moving the unfilled ones too if it must. Failing that, it holds as many as it can, so
+    /// that room which comes back bit by bit is not lost to newcomers.
+    pub(super) fn repair(&mut self) -> Result<(), Rejection> {
+        self.run.wake = None;
+        let missing = self.slots_where(|room| room == Room::Missing);
+        let unfilled = self.slots_where(|room| matches!(room, Room::Missing | Room::Held(_)));
+        let outcome = match self.plan(&missing) {
+            Err(cause) if unfilled.len() > missing.len() => self.plan(&unfilled).map_err(|_| cause),
+            outcome => outcome,
+        };
+        let cause = match outcome {
+            Ok(mend) => {
+                self.run.wake = None;
+                self.carry_out(mend);
+                return Ok(());
+            }
+            Err(cause) => cause,
+        };
+        for of_one_set in missing.chunk_by(|a, b| a.set == b.set) {
+            let most = of_one_set.len() as u64 - u64::from(of_one_set.len() == missing.len());
+            if let Some(mend) = largest_that_fits(most, |count| self.plan(&of_one_set[..count as usize]).ok()) {
+                self.carry_out(mend);
+            }
+        }
+        Err(cause)
+    }
+
+    fn slots_where(&self, wanted: impl Fn(Room) -> bool) -> Vec<SlotRef> {
+        self.run.slots().filter(|(_, slot)| wanted(slot.room)).map(|(at, _)| at).collect()
+    }
+
+    /// Plans some slots, given in order, as if they held nothing. A failure is added to what the gang waits for.
+    pub(super) fn plan(&mut self, slots: &[SlotRef]) -> Result<Mend, Rejection> {
+        let shapes = self.shapes_for(slots);
+        let sets = self.run.sets.iter().map(|set| SetRequest {
+            site: set.site.clone(),
+            placed: Vec::new(),
+            wanted: Vec::new(),
+        });
+        let mut request =
+            Request { demand: &self.run.demand, sets: sets.collect(), lifted: Vec::new(), avoid: &self.lessons.avoid };
+        for (at, slot) in self.run.slots() {
+            match (slots.binary_search(&at), slot.room.claim()) {
+                (Ok(position), claim) => {
+                    request.sets[at.set].wanted.push((at.index, shapes[position].clone()));
+                    request.lifted.extend(claim);
+                }
+                (Err(_), Some(claim)) => request.sets[at.set].placed.push((at.index, self.cluster.claim(claim).node)),
+                (Err(_), None) => {}
+            }
+        }
+        let budget = Budget::new(slots.len() as u64, self.cluster);
+        let outcome = place::place(self.cluster, &request, &budget);
+        *self.steps += budget.spent();
+        match outcome {
+            Ok(placement) => {
+                Ok(placement.into_iter().zip(shapes).map(|((at, node), shape)| (at, node, shape)).collect())
+            }
+            Err(refusal) => {
+                let rejection = refusal.rejection(&request);
+                self.run.wake.get_or_insert_default().on_room(&refusal);
+                Err(rejection)
+            }
+        }
+    }
+
+    /// A slot is planned for its real pod. Pods that differ only in labels share a shape, until that has misled twice.
+    fn shapes_for(&self, slots: &[SlotRef]) -> Vec<Arc<Shape>> {
+        let mut shared: Vec<(usize, &Arc<Shape>)> = Vec::new();
+        let shape_for = |at: &SlotRef| match self.run.slot(*at).pod.map(|id| &self.pods[id]) {
+            None => self.run.sets[at.set].stand_in.clone(),
+            Some(pod) if pod.misfits >= 2 => pod.shape.clone(),
+            Some(pod) => {
+                let alike =
+                    shared.iter().find(|(set, shape)| *set == at.set && shape.pod.asks_the_same(&pod.shape.pod));
+                alike.map(|(_, shape)| Arc::clone(shape)).unwrap_or_else(|| {
+                    shared.push((at.set, &pod.shape));
+                    pod.shape.clone()
+                })
+            }
+        };
+        slots.iter().map(shape_for).collect()
+    }
+
+    pub(super) fn carry_out(&mut self, mend: Mend) {
+        for (at, node, shape) in mend {
+            self.vacate(at, Room::Missing);
+            self.hold(at, node, Some(shape));
+        }
+    }
+
+    /// Gives up the held slots that lie outside a domain which the gang requires, as after a node was relabelled.
+    pub(super) fn drop_strays(&mut self) {
+        let demand = self.run.demand.clone();
+        self.drop_strays_in(&demand.root);
+    }
+
+    fn drop_strays_in(&mut self, branch: &Branch) {
+        if let Locality::Require(level) = &branch.locality {
+            self.confine(branch.sets.clone(), level, u32::MAX);
+        }
+        for child in &branch.children {
+            let spec = match child {
+                Child::Group(inner) => {
+                    self.drop_strays_in(inner);
+                    continue;
+                }
+                Child::Set(set) => self.run.demand.sets[*set].spec.clone(),
+            };
+            if let Locality::Require(level) = &spec.locality {
+                self.confine(child.sets(), level, u32::MAX);
+            }
+            spec.slices.iter().for_each(|slice| self.confine(child.sets(), &slice.level, slice.size.max(1)));
+        }
+    }
+
+    /// Keeps each run of `size` slots in the domain of its bound pods, or of its first slot if none is bound.
+    fn confine(&mut self, sets: Range<usize>, level: &Name, size: u32) {
+        let Some(first) = self.run.sets[sets.clone()].first() else { return };
+        let tree = self.cluster.tree(first.site.tree);
+        let tier: Tier = tree.tier_of(level).unwrap_or(0);
+        let placed = self.run.slots().filter(|(at, _)| sets.contains(&at.set)).filter_map(|(at, slot)| {
+            let node = Some(self.cluster.claim(slot.room.claim()?).node).filter(|node| tree.has(*node))?;
+            Some((at, matches!(slot.room, Room::Held(_)), tree.around(node, tier)))
+        });
+        let placed: Vec<_> = placed.collect();
+        for run in placed.chunk_by(|a, b| a.0.index / size == b.0.index / size) {
+            let (.., home) = run.iter().find(|(_, held, _)| !held).unwrap_or(&run[0]);
+            for (at, ..) in run.iter().filter(|(_, held, domain)| *held && domain != home) {
+                self.vacate(*at, Room::Missing);
+            }
+        }
+    }
+}

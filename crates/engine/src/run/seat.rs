@@ -1,0 +1,169 @@
+//! Matches real pods with slots, and lets the real pod win where it differs from its template.
+
+use std::sync::Arc;
+
+use super::{Room, Slot, Stage, Upkeep};
+use crate::cluster::{ClaimId, Holder, NodeId, SlotRef};
+use crate::place::{Rules, could_replace};
+use crate::{NodeFilter, PodId, PodShape};
+
+impl Upkeep<'_> {
+    /// Gives slots to the members that have none, bound ones first, and drops the slots that no pod will need.
+    pub fn seat_pods(&mut self) {
+        let mut unseated = self.pods.restless(self.id);
+        unseated.retain(|id| self.pods[*id].seat.is_none());
+        unseated.sort_by_key(|id| self.pods[*id].claim.is_none());
+        for id in unseated {
+            self.seat(id);
+        }
+        for set in 0..self.run.sets.len() {
+            while self.run.sets[set].slots.in_use() > self.run.sets[set].size
+                && let Some(index) = self.run.sets[set].slots.most_spare()
+            {
+                self.vacate(SlotRef { set, index }, Room::Unused);
+            }
+        }
+    }
+
+    fn seat(&mut self, id: PodId) -> Option<()> {
+        let pod = &self.pods[id];
+        let (member, claim) = (pod.spec.member.as_ref()?, pod.claim);
+        let node = claim.map(|claim| self.cluster.claim(claim).node);
+        if node.is_some_and(|node| self.cluster.node(node).spec.is_none()) {
+            return None;
+        }
+        let set = self.run.demand.sets.iter().position(|set| set.spec.name == member.pod_set)?;
+        let index = self.choose_slot(set, member.rank, node)?;
+        let at = SlotRef { set, index };
+        self.pods[id].seat = Some(at);
+        let room = self.run.slot(at).room;
+        let Some(claim) = claim else {
+            self.put(at, Slot { room, pod: Some(id) });
+            return Some(());
+        };
+        // It was bound before a restart, or by someone else: where it is counts for more than the plan.
+        self.run.check_bounds |= room.claim().map(|held| self.cluster.claim(held).node) != node;
+        self.vacate(at, Room::Missing);
+        self.put(at, Slot { room: Room::Filled(claim), pod: Some(id) });
+        self.pods.settle(id);
+        self.run.stage = Stage::Running;
+        Some(())
+    }
+
+    /// The slot of a pod's rank, or failing that a free one, on the pod's own node if it has one.
+    fn choose_slot(&mut self, set: usize, rank: Option<u32>, node: Option<NodeId>) -> Option<u32> {
+        let slots = &self.run.sets[set].slots;
+        let own = rank.and_then(|rank| rank.checked_rem(slots.len())).filter(|own| slots.get(*own).pod.is_none());
+        match own {
+            Some(own) if slots.get(own).room != Room::Unused => Some(own),
+            // The wrong slot was dropped when the set shrank, and the rank's slice needs the right one.
+            Some(index) if !self.run.demand.sets[set].spec.slices.is_empty() => {
+                self.vacate(SlotRef { set, index: slots.most_spare()? }, Room::Unused);
+                self.vacate(SlotRef { set, index }, Room::Missing);
+                Some(index)
+            }
+            _ => {
+                let on_its_node = node.and_then(|node| self.free_slot_on(node, set));
+                on_its_node.or_else(|| if node.is_some() { slots.most_spare() } else { slots.free().next() })
+            }
+        }
+    }
+
+    fn free_slot_on(&self, node: NodeId, set: usize) -> Option<u32> {
+        self.cluster.node(node).claims.iter().find_map(|claim| match self.cluster.claim(*claim).holder {
+            Holder::Slot(gang, at) if gang == self.id && at.set == set && self.run.slot(at).pod.is_none() => {
+                Some(at.index)
+            }
+            _ => None,
+        })
+    }
+
+    /// Frees a slot for the next pod. If its pod has ended, the slot inherits the claim.
+    pub fn unseat(&mut self, at: SlotRef, inherited: Option<ClaimId>) {
+        let room = match (self.run.slot(at).room, inherited) {
+            (_, Some(claim)) => {
+                self.cluster.convert_claim(claim, self.run.sets[at.set].stand_in.clone(), Holder::Slot(self.id, at));
+                self.cluster.suspect(self.cluster.claim(claim).node);
+                Room::Held(claim)
+            }
+            (Room::Filled(_), None) => Room::Missing,
+            (room, None) => room,
+        };
+        self.put(at, Slot { room, pod: None });
+    }
+
+    /// Gives up a held slot's room if its node would no longer take it.
+    pub fn audit(&mut self, at: SlotRef) {
+        let Room::Held(claim) = self.run.slot(at).room else { return };
+        let shape = self.cluster.claim(claim).shape.clone();
+        if !could_replace(self.cluster, claim, &shape, &self.run.sets[at.set].site, Rules::Conflicts) {
+            self.vacate(at, Room::Missing);
+        }
+    }
+
+    /// Checks each waiting pod against the room that was kept for it.
+    pub(super) fn verify_pods(&mut self) {
+        for id in self.pods.restless(self.id) {
+            let Some(at) = self.pods[id].seat else { continue };
+            let real = self.pods[id].shape.clone();
+            if !self.run.sets[at.set].stand_in.pod.request.covers(&real.pod.request) {
+                self.expect_more(at.set, &real.pod);
+            }
+            let Room::Held(claim) = self.run.slot(at).room else { continue };
+            let planned = &self.cluster.claim(claim).shape;
+            if Arc::ptr_eq(planned, &real) && self.pods[id].misfits >= 2 {
+                continue;
+            }
+            let rules = if planned.pod.peers == real.pod.peers { Rules::Conflicts } else { Rules::All };
+            if could_replace(self.cluster, claim, &real, &self.run.sets[at.set].site, rules) {
+                self.cluster.convert_claim(claim, real, Holder::Slot(self.id, at));
+            } else {
+                self.pods[id].misfits += 1;
+                self.vacate(at, Room::Missing);
+            }
+        }
+    }
+
+    /// A pod asks for more than its template, as when a sidecar is injected, and so will those still to come.
+    fn expect_more(&mut self, set: usize, real: &PodShape) {
+        let old = &self.run.sets[set].stand_in.pod;
+        self.expect(set, PodShape { request: old.request.max(&real.request), ..PodShape::clone(old) });
+        let (stand_in, site) = (self.run.sets[set].stand_in.clone(), self.run.sets[set].site.clone());
+        for index in self.run.sets[set].slots.free().rev().collect::<Vec<_>>() {
+            let at = SlotRef { set, index };
+            match self.run.slot(at).room {
+                Room::Held(claim) if could_replace(self.cluster, claim, &stand_in, &site, Rules::Conflicts) => {
+                    self.cluster.convert_claim(claim, stand_in.clone(), Holder::Slot(self.id, at));
+                }
+                _ => self.vacate(at, Room::Missing),
+            }
+        }
+    }
+
+    /// From now on, plans for pods like those that found no room, so that the same plan is not made again.
+    pub(super) fn learn_from_misfits(&mut self) {
+        for id in self.pods.restless(self.id) {
+            let pod = &self.pods[id];
+            let Some(at) = pod.seat.filter(|at| pod.misfits > 0 && self.run.slot(*at).room == Room::Missing) else {
+                continue;
+            };
+            let (real, set) = (&pod.shape.pod, &self.run.sets[at.set]);
+            let template = &self.run.demand.sets[at.set].spec.shape;
+            // The flavor's labels were added to the pod, and the next flavor may be another.
+            let from_flavor = |key: &str| {
+                template.nodes.selector.get(key).is_none()
+                    && set.site.labels.iter().any(|labels| labels.get(key).is_some())
+            };
+            let selector = real.nodes.selector.iter().filter(|(key, _)| !from_flavor(key));
+            let selector = selector.map(|(key, value)| (key.clone(), value.clone())).collect();
+            let nodes = Arc::new(NodeFilter { selector, ..NodeFilter::clone(&real.nodes) });
+            self.expect(at.set, PodShape { nodes, ..PodShape::clone(real) });
+        }
+    }
+
+    fn expect(&mut self, set: usize, shape: PodShape) {
+        let shape = Arc::new(shape);
+        self.lessons.learn(&self.run.demand.sets[set].spec, shape.clone());
+        self.run.sets[set].stand_in = self.cluster.shape(shape);
+    }
+}

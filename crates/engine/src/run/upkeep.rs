@@ -1,0 +1,169 @@
+//! One look at an admitted gang: seat its pods, mend its slots, then bind, wait or give up.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{Room, Run, Slot, Stage};
+use crate::cluster::{Cluster, Holder, NodeId, Shape, SlotRef};
+use crate::gang::Lessons;
+use crate::pods::{Pods, Refusals};
+use crate::quota::Ledger;
+use crate::{Failure, GangId, Mode, Name, PodId, Rejection, Time};
+
+/// A real pod can upset a new plan twice before it is planned for exactly.
+const ROUNDS: usize = 4;
+/// A bind is tried this often on one node before another is sought.
+const TRIES_ON_A_NODE: u32 = 2;
+/// A gang with no pod bound gives up its room after this many refusals of one pod, which take about six seconds.
+const TRIES_WITH_NOTHING_BOUND: u32 = 6;
+const FIRST_RETRY: Duration = Duration::from_millis(200);
+const SLOWEST_RETRY: Duration = Duration::from_secs(5);
+
+/// An admitted gang, with everything that tending it touches.
+pub struct Upkeep<'a> {
+    pub id: GangId,
+    pub run: &'a mut Run,
+    pub lessons: &'a mut Lessons,
+    pub cluster: &'a mut Cluster,
+    pub ledger: &'a mut Ledger,
+    pub pods: &'a mut Pods,
+    pub steps: &'a mut u64,
+    pub now: Time,
+}
+
+/// What came of tending a gang that goes on.
+#[derive(Default)]
+pub struct Progress {
+    pub binds: Vec<(PodId, Name)>,
+    /// When it must be tended again, if nothing else happens.
+    pub alarm: Option<Time>,
+}
+
+impl Upkeep<'_> {
+    pub fn tend(&mut self) -> Result<Progress, Failure> {
+        if self.run.stage == Stage::Stopping || self.run.demand.mode == Mode::Quota {
+            return Ok(Progress::default());
+        }
+        self.seat_pods();
+        if std::mem::take(&mut self.run.check_bounds) {
+            self.drop_strays();
+        }
+        self.check_refusals()?;
+        let mut cause = None;
+        self.verify_pods();
+        for _ in 0..ROUNDS {
+            if self.run.missing() == 0 || cause.is_some() {
+                break;
+            }
+            cause = self.repair().err();
+            self.verify_pods();
+        }
+        match (self.run.standing(), cause) {
+            (Some(standing), _) => {
+                self.run.moved |= self.run.short.take().is_some();
+                self.shed(&standing);
+                Ok(self.bind(&standing))
+            }
+            (None, Some(cause)) => self.fall_short(cause),
+            // It has every slot that it was granted, and can ask for no more.
+            (None, None) if self.run.missing() == 0 => Ok(self.bind(&vec![true; self.run.sets.len()])),
+            (None, None) => Ok(Progress { binds: Vec::new(), alarm: Some(self.now + FIRST_RETRY) }),
+        }
+    }
+
+    fn fall_short(&mut self, cause: Rejection) -> Result<Progress, Failure> {
+        let since = self.run.short.as_ref().map_or(self.now, |(since, _)| *since);
+        let deadline = since + self.cluster.policy().repair_grace;
+        if self.run.stage == Stage::Starting || deadline <= self.now {
+            self.learn_from_misfits();
+            return Err(Failure::Short { missing: self.run.missing(), cause: Box::new(cause) });
+        }
+        self.run.short = Some((since, cause));
+        Ok(Progress { binds: Vec::new(), alarm: Some(deadline) })
+    }
+
+    fn bind(&mut self, standing: &[bool]) -> Progress {
+        let mut progress = Progress::default();
+        for id in self.pods.restless(self.id) {
+            let pod = &self.pods[id];
+            let Some((at, Room::Held(claim))) = pod.seat.map(|at| (at, self.run.slot(at).room)) else { continue };
+            if let Some(retry_at) = pod.refusals.map(|refusals| refusals.retry_at).filter(|time| *time > self.now) {
+                progress.alarm = Some(progress.alarm.map_or(retry_at, |alarm| alarm.min(retry_at)));
+            } else if standing[at.set] {
+                self.cluster.convert_claim(claim, pod.shape.clone(), Holder::Pod(id));
+                progress.binds.push((id, self.cluster.node(self.cluster.claim(claim).node).name.clone()));
+                self.pods[id].claim = Some(claim);
+                self.pods.settle(id);
+                self.put(at, Slot { room: Room::Filled(claim), pod: Some(id) });
+                self.run.stage = Stage::Running;
+            }
+        }
+        progress
+    }
+
+    /// Takes back a bind. The slot keeps its room for another try, and is moved if the node keeps refusing.
+    pub fn refuse(&mut self, id: PodId, at: SlotRef) {
+        let Room::Filled(claim) = self.run.slot(at).room else { return };
+        let pod = &mut self.pods[id];
+        let (count, since) = pod.refusals.map_or((1, self.now), |earlier| (earlier.count + 1, earlier.since));
+        let pause = (FIRST_RETRY * (1 << (count - 1).min(16))).min(SLOWEST_RETRY);
+        (pod.claim, pod.refusals) = (None, Some(Refusals { count, since, retry_at: self.now + pause }));
+        self.cluster.convert_claim(claim, pod.shape.clone(), Holder::Slot(self.id, at));
+        self.pods.unsettle(id);
+        self.put(at, Slot { room: Room::Held(claim), pod: Some(id) });
+        let node = self.cluster.claim(claim).node;
+        self.cluster.suspect(node);
+        if count >= TRIES_ON_A_NODE {
+            if !self.lessons.avoid.contains(&node) {
+                self.lessons.avoid.push(node);
+            }
+            self.vacate(at, Room::Missing);
+        }
+    }
+
+    fn check_refusals(&mut self) -> Result<(), Failure> {
+        let refusals = self.pods.restless(self.id).into_iter().filter_map(|id| self.pods[id].refusals);
+        let Some(worst) = refusals.max_by_key(|refusals| refusals.count) else { return Ok(()) };
+        let is_bound = |slot: Slot| slot.pod.is_some_and(|pod| self.pods[pod].spec.phase != crate::PodPhase::Pending);
+        let overdue = worst.count > TRIES_ON_A_NODE && worst.since + self.cluster.policy().repair_grace <= self.now;
+        if overdue || (worst.count >= TRIES_WITH_NOTHING_BOUND && !self.run.slots().any(|(_, slot)| is_bound(slot))) {
+            return Err(Failure::BindRefused { attempts: worst.count });
+        }
+        Ok(())
+    }
+
+    /// Gives up every slot. Bound pods keep their room, and the gang its quota.
+    pub fn stop(&mut self) {
+        for (at, slot) in self.run.slots().collect::<Vec<_>>() {
+            slot.pod.into_iter().for_each(|pod| (self.pods[pod].refusals, self.pods[pod].misfits) = (None, 0));
+            self.vacate(at, Room::Unused);
+        }
+        (self.run.stage, self.run.short, self.run.wake, self.run.moved) = (Stage::Stopping, None, None, false);
+    }
+
+    pub(super) fn put(&mut self, at: SlotRef, slot: Slot) {
+        let slots = &mut self.run.sets[at.set].slots;
+        slots.set(at.index, slot);
+        if let Some(claim) = slot.room.claim() {
+            self.run.moved |= slots.record(at.index, Some(&self.cluster.node(self.cluster.claim(claim).node).name));
+        }
+    }
+
+    /// Keeps room on a node for a slot that has none.
+    pub fn hold(&mut self, at: SlotRef, node: NodeId, shape: Option<Arc<Shape>>) {
+        let shape = shape.unwrap_or_else(|| self.run.sets[at.set].stand_in.clone());
+        let claim = self.cluster.add_claim(node, shape, Holder::Slot(self.id, at));
+        self.put(at, Slot { room: Room::Held(claim), pod: self.run.slot(at).pod });
+    }
+
+    /// Takes a slot's room away, leaving it `Missing` or `Unused`. Only a pod that is not bound stays in a missing one.
+    pub fn vacate(&mut self, at: SlotRef, room: Room) {
+        let old = self.run.slot(at);
+        if let Room::Held(claim) = old.room {
+            self.cluster.remove_claim(claim);
+        }
+        let stays = room == Room::Missing && !matches!(old.room, Room::Filled(_));
+        old.pod.filter(|_| !stays).into_iter().for_each(|pod| self.pods.unseat(pod));
+        self.put(at, Slot { room, pod: old.pod.filter(|_| stays) });
+    }
+}
