@@ -9,6 +9,8 @@ use crate::validation::{Faults, FieldError, syntax};
 pub(super) const API_VERSION: &str = "config.kueue.x-k8s.io/v1beta2";
 pub(super) const OLD_API_VERSION: &str = "config.kueue.x-k8s.io/v1beta1";
 
+const NAMESPACE: &str = "namespace";
+const WITHOUT_QUEUE_NAME: &str = "manageJobsWithoutQueueName";
 pub(super) const SELECTOR: &str = "managedJobsNamespaceSelector";
 pub(super) const STRATEGY: &str = "resources.quotaCheckStrategy";
 const FRAMEWORKS: &str = "integrations.frameworks";
@@ -16,16 +18,21 @@ const TRANSFORMATIONS: &str = "resources.transformations";
 
 const BATCH_JOB: &str = "batch/job";
 
+/// Whether Kueue has a setting or a section of this name.
+pub(super) fn is_top_level_field(name: &str) -> bool {
+    [NAMESPACE, WITHOUT_QUEUE_NAME, SELECTOR].contains(&name) || INERT.iter().any(|(known, _)| *known == name)
+}
+
 /// Returns the settings that have no effect.
 pub(super) fn apply(draft: &mut Draft, origin: &Origin, mut settings: Settings) -> Result<Vec<String>, FieldError> {
     let config = &mut draft.config;
     let mut faults = Faults::default();
     let mut inert = Vec::new();
-    if let Some(namespace) = settings.take::<String>("namespace")? {
-        faults.check("namespace", syntax::dns_label(&namespace));
+    if let Some(namespace) = settings.take::<String>(NAMESPACE)? {
+        faults.check(NAMESPACE, syntax::dns_label(&namespace));
         config.namespace = namespace;
     }
-    if let Some(manage) = settings.take("manageJobsWithoutQueueName")? {
+    if let Some(manage) = settings.take(WITHOUT_QUEUE_NAME)? {
         config.manage_jobs_without_queue_name = manage;
     }
     if let Some(selector) = settings.take(SELECTOR)? {

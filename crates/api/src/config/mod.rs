@@ -13,11 +13,12 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelecto
 use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
 
-use self::settings::Settings;
+use self::settings::{Settings, UNKNOWN};
 use crate::document::{self, Document, Origin};
 use crate::quantity::Quantity;
 use crate::validation::FieldError;
 
+const KIND: &str = "Configuration";
 const DEFAULT_NAMESPACE: &str = "kueue-system";
 const SYSTEM_NAMESPACE: &str = "kube-system";
 const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -212,10 +213,12 @@ struct Draft {
 impl Draft {
     /// Returns the settings that have no effect.
     fn apply(&mut self, origin: &Origin, mut settings: Settings) -> Result<Vec<String>, FieldError> {
-        let api_version: String = settings.take("apiVersion")?.unwrap_or_default();
-        let kind: String = settings.take("kind")?.unwrap_or_default();
-        if kind != "Configuration" {
-            return Err(FieldError::new("kind", format_args!("must be Configuration, not {kind:?}")));
+        let (api_version, kind): (String, String) = match (settings.take("apiVersion")?, settings.take("kind")?) {
+            (None, None) => return self.apply_bare(settings),
+            (api_version, kind) => (api_version.unwrap_or_default(), kind.unwrap_or_default()),
+        };
+        if kind != KIND {
+            return Err(FieldError::new("kind", format_args!("must be {KIND}, not {kind:?}")));
         }
         let cause = match api_version.as_str() {
             muster::API_VERSION => return muster::apply(&mut self.config, settings),
@@ -224,6 +227,20 @@ impl Draft {
             _ => format!("must be {} or {}, not {api_version:?}", muster::API_VERSION, kueue::API_VERSION),
         };
         Err(FieldError::new("apiVersion", cause))
+    }
+
+    /// A document with neither `apiVersion` nor `kind` is Muster's own.
+    fn apply_bare(&mut self, settings: Settings) -> Result<Vec<String>, FieldError> {
+        let looks_like_kueue = settings.names().any(kueue::is_top_level_field);
+        muster::apply(&mut self.config, settings).map_err(|mut fault| {
+            if looks_like_kueue && fault.cause == UNKNOWN {
+                fault.cause = format!(
+                    "{UNKNOWN} (for Kueue's settings, add \"apiVersion: {}\" and \"kind: {KIND}\")",
+                    kueue::API_VERSION
+                );
+            }
+            fault
+        })
     }
 
     fn finish(self) -> Result<Config, Error> {

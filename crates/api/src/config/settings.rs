@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::duration;
 use crate::validation::FieldError;
 
-const UNKNOWN: &str = "unknown field";
+pub(super) const UNKNOWN: &str = "unknown field";
 
 /// The fields that an object may have.
 pub(super) type Fields = &'static [(&'static str, Shape)];
@@ -36,6 +36,11 @@ impl Settings {
     pub fn new(mut document: Value) -> Self {
         drop_nulls(&mut document);
         Self(document)
+    }
+
+    /// The names of the top-level fields.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.as_object().into_iter().flatten().map(|(name, _)| name.as_str())
     }
 
     /// Removes and decodes the setting at `field` or `section.field`.

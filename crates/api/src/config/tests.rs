@@ -138,6 +138,34 @@ fn refuses_unknown_and_mistyped_fields() {
         ("accelerators: ['*/gpu']", "accelerators[0]: must be a resource name"),
     ];
     assert_refused(MUSTER, &cases);
+    assert_refused("", &cases);
+}
+
+#[test]
+fn a_document_without_api_version_and_kind_is_musters() {
+    let loaded = load_texts(&[("", "repairGrace: 30s\naccelerators: [example.com/*]\nreserveAfter: 1m")]).unwrap();
+    assert_eq!(loaded.config.repair_grace, Duration::from_secs(30));
+    assert!(loaded.config.is_accelerator("example.com/fpga"));
+    assert_eq!(inert_settings(&loaded), ["reserveAfter"]);
+    assert_eq!(load_texts(&[("", "{}")]).unwrap().config, Config::default());
+}
+
+#[test]
+fn hints_at_kueues_header_only_where_it_would_help() {
+    let hint = r#" (for Kueue's settings, add "apiVersion: config.kueue.x-k8s.io/v1beta2" and "kind: Configuration")"#;
+    let cases = [
+        ("", "namespace: batch", "namespace: unknown field", hint),
+        ("", "manageJobsWithoutQueueName: true", "manageJobsWithoutQueueName: unknown field", hint),
+        ("", "managedJobsNamespaceSelector: {}", "managedJobsNamespaceSelector: unknown field", hint),
+        ("", "resources: {excludeResourcePrefixes: [a]}", "resources: unknown field", hint),
+        ("", "fairsharing: {}\nwaitForPodsReady: {timeout: 5m}", "fairsharing: unknown field", hint),
+        ("", "repairgrace: 30s", "repairgrace: unknown field", ""),
+        ("", "repairGrace: -1s\nnamespace: batch", "repairGrace: must not be negative", ""),
+        (MUSTER, "namespace: batch", "namespace: unknown field", ""),
+    ];
+    for (header, body, fault, hint) in cases {
+        assert_eq!(load_texts(&[(header, body)]).unwrap_err().to_string(), format!("0:1: {fault}{hint}"));
+    }
 }
 
 #[test]
@@ -161,6 +189,9 @@ fn refuses_other_kinds_and_versions() {
     let cases = [
         (old.as_str(), "apiVersion: config.kueue.x-k8s.io/v1beta1 is unsupported, use v1beta2"),
         ("kind: Configuration", "apiVersion: must be config.muster.dev/v1beta1 or config.kueue.x-k8s.io/v1beta2"),
+        ("kind: Configuration\nrepairGrace: 1s", "apiVersion: must be"),
+        ("apiVersion: config.muster.dev/v1beta1\nrepairGrace: 1s", "kind: must be Configuration"),
+        ("apiVersion: ''\nkind: ''", "kind: must be Configuration"),
         ("apiVersion: v1\nkind: ConfigMap", "kind: must be Configuration, not \"ConfigMap\""),
     ];
     assert_refused("", &cases);
