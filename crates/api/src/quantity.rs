@@ -95,6 +95,11 @@ impl Quantity {
         self.in_steps_of(NANOS_PER_UNIT)
     }
 
+    /// The exact amount, in units of 10^-9.
+    pub fn nanos(&self) -> i128 {
+        self.nanos
+    }
+
     /// Whether the amount is below zero.
     pub fn is_negative(&self) -> bool {
         self.nanos < 0

@@ -1,1 +1,189 @@
 //! The object index and the life of every job: events and time in, writes out.
+//!
+//! A driver feeds [`Event`]s to a [`Reconciler`], has it [`decide`](Reconciler::decide), and then takes as many
+//! [`Write`]s as it has room for, reporting how each one ends. Every write follows from the objects as they are and
+//! from the engine's latest word, so one that is lost, or a whole process, is made good by looking again.
+
+mod intake;
+mod jobs;
+mod journal;
+mod object;
+mod outbox;
+mod pods;
+mod protocol;
+mod queues;
+mod store;
+mod workloads;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use muster_api::config::Config;
+use muster_api::kueue::Workload;
+use muster_engine::{Decision, Engine, GangId, Input};
+pub use muster_engine::{Name, Time};
+use rustc_hash::FxHashMap;
+
+use self::jobs::Jobs;
+use self::journal::Journal;
+pub use self::object::{Key, Kind, KindNames, KindVisitor, Object, Target, Watched};
+use self::outbox::{Errand, Outbox, Urgency};
+use self::pods::Pods;
+pub use self::protocol::{Action, Event, Outcome, Patch, Write};
+use self::queues::Tallies;
+use self::store::Store;
+use self::workloads::Entry;
+
+/// What a gang stands for.
+#[derive(Clone)]
+enum Subject {
+    Workload(Key),
+    Pod(Key),
+}
+
+/// The whole scheduler, but for its connection to the world.
+pub struct Reconciler {
+    config: Config,
+    engine: Engine,
+    store: Store,
+    jobs: Jobs,
+    pods: Pods,
+    workloads: BTreeMap<Key, Workload>,
+    /// One for each Workload that exists or is about to.
+    entries: BTreeMap<Key, Entry>,
+    subjects: FxHashMap<GangId, Subject>,
+    gangs_made: u64,
+    tallies: Tallies,
+    /// The Workloads and pods that the engine may have to be told of again.
+    stale_workloads: BTreeSet<Key>,
+    stale_pods: BTreeSet<Key>,
+    outbox: Outbox,
+    journal: Journal,
+    synced: bool,
+    now: Time,
+}
+
+impl Reconciler {
+    /// A reconciler that has seen nothing yet.
+    pub fn new(config: Config) -> Self {
+        Self {
+            engine: Engine::new(muster_translate::policy(&config)),
+            config,
+            store: Store::default(),
+            jobs: Jobs::default(),
+            pods: Pods::default(),
+            workloads: BTreeMap::new(),
+            entries: BTreeMap::new(),
+            subjects: FxHashMap::default(),
+            gangs_made: 0,
+            tallies: Tallies::default(),
+            stale_workloads: BTreeSet::new(),
+            stale_pods: BTreeSet::new(),
+            outbox: Outbox::default(),
+            journal: Journal::default(),
+            synced: false,
+            now: Time::default(),
+        }
+    }
+
+    /// Brings the engine up to date and takes in its decisions. Call it after events, and at [`Self::next_wake`].
+    pub fn decide(&mut self, now: Time) {
+        self.now = now;
+        while let Some(target) = self.outbox.pop_due(now) {
+            self.revisit(target);
+        }
+        if !self.synced {
+            return;
+        }
+        loop {
+            let resubmitted = self.observe_workloads();
+            self.observe_pods();
+            for decision in self.engine.decide(now) {
+                self.carry_out(decision);
+            }
+            self.explain(resubmitted);
+            if self.stale_workloads.is_empty() && self.stale_pods.is_empty() {
+                return;
+            }
+        }
+    }
+
+    /// The most urgent write that is due, as of the last [`Self::decide`]. Its end must be reported.
+    pub fn next_write(&mut self) -> Option<Write> {
+        while self.synced
+            && let Some((target, least)) = self.outbox.next()
+        {
+            match self.errand(&target) {
+                None => self.outbox.settle(&target),
+                Some(errand) if errand.urgency == Urgency::Leisurely && least == Urgency::Urgent => {
+                    self.outbox.defer(target)
+                }
+                Some(errand) => {
+                    if errand.urgency == Urgency::Urgent {
+                        self.journal.give_way(self.now);
+                    }
+                    if let Action::Bind { .. } = errand.action {
+                        self.pods.note_bind_sent(&target.key);
+                    }
+                    return Some(Write { action: self.outbox.launch(target.clone(), errand), target });
+                }
+            }
+        }
+        self.journal.next_write(self.now)
+    }
+
+    /// When to decide again even if nothing happens. A time that has passed means that writes are due.
+    pub fn next_wake(&self) -> Option<Time> {
+        let engine = self.engine.next_wake().filter(|_| self.synced);
+        [engine, self.outbox.next_alarm(), self.journal.next_due()].into_iter().flatten().min()
+    }
+
+    fn carry_out(&mut self, decision: Decision) {
+        let gang = match decision {
+            Decision::Bind(pod, node) => return self.bind(pod, node),
+            Decision::Admit(gang, _)
+            | Decision::Amend(gang, _)
+            | Decision::Wait(gang, _)
+            | Decision::Release(gang, _) => gang,
+        };
+        match self.subjects.get(&gang).cloned() {
+            Some(Subject::Workload(key)) => self.decide_for_workload(&key, decision),
+            Some(Subject::Pod(key)) => self.decide_for_pod(&key, decision),
+            None => {}
+        }
+    }
+
+    fn errand(&self, target: &Target) -> Option<Errand> {
+        match target.kind {
+            Kind::Pod => self.pod_errand(&target.key),
+            Kind::Job => self.job_errand(&target.key),
+            Kind::Workload => self.workload_errand(&target.key),
+            _ => self.queue_errand(target),
+        }
+    }
+
+    /// Has an object looked at again, by the engine too.
+    fn revisit(&mut self, target: Target) {
+        match target.kind {
+            Kind::Workload => _ = self.stale_workloads.insert(target.key.clone()),
+            Kind::Job => self.stale_workloads.extend(self.jobs.get(&target.key).map(|job| job.workload.clone())),
+            _ => {}
+        }
+        self.outbox.touch(target);
+    }
+
+    fn tell(&mut self, input: Input) {
+        self.engine.apply(input, self.now);
+    }
+
+    /// Gangs made earlier go first when all else is equal.
+    fn new_gang(&mut self, subject: Subject) -> GangId {
+        self.gangs_made += 1;
+        self.subjects.insert(GangId(self.gangs_made), subject);
+        GangId(self.gangs_made)
+    }
+
+    fn drop_gang(&mut self, gang: GangId) {
+        self.subjects.remove(&gang);
+        self.tell(Input::Gang(gang, None));
+    }
+}

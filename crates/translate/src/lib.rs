@@ -1,1 +1,54 @@
-//! Objects to engine inputs, and decisions to patches.
+//! Objects to engine inputs, and decisions to patches. Everything here is a function of its arguments.
+
+pub mod admission;
+pub mod amounts;
+mod charge;
+pub mod gang;
+pub mod jobs;
+pub mod meta;
+pub mod node;
+pub mod obstacle;
+pub mod pod;
+pub mod queue_status;
+pub mod queues;
+mod request;
+pub mod review;
+mod selectors;
+mod shape;
+pub mod status;
+pub mod unsupported;
+pub mod volumes;
+pub mod wording;
+
+use k8s_openapi::api::core::v1::LimitRangeItem;
+use k8s_openapi::api::node::v1::RuntimeClass;
+use muster_api::config::Config;
+use muster_api::kueue::PriorityClassKind;
+use muster_engine::{Labels, Policy};
+
+pub use self::selectors::label_selector;
+use self::volumes::{Claim, Volume};
+
+/// The other objects that give a pod, or a template of one, its meaning.
+pub trait Surroundings {
+    /// The labels of a namespace.
+    fn namespace_labels(&self, namespace: &str) -> Option<&Labels>;
+    /// The items of every LimitRange in a namespace.
+    fn limit_ranges(&self, namespace: &str) -> Vec<&LimitRangeItem>;
+    /// A RuntimeClass.
+    fn runtime_class(&self, name: &str) -> Option<&RuntimeClass>;
+    /// The value of a priority class of either kind.
+    fn priority(&self, kind: PriorityClassKind, name: &str) -> Option<i32>;
+    /// The name of the PriorityClass of pods that name none.
+    fn default_priority_class(&self) -> Option<&str>;
+    /// A PersistentVolumeClaim.
+    fn claim(&self, namespace: &str, name: &str) -> Option<&Claim>;
+    /// A PersistentVolume.
+    fn volume(&self, name: &str) -> Option<&Volume>;
+}
+
+/// The part of the configuration that the engine needs.
+pub fn policy(config: &Config) -> Policy {
+    let accelerators = config.accelerators.patterns().iter().map(Into::into).collect();
+    Policy { repair_grace: config.repair_grace, accelerators }
+}

@@ -65,13 +65,6 @@ impl Default for Config {
     }
 }
 
-impl Config {
-    /// Whether a resource is among the [`accelerators`](Self::accelerators).
-    pub fn is_accelerator(&self, resource: &str) -> bool {
-        self.accelerators.is_accelerator(resource)
-    }
-}
-
 fn all_but_system_and(namespace: &str) -> LabelSelector {
     let requirement = LabelSelectorRequirement {
         key: NAMESPACE_NAME_LABEL.to_owned(),
@@ -103,9 +96,9 @@ impl Default for Accelerators {
 }
 
 impl Accelerators {
-    /// Whether a resource matches one of the names.
-    pub fn is_accelerator(&self, resource: &str) -> bool {
-        self.0.iter().any(|name| name.strip_suffix('*').map_or(name == resource, |stem| resource.starts_with(stem)))
+    /// The names.
+    pub fn patterns(&self) -> &[String] {
+        &self.0
     }
 }
 

@@ -24,8 +24,9 @@ fn saying_nothing_gives_the_defaults() {
         assert_eq!((loaded.config, loaded.warnings), (Config::default(), Vec::new()));
     }
     let config = Config::default();
-    assert!(config.is_accelerator("nvidia.com/gpu") && config.is_accelerator("huawei.com/Ascend910"));
-    assert!(!config.is_accelerator("nvidia.com/gpumem") && !config.is_accelerator("cpu"));
+    for accelerator in ["nvidia.com/gpu", "google.com/tpu", "huawei.com/Ascend*"] {
+        assert!(config.accelerators.patterns().contains(&accelerator.to_owned()));
+    }
 }
 
 #[test]
@@ -69,7 +70,7 @@ fn later_files_override_setting_by_setting() {
     ];
     let config = load_texts(&files).unwrap().config;
     assert_eq!(config.repair_grace, Duration::from_secs(90));
-    assert!(config.is_accelerator("example.com/fpga") && !config.is_accelerator("nvidia.com/gpu"));
+    assert_eq!(config.accelerators.patterns(), ["example.com/*"]);
     assert_eq!(config.managed_jobs_namespace_selector.match_labels.unwrap()["batch"], "yes");
     assert_eq!(config.exclude_resource_prefixes, ["a"]);
 }
@@ -145,7 +146,7 @@ fn refuses_unknown_and_mistyped_fields() {
 fn a_document_without_api_version_and_kind_is_musters() {
     let loaded = load_texts(&[("", "repairGrace: 30s\naccelerators: [example.com/*]\nreserveAfter: 1m")]).unwrap();
     assert_eq!(loaded.config.repair_grace, Duration::from_secs(30));
-    assert!(loaded.config.is_accelerator("example.com/fpga"));
+    assert_eq!(loaded.config.accelerators.patterns(), ["example.com/*"]);
     assert_eq!(inert_settings(&loaded), ["reserveAfter"]);
     assert_eq!(load_texts(&[("", "{}")]).unwrap().config, Config::default());
 }

@@ -43,6 +43,11 @@ pub fn validate_job(job: &Job, old: Option<&Job>) -> Vec<FieldError> {
     faults
 }
 
+/// The faults of a queued Job as it stands, which it may have if it was stored while nothing checked it.
+pub fn job_faults(job: &Job) -> Vec<FieldError> {
+    QueuedJob::new(job, &JobSpec::default()).faults()
+}
+
 pub(super) fn is_elastic(metadata: &ObjectMeta) -> bool {
     ELASTIC.get(metadata) == Some("true")
 }

@@ -18,6 +18,7 @@ mod topology_request;
 mod workload;
 mod workload_priority_class;
 
+pub use admission_gates::admission_gates;
 pub use cluster_queue::*;
 pub use cohort::*;
 pub use job::*;

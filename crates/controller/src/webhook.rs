@@ -1,0 +1,74 @@
+//! Serves the admission webhooks.
+
+use std::sync::Arc;
+
+use axum::extract::{DefaultBodyLimit, State};
+use axum::routing::post;
+use axum::{Json, Router};
+use k8s_openapi::ByteString;
+use muster_api::config::Config;
+use muster_translate::review::{Review, review};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+pub const REVIEW_PATH: &str = "/review";
+pub const PROBE_PATH: &str = "/probe";
+
+/// An update's review holds two objects, each of up to the API server's 3 MiB.
+const LARGEST_BODY: usize = 8 << 20;
+/// A refusal lists at most this many faults.
+const FAULTS: usize = 20;
+
+#[derive(Deserialize)]
+struct Envelope {
+    request: Request,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Request {
+    uid: String,
+    kind: RequestKind,
+    #[serde(default)]
+    object: Value,
+    old_object: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct RequestKind {
+    kind: String,
+}
+
+/// The routes, and a count of the probes that have arrived.
+pub fn routes(config: Arc<Config>) -> (Router, watch::Receiver<u64>) {
+    let (probes, count) = watch::channel(0);
+    let reviews = Router::new().route(REVIEW_PATH, post(answer)).with_state(config);
+    let probes = Router::new().route(PROBE_PATH, post(probe)).with_state(probes);
+    (reviews.merge(probes).layer(DefaultBodyLimit::max(LARGEST_BODY)), count)
+}
+
+async fn answer(State(config): State<Arc<Config>>, Json(Envelope { request }): Json<Envelope>) -> Json<Value> {
+    let verdict = review(&request.kind.kind, &request.object, request.old_object.as_ref(), &config);
+    Json(reply(&request, verdict))
+}
+
+async fn probe(State(probes): State<watch::Sender<u64>>, Json(Envelope { request }): Json<Envelope>) -> Json<Value> {
+    probes.send_modify(|count| *count += 1);
+    Json(reply(&request, Review::default()))
+}
+
+fn reply(request: &Request, Review { faults, warnings, patch }: Review) -> Value {
+    let mut response = json!({"uid": request.uid, "allowed": faults.is_empty(), "warnings": warnings});
+    if !faults.is_empty() {
+        let metadata = &request.object["metadata"];
+        let name = metadata["name"].as_str().or(metadata["generateName"].as_str()).unwrap_or_default();
+        let causes: Vec<String> = faults.iter().take(FAULTS).map(ToString::to_string).collect();
+        let message = format!("{} {name:?} is invalid: {}", request.kind.kind, causes.join("; "));
+        response["status"] = json!({"code": 422, "reason": "Invalid", "message": message});
+    } else if !patch.is_empty() {
+        response["patchType"] = json!("JSONPatch");
+        response["patch"] = json!(ByteString(Value::from(patch).to_string().into_bytes()));
+    }
+    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response})
+}

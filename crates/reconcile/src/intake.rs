@@ -1,0 +1,222 @@
+//! Takes in events: stores what they say, and marks whatever depends on it.
+
+use k8s_openapi::api::node::v1::RuntimeClass;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use muster_engine::{Input, Name, Time};
+use muster_translate::volumes::{Claim, Volume};
+use muster_translate::{meta, node, queues};
+
+use crate::journal::{Note, Tone};
+use crate::object::version;
+use crate::store::{PodPriority, put, replace, within};
+use crate::{Event, Key, Kind, Object, Outcome, Reconciler, Target};
+
+/// The copy that kubectl keeps of a whole manifest, which nothing here reads.
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// Takes the object out of an `Option<Object>` that is known to be of one kind.
+macro_rules! as_kind {
+    ($object:expr, $kind:ident) => {
+        match $object {
+            Some(Object::$kind(object)) => Some(*object),
+            _ => None,
+        }
+    };
+}
+
+impl Reconciler {
+    /// Takes in one event. Nothing is decided until [`Self::decide`].
+    pub fn handle(&mut self, event: Event, now: Time) {
+        self.now = now;
+        match event {
+            Event::Applied(object) => self.apply(object),
+            Event::Deleted(target, uid) => {
+                // A reply may already have shown the object's successor.
+                if self.stored(&target).is_none_or(|stored| stored.uid.as_deref() == Some(&*uid)) {
+                    self.outbox.hear_of(&target, true);
+                    self.set(&target, None);
+                }
+            }
+            Event::Unreadable(kind, metadata, cause) => {
+                let message = format!("Muster cannot read this object: {cause}");
+                self.journal.record(Note::new(kind, &metadata, Tone::Warning, "Unreadable", message), now);
+            }
+            Event::Synced => self.synced = true,
+            Event::Written(target, outcome) => self.land(target, outcome),
+        }
+    }
+
+    fn apply(&mut self, mut object: Object) {
+        let (kind, metadata) = object.parts();
+        metadata.managed_fields = None;
+        metadata.annotations.iter_mut().for_each(|annotations| _ = annotations.remove(LAST_APPLIED));
+        let target = kind.at(&Key::of(metadata));
+        // The reply to a write is stored at once, and the watch then shows versions that are no newer.
+        if self.stored(&target).and_then(version).zip(version(metadata)).is_none_or(|(stored, new)| stored < new) {
+            self.outbox.hear_of(&target, false);
+            self.set(&target, Some(object));
+        }
+    }
+
+    /// The metadata of an object of a kind whose replies are stored.
+    fn stored(&self, Target { kind, key }: &Target) -> Option<&ObjectMeta> {
+        match kind {
+            Kind::Job => self.jobs.get(key).map(|job| &job.facts.metadata),
+            Kind::Workload => self.workloads.get(key).map(|workload| &workload.metadata),
+            Kind::ClusterQueue => self.store.cluster_queues.get(&key.name).map(|queue| &queue.metadata),
+            Kind::LocalQueue => self.store.local_queues.get(key).map(|queue| &queue.metadata),
+            Kind::ResourceFlavor => self.store.flavors.get(&key.name).map(|flavor| &flavor.metadata),
+            Kind::Topology => self.store.topologies.get(&key.name).map(|topology| &topology.metadata),
+            _ => None,
+        }
+    }
+
+    fn land(&mut self, target: Target, mut outcome: Outcome) {
+        if target.kind == Kind::Event {
+            return self.journal.land();
+        }
+        if let Outcome::Done(Some(object)) = &mut outcome
+            && self.is_as_before(&target, object.parts().1)
+        {
+            outcome = Outcome::Refused("something undoes the change, such as a mutating webhook".to_owned());
+        }
+        let Some(flight) = self.outbox.land(&target, &outcome, self.now) else { return };
+        if target.kind == Kind::Pod {
+            self.land_on_pod(&target, &outcome);
+        }
+        match outcome {
+            Outcome::Done(object) => {
+                flight.notes.into_iter().for_each(|note| self.journal.record(note, self.now));
+                // A reply may create a Workload, but must not bring back what the watch has since taken away.
+                let is_known = self.stored(&target).is_some() || (target.kind == Kind::Workload && !flight.deleted);
+                object.filter(|_| is_known).into_iter().for_each(|object| self.apply(object));
+            }
+            Outcome::Refused(cause) if self.outbox.is_hopeless(&target) => self.give_up_on(&target, cause),
+            Outcome::Outdated | Outcome::Refused(_) | Outcome::Failed(_) => {}
+        }
+        self.revisit(target);
+    }
+
+    /// Whether a write that succeeded changed nothing, so that making it again at once would never end.
+    fn is_as_before(&self, target: &Target, reply: &ObjectMeta) -> bool {
+        let unchanged = self.stored(target).is_some_and(|stored| stored.resource_version == reply.resource_version);
+        unchanged && reply.deletion_timestamp.is_none() && !self.outbox.changed_in_flight(target)
+    }
+
+    fn set(&mut self, target: &Target, object: Option<Object>) {
+        let Target { kind, key } = target;
+        match kind {
+            Kind::Pod => self.set_pod(key, as_kind!(object, Pod)),
+            Kind::Job => self.set_job(key, as_kind!(object, Job)),
+            Kind::Workload => {
+                replace(&mut self.workloads, key, as_kind!(object, Workload));
+                self.revisit(target.clone());
+            }
+            Kind::Node | Kind::CSINode => self.set_node(*kind, &key.name, object),
+            Kind::ResourceFlavor | Kind::Topology | Kind::Cohort | Kind::ClusterQueue | Kind::LocalQueue => {
+                self.outbox.touch(target.clone());
+                self.set_queueing(target, object);
+            }
+            _ => self.set_surroundings(target, object),
+        }
+    }
+
+    fn set_node(&mut self, kind: Kind, name: &Name, object: Option<Object>) {
+        let changed = match kind {
+            Kind::Node => self.store.set_node(name, as_kind!(object, Node).as_ref().map(node::node)),
+            _ => put(&mut self.store.attach_limits, name, as_kind!(object, CSINode).as_ref().map(node::attach_limits)),
+        };
+        if changed {
+            self.tell(Input::Node(name.clone(), self.store.node(name)));
+        }
+    }
+
+    fn set_queueing(&mut self, Target { kind, key }: &Target, object: Option<Object>) {
+        let name = key.name.clone();
+        let meaning =
+            |metadata: &ObjectMeta| (metadata.uid.clone(), metadata.generation, metadata.deletion_timestamp.is_some());
+        let before = self.stored(&kind.at(key)).map(meaning);
+        match kind {
+            Kind::ResourceFlavor => {
+                replace(&mut self.store.flavors, &name, as_kind!(object, ResourceFlavor));
+                self.tell(Input::Flavor(name.clone(), self.store.flavors.get(&name).map(queues::flavor)));
+            }
+            Kind::Topology => {
+                replace(&mut self.store.topologies, &name, as_kind!(object, Topology));
+                let spec = self.store.topologies.get(&name).map(queues::topology);
+                replace(&mut self.store.topology_specs, &name, spec.clone());
+                self.tell(Input::Topology(name, spec));
+            }
+            Kind::ClusterQueue => {
+                replace(&mut self.store.cluster_queues, &name, as_kind!(object, ClusterQueue));
+                self.tell(Input::Queue(name.clone(), self.store.cluster_queues.get(&name).map(queues::cluster_queue)));
+            }
+            Kind::LocalQueue => _ = replace(&mut self.store.local_queues, key, as_kind!(object, LocalQueue)),
+            _ => self.tell(Input::Cohort(name, as_kind!(object, Cohort).as_ref().map(queues::cohort))),
+        }
+        if *kind == Kind::Cohort || before != self.stored(&kind.at(key)).map(meaning) {
+            self.spread_queue_change(&kind.at(key));
+        }
+    }
+
+    fn set_surroundings(&mut self, Target { kind, key }: &Target, object: Option<Object>) {
+        let (store, name) = (&mut self.store, &key.name);
+        let changed = match kind {
+            Kind::Namespace => {
+                put(&mut store.namespaces, name, as_kind!(object, Namespace).map(|each| meta::labels(&each.metadata)))
+            }
+            Kind::LimitRange => {
+                put(&mut store.limit_ranges, key, as_kind!(object, LimitRange).and_then(|each| Some(each.spec?.limits)))
+            }
+            Kind::RuntimeClass => {
+                let class = as_kind!(object, RuntimeClass)
+                    .map(|class| RuntimeClass { metadata: ObjectMeta::default(), ..class });
+                put(&mut store.runtime_classes, name, class)
+            }
+            Kind::PriorityClass => {
+                let class = as_kind!(object, PriorityClass);
+                let priority = class
+                    .map(|class| PodPriority { value: class.value, is_default: class.global_default == Some(true) });
+                put(&mut store.pod_priorities, name, priority)
+            }
+            Kind::WorkloadPriorityClass => put(
+                &mut store.workload_priorities,
+                name,
+                as_kind!(object, WorkloadPriorityClass).map(|class| class.value),
+            ),
+            Kind::PersistentVolumeClaim => {
+                if put(&mut store.claims, key, as_kind!(object, PersistentVolumeClaim).as_ref().map(Claim::new)) {
+                    self.spread_volume_change(Some(&key.namespace));
+                }
+                return;
+            }
+            _ => return self.set_volume(name, as_kind!(object, PersistentVolume).as_ref().map(Volume::new)),
+        };
+        let namespace = match kind {
+            Kind::Namespace => Some(&**name),
+            Kind::LimitRange => Some(&*key.namespace),
+            _ => None,
+        };
+        if changed {
+            self.stale_workloads.extend(within(&self.entries, namespace).map(|(key, _)| key.clone()));
+        }
+        if changed && *kind == Kind::Namespace {
+            self.jobs.keys_within(name).into_iter().for_each(|job| self.revisit(Kind::Job.at(&job)));
+            self.stale_pods.extend(self.pods.within(namespace).map(|(key, _)| key.clone()));
+        }
+    }
+
+    fn set_volume(&mut self, name: &Name, volume: Option<Volume>) {
+        let old = replace(&mut self.store.volumes, name, volume.clone());
+        if old != volume {
+            old.iter().chain(&volume).for_each(|volume| self.spread_volume_change(volume.namespace()));
+        }
+    }
+
+    fn spread_volume_change(&mut self, namespace: Option<&str>) {
+        let pods = self.pods.within(namespace).filter(|(_, pod)| pod.facts.mounts_claims());
+        self.stale_pods.extend(pods.map(|(key, _)| key.clone()));
+        let entries = within(&self.entries, namespace).filter(|(_, entry)| entry.mounts_claims);
+        self.stale_workloads.extend(entries.map(|(key, _)| key.clone()));
+    }
+}

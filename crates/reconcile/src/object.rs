@@ -1,0 +1,175 @@
+//! The objects that the reconciler reads, and how it names them.
+
+use std::fmt;
+
+use k8s_openapi::Resource;
+use k8s_openapi::api::batch::v1::Job;
+use k8s_openapi::api::core::v1::{Event, LimitRange, Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod};
+use k8s_openapi::api::node::v1::RuntimeClass;
+use k8s_openapi::api::scheduling::v1::PriorityClass;
+use k8s_openapi::api::storage::v1::CSINode;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use muster_api::kueue::{ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology, Workload, WorkloadPriorityClass};
+use muster_engine::Name;
+
+/// How a kind is spelled in the API.
+#[derive(Clone, Copy, Debug)]
+pub struct KindNames {
+    /// Its group, if it has one, and version.
+    pub api_version: &'static str,
+    /// Its name.
+    pub kind: &'static str,
+    /// Its name in paths.
+    pub plural: &'static str,
+}
+
+impl KindNames {
+    const fn of<K: Resource>() -> Self {
+        Self { api_version: K::API_VERSION, kind: K::KIND, plural: K::URL_PATH_SEGMENT }
+    }
+}
+
+/// Does something for each kind that is read, knowing its type.
+pub trait KindVisitor {
+    /// Called once for each kind.
+    fn visit<K: Watched>(&mut self);
+}
+
+/// A type that the reconciler reads.
+pub trait Watched:
+    k8s_openapi::Metadata<Ty = ObjectMeta>
+    + Into<Object>
+    + serde::de::DeserializeOwned
+    + Clone
+    + fmt::Debug
+    + Send
+    + 'static
+{
+    /// Its kind.
+    const AS_KIND: Kind;
+}
+
+macro_rules! kinds {
+    ($($kind:ident),* $(,)?) => {
+        /// A kind of object that is read or written.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Kind {
+            $(#[doc = concat!("A ", stringify!($kind), ".")] $kind,)*
+            /// An Event, which is only ever written.
+            Event,
+        }
+
+        /// An object as the API server has it.
+        #[derive(Clone, Debug)]
+        pub enum Object {
+            $(#[doc = concat!("A ", stringify!($kind), ".")] $kind(Box<$kind>),)*
+        }
+
+        $(
+            impl From<$kind> for Object {
+                fn from(object: $kind) -> Self {
+                    Self::$kind(Box::new(object))
+                }
+            }
+
+            impl Watched for $kind {
+                const AS_KIND: Kind = Kind::$kind;
+            }
+        )*
+
+        impl Kind {
+            /// Every kind that is read.
+            pub const WATCHED: &[Self] = &[$(Self::$kind),*];
+
+            /// How it is spelled in the API.
+            pub const fn names(self) -> KindNames {
+                match self {
+                    $(Self::$kind => KindNames::of::<$kind>(),)*
+                    Self::Event => KindNames::of::<Event>(),
+                }
+            }
+
+            /// Visits every kind that is read.
+            pub fn visit_all(visitor: &mut impl KindVisitor) {
+                $(visitor.visit::<$kind>();)*
+            }
+
+            /// Reads an object of this kind, unless the kind is only written or the text is something else.
+            pub fn parse(self, json: &str) -> Option<Object> {
+                match self {
+                    $(Self::$kind => serde_json::from_str::<$kind>(json).ok().map(Object::from),)*
+                    Self::Event => None,
+                }
+            }
+        }
+
+        impl Object {
+            pub(crate) fn parts(&mut self) -> (Kind, &mut ObjectMeta) {
+                match self {
+                    $(Self::$kind(object) => (Kind::$kind, &mut object.metadata),)*
+                }
+            }
+        }
+    };
+}
+
+kinds! {
+    Pod, Job, Workload, Node, Namespace, LimitRange, RuntimeClass, PriorityClass, PersistentVolumeClaim, PersistentVolume,
+    CSINode, ResourceFlavor, Topology, Cohort, ClusterQueue, LocalQueue, WorkloadPriorityClass,
+}
+
+/// Names an object among those of its kind.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key {
+    /// Empty for a kind that has no namespace.
+    pub namespace: Name,
+    /// Its name.
+    pub name: Name,
+}
+
+impl Key {
+    /// The key of an object.
+    pub fn of(metadata: &ObjectMeta) -> Self {
+        Self::new(metadata.namespace.as_deref().unwrap_or_default(), metadata.name.as_deref().unwrap_or_default())
+    }
+
+    pub(crate) fn new(namespace: &str, name: &str) -> Self {
+        Self { namespace: namespace.into(), name: name.into() }
+    }
+
+    pub(crate) fn global(name: &str) -> Self {
+        Self::new("", name)
+    }
+
+    /// Another name in the same namespace.
+    pub(crate) fn sibling(&self, name: &str) -> Self {
+        Self { namespace: self.namespace.clone(), name: name.into() }
+    }
+}
+
+/// Names an object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Target {
+    /// Its kind.
+    pub kind: Kind,
+    /// Its namespace and name.
+    pub key: Key,
+}
+
+impl Kind {
+    pub(crate) fn at(self, key: &Key) -> Target {
+        Target { kind: self, key: key.clone() }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let separator = if self.key.namespace.is_empty() { "" } else { "/" };
+        write!(f, "{} {}{separator}{}", self.kind.names().kind, self.key.namespace, self.key.name)
+    }
+}
+
+/// Orders the versions of an object, and roughly the arrivals of different ones.
+pub(crate) fn version(metadata: &ObjectMeta) -> Option<u64> {
+    metadata.resource_version.as_ref()?.parse().ok()
+}

@@ -1,0 +1,236 @@
+//! Pods: every one on a node takes room, and each that waits for Muster belongs to a gang, if only a gang of one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::api::core::v1::Pod;
+use muster_api::kueue::DEFAULT_POD_SET_NAME;
+use muster_engine::{Decision, GangId, Input, Membership, Name, PodId, PodPhase, PodSpec};
+use muster_translate::pod::{self, PodFacts, PodState, Unscheduled};
+use muster_translate::wording::{self, Explanation};
+use rustc_hash::FxHashMap;
+
+use crate::jobs::Queueing;
+use crate::object::version;
+use crate::outbox::{Errand, Urgency};
+use crate::store::within;
+use crate::{Action, Key, Kind, Outcome, Patch, Reconciler, Subject, Target};
+
+const QUEUED_POD: &str =
+    "It names a queue, and only batch/v1 Jobs can be queued. Remove the label to run it outside any quota";
+
+pub struct PodRecord {
+    id: PodId,
+    uid: Name,
+    /// The version at which it was first seen, which orders the pods of one second.
+    arrival: u64,
+    pub facts: PodFacts,
+    /// Its gang of one, with the engine's reason if that waits.
+    alone: Option<(GangId, Option<String>)>,
+    binding: Binding,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+enum Binding {
+    None,
+    Due(Name),
+    /// It may be on its node already, so it keeps its room whatever happens to its gang.
+    Sent,
+}
+
+#[derive(Default)]
+pub struct Pods {
+    all: BTreeMap<Key, PodRecord>,
+    keys: FxHashMap<PodId, Key>,
+    /// By the UID of their Job.
+    of_job: FxHashMap<String, BTreeSet<Key>>,
+    made: u64,
+}
+
+/// The gang that a pod is for.
+enum Role {
+    /// That of a queued job. It is bound only while the gang is `open`.
+    Member {
+        membership: Membership,
+        open: bool,
+    },
+    Alone,
+    /// None for now: it is not bound.
+    Held,
+}
+
+impl Pods {
+    pub fn within(&self, namespace: Option<&str>) -> impl Iterator<Item = (&Key, &PodRecord)> + use<'_> {
+        within(&self.all, namespace)
+    }
+
+    pub fn keys_of(&self, job: &str) -> impl Iterator<Item = &Key> + use<'_> {
+        self.of_job.get(job).into_iter().flatten()
+    }
+
+    /// Whether a job has a pod that is neither gone nor going.
+    pub fn any_alive(&self, job: &str) -> bool {
+        self.keys_of(job).any(|key| !matches!(self.all[key].facts.state, PodState::Leaving(_)))
+    }
+
+    pub fn note_bind_sent(&mut self, key: &Key) {
+        self.all.get_mut(key).into_iter().for_each(|pod| pod.binding = Binding::Sent);
+    }
+
+    fn remove(&mut self, key: &Key) -> Option<PodRecord> {
+        let pod = self.all.remove(key)?;
+        self.keys.remove(&pod.id);
+        if let Some((_, job)) = &pod.facts.job
+            && self.of_job.get_mut(job).is_some_and(|pods| pods.remove(key) && pods.is_empty())
+        {
+            self.of_job.remove(job);
+        }
+        Some(pod)
+    }
+
+    fn insert(&mut self, key: &Key, pod: PodRecord) {
+        self.keys.insert(pod.id, key.clone());
+        pod.facts.job.iter().for_each(|(_, job)| _ = self.of_job.entry(job.clone()).or_default().insert(key.clone()));
+        self.all.insert(key.clone(), pod);
+    }
+}
+
+impl Reconciler {
+    pub(crate) fn set_pod(&mut self, key: &Key, pod: Option<Pod>) {
+        let new = pod.and_then(|pod| {
+            Some((PodFacts::new(&pod)?, Name::from(pod.metadata.uid.as_ref()?), version(&pod.metadata)))
+        });
+        let known = self.pods.all.get(key);
+        if known.map(|known| (&known.facts, &known.uid)) == new.as_ref().map(|(facts, uid, _)| (facts, uid)) {
+            return;
+        }
+        let mut old = self.pods.remove(key);
+        // A job that is being stopped is waiting for its last pod to go.
+        let job = old.as_ref().and_then(|old| self.jobs.get(&key.sibling(&old.facts.job.as_ref()?.0)));
+        self.stale_workloads.extend(job.filter(|job| job.facts.suspended).map(|job| job.workload.clone()));
+        if let Some(gone) = old.take_if(|old| new.as_ref().is_none_or(|(_, uid, _)| *uid != old.uid)) {
+            self.tell(Input::Pod(gone.id, None));
+            gone.alone.into_iter().for_each(|(gang, _)| self.drop_gang(gang));
+        }
+        let Some((facts, uid, version)) = new else { return };
+        self.pods.made += u64::from(old.is_none());
+        let pod = match old {
+            Some(old) => PodRecord { facts, ..old },
+            None => PodRecord {
+                id: PodId(self.pods.made),
+                uid,
+                arrival: version.unwrap_or(0),
+                facts,
+                alone: None,
+                binding: Binding::None,
+            },
+        };
+        self.pods.insert(key, pod);
+        self.stale_pods.insert(key.clone());
+    }
+
+    pub(crate) fn revisit_pods_of(&mut self, job: &str) {
+        self.stale_pods.extend(self.pods.keys_of(job).cloned());
+    }
+
+    pub(crate) fn observe_pods(&mut self) {
+        let mut stale: Vec<Key> = std::mem::take(&mut self.stale_pods).into_iter().collect();
+        stale.sort_by_cached_key(|key| self.pods.all.get(key).map(|pod| pod.arrival));
+        stale.iter().for_each(|key| _ = self.observe_pod(key));
+    }
+
+    fn role(&self, key: &Key, facts: &PodFacts) -> Role {
+        let queueing = facts.job.as_ref().map(|(name, uid)| self.queueing(&key.sibling(name), uid));
+        match (queueing, &facts.state) {
+            (Some(Queueing::Queued(job)), _) => self.seats(job).map_or(Role::Held, |(gang, seats)| Role::Member {
+                membership: Membership { gang, pod_set: seats.pod_set.clone(), rank: facts.rank },
+                open: seats.open,
+            }),
+            (None | Some(Queueing::Unqueued), PodState::Pending(pending)) if !pending.names_a_queue => Role::Alone,
+            _ => Role::Held,
+        }
+    }
+
+    fn observe_pod(&mut self, key: &Key) -> Option<()> {
+        let pod = self.pods.all.get(key)?;
+        let (id, shape, role) = (pod.id, pod.facts.shape(&self.store), self.role(key, &pod.facts));
+        let (state, alone, sent) =
+            (pod.facts.state.clone(), pod.alone.as_ref().map(|(gang, _)| *gang), pod.binding == Binding::Sent);
+        let (member, open) = match (role, &state) {
+            (Role::Alone, PodState::Pending(pending)) => {
+                let gang = alone.unwrap_or_else(|| self.new_gang(Subject::Pod(key.clone())));
+                self.pods.all.get_mut(key)?.alone.get_or_insert((gang, None));
+                self.tell(Input::Gang(gang, Some(pending.gang(shape.clone()))));
+                (Some(Membership { gang, pod_set: DEFAULT_POD_SET_NAME.into(), rank: None }), true)
+            }
+            (Role::Member { membership, open }, _) => (Some(membership), open),
+            _ => (None, false),
+        };
+        let disbanded = alone.filter(|gang| member.as_ref().is_none_or(|member| member.gang != *gang));
+        let spec = match state {
+            PodState::Pending(_) if open || sent => Some((PodPhase::Pending, member)),
+            PodState::Pending(_) => None,
+            PodState::Bound(node) => Some((PodPhase::Bound(node), member)),
+            PodState::Nominated(node) => Some((PodPhase::Bound(node), None)),
+            PodState::Leaving(node) => Some((PodPhase::Leaving(node), None)),
+        };
+        let pod = self.pods.all.get_mut(key)?;
+        pod.alone.take_if(|_| disbanded.is_some());
+        if !matches!(spec, Some((PodPhase::Pending, _))) {
+            pod.binding = Binding::None;
+        }
+        if matches!(pod.facts.state, PodState::Pending(_)) {
+            self.outbox.touch(Kind::Pod.at(key));
+        }
+        self.tell(Input::Pod(id, spec.map(|(phase, member)| PodSpec { shape, phase, member })));
+        disbanded.into_iter().for_each(|gang| self.drop_gang(gang));
+        Some(())
+    }
+
+    pub(crate) fn bind(&mut self, id: PodId, node: Name) {
+        let Some(key) = self.pods.keys.get(&id) else { return };
+        self.pods.all.get_mut(key).into_iter().for_each(|pod| pod.binding = Binding::Due(node.clone()));
+        self.outbox.touch(Kind::Pod.at(key));
+    }
+
+    /// A gang of one has no record to write and no job to stop.
+    pub(crate) fn decide_for_pod(&mut self, key: &Key, decision: Decision) {
+        let Some((gang, reason)) = self.pods.all.get_mut(key).and_then(|pod| pod.alone.as_mut()) else { return };
+        *reason = match &decision {
+            Decision::Wait(_, reason) => Some(Explanation::of_reason(reason, "").message),
+            _ => None,
+        };
+        if let Decision::Release(..) = decision {
+            self.engine.apply(Input::Requeue(*gang), self.now);
+        }
+        self.stale_pods.insert(key.clone());
+    }
+
+    pub(crate) fn land_on_pod(&mut self, target: &Target, outcome: &Outcome) {
+        let Some(pod) = self.pods.all.get_mut(&target.key).filter(|pod| pod.binding == Binding::Sent) else { return };
+        if !matches!(outcome, Outcome::Done(_)) {
+            pod.binding = Binding::None;
+            self.engine.apply(Input::BindRefused(pod.id), self.now);
+            self.stale_pods.insert(target.key.clone());
+        }
+        // The engine paces the retries of binds.
+        self.outbox.release(target);
+    }
+
+    pub(crate) fn pod_errand(&self, key: &Key) -> Option<Errand> {
+        let pod = self.pods.all.get(key)?;
+        let PodState::Pending(pending) = &pod.facts.state else { return None };
+        let job = pod.facts.job.as_ref().map(|(name, uid)| self.queueing(&key.sibling(name), uid));
+        let (why, message) = match (&pod.binding, job) {
+            (Binding::Due(node), _) => {
+                return Some(Errand::new(Urgency::Urgent, Action::Bind { uid: pod.uid.clone(), node: node.clone() }));
+            }
+            (Binding::Sent, _) | (_, Some(Queueing::Unknown)) => return None,
+            (_, Some(Queueing::Queued(job))) => (Unscheduled::Unschedulable, self.shortfall(job)?),
+            _ if pending.names_a_queue => (Unscheduled::Unsupported, QUEUED_POD),
+            _ => (Unscheduled::Unschedulable, pod.alone.as_ref()?.1.as_deref()?),
+        };
+        let patch = || Patch::Strategic(pod::unscheduled_patch(&pod.uid, why, message, self.now));
+        let is_news = !pending.explanation.as_ref().is_some_and(|written| wording::same_gist(written, message));
+        is_news.then(|| Errand::new(Urgency::Leisurely, Action::PatchStatus(patch())))
+    }
+}

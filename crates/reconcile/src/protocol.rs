@@ -1,0 +1,75 @@
+//! What goes into the reconciler, and what comes out.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use muster_engine::Name;
+use serde_json::Value;
+
+use crate::{Kind, Object, Target};
+
+/// Something that has happened.
+#[derive(Debug)]
+pub enum Event {
+    /// An object was created or changed.
+    Applied(Object),
+    /// The object with this UID is gone.
+    Deleted(Target, Name),
+    /// An object could not be read, for this cause. Its last readable version stays in force.
+    Unreadable(Kind, Box<ObjectMeta>, String),
+    /// Every object that exists has been seen. Nothing is decided before this.
+    Synced,
+    /// A write has come to an end.
+    Written(Target, Outcome),
+}
+
+/// A request to the API server. There is at most one under way for an object.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Write {
+    /// The object.
+    pub target: Target,
+    /// What to do to it.
+    pub action: Action,
+}
+
+/// What to do to an object.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// Create it.
+    Create(Value),
+    /// Patch all of it but its status.
+    Patch(Patch),
+    /// Patch its status.
+    PatchStatus(Patch),
+    /// Delete it, if it still has this resource version.
+    Delete(Option<String>),
+    /// Bind it, if it is still the pod with this UID.
+    Bind {
+        /// The pod's UID.
+        uid: Name,
+        /// The node.
+        node: Name,
+    },
+}
+
+/// A patch, in one of the API's formats.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Patch {
+    /// RFC 7386.
+    Merge(Value),
+    /// RFC 6902.
+    Json(Value),
+    /// Kubernetes' own, which merges lists by key.
+    Strategic(Value),
+}
+
+/// How a write ended.
+#[derive(Debug)]
+pub enum Outcome {
+    /// It took effect, and left the object like this, if the server said.
+    Done(Option<Object>),
+    /// The object has changed or gone, which a watch is about to show.
+    Outdated,
+    /// The server would not do it, for this cause.
+    Refused(String),
+    /// Something went wrong, and it may or may not have taken effect.
+    Failed(String),
+}

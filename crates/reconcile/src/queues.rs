@@ -1,0 +1,130 @@
+//! Queues, flavors and topologies: their status, and the finalizer that keeps each while it is in use.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use muster_api::kueue::keys::RESOURCE_IN_USE;
+use muster_translate::meta;
+use muster_translate::queue_status::{self, Tally};
+use muster_translate::status::merge_patch;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::outbox::{Errand, Urgency};
+use crate::store::within;
+use crate::{Action, Key, Kind, Patch, Reconciler, Target};
+
+/// A busy queue's status is written at most this often.
+const STATUS_PERIOD: Duration = Duration::from_secs(1);
+
+/// What one Workload adds to the status of some queues.
+#[derive(PartialEq, Eq)]
+pub struct Share {
+    pub queues: Vec<Target>,
+    pub tally: Tally,
+}
+
+#[derive(Default)]
+pub struct Tallies(BTreeMap<Target, Tally>);
+
+impl Reconciler {
+    /// Replaces one share in the tallies with another.
+    pub(crate) fn recount(&mut self, old: Option<&Share>, new: Option<&Share>) {
+        for (share, sign) in [(old, -1), (new, 1)].into_iter().filter_map(|(share, sign)| Some((share?, sign))) {
+            for queue in &share.queues {
+                let tally = self.tallies.0.entry(queue.clone()).or_default();
+                tally.add(&share.tally, sign);
+                if *tally == Tally::default() {
+                    self.tallies.0.remove(queue);
+                }
+                self.outbox.touch(queue.clone());
+            }
+        }
+    }
+
+    /// Marks what depends on a queue, cohort, flavor or topology that was edited.
+    pub(crate) fn spread_queue_change(&mut self, changed: &Target) {
+        let Self { store, outbox, entries, stale_workloads, .. } = self;
+        if changed.kind == Kind::LocalQueue {
+            return stale_workloads.extend(within(entries, Some(&changed.key.namespace)).map(|(key, _)| key.clone()));
+        }
+        let only = (changed.kind == Kind::ClusterQueue).then_some(&*changed.key.name);
+        if only.is_some() {
+            let affected = entries.iter().filter(|(_, entry)| entry.cluster_queue.as_deref() == only);
+            stale_workloads.extend(affected.map(|(key, _)| key.clone()));
+        } else {
+            store.cluster_queues.keys().for_each(|name| outbox.touch(Kind::ClusterQueue.at(&Key::global(name))));
+        }
+        let local =
+            store.local_queues.iter().filter(|(_, queue)| only.is_none_or(|name| queue.spec.cluster_queue == name));
+        local.for_each(|(key, _)| outbox.touch(Kind::LocalQueue.at(key)));
+        let flavors = store.flavors.values().map(|flavor| (Kind::ResourceFlavor, &flavor.metadata));
+        let guarded = flavors.chain(store.topologies.values().map(|topology| (Kind::Topology, &topology.metadata)));
+        let leaving = guarded.filter(|(_, metadata)| metadata.deletion_timestamp.is_some());
+        leaving.for_each(|(kind, metadata)| outbox.touch(kind.at(&Key::of(metadata))));
+    }
+
+    pub(crate) fn queue_errand(&self, target: &Target) -> Option<Errand> {
+        let (store, name) = (&self.store, &*target.key.name);
+        let no_workloads = Tally::default();
+        let tally = self.tallies.0.get(target).unwrap_or(&no_workloads);
+        match target.kind {
+            Kind::ClusterQueue => {
+                let queue = store.cluster_queues.get(name)?;
+                let status =
+                    queue_status::cluster_queue(queue, self.engine.queue_fault(name).as_ref(), tally, self.now);
+                guard(&queue.metadata, || tally.holds_quota())
+                    .or_else(|| report(&queue.metadata, &queue.status, status))
+            }
+            Kind::LocalQueue => {
+                let queue = store.local_queues.get(&target.key)?;
+                let parent = queue.spec.cluster_queue.as_str();
+                let (parent, fault) = (store.cluster_queues.get(parent), self.engine.queue_fault(parent));
+                report(
+                    &queue.metadata,
+                    &queue.status,
+                    queue_status::local_queue(queue, parent, fault.as_ref(), tally, self.now),
+                )
+            }
+            Kind::ResourceFlavor => guard(&store.flavors.get(name)?.metadata, || {
+                let groups = store.cluster_queues.values().flat_map(|queue| &queue.spec.resource_groups);
+                groups.flat_map(|group| &group.flavors).any(|flavor| flavor.name == name)
+            }),
+            Kind::Topology => guard(&store.topologies.get(name)?.metadata, || {
+                store.flavors.values().any(|flavor| flavor.spec.topology_name.as_deref() == Some(name))
+            }),
+            _ => None,
+        }
+    }
+}
+
+/// Puts the finalizer on an object, and takes it off once the object is being deleted and is not in use.
+fn guard(metadata: &ObjectMeta, in_use: impl FnOnce() -> bool) -> Option<Errand> {
+    match (metadata.deletion_timestamp.is_some(), meta::has_finalizer(metadata, RESOURCE_IN_USE)) {
+        (false, false) => {
+            let finalizers = metadata.finalizers.iter().flatten().map(String::as_str).chain([RESOURCE_IN_USE]);
+            Some(set_finalizers(metadata, finalizers.collect(), Urgency::Leisurely))
+        }
+        (true, true) if !in_use() => let_go(metadata, Urgency::Leisurely),
+        _ => None,
+    }
+}
+
+/// Takes the finalizer off, if it is on.
+pub(crate) fn let_go(metadata: &ObjectMeta, urgency: Urgency) -> Option<Errand> {
+    let others = metadata.finalizers.iter().flatten().map(String::as_str).filter(|name| *name != RESOURCE_IN_USE);
+    meta::has_finalizer(metadata, RESOURCE_IN_USE).then(|| set_finalizers(metadata, others.collect(), urgency))
+}
+
+fn set_finalizers(metadata: &ObjectMeta, finalizers: Vec<&str>, urgency: Urgency) -> Errand {
+    let patch = json!({"metadata": {"resourceVersion": metadata.resource_version, "finalizers": finalizers}});
+    Errand::new(urgency, Action::Patch(Patch::Merge(patch)))
+}
+
+fn report<S: PartialEq + Serialize>(metadata: &ObjectMeta, old: &Option<S>, new: S) -> Option<Errand> {
+    (old.as_ref() != Some(&new)).then(|| {
+        let patch = json!({"metadata": {"resourceVersion": metadata.resource_version}, "status": merge_patch(json!(old), json!(new))});
+        Errand { pause: STATUS_PERIOD, ..Errand::new(Urgency::Leisurely, Action::PatchStatus(Patch::Merge(patch))) }
+    })
+}

@@ -1,0 +1,119 @@
+//! The next write that a Workload needs.
+
+use muster_api::kueue::{Admission, Workload};
+use muster_engine::Mode;
+use muster_translate::status::{ADMITTED, EVICTED, QUOTA_RESERVED, Status};
+use muster_translate::wording::{self, Explanation};
+use muster_translate::{jobs, status, unsupported};
+use serde_json::json;
+
+use super::situation::{Activity, Owner};
+use super::{Entry, Fate, Life};
+use crate::journal::{Note, Tone};
+use crate::outbox::{Errand, Urgency};
+use crate::queues::let_go;
+use crate::{Action, Key, Kind, Patch, Reconciler};
+
+impl Reconciler {
+    pub(crate) fn workload_errand(&self, key: &Key) -> Option<Errand> {
+        let (entry, stored, owner) = (self.entries.get(key)?, self.workloads.get(key), self.owner(key));
+        let job_note = |reason, message: String| match owner {
+            Owner::Job(job) => Some(Note::new(Kind::Job, &job.facts.metadata, Tone::Normal, reason, message)),
+            _ => None,
+        };
+        // What was just admitted passes the paperwork of all that must wait.
+        let urgency = if matches!(entry.life, Life::Admitted(_)) { Urgency::Urgent } else { Urgency::Leisurely };
+        let Some(workload) = stored else {
+            let note = job_note("CreatedWorkload", format!("Created Workload {}", key.name));
+            return Some(Errand::new(urgency, Action::Create(json!(entry.draft.as_ref()?))).noting(note));
+        };
+        let metadata = &workload.metadata;
+        match (&entry.fate, &entry.draft) {
+            (Some(Fate::Over), _) => let_go(metadata, Urgency::Leisurely),
+            (Some(Fate::Leaving), _) if metadata.deletion_timestamp.is_none() => {
+                Some(Errand::new(Urgency::Urgent, Action::Delete(metadata.resource_version.clone())))
+            }
+            (Some(Fate::Leaving), _) => {
+                let_go(metadata, Urgency::Urgent).filter(|_| self.activity(owner) == Activity::Stopped)
+            }
+            (Some(Fate::Finishing(ending)), _) => {
+                let mut status = Status::of(workload, self.now);
+                status.finish(ending);
+                Some(
+                    report(&status)?.noting(job_note("FinishedWorkload", format!("Workload {} is finished", key.name))),
+                )
+            }
+            (None, Some(draft)) => {
+                Some(Errand::new(urgency, Action::Patch(Patch::Merge(jobs::workload::patch(workload, draft)))))
+            }
+            (None, None) => self.status_errand(entry, workload, owner),
+        }
+    }
+
+    fn status_errand(&self, entry: &Entry, workload: &Workload, owner: Owner) -> Option<Errand> {
+        let mut status = Status::of(workload, self.now);
+        if let (Owner::Job(job), [set]) = (owner, &workload.spec.pod_sets[..]) {
+            status.reclaim(&set.name, job.facts.reclaimable(set));
+        }
+        let note =
+            |tone, reason: &str, message: &str| Note::new(Kind::Workload, &workload.metadata, tone, reason, message);
+        let mut notes = Vec::new();
+        let mut wait = |status: &mut Status, why: &Explanation| {
+            status.wait(why, &entry.requests);
+            if status::condition(workload, QUOTA_RESERVED).is_none_or(|old| old.message != why.message) {
+                notes.push(note(Tone::Warning, "Pending", &why.message));
+            }
+        };
+        let reserved = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
+        match &entry.life {
+            Life::Outside(Some(obstacle)) => wait(&mut status, &Explanation::of_obstacle(obstacle)),
+            Life::Waiting(Some(why)) => wait(&mut status, why),
+            Life::Admitted(grant) if reserved || !grant.recorded => {
+                let message =
+                    (!workload.is_true(ADMITTED)).then(|| admitted_message(entry, workload, owner, &grant.record));
+                status.admit(&grant.record, message.as_deref().unwrap_or_default(), grant.shortfall.as_deref());
+                if let Some(message) = message {
+                    let reserved = format!("Quota is reserved in ClusterQueue {}", grant.record.cluster_queue);
+                    notes.extend([
+                        note(Tone::Normal, QUOTA_RESERVED, &reserved),
+                        note(Tone::Normal, ADMITTED, &message),
+                    ]);
+                }
+            }
+            Life::Stopping(Some((eviction, message))) if reserved && !workload.is_true(EVICTED) => {
+                status.evict(*eviction, message);
+                notes.push(note(Tone::Normal, &eviction.event(), message));
+            }
+            Life::Stopping(_) if reserved && self.activity(owner) == Activity::Stopped => {
+                status.wait(&Explanation::requeued(), &entry.requests);
+            }
+            Life::Outside(None) | Life::Waiting(None) | Life::Admitted(_) | Life::Stopping(_) => {}
+        }
+        Some(report(&status)?.noting(notes))
+    }
+}
+
+fn report(status: &Status) -> Option<Errand> {
+    let urgency = if status.is_pressing() { Urgency::Urgent } else { Urgency::Leisurely };
+    Some(Errand::new(urgency, Action::PatchStatus(Patch::Merge(status.patch()?))))
+}
+
+/// Says what the admission promises, and which of the Workload's wishes it leaves out.
+fn admitted_message(entry: &Entry, workload: &Workload, owner: Owner, record: &Admission) -> String {
+    let mut unsupported = unsupported::workload(workload);
+    let job = if let Owner::Job(job) = owner { Some(&job.facts) } else { None };
+    unsupported.extend(job.into_iter().flat_map(|job| unsupported::job(&job.metadata)));
+    let pod = job.and_then(|job| job.template.spec.as_ref());
+    let promise = if entry.submitted.as_ref().is_some_and(|spec| spec.mode == Mode::Nodes) {
+        unsupported.extend(pod.into_iter().flat_map(unsupported::pod));
+        "with a node for each pod".to_owned()
+    } else {
+        let asks = workload.spec.pod_sets.iter().any(|set| set.topology_request.is_some());
+        unsupported.extend(asks.then(|| "its topology request".to_owned()));
+        match pod.and_then(|pod| pod.scheduler_name.as_ref()) {
+            Some(scheduler) => format!("on quota alone: the scheduler {scheduler} places its pods"),
+            None => "on quota alone: it has no job whose pods Muster binds".to_owned(),
+        }
+    };
+    format!("Admitted by ClusterQueue {} {promise}{}", record.cluster_queue, wording::caveats(&unsupported))
+}

@@ -1,0 +1,282 @@
+//! Moves a Workload through its life, on what the objects say and on what the engine decides.
+
+use muster_engine::{Decision, Engine, Failure, GangSpec, Input, Mode, Reason, Time};
+use muster_translate::obstacle::Obstacle;
+use muster_translate::status::{self, Eviction, QUOTA_RESERVED};
+use muster_translate::wording::{self, Explanation};
+use muster_translate::{admission, meta};
+
+use super::situation::{Activity, Halt, Owner, Situation};
+use super::{Entry, Fate, Grant, Life, Seats};
+use crate::journal::{Note, Tone};
+use crate::{Key, Kind, Reconciler, Subject};
+
+/// An entry, with what it takes to tell the engine of it.
+struct Step<'a> {
+    entry: &'a mut Entry,
+    engine: &'a mut Engine,
+    now: Time,
+}
+
+impl Step<'_> {
+    /// The one transition function. `restored` is what the Workload's record says that it holds, if anything.
+    fn advance(&mut self, situation: &Situation, restored: impl Fn() -> Option<muster_engine::Admission>) -> Life {
+        let Situation { record, spec, fate, activity, .. } = situation;
+        let refusal = self.entry.refusal.clone().map(|(cause, _)| cause);
+        let obstacle = refusal.clone().map(Obstacle::Refused).or_else(|| situation.obstacle.clone());
+        let halt = fate.as_ref().map(|_| None).or_else(|| situation.halt.clone());
+        match (self.entry.life.clone(), record) {
+            // A record that cannot be ended must not keep the quota for ever.
+            _ if *fate == Some(Fate::Over) || (fate.is_some() && refusal.is_some()) => self.withdraw(None),
+            (Life::Outside(_) | Life::Waiting(_), Some(record)) => {
+                self.restore(spec, restored());
+                let grant = Grant { record: record.clone(), recorded: true, shortfall: None };
+                halt.map_or(Life::Admitted(grant), |halt| self.stop(halt))
+            }
+            (Life::Admitted(grant), Some(_)) => {
+                let cannot_start = refusal.map(|cause| (Eviction::Refused, cause));
+                let cannot_start = cannot_start.or_else(|| Some((Eviction::NodeFailures, grant.shortfall.clone()?)));
+                let cannot_start = cannot_start.filter(|_| *activity == Activity::Stopped).map(Some);
+                match halt.or(cannot_start) {
+                    Some(halt) => self.stop(halt),
+                    None => {
+                        self.keep_running(situation, restored);
+                        Life::Admitted(Grant { recorded: true, ..grant })
+                    }
+                }
+            }
+            // Nothing is written yet, and nothing that the decision rested on has changed.
+            (Life::Admitted(grant), None)
+                if !grant.recorded
+                    && halt.is_none()
+                    && obstacle.is_none()
+                    && self.entry.submitted.as_ref() == Some(spec) =>
+            {
+                Life::Admitted(grant)
+            }
+            (Life::Stopping(halt), Some(_)) => Life::Stopping(halt),
+            (Life::Admitted(_) | Life::Stopping(_), None) if self.must_stop_first(situation) => self.stop(None),
+            (life, None) => {
+                if matches!(life, Life::Admitted(_) | Life::Stopping(_)) {
+                    self.tell(Input::Requeue(self.entry.gang));
+                }
+                if fate.is_some() || obstacle.is_some() {
+                    return self.withdraw(obstacle.filter(|_| fate.is_none()));
+                }
+                match (self.submit(spec), life) {
+                    (false, Life::Waiting(reason)) => Life::Waiting(reason),
+                    _ => Life::Waiting(None),
+                }
+            }
+        }
+    }
+
+    /// Another controller stops its own job before it clears the record, so only one of ours is waited for.
+    fn must_stop_first(&self, situation: &Situation) -> bool {
+        situation.job.is_some() && situation.activity != Activity::Stopped
+    }
+
+    fn keep_running(&mut self, situation: &Situation, restored: impl Fn() -> Option<muster_engine::Admission>) {
+        // A prebuilt Workload is admitted on quota alone until a job adopts it, and then needs slots.
+        if self.entry.submitted.as_ref().is_some_and(|old| old.mode != situation.spec.mode) {
+            self.restore(&situation.spec, restored());
+        }
+        self.submit(&situation.spec);
+        if situation.activity == Activity::WindingDown {
+            self.tell(Input::Stop(self.entry.gang));
+        }
+    }
+
+    fn tell(&mut self, input: Input) {
+        self.engine.apply(input, self.now);
+    }
+
+    /// Returns whether the spec is new to the engine.
+    fn submit(&mut self, spec: &GangSpec) -> bool {
+        let is_new = self.entry.submitted.as_ref() != Some(spec);
+        if is_new {
+            self.entry.submitted = Some(spec.clone());
+            self.tell(Input::Gang(self.entry.gang, Some(spec.clone())));
+        }
+        is_new
+    }
+
+    fn restore(&mut self, spec: &GangSpec, admission: Option<muster_engine::Admission>) {
+        self.submit(spec);
+        admission.into_iter().for_each(|admission| self.tell(Input::Restore(self.entry.gang, admission)));
+    }
+
+    fn stop(&mut self, halt: Halt) -> Life {
+        self.tell(Input::Stop(self.entry.gang));
+        Life::Stopping(halt)
+    }
+
+    fn withdraw(&mut self, obstacle: Option<Obstacle>) -> Life {
+        if self.entry.submitted.take().is_some() {
+            self.tell(Input::Gang(self.entry.gang, None));
+        }
+        Life::Outside(obstacle)
+    }
+}
+
+impl Reconciler {
+    /// Tells the engine of every Workload that may have changed, in order of arrival. Returns those that now wait
+    /// without a reason.
+    pub(crate) fn observe_workloads(&mut self) -> Vec<Key> {
+        let mut stale: Vec<Key> = std::mem::take(&mut self.stale_workloads).into_iter().collect();
+        // The reply to a write brings the Workload here again, in a state that can be trusted.
+        stale.retain(|key| !self.outbox.is_writing(&Kind::Workload.at(key)));
+        stale.sort_by_cached_key(|key| match self.owner(key) {
+            Owner::Job(job) => (meta::created(&job.facts.metadata), job.arrival),
+            _ => self.workloads.get(key).map_or((None, 0), |workload| {
+                (meta::created(&workload.metadata), crate::object::version(&workload.metadata).unwrap_or(0))
+            }),
+        });
+        for key in &stale {
+            self.observe_workload(key);
+            self.follow_up(key);
+        }
+        stale.retain(|key| self.entries.get(key).is_some_and(|entry| entry.life == Life::Waiting(None)));
+        stale
+    }
+
+    fn observe_workload(&mut self, key: &Key) {
+        let stored_uid = self.workloads.get(key).and_then(|workload| workload.metadata.uid.as_ref());
+        if self.entries.get(key).is_some_and(|entry| entry.uid.is_some() && entry.uid.as_ref() != stored_uid) {
+            self.close_entry(key);
+        }
+        let Some(situation) = self.situation(key, self.entries.get(key).map(|entry| entry.queued_at)) else {
+            return self.close_entry(key);
+        };
+        let mut entry = self.entries.remove(key).unwrap_or_else(|| self.new_entry(key, situation.spec.queued_at));
+        let was_created = entry.uid.is_none() && situation.uid.is_some();
+        entry.refusal.take_if(|(_, until)| *until <= self.now || was_created);
+        let restored = || Some(admission::restore(self.workloads.get(key)?, situation.record.as_ref()?, &self.store));
+        entry.life = Step { entry: &mut entry, engine: &mut self.engine, now: self.now }.advance(&situation, restored);
+
+        let open = matches!(&entry.life, Life::Admitted(grant) if grant.recorded);
+        let (job, pod_set) = situation.job.unzip();
+        let seats = pod_set.filter(|_| situation.spec.mode == Mode::Nodes).map(|pod_set| Seats { pod_set, open });
+        if (&job, &seats) != (&entry.job, &entry.seats) {
+            entry.job.iter().chain(&job).for_each(|job| self.revisit_pods_of(job));
+        }
+        if situation.share != entry.share {
+            self.recount(entry.share.as_ref(), situation.share.as_ref());
+        }
+        let Situation { uid, draft, spec, requests, mounts_claims, fate, share, .. } = situation;
+        let entry =
+            Entry { uid, draft, requests, mounts_claims, fate, share, job, seats, cluster_queue: spec.queue, ..entry };
+        self.entries.insert(key.clone(), entry);
+    }
+
+    fn new_entry(&mut self, key: &Key, queued_at: Time) -> Entry {
+        Entry {
+            gang: self.new_gang(Subject::Workload(key.clone())),
+            uid: None,
+            queued_at,
+            life: Life::Outside(None),
+            fate: None,
+            submitted: None,
+            draft: None,
+            requests: Vec::new(),
+            job: None,
+            seats: None,
+            share: None,
+            refusal: None,
+            cluster_queue: None,
+            mounts_claims: false,
+        }
+    }
+
+    fn close_entry(&mut self, key: &Key) {
+        let Some(entry) = self.entries.remove(key) else { return };
+        self.drop_gang(entry.gang);
+        self.recount(entry.share.as_ref(), None);
+        entry.job.iter().for_each(|job| self.revisit_pods_of(job));
+    }
+
+    /// Has a Workload and its jobs checked for writes, and tells a job that it has none to adopt.
+    fn follow_up(&mut self, key: &Key) {
+        self.outbox.touch(Kind::Workload.at(key));
+        for job_key in self.jobs.claimants(key).cloned().collect::<Vec<_>>() {
+            self.outbox.touch(Kind::Job.at(&job_key));
+            let stranded = self
+                .live_job(&job_key)
+                .filter(|job| job.facts.prebuilt_workload().is_some() && self.entry_of(job).is_none());
+            if stranded.is_some()
+                && let Some(job) = self.jobs.get_mut(&job_key).filter(|job| !job.warned)
+            {
+                job.warned = true;
+                let message =
+                    format!("Its prebuilt Workload {} does not exist, or belongs to something else", key.name);
+                self.journal.record(
+                    Note::new(Kind::Job, &job.facts.metadata, Tone::Warning, "MissingWorkload", message),
+                    self.now,
+                );
+            }
+        }
+    }
+
+    /// Asks for the reasons of gangs that have changed. The engine offers one only when it is of a new kind.
+    pub(crate) fn explain(&mut self, keys: Vec<Key>) {
+        for key in keys {
+            let entry = self.entries.get(&key).filter(|entry| entry.life == Life::Waiting(None));
+            if let Some(decision) =
+                entry.and_then(|entry| Some(Decision::Wait(entry.gang, self.engine.reason(entry.gang)?)))
+            {
+                self.decide_for_workload(&key, decision);
+            }
+        }
+    }
+
+    pub(crate) fn decide_for_workload(&mut self, key: &Key, decision: Decision) {
+        let Some(entry) = self.entries.get(key) else { return };
+        let life = match (decision, &entry.life) {
+            (Decision::Admit(_, admission), _) => Life::Admitted(Grant {
+                record: admission::record(&admission, None, &self.store),
+                recorded: false,
+                shortfall: None,
+            }),
+            (Decision::Amend(_, admission), Life::Admitted(grant)) => {
+                let record = admission::record(&admission, Some(&grant.record), &self.store);
+                Life::Admitted(Grant { record, recorded: grant.recorded, shortfall: None })
+            }
+            (Decision::Wait(_, reason), Life::Admitted(grant)) => {
+                entry
+                    .job
+                    .clone()
+                    .into_iter()
+                    .for_each(|job| self.pods.keys_of(&job).for_each(|pod| self.outbox.touch(Kind::Pod.at(pod))));
+                Life::Admitted(Grant { shortfall: Some(Explanation::of_reason(&reason, "").message), ..grant.clone() })
+            }
+            (Decision::Wait(_, reason), Life::Waiting(_)) => Life::Waiting(Some(self.word(key, entry, &reason))),
+            (Decision::Release(_, failure), _) => {
+                let eviction =
+                    if matches!(failure, Failure::Short { .. }) { Eviction::NodeFailures } else { Eviction::Refused };
+                Life::Stopping(Some((eviction, wording::failure(&failure))))
+            }
+            _ => return,
+        };
+        if matches!(life, Life::Stopping(_) | Life::Admitted(Grant { shortfall: Some(_), .. })) {
+            self.stale_workloads.insert(key.clone());
+        }
+        self.entries.entry(key.clone()).and_modify(|entry| entry.life = life);
+        self.follow_up(key);
+    }
+
+    /// Words a reason. One that is already on the Workload but for its numbers is kept, so a restart rewrites nothing.
+    fn word(&self, key: &Key, entry: &Entry, reason: &Reason) -> Explanation {
+        let new = Explanation::of_reason(reason, entry.cluster_queue.as_deref().unwrap_or_default());
+        let workload = self.workloads.get(key).filter(|_| entry.life == Life::Waiting(None) && entry.draft.is_none());
+        let workload = workload
+            .filter(|each| each.status.as_ref().is_some_and(|status| status.resource_requests == entry.requests));
+        let written = workload.and_then(|workload| {
+            status::condition(workload, QUOTA_RESERVED)
+                .filter(|old| old.observed_generation == workload.metadata.generation)
+        });
+        match written.filter(|old| old.reason == new.reason && wording::same_gist(&old.message, &new.message)) {
+            Some(old) => Explanation { message: old.message.clone(), ..new },
+            None => new,
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Workloads: the record of what each gang holds, and the life that it goes through.
+//!
+//! ```text
+//! Outside <-> Waiting -> Admitted -> Stopping -> Waiting
+//! ```
+//!
+//! The record comes before the act. A job starts once its admission is written, it is stopped once its eviction is,
+//! and its quota goes to another only once the record no longer claims it.
+
+mod errand;
+mod life;
+mod situation;
+
+use std::time::Duration;
+
+use muster_api::kueue::{Admission, PodSetRequest, Workload};
+use muster_engine::{GangId, GangSpec, Name, Time};
+use muster_translate::obstacle::Obstacle;
+use muster_translate::status::{self, ADMITTED, EVICTED, Ending, Eviction};
+use muster_translate::wording::Explanation;
+
+use crate::jobs::JobRecord;
+use crate::journal::{Note, Tone};
+use crate::queues::Share;
+use crate::{Kind, Reconciler, Target};
+
+/// How long a Workload stays out of its queue once the API server keeps refusing to let it start.
+const REST_AFTER_REFUSALS: Duration = Duration::from_secs(60);
+
+pub struct Entry {
+    gang: GangId,
+    /// That of the stored Workload, once there is one.
+    uid: Option<String>,
+    queued_at: Time,
+    life: Life,
+    fate: Option<Fate>,
+    /// What the engine was last told, if it knows the gang.
+    submitted: Option<GangSpec>,
+    /// The Workload as it must be created or patched, if it is not so yet.
+    draft: Option<Box<Workload>>,
+    requests: Vec<PodSetRequest>,
+    /// The UID of its job.
+    job: Option<String>,
+    seats: Option<Seats>,
+    share: Option<Share>,
+    /// What the API server keeps refusing, and until when that keeps it out of its queue.
+    refusal: Option<(String, Time)>,
+    pub cluster_queue: Option<Name>,
+    pub mounts_claims: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Life {
+    /// The engine does not know it. There is no obstacle if it has a fate.
+    Outside(Option<Obstacle>),
+    /// In the engine's line, with its reason once the engine has given one.
+    Waiting(Option<Explanation>),
+    Admitted(Grant),
+    /// It holds its quota until its job has stopped. An eviction is to be recorded if one is given.
+    Stopping(Option<(Eviction, String)>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Grant {
+    record: Admission,
+    /// Whether the Workload has been seen to carry an admission.
+    recorded: bool,
+    /// Why it is short of its minimum.
+    shortfall: Option<String>,
+}
+
+/// How a Workload's life is ending.
+#[derive(Clone, Debug, PartialEq)]
+enum Fate {
+    /// It is to be marked as finished.
+    Finishing(Ending),
+    /// It is to be deleted, or is being.
+    Leaving,
+    /// Its record claims nothing any more.
+    Over,
+}
+
+/// How a job's pods take part in its gang.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Seats {
+    pub pod_set: Name,
+    /// Whether they may be bound.
+    pub open: bool,
+}
+
+/// What a job may do.
+pub enum Clearance<'a> {
+    Run(&'a Admission),
+    /// It is neither started nor stopped until the record has caught up.
+    AsItIs,
+    Stop(String),
+}
+
+impl Reconciler {
+    fn entry_of(&self, job: &JobRecord) -> Option<&Entry> {
+        self.entries.get(&job.workload).filter(|entry| entry.job.as_deref() == Some(job.facts.uid()))
+    }
+
+    /// The gang of a job whose pods Muster places.
+    pub(crate) fn seats(&self, job: &JobRecord) -> Option<(GangId, &Seats)> {
+        let entry = self.entry_of(job)?;
+        Some((entry.gang, entry.seats.as_ref()?))
+    }
+
+    /// Why a running job's pods are not being bound.
+    pub(crate) fn shortfall(&self, job: &JobRecord) -> Option<&str> {
+        match &self.entry_of(job)?.life {
+            Life::Admitted(grant) => grant.shortfall.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// A job's own Workload, and what that lets it do.
+    pub(crate) fn clearance(&self, job: &JobRecord) -> (Option<&Workload>, Clearance<'_>) {
+        let Some((entry, workload)) = self.entry_of(job).zip(self.workloads.get(&job.workload)) else {
+            return (None, Clearance::Stop("It has no Workload".to_owned()));
+        };
+        let record = workload.status.as_ref().and_then(|status| status.admission.as_ref());
+        let evicted = status::condition(workload, EVICTED).filter(|_| workload.is_true(EVICTED));
+        let clearance = match &entry.life {
+            Life::Admitted(grant) if grant.recorded => {
+                let is_current = record == Some(&grant.record) && workload.is_true(ADMITTED) && entry.draft.is_none();
+                let may_start = is_current && grant.shortfall.is_none() && job.facts.matches(workload);
+                if may_start { Clearance::Run(&grant.record) } else { Clearance::AsItIs }
+            }
+            Life::Stopping(Some(_))
+                if record.is_some() && evicted.is_none() && entry.fate.is_none() && entry.refusal.is_none() =>
+            {
+                Clearance::AsItIs
+            }
+            _ if entry.fate == Some(Fate::Leaving) => {
+                Clearance::Stop("Its Workload was deleted, or no longer matches it".to_owned())
+            }
+            _ => Clearance::Stop(evicted.map_or("Its Workload is not admitted", |evicted| &evicted.message).to_owned()),
+        };
+        (Some(workload), clearance)
+    }
+
+    /// A Workload or job cannot be written. What it holds is given up, so that nothing is held for nothing.
+    pub(crate) fn give_up_on(&mut self, target: &Target, cause: String) {
+        let key = match target.kind {
+            Kind::Workload => Some(target.key.clone()),
+            Kind::Job => self.jobs.get(&target.key).map(|job| job.workload.clone()),
+            _ => None,
+        };
+        let Some(key) = key.filter(|key| self.entries.get(key).is_some_and(|entry| entry.refusal.is_none())) else {
+            return;
+        };
+        if let Some(job) = self.jobs.claimants(&key).find_map(|job| self.jobs.get(job)) {
+            let message = format!("A write to {target} keeps being refused: {cause}");
+            self.journal
+                .record(Note::new(Kind::Job, &job.facts.metadata, Tone::Warning, "RequestRefused", message), self.now);
+        }
+        let until = self.now + REST_AFTER_REFUSALS;
+        self.outbox.remind(until, Kind::Workload.at(&key));
+        self.entries.entry(key).and_modify(|entry| entry.refusal = Some((cause, until)));
+    }
+}

@@ -1,0 +1,188 @@
+//! Reads, from the objects alone, where a Workload stands.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use muster_api::kueue::{Admission, StopPolicy, Workload, keys};
+use muster_engine::{GangSpec, Name, Time};
+use muster_translate::gang::{self, Pods};
+use muster_translate::jobs::batch::{self, Progress};
+use muster_translate::obstacle::{self, Obstacle};
+use muster_translate::queue_status::Tally;
+use muster_translate::status::{EVICTED, Ending, Eviction, FINISHED};
+use muster_translate::{Surroundings, jobs, meta};
+
+use super::Fate;
+use crate::jobs::JobRecord;
+use crate::queues::Share;
+use crate::{Key, Kind, Reconciler};
+
+/// Whose a Workload is.
+#[derive(Clone, Copy)]
+pub enum Owner<'a> {
+    Job(&'a JobRecord),
+    /// It was made for a Job that is gone, or is no longer queued.
+    Departed,
+    /// Another controller, which stops its own pods and gives back the quota.
+    Foreign,
+    Nobody,
+}
+
+/// Why a Workload must not go on running, with the eviction to record for that, if any.
+pub type Halt = Option<(Eviction, String)>;
+
+/// How far its job has come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Activity {
+    /// Nothing of it runs, so its quota can be given up.
+    Stopped,
+    Running,
+    /// It will need no more pods.
+    WindingDown,
+}
+
+pub struct Situation {
+    pub uid: Option<String>,
+    pub draft: Option<Box<Workload>>,
+    pub record: Option<Admission>,
+    pub spec: GangSpec,
+    pub requests: Vec<muster_api::kueue::PodSetRequest>,
+    pub mounts_claims: bool,
+    pub obstacle: Option<Obstacle>,
+    pub halt: Option<Halt>,
+    pub fate: Option<Fate>,
+    pub activity: Activity,
+    /// The UID of its job, and the pod set that the job's pods are in.
+    pub job: Option<(String, Name)>,
+    pub share: Option<Share>,
+}
+
+impl Reconciler {
+    pub(super) fn owner(&self, key: &Key) -> Owner<'_> {
+        let metadata = self.workloads.get(key).map(|workload| &workload.metadata);
+        let is_ours = metadata.is_some_and(|metadata| meta::label(metadata, keys::JOB_UID).is_some());
+        let mut claimants = self.jobs.claimants(key).filter_map(|job| self.live_job(job));
+        match metadata.and_then(meta::controller) {
+            Some(owner) if batch::is_job(owner) => match claimants.find(|job| job.facts.uid() == owner.uid) {
+                Some(job) => Owner::Job(job),
+                None if is_ours => Owner::Departed,
+                None => Owner::Foreign,
+            },
+            Some(_) => Owner::Foreign,
+            None => match claimants.min_by_key(|job| job.arrival) {
+                Some(job) => Owner::Job(job),
+                None if is_ours => Owner::Departed,
+                None => Owner::Nobody,
+            },
+        }
+    }
+
+    pub(super) fn activity(&self, owner: Owner) -> Activity {
+        match owner {
+            Owner::Job(job) if self.has_stopped(job) => Activity::Stopped,
+            Owner::Job(job) if job.facts.progress == Progress::WindingDown => Activity::WindingDown,
+            Owner::Job(_) | Owner::Foreign => Activity::Running,
+            Owner::Departed | Owner::Nobody => Activity::Stopped,
+        }
+    }
+
+    /// `None` if the Workload neither exists nor should. `queued_at` is its place in line if it has one already.
+    pub(super) fn situation(&self, key: &Key, queued_at: Option<Time>) -> Option<Situation> {
+        let (stored, owner) = (self.workloads.get(key), self.owner(key));
+        let fate = stored.and_then(|stored| fate(stored, owner));
+        let job = if let Owner::Job(job) = owner { Some(job) } else { None };
+        let needs_one = |job: &JobRecord| {
+            let facts = &job.facts;
+            facts.prebuilt_workload().is_none()
+                && facts.progress == Progress::Ongoing
+                && facts.suspended
+                && !facts.is_injected()
+        };
+        let wanted = job.filter(|job| fate.is_none() && (stored.is_some() || needs_one(job)));
+        let (wanted, of_job) =
+            wanted.map(|job| jobs::workload::wanted(&job.facts, stored, &self.config, &self.store)).unzip();
+        let workload = wanted.as_ref().or(stored)?;
+
+        let template = job.and_then(|job| job.original(Some(workload)));
+        let Pods { root, requests, obstacle: of_pods, mounts_claims } =
+            gang::pods(workload, template.as_deref(), &self.config, &self.store);
+        let record = workload.status.as_ref().and_then(|status| status.admission.clone());
+        let local_key = key.sibling(workload.spec.queue_name.as_deref().unwrap_or_default());
+        let local = self.store.local_queues.get(&local_key);
+        let queue =
+            record.as_ref().map(|record| &record.cluster_queue).or(local.map(|local| &local.spec.cluster_queue));
+        let cluster = queue.and_then(|name| self.store.cluster_queues.get(name.as_str()));
+        let of_queue = || obstacle::to_queueing(workload, local, cluster, self.store.namespace_labels(&key.namespace));
+        let queues = [Kind::LocalQueue.at(&local_key)]
+            .into_iter()
+            .chain(queue.map(|name| Kind::ClusterQueue.at(&Key::global(name))));
+        Some(Situation {
+            uid: stored.and_then(|stored| stored.metadata.uid.clone()),
+            spec: GangSpec {
+                queue: Some(queue.map(Name::from).unwrap_or_default()),
+                priority: workload.spec.priority.unwrap_or(0),
+                queued_at: queued_at.unwrap_or_else(|| self.place_in_line(&workload.metadata)),
+                mode: gang::mode(template.as_deref()),
+                root,
+            },
+            requests,
+            mounts_claims,
+            obstacle: of_job.flatten().or_else(|| record.is_none().then(of_queue).flatten()).or(of_pods),
+            halt: halt(
+                workload,
+                local.map(|queue| queue.spec.stop_policy),
+                cluster.map(|queue| queue.spec.stop_policy),
+            ),
+            activity: self.activity(owner),
+            job: job
+                .zip(workload.spec.pod_sets.first())
+                .map(|(job, set)| (job.facts.uid().to_owned(), (&set.name).into())),
+            share: stored
+                .filter(|_| fate != Some(Fate::Over))
+                .map(|stored| Share { queues: queues.collect(), tally: Tally::of(stored) }),
+            fate,
+            record,
+            draft: wanted.filter(|wanted| Some(wanted) != stored).map(Box::new),
+        })
+    }
+
+    /// A Workload that is yet to be created gets the time that it is about to have.
+    fn place_in_line(&self, metadata: &ObjectMeta) -> Time {
+        meta::created(metadata).unwrap_or(Time(self.now.0 / 1000 * 1000))
+    }
+}
+
+fn fate(workload: &Workload, owner: Owner) -> Option<Fate> {
+    let metadata = &workload.metadata;
+    let deleting = metadata.deletion_timestamp.is_some();
+    if workload.is_true(FINISHED) || (deleting && !meta::has_finalizer(metadata, keys::RESOURCE_IN_USE)) {
+        return Some(Fate::Over);
+    }
+    let reserved = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
+    match owner {
+        _ if deleting => Some(Fate::Leaving),
+        Owner::Departed if meta::controller(metadata).is_some() => Some(Fate::Leaving),
+        Owner::Departed => Some(Fate::Finishing(Ending::OwnerNotFound)),
+        Owner::Job(job) => match &job.facts.progress {
+            Progress::Ended(ending) => Some(Fate::Finishing(ending.clone())),
+            _ if job.facts.matches(workload) => None,
+            _ if job.facts.prebuilt_workload().is_some() => Some(Fate::Finishing(Ending::OutOfSync)),
+            _ => reserved.then_some(Fate::Leaving),
+        },
+        Owner::Foreign | Owner::Nobody => None,
+    }
+}
+
+fn halt(workload: &Workload, local: Option<StopPolicy>, cluster: Option<StopPolicy>) -> Option<Halt> {
+    let reserved = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
+    let (eviction, message) = if reserved && workload.is_true(EVICTED) {
+        return Some(None);
+    } else if !workload.spec.active {
+        (Eviction::Deactivated, "The workload was deactivated")
+    } else if cluster == Some(StopPolicy::HoldAndDrain) {
+        (Eviction::ClusterQueueStopped, "The ClusterQueue is being drained")
+    } else if local == Some(StopPolicy::HoldAndDrain) {
+        (Eviction::LocalQueueStopped, "The LocalQueue is being drained")
+    } else {
+        return None;
+    };
+    Some(Some((eviction, message.to_owned())))
+}

@@ -1,0 +1,41 @@
+//! Reading object metadata, and converting times.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as wire, ObjectMeta, OwnerReference};
+use k8s_openapi::jiff::Timestamp;
+use muster_engine::{Labels, Time};
+
+/// The value of a label.
+pub fn label<'a>(metadata: &'a ObjectMeta, key: &str) -> Option<&'a str> {
+    metadata.labels.as_ref()?.get(key).map(String::as_str)
+}
+
+/// The value of an annotation.
+pub fn annotation<'a>(metadata: &'a ObjectMeta, key: &str) -> Option<&'a str> {
+    metadata.annotations.as_ref()?.get(key).map(String::as_str)
+}
+
+/// All labels.
+pub fn labels(metadata: &ObjectMeta) -> Labels {
+    metadata.labels.iter().flatten().collect()
+}
+
+/// The owner that manages an object.
+pub fn controller(metadata: &ObjectMeta) -> Option<&OwnerReference> {
+    metadata.owner_references.iter().flatten().find(|owner| owner.controller == Some(true))
+}
+
+/// Whether an object has a finalizer.
+pub fn has_finalizer(metadata: &ObjectMeta, finalizer: &str) -> bool {
+    metadata.finalizers.iter().flatten().any(|name| name == finalizer)
+}
+
+/// When an object was created, if it has been. The engine's epoch is Unix's.
+pub fn created(metadata: &ObjectMeta) -> Option<Time> {
+    metadata.creation_timestamp.as_ref().map(|time| Time(u64::try_from(time.0.as_millisecond()).unwrap_or(0)))
+}
+
+/// A time as the API keeps it, in whole seconds.
+pub fn wire_time(time: Time) -> wire::Time {
+    let seconds = i64::try_from(time.0 / 1000).unwrap_or(i64::MAX);
+    wire::Time(Timestamp::from_second(seconds).unwrap_or(Timestamp::MAX))
+}

@@ -1,0 +1,44 @@
+//! Nodes.
+
+use k8s_openapi::api::core::v1::Node;
+use k8s_openapi::api::storage::v1::CSINode;
+use muster_engine::{Effect, Name, NodeSpec, Taint};
+
+use crate::{amounts, meta, selectors};
+
+pub(crate) const CORDONED: &str = "node.kubernetes.io/unschedulable";
+pub(crate) const NOT_READY: &str = "node.kubernetes.io/not-ready";
+pub(crate) const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
+
+/// A node, without its [`attach_limits`].
+///
+/// A cordon or ill health becomes its taint at once, ahead of the controller whose job that is.
+pub fn node(node: &Node) -> NodeSpec {
+    let (spec, status) = (node.spec.as_ref(), node.status.as_ref());
+    let mut taints: Vec<Taint> =
+        spec.into_iter().flat_map(|spec| spec.taints.iter().flatten()).map(selectors::taint).collect();
+    let mut conditions = status.into_iter().flat_map(|status| status.conditions.iter().flatten());
+    let health = match conditions.find(|condition| condition.type_ == "Ready").map(|ready| ready.status.as_str()) {
+        Some("False") => Some(NOT_READY),
+        Some("Unknown") => Some(UNREACHABLE),
+        _ => None,
+    };
+    let cordon = spec.is_some_and(|spec| spec.unschedulable == Some(true)).then_some(CORDONED);
+    for key in cordon.into_iter().chain(health) {
+        let taint = Taint { key: key.into(), value: Name::default(), effect: Effect::NoSchedule };
+        if !taints.contains(&taint) {
+            taints.push(taint);
+        }
+    }
+    let allocatable = amounts::read(status.and_then(|status| status.allocatable.as_ref())).into_iter().collect();
+    NodeSpec { labels: meta::labels(&node.metadata), taints, allocatable, attach_limits: Vec::new() }
+}
+
+/// How many volumes each driver can attach to the node of the same name.
+pub fn attach_limits(node: &CSINode) -> Vec<(Name, u32)> {
+    let limits =
+        node.spec.drivers.iter().filter_map(|driver| {
+            Some(((&driver.name).into(), u32::try_from(driver.allocatable.as_ref()?.count?).ok()?))
+        });
+    limits.collect()
+}

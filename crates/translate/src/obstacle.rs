@@ -1,0 +1,100 @@
+//! Reasons to wait that are settled before the engine is asked.
+
+use muster_api::kueue::{self, ClusterQueue, LocalQueue, StopPolicy, Workload};
+use muster_api::validation::{FieldError, Validate};
+use muster_engine::{Amount, Labels, Name};
+
+use crate::{label_selector, queues};
+
+/// What keeps a Workload out of its queue, its pods aside. A ClusterQueue that is missing or held is the engine's to report.
+pub fn to_queueing(
+    workload: &Workload,
+    local: Option<&LocalQueue>,
+    cluster: Option<&ClusterQueue>,
+    namespace: Option<&Labels>,
+) -> Option<Obstacle> {
+    let gates: Vec<String> = kueue::admission_gates(&workload.metadata).map(str::to_owned).collect();
+    if let Some(fault) = workload.faults().into_iter().next() {
+        return Some(Obstacle::Invalid(fault));
+    } else if !workload.spec.active {
+        return Some(Obstacle::Inactive);
+    } else if !gates.is_empty() {
+        return Some(Obstacle::Gated(gates));
+    }
+    let Some(name) = workload.spec.queue_name.clone().filter(|name| !name.is_empty()) else {
+        return Some(Obstacle::NoQueue);
+    };
+    let Some(local) = local else { return Some(Obstacle::LocalQueueMissing(name)) };
+    if local.spec.stop_policy != StopPolicy::None {
+        return Some(Obstacle::LocalQueueStopped(name));
+    }
+    let (name, cluster) = (local.spec.cluster_queue.clone(), cluster?);
+    let selector = label_selector(cluster.spec.namespace_selector.as_ref());
+    match queues::closure(cluster) {
+        Some(closure) => Some(Obstacle::Closed(name, closure)),
+        None if selector.matches(namespace.unwrap_or(&Labels::default())) => None,
+        None => Some(Obstacle::NamespaceNotSelected(name)),
+    }
+}
+
+/// Why a Workload is kept out of its queue.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    /// It is invalid, and was stored while nothing checked it.
+    Invalid(FieldError),
+    /// `spec.active` is false.
+    Inactive,
+    /// These controllers hold it back.
+    Gated(Vec<String>),
+    /// It names no queue.
+    NoQueue,
+    /// This LocalQueue does not exist.
+    LocalQueueMissing(String),
+    /// This LocalQueue is stopped.
+    LocalQueueStopped(String),
+    /// This ClusterQueue admits nothing.
+    Closed(String, Closure),
+    /// This ClusterQueue does not select its namespace.
+    NamespaceNotSelected(String),
+    /// This WorkloadPriorityClass does not exist.
+    WorkloadPriorityClassMissing(String),
+    /// This PriorityClass does not exist.
+    PriorityClassMissing(String),
+    /// This RuntimeClass does not exist.
+    RuntimeClassMissing(String),
+    /// Its pods have this DRA claim, which can be neither charged nor allocated.
+    DeviceClaim(Name),
+    /// A LimitRange would refuse its pods.
+    OutOfRange {
+        /// The container at fault, or `None` for the pod as a whole.
+        container: Option<String>,
+        /// The resource.
+        resource: String,
+        /// The request or limit.
+        asked: Amount,
+        /// The bound that it breaks.
+        bound: Bound,
+    },
+    /// The API server keeps refusing a write that starting it needs, with this message.
+    Refused(String),
+}
+
+/// A bound of a LimitRange.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bound {
+    /// The least allowed.
+    Minimum(Amount),
+    /// The most allowed.
+    Maximum(Amount),
+}
+
+/// Why a ClusterQueue admits nothing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Closure {
+    /// It is being deleted.
+    Terminating,
+    /// It requires these admission checks, which Muster cannot run.
+    AdmissionChecks(Vec<String>),
+    /// It is invalid, and was stored while nothing checked it.
+    Invalid(FieldError),
+}

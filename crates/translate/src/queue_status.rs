@@ -1,0 +1,159 @@
+//! The status of ClusterQueues and LocalQueues.
+
+use std::collections::BTreeMap;
+
+use muster_api::kueue::{
+    ClusterQueue, ClusterQueueStatus, FlavorUsage, LocalQueue, LocalQueueFlavorUsage, LocalQueueResourceUsage,
+    LocalQueueStatus, ResourceUsage, StopPolicy, Workload,
+};
+use muster_engine::{QueueFault, Time, Total};
+
+use crate::amounts::{amount, quantity};
+use crate::obstacle::Closure;
+use crate::status::{Conditions, FINISHED};
+use crate::{admission, gang, queues, unsupported, wording};
+
+const ACTIVE: &str = "Active";
+
+/// What some Workloads add up to.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pending: i32,
+    admitted: i32,
+    /// By flavor and resource.
+    usage: BTreeMap<(String, String), Total>,
+}
+
+impl Tally {
+    /// What one Workload counts for, going by its status.
+    pub fn of(workload: &Workload) -> Self {
+        let mut tally = Self::default();
+        let Some(status) = workload.status.as_ref().filter(|status| status.admission.is_some()) else {
+            tally.pending = i32::from(workload.spec.active && !workload.is_true(FINISHED));
+            return tally;
+        };
+        if workload.is_true(FINISHED) {
+            return tally;
+        }
+        tally.admitted = 1;
+        for assignment in status.admission.iter().flat_map(|admission| &admission.pod_set_assignments) {
+            let granted = admission::granted(workload, assignment);
+            let set = workload.spec.pod_sets.iter().find(|set| set.name == assignment.name);
+            let held = set.map_or(granted, |set| granted.min(gang::still_needed(workload, set)));
+            for (resource, flavor) in &assignment.flavors {
+                let total = assignment.resource_usage.get(resource).map_or(0, |usage| amount(resource, usage));
+                let used = Total::from(total) * Total::from(held) / Total::from(granted.max(1));
+                *tally.usage.entry((flavor.clone(), resource.clone())).or_default() += used;
+            }
+        }
+        tally
+    }
+
+    /// Adds another, or takes it away if `sign` is -1.
+    pub fn add(&mut self, other: &Self, sign: i32) {
+        self.pending += sign * other.pending;
+        self.admitted += sign * other.admitted;
+        for (key, used) in &other.usage {
+            *self.usage.entry(key.clone()).or_default() += Total::from(sign) * used;
+        }
+        self.usage.retain(|_, used| *used != 0);
+    }
+
+    /// Whether any Workload holds quota.
+    pub fn holds_quota(&self) -> bool {
+        self.admitted > 0
+    }
+}
+
+/// The `Active` reason and message of a ClusterQueue that admits nothing.
+fn inactivity(queue: &ClusterQueue, fault: Option<&QueueFault>) -> Option<(&'static str, String)> {
+    let name = queue.metadata.name.as_deref().unwrap_or_default();
+    if let Some(closure) = queues::closure(queue) {
+        let reason = match closure {
+            Closure::Terminating => "Terminating",
+            Closure::AdmissionChecks(_) => "AdmissionCheckNotFound",
+            Closure::Invalid(_) => "Unknown",
+        };
+        return Some((reason, wording::closure(name, &closure)));
+    }
+    let reason = match fault? {
+        QueueFault::Held => "Stopped",
+        QueueFault::FlavorsMissing(_) => "FlavorNotFound",
+        QueueFault::TopologyMissing { .. } => "TopologyNotFound",
+        QueueFault::Missing | QueueFault::Cycle(_) => "Unknown",
+    };
+    Some((reason, wording::queue_fault(name, fault?)))
+}
+
+fn usage(queue: &ClusterQueue, tally: &Tally) -> Vec<FlavorUsage> {
+    let flavors = queue.spec.resource_groups.iter().flat_map(|group| &group.flavors);
+    let mut usage: Vec<FlavorUsage> = Vec::new();
+    for flavor in flavors {
+        let resources = flavor.resources.iter().map(|quota| {
+            let used = tally.usage.get(&(flavor.name.clone(), quota.name.clone())).copied().unwrap_or(0);
+            let beyond = used - Total::from(amount(&quota.name, &quota.nominal_quota));
+            let borrowed = if queue.spec.cohort_name.is_some() { beyond } else { 0 };
+            ResourceUsage {
+                name: quota.name.clone(),
+                total: quantity(&quota.name, used),
+                borrowed: quantity(&quota.name, borrowed),
+            }
+        });
+        if !usage.iter().any(|listed| listed.name == flavor.name) {
+            usage.push(FlavorUsage { name: flavor.name.clone(), resources: resources.collect() });
+        }
+    }
+    usage
+}
+
+fn ready(unsupported: &[String]) -> String {
+    format!("Can admit new workloads{}", wording::caveats(unsupported))
+}
+
+/// The status that a ClusterQueue should have.
+pub fn cluster_queue(queue: &ClusterQueue, fault: Option<&QueueFault>, tally: &Tally, now: Time) -> ClusterQueueStatus {
+    let mut status = queue.status.clone().unwrap_or_default();
+    let mut conditions = Conditions { list: &mut status.conditions, generation: queue.metadata.generation, now };
+    match inactivity(queue, fault) {
+        Some((reason, message)) => conditions.set(ACTIVE, false, reason, &message),
+        None => conditions.set(ACTIVE, true, "Ready", &ready(&unsupported::cluster_queue(queue))),
+    }
+    status.flavors_usage = usage(queue, tally);
+    status.flavors_reservation = status.flavors_usage.clone();
+    (status.pending_workloads, status.reserving_workloads, status.admitted_workloads) =
+        (tally.pending, tally.admitted, tally.admitted);
+    status
+}
+
+/// The status that a LocalQueue should have, given its ClusterQueue and that one's fault.
+pub fn local_queue(
+    queue: &LocalQueue,
+    parent: Option<&ClusterQueue>,
+    fault: Option<&QueueFault>,
+    tally: &Tally,
+    now: Time,
+) -> LocalQueueStatus {
+    let mut status = queue.status.clone().unwrap_or_default();
+    let mut conditions = Conditions { list: &mut status.conditions, generation: queue.metadata.generation, now };
+    match parent.map(|parent| inactivity(parent, fault)) {
+        _ if queue.spec.stop_policy != StopPolicy::None => {
+            conditions.set(ACTIVE, false, "Stopped", "The LocalQueue is stopped")
+        }
+        None => {
+            let message = wording::queue_fault(&queue.spec.cluster_queue, &QueueFault::Missing);
+            conditions.set(ACTIVE, false, "ClusterQueueDoesNotExist", &message);
+        }
+        Some(Some((_, message))) => conditions.set(ACTIVE, false, "ClusterQueueIsInactive", &message),
+        Some(None) => conditions.set(ACTIVE, true, "Ready", &ready(&unsupported::local_queue(queue))),
+    }
+    let local = |flavor: FlavorUsage| {
+        let resources =
+            flavor.resources.into_iter().map(|each| LocalQueueResourceUsage { name: each.name, total: each.total });
+        LocalQueueFlavorUsage { name: flavor.name, resources: resources.collect() }
+    };
+    status.flavors_usage = parent.into_iter().flat_map(|parent| usage(parent, tally)).map(local).collect();
+    status.flavors_reservation = status.flavors_usage.clone();
+    (status.pending_workloads, status.reserving_workloads, status.admitted_workloads) =
+        (tally.pending, tally.admitted, tally.admitted);
+    status
+}

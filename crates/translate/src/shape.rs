@@ -1,0 +1,165 @@
+//! A pod spec as a shape for the engine.
+
+use std::sync::Arc;
+
+use k8s_openapi::api::core::v1::{self as core, PodAffinityTerm, PodSpec, TopologySpreadConstraint};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use muster_engine::{
+    Blocker, Identity, Labels, Lock, Name, NodeFilter, PeerRules, PeerTerm, PodSelector, PodShape, Selector, Spread,
+    Test,
+};
+
+use crate::amounts::{Amounts, PODS};
+use crate::request::is_sidecar;
+use crate::{Surroundings, selectors, volumes};
+
+/// A shape that still lacks what other objects contribute, and so stays good when they change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Draft {
+    pub shape: PodShape,
+    /// The PersistentVolumeClaims that it mounts.
+    pub claims: Vec<String>,
+}
+
+/// Whether a spec is a real pod's, and if so, the pod's name.
+#[derive(Clone, Copy)]
+pub(crate) enum Origin<'a> {
+    Pod(&'a str),
+    Template,
+}
+
+impl Draft {
+    pub fn new(origin: Origin, namespace: &str, labels: Labels, spec: &PodSpec, mut request: Amounts) -> Self {
+        request.insert(PODS.to_owned(), 1);
+        let identity = Identity { namespace: namespace.into(), namespace_labels: Labels::default(), labels };
+        let mut shape = PodShape {
+            request: request.into_iter().collect(),
+            nodes: Arc::new(node_filter(spec)),
+            locks: host_ports(spec),
+            peers: peer_rules(spec, &identity),
+            identity,
+            blocker: device_claim(spec).map(|name| Blocker::DeviceClaim(name.into())),
+        };
+        let mut claims = Vec::new();
+        for volume in spec.volumes.iter().flatten() {
+            shape.locks.extend(volumes::inline_locks(volume));
+            claims.extend(volume.persistent_volume_claim.iter().map(|source| source.claim_name.clone()));
+            match origin {
+                _ if volume.ephemeral.is_none() => {}
+                Origin::Pod(name) => claims.push(format!("{name}-{}", volume.name)),
+                Origin::Template => _ = shape.blocker.get_or_insert(Blocker::UnboundVolume((&volume.name).into())),
+            }
+        }
+        Self { shape, claims }
+    }
+
+    pub fn finish(&self, around: &dyn Surroundings) -> PodShape {
+        let mut shape = self.shape.clone();
+        shape.identity.namespace_labels =
+            around.namespace_labels(&shape.identity.namespace).cloned().unwrap_or_default();
+        for claim in &self.claims {
+            let outcome = volumes::mount(&mut shape, claim, around);
+            shape.blocker = shape.blocker.or(outcome.err());
+        }
+        shape
+    }
+}
+
+pub(crate) fn device_claim(spec: &PodSpec) -> Option<&String> {
+    spec.resource_claims.iter().flatten().next().map(|claim| &claim.name)
+}
+
+fn node_filter(spec: &PodSpec) -> NodeFilter {
+    let affinity = spec.affinity.as_ref().and_then(|affinity| affinity.node_affinity.as_ref());
+    let required = affinity.and_then(|affinity| affinity.required_during_scheduling_ignored_during_execution.as_ref());
+    let preferred = affinity
+        .into_iter()
+        .flat_map(|affinity| affinity.preferred_during_scheduling_ignored_during_execution.iter().flatten());
+    NodeFilter {
+        name: spec.node_name.as_ref().filter(|name| !name.is_empty()).map(Name::from),
+        selector: spec.node_selector.iter().flatten().collect(),
+        affinity: required.map(selectors::node_terms),
+        volumes: Vec::new(),
+        tolerations: spec.tolerations.iter().flatten().map(selectors::toleration).collect(),
+        preferences: preferred
+            .map(|term| (term.weight.max(0).unsigned_abs(), selectors::node_term(&term.preference)))
+            .collect(),
+    }
+}
+
+/// On the host's network every port is a host port, which a template does not spell out.
+fn host_ports(spec: &PodSpec) -> Vec<Lock> {
+    let sidecars = spec.init_containers.iter().flatten().filter(|container| is_sidecar(container));
+    let ports = spec.containers.iter().chain(sidecars).flat_map(|container| container.ports.iter().flatten());
+    let lock = |port: &core::ContainerPort| {
+        let implied = (spec.host_network == Some(true)).then_some(port.container_port);
+        let number = port.host_port.filter(|number| *number > 0).or(implied)?;
+        let address = port.host_ip.as_deref().filter(|address| !matches!(*address, "" | "0.0.0.0")).map(Name::from);
+        Some(Lock::Port {
+            protocol: port.protocol.as_deref().unwrap_or("TCP").into(),
+            port: number.try_into().ok()?,
+            address,
+        })
+    };
+    ports.filter_map(lock).collect()
+}
+
+fn peer_rules(spec: &PodSpec, pod: &Identity) -> PeerRules {
+    let terms =
+        |terms: Option<&Vec<PodAffinityTerm>>| terms.into_iter().flatten().map(|term| peer_term(term, pod)).collect();
+    let affinity = spec.affinity.as_ref();
+    let towards = affinity
+        .and_then(|all| all.pod_affinity.as_ref()?.required_during_scheduling_ignored_during_execution.as_ref());
+    let away = affinity
+        .and_then(|all| all.pod_anti_affinity.as_ref()?.required_during_scheduling_ignored_during_execution.as_ref());
+    let hard =
+        spec.topology_spread_constraints.iter().flatten().filter(|each| each.when_unsatisfiable != "ScheduleAnyway");
+    PeerRules {
+        affinity: terms(towards),
+        anti_affinity: terms(away),
+        spread: hard.map(|constraint| spread(constraint, pod)).collect(),
+        sole_volumes: Vec::new(),
+    }
+}
+
+fn peer_term(term: &PodAffinityTerm, pod: &Identity) -> PeerTerm {
+    let mut namespaces: Vec<Name> = term.namespaces.iter().flatten().map(Name::from).collect();
+    let namespace_labels = term.namespace_selector.as_ref().map(|selector| selectors::label_tests(selector).collect());
+    if namespaces.is_empty() && namespace_labels.is_none() {
+        namespaces.push(pod.namespace.clone());
+    }
+    let own = own_labels(&term.match_label_keys, pod, Test::In).chain(own_labels(
+        &term.mismatch_label_keys,
+        pod,
+        Test::NotIn,
+    ));
+    let labels = narrowed(term.label_selector.as_ref(), own);
+    PeerTerm { pods: PodSelector { namespaces, namespace_labels, labels }, key: (&term.topology_key).into() }
+}
+
+fn spread(constraint: &TopologySpreadConstraint, pod: &Identity) -> Spread {
+    let labels = narrowed(constraint.label_selector.as_ref(), own_labels(&constraint.match_label_keys, pod, Test::In));
+    // Unlike an affinity, a spread whose selector is empty counts no pods.
+    let labels = if labels == Selector::default() { Selector::nothing() } else { labels };
+    let pods = PodSelector { namespaces: vec![pod.namespace.clone()], namespace_labels: None, labels };
+    Spread {
+        term: PeerTerm { pods, key: (&constraint.topology_key).into() },
+        max_skew: constraint.max_skew.max(1).unsigned_abs(),
+        min_domains: constraint.min_domains.unwrap_or(1).max(1).unsigned_abs(),
+        honour_affinity: constraint.node_affinity_policy.as_deref() != Some("Ignore"),
+        honour_taints: constraint.node_taints_policy.as_deref() == Some("Honor"),
+    }
+}
+
+/// Tests against the pod's own values of some labels. The API server adds the same to a real pod's selector.
+fn own_labels(
+    keys: &Option<Vec<String>>,
+    pod: &Identity,
+    test: fn(Vec<Name>) -> Test,
+) -> impl Iterator<Item = (Name, Test)> {
+    keys.iter().flatten().filter_map(move |key| Some((key.into(), test(vec![pod.labels.get(key)?.clone()]))))
+}
+
+fn narrowed(selector: Option<&LabelSelector>, more: impl Iterator<Item = (Name, Test)>) -> Selector {
+    selector.map_or_else(Selector::nothing, |selector| selectors::label_tests(selector).chain(more).collect())
+}

@@ -1,0 +1,244 @@
+//! A Workload's status at each stage of its life, edited so that what has not changed stays byte for byte.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use muster_api::kueue::{Admission, PodSetRequest, Workload, WorkloadSchedulingStatsEviction, WorkloadStatus};
+use muster_engine::Time;
+use serde_json::{Map, Value, json};
+
+use crate::meta;
+use crate::wording::Explanation;
+
+/// It holds quota.
+pub const QUOTA_RESERVED: &str = "QuotaReserved";
+/// Its job may run.
+pub const ADMITTED: &str = "Admitted";
+/// Its job must stop, or has.
+pub const EVICTED: &str = "Evicted";
+/// It is over.
+pub const FINISHED: &str = "Finished";
+const REQUEUED: &str = "Requeued";
+/// It is admitted, and short of its minimum. This one is Muster's own.
+const REPAIRING: &str = "Repairing";
+
+/// Why a Workload is over.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// Its job succeeded, with this message.
+    Succeeded(String),
+    /// Its job failed, with this message.
+    Failed(String),
+    /// It was prebuilt, and does not match the job that adopted it.
+    OutOfSync,
+    /// Its job is gone, and left it behind.
+    OwnerNotFound,
+}
+
+/// Why an admitted Workload must stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Eviction {
+    /// It could not be repaired.
+    NodeFailures,
+    /// The API server keeps refusing a bind, or the start of its job.
+    Refused,
+    /// `spec.active` is false.
+    Deactivated,
+    /// Its ClusterQueue is being drained.
+    ClusterQueueStopped,
+    /// Its LocalQueue is being drained.
+    LocalQueueStopped,
+}
+
+impl Eviction {
+    /// The reason of the `Evicted` condition.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::NodeFailures => "NodeFailures",
+            Self::Refused => "RequestRefused",
+            Self::Deactivated => "Deactivated",
+            Self::ClusterQueueStopped => "ClusterQueueStopped",
+            Self::LocalQueueStopped => "LocalQueueStopped",
+        }
+    }
+
+    /// The reason of the event that records it.
+    pub fn event(self) -> String {
+        format!("EvictedDueTo{}", self.reason())
+    }
+}
+
+/// Conditions being edited.
+pub(crate) struct Conditions<'a> {
+    pub list: &'a mut Vec<Condition>,
+    pub generation: Option<i64>,
+    pub now: Time,
+}
+
+impl Conditions<'_> {
+    pub fn set(&mut self, name: &str, holds: bool, reason: &str, message: &str) {
+        let status = if holds { "True" } else { "False" };
+        let old = self.list.iter().position(|condition| condition.type_ == name);
+        let since = old.map(|index| &self.list[index]).filter(|old| old.status == status);
+        let new = Condition {
+            type_: name.to_owned(),
+            status: status.to_owned(),
+            reason: reason.to_owned(),
+            message: message.to_owned(),
+            observed_generation: self.generation,
+            last_transition_time: since
+                .map_or_else(|| meta::wire_time(self.now), |old| old.last_transition_time.clone()),
+        };
+        match old {
+            Some(index) => self.list[index] = new,
+            None => self.list.push(new),
+        }
+    }
+
+    fn holding(&self, name: &str) -> Option<&Condition> {
+        self.list.iter().find(|condition| condition.type_ == name && condition.status == "True")
+    }
+
+    fn lapse(&mut self, name: &str, reason: &str, message: &str) {
+        if self.holding(name).is_some() {
+            self.set(name, false, reason, message);
+        }
+    }
+}
+
+/// The status that a Workload should have.
+pub struct Status<'a> {
+    workload: &'a Workload,
+    wanted: WorkloadStatus,
+    now: Time,
+}
+
+impl<'a> Status<'a> {
+    /// Starts from the status that it has.
+    pub fn of(workload: &'a Workload, now: Time) -> Self {
+        Self { workload, wanted: workload.status.clone().unwrap_or_default(), now }
+    }
+
+    fn conditions(&mut self) -> Conditions<'_> {
+        Conditions { list: &mut self.wanted.conditions, generation: self.workload.metadata.generation, now: self.now }
+    }
+
+    /// It holds nothing, and waits.
+    pub fn wait(&mut self, why: &Explanation, requests: &[PodSetRequest]) {
+        self.wanted.admission = None;
+        self.wanted.resource_requests = requests.to_vec();
+        let mut conditions = self.conditions();
+        conditions.set(QUOTA_RESERVED, false, why.reason, &why.message);
+        conditions.lapse(ADMITTED, "NoReservation", "The workload holds no quota");
+        conditions.lapse(REPAIRING, "Released", "The workload was released");
+        let Some(cause) = conditions.holding(EVICTED).map(|evicted| evicted.reason.clone()) else { return };
+        let comeback = match cause.as_str() {
+            "Deactivated" => "Reactivated",
+            "ClusterQueueStopped" => "ClusterQueueRestarted",
+            "LocalQueueStopped" => "LocalQueueRestarted",
+            other => other,
+        };
+        match why.is_on_hold() && comeback != cause {
+            true => conditions.set(REQUEUED, false, &cause, "The workload is kept out of its queue"),
+            false => conditions.set(REQUEUED, true, comeback, "The workload is back in its queue"),
+        }
+    }
+
+    /// It holds quota, and its job may run. `shortfall` says why some of its pods cannot be bound for now.
+    pub fn admit(&mut self, admission: &Admission, message: &str, shortfall: Option<&str>) {
+        let is_new = self.wanted.admission.replace(admission.clone()).is_none();
+        self.wanted.resource_requests.clear();
+        let mut conditions = self.conditions();
+        if is_new || conditions.holding(ADMITTED).is_none() {
+            let reserved = format!("Quota is reserved in ClusterQueue {}", admission.cluster_queue);
+            conditions.set(QUOTA_RESERVED, true, QUOTA_RESERVED, &reserved);
+            conditions.set(ADMITTED, true, ADMITTED, message);
+            conditions.lapse(EVICTED, QUOTA_RESERVED, "The workload has been admitted again");
+        }
+        match shortfall {
+            Some(message) => conditions.set(REPAIRING, true, "SlotsMissing", message),
+            None => conditions.lapse(REPAIRING, "Repaired", "Every pod of the minimum has a node again"),
+        }
+    }
+
+    /// Its job must stop. It keeps its quota until then.
+    pub fn evict(&mut self, eviction: Eviction, message: &str) {
+        if self.conditions().holding(EVICTED).is_some() {
+            return;
+        }
+        self.conditions().set(EVICTED, true, eviction.reason(), message);
+        let counts = &mut self.wanted.scheduling_stats.get_or_insert_default().evictions;
+        match counts.iter_mut().find(|each| each.reason == eviction.reason() && each.underlying_cause.is_empty()) {
+            Some(each) => each.count = each.count.saturating_add(1),
+            None => counts.push(WorkloadSchedulingStatsEviction {
+                reason: eviction.reason().to_owned(),
+                underlying_cause: String::new(),
+                count: 1,
+            }),
+        }
+    }
+
+    /// It is over.
+    pub fn finish(&mut self, ending: &Ending) {
+        let (reason, message) = match ending {
+            Ending::Succeeded(message) => ("Succeeded", message.as_str()),
+            Ending::Failed(message) => ("Failed", message.as_str()),
+            Ending::OutOfSync => {
+                ("OutOfSync", "The prebuilt workload's pod count, images or requests differ from its job's")
+            }
+            Ending::OwnerNotFound => ("OwnerNotFound", "The workload's job no longer exists"),
+        };
+        self.conditions().set(FINISHED, true, reason, message);
+        self.conditions().lapse(REPAIRING, FINISHED, "The workload has finished");
+    }
+
+    /// This many pods of a pod set will never be needed again. The number never falls.
+    pub fn reclaim(&mut self, pod_set: &str, count: i32) {
+        let pods = &mut self.wanted.reclaimable_pods;
+        match pods.iter_mut().find(|pods| pods.name == pod_set) {
+            Some(pods) => pods.count = pods.count.max(count),
+            None if count > 0 => pods.push(muster_api::kueue::ReclaimablePod { name: pod_set.to_owned(), count }),
+            None => {}
+        }
+    }
+
+    /// Whether more has changed than words: something that the job, or the quota, is waiting for.
+    pub fn is_pressing(&self) -> bool {
+        let gist = |status: &WorkloadStatus| {
+            let holds = |name: &str| status.conditions.iter().any(|each| each.type_ == name && each.status == "True");
+            (status.admission.clone(), status.reclaimable_pods.clone(), [ADMITTED, EVICTED, FINISHED].map(holds))
+        };
+        gist(&self.wanted) != gist(self.workload.status.as_ref().unwrap_or(&WorkloadStatus::default()))
+    }
+
+    /// A merge patch that applies only to this version of the Workload, or `None` if nothing has changed.
+    pub fn patch(&self) -> Option<Value> {
+        let old = self.workload.status.clone().unwrap_or_default();
+        (old != self.wanted).then(|| {
+            json!({
+                "metadata": {"resourceVersion": self.workload.metadata.resource_version},
+                "status": merge_patch(json!(old), json!(self.wanted)),
+            })
+        })
+    }
+}
+
+/// The merge patch from one value to another.
+pub fn merge_patch(old: Value, new: Value) -> Value {
+    let (mut old, new) = match (old, new) {
+        (Value::Object(old), Value::Object(new)) => (old, new),
+        (_, new) => return new,
+    };
+    let mut patch = Map::new();
+    for (key, value) in new {
+        match old.remove(&key) {
+            Some(before) if before == value => {}
+            before => _ = patch.insert(key, merge_patch(before.unwrap_or_default(), value)),
+        }
+    }
+    patch.extend(old.into_iter().map(|(key, _)| (key, Value::Null)));
+    Value::Object(patch)
+}
+
+/// A condition of a Workload.
+pub fn condition<'a>(workload: &'a Workload, name: &str) -> Option<&'a Condition> {
+    workload.status.as_ref()?.conditions.iter().find(|condition| condition.type_ == name)
+}

@@ -1,0 +1,89 @@
+//! The fields that Muster accepts but does not act on, so that none is ignored in silence.
+
+use k8s_openapi::api::core::v1::PodSpec;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use muster_api::keys::PLACEMENT;
+use muster_api::kueue::{
+    AdmissionMode, ClusterQueue, ClusterQueuePreemption, Cohort, FlavorFungibility, LocalQueue, ResourceFlavor,
+    Workload, keys,
+};
+
+use crate::meta;
+
+/// Muster's own annotations for choosing victims.
+const MIN_RUNTIME: &str = "muster.dev/min-runtime";
+
+fn used<const N: usize>(fields: [(&str, bool); N]) -> Vec<String> {
+    fields.into_iter().filter(|(_, used)| *used).map(|(field, _)| field.to_owned()).collect()
+}
+
+fn has(metadata: &ObjectMeta, annotation: &str) -> bool {
+    meta::annotation(metadata, annotation).is_some()
+}
+
+/// Those of a ClusterQueue. Admission checks are not among them: a queue that has any admits nothing.
+pub fn cluster_queue(queue: &ClusterQueue) -> Vec<String> {
+    let (spec, default) = (&queue.spec, FlavorFungibility::default());
+    let by_usage = spec
+        .admission_scope
+        .as_ref()
+        .is_some_and(|scope| scope.admission_mode != AdmissionMode::NoAdmissionFairSharing);
+    used([
+        ("spec.preemption", spec.preemption != ClusterQueuePreemption::default()),
+        ("spec.flavorFungibility.whenCanPreempt", spec.flavor_fungibility.when_can_preempt != default.when_can_preempt),
+        ("spec.flavorFungibility.preference", spec.flavor_fungibility.preference.is_some()),
+        ("spec.fairSharing", spec.fair_sharing.is_some()),
+        ("spec.admissionScope", by_usage),
+        ("spec.concurrentAdmissionPolicy", spec.concurrent_admission_policy.is_some()),
+        (MIN_RUNTIME, has(&queue.metadata, MIN_RUNTIME)),
+    ])
+}
+
+/// Those of a LocalQueue.
+pub fn local_queue(queue: &LocalQueue) -> Vec<String> {
+    used([("spec.fairSharing", queue.spec.fair_sharing.is_some()), (MIN_RUNTIME, has(&queue.metadata, MIN_RUNTIME))])
+}
+
+/// Those of a Cohort.
+pub fn cohort(cohort: &Cohort) -> Vec<String> {
+    used([("spec.fairSharing", cohort.spec.fair_sharing.is_some())])
+}
+
+/// Those of a ResourceFlavor.
+pub fn flavor(flavor: &ResourceFlavor) -> Vec<String> {
+    let mode = meta::annotation(&flavor.metadata, PLACEMENT).or_else(|| meta::label(&flavor.metadata, PLACEMENT));
+    used([(PLACEMENT, !matches!(mode, None | Some("nodes" | "auto")))])
+}
+
+/// Those of a Workload.
+pub fn workload(workload: &Workload) -> Vec<String> {
+    used([
+        ("spec.maximumExecutionTimeSeconds", workload.spec.maximum_execution_time_seconds.is_some()),
+        ("spec.preemptionGates", !workload.spec.preemption_gates.is_empty()),
+        (keys::ELASTIC_JOB, has(&workload.metadata, keys::ELASTIC_JOB)),
+    ])
+}
+
+/// Those of a job's own metadata.
+pub fn job(metadata: &ObjectMeta) -> Vec<String> {
+    used([
+        (keys::MAX_EXEC_TIME_SECONDS, meta::label(metadata, keys::MAX_EXEC_TIME_SECONDS).is_some()),
+        (keys::ELASTIC_JOB, meta::annotation(metadata, keys::ELASTIC_JOB) == Some("true")),
+    ])
+}
+
+/// Those of a pod that Muster places.
+pub fn pod(spec: &PodSpec) -> Vec<String> {
+    let affinity = spec.affinity.as_ref();
+    let towards = affinity
+        .and_then(|all| all.pod_affinity.as_ref()?.preferred_during_scheduling_ignored_during_execution.as_ref());
+    let away = affinity
+        .and_then(|all| all.pod_anti_affinity.as_ref()?.preferred_during_scheduling_ignored_during_execution.as_ref());
+    let soft_spread =
+        spec.topology_spread_constraints.iter().flatten().any(|each| each.when_unsatisfiable == "ScheduleAnyway");
+    used([
+        ("preferred pod affinity", towards.is_some_and(|terms| !terms.is_empty())),
+        ("preferred pod anti-affinity", away.is_some_and(|terms| !terms.is_empty())),
+        ("topology spread with ScheduleAnyway", soft_spread),
+    ])
+}

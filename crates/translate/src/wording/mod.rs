@@ -1,0 +1,265 @@
+//! Typed reasons in plain words.
+
+mod room;
+
+use muster_engine::{Blocker, Failure, Misfit, Name, QueueFault, Reason, Rejection, Time, Total};
+
+use crate::obstacle::{Bound, Closure, Obstacle};
+use crate::{amounts, meta};
+
+const MISCONFIGURED: &str = "Misconfigured";
+const SUSPENDED: &str = "Suspended";
+const ON_HOLD: &str = "OnHold";
+const WAITING_FOR_QUOTA: &str = "WaitingForQuota";
+const NO_ROOM: &str = "TopologyPlacementFailed";
+const NO_FLAVOR: &str = "NoMatchingFlavor";
+const ABOVE_MAXIMUM: &str = "ExceedsMaxQuota";
+const INADMISSIBLE: &str = "Inadmissible";
+const WAITING: &str = "Waiting";
+
+/// Why a Workload holds no quota, as its `QuotaReserved` condition says it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Explanation {
+    /// One of Kueue's reasons, for programs.
+    pub reason: &'static str,
+    /// A sentence or two with the numbers, for people.
+    pub message: String,
+}
+
+impl Explanation {
+    /// Whether somebody has stopped the Workload or its queue.
+    pub(crate) fn is_on_hold(&self) -> bool {
+        self.reason == SUSPENDED || self.reason == ON_HOLD
+    }
+
+    /// For a Workload that has just given its quota back, and has not been examined since.
+    pub fn requeued() -> Self {
+        Self { reason: "PendingEvaluation", message: "The workload has given back its quota".to_owned() }
+    }
+
+    /// Words an obstacle.
+    pub fn of_obstacle(obstacle: &Obstacle) -> Self {
+        let (reason, message) = match obstacle {
+            Obstacle::Invalid(fault) => (MISCONFIGURED, format!("It is invalid: {fault}")),
+            Obstacle::Inactive => (ON_HOLD, "It is deactivated: spec.active is false".to_owned()),
+            Obstacle::Gated(gates) => ("AdmissionGated", format!("Its admission is held back by {}", list(gates))),
+            Obstacle::NoQueue => (MISCONFIGURED, "It names no LocalQueue".to_owned()),
+            Obstacle::LocalQueueMissing(name) => (MISCONFIGURED, format!("LocalQueue {name} does not exist")),
+            Obstacle::LocalQueueStopped(name) => (SUSPENDED, format!("LocalQueue {name} is stopped by its stopPolicy")),
+            Obstacle::Closed(queue, why) => (MISCONFIGURED, closure(queue, why)),
+            Obstacle::NamespaceNotSelected(queue) => {
+                (MISCONFIGURED, format!("The namespaceSelector of ClusterQueue {queue} does not select its namespace"))
+            }
+            Obstacle::WorkloadPriorityClassMissing(name) => {
+                (MISCONFIGURED, format!("WorkloadPriorityClass {name} does not exist"))
+            }
+            Obstacle::PriorityClassMissing(name) => (MISCONFIGURED, format!("PriorityClass {name} does not exist")),
+            Obstacle::RuntimeClassMissing(name) => (MISCONFIGURED, format!("RuntimeClass {name} does not exist")),
+            Obstacle::DeviceClaim(name) => (INADMISSIBLE, sentence(&blocker(&Blocker::DeviceClaim(name.clone())))),
+            Obstacle::OutOfRange { container, resource, asked, bound } => {
+                let subject = container.as_ref().map_or("Each pod".to_owned(), |name| format!("Container {name}"));
+                let (side, limit) = match bound {
+                    Bound::Minimum(limit) => ("below the minimum", limit),
+                    Bound::Maximum(limit) => ("above the maximum", limit),
+                };
+                let [asked, limit] = [asked, limit].map(|each| amounts::quantity(resource, Total::from(*each)));
+                (
+                    MISCONFIGURED,
+                    format!("{subject} asks for {asked} {resource}, {side} of {limit} in its namespace's LimitRange"),
+                )
+            }
+            Obstacle::Refused(message) => {
+                (INADMISSIBLE, format!("The API server keeps refusing to let it start: {message}"))
+            }
+        };
+        Self { reason, message }
+    }
+
+    /// Words the engine's reason for a gang in `queue`.
+    pub fn of_reason(reason: &Reason, queue: &str) -> Self {
+        let (reason, message) = match reason {
+            Reason::Queue(fault) => {
+                (if *fault == QueueFault::Held { SUSPENDED } else { MISCONFIGURED }, queue_fault(queue, fault))
+            }
+            Reason::Behind { waiting } => (
+                WAITING,
+                format!(
+                    "ClusterQueue {queue} is StrictFIFO, and the first of its {waiting} waiting workloads cannot start yet"
+                ),
+            ),
+            Reason::TooLarge { pods } => (
+                INADMISSIBLE,
+                format!("It has {pods} pods, and Muster places at most {} together", muster_engine::MAX_GANG_PODS),
+            ),
+            Reason::Uncovered { resource, wanted } => (
+                NO_FLAVOR,
+                format!(
+                    "It needs {}, and ClusterQueue {queue} has no quota for that resource",
+                    amount_of(resource, *wanted)
+                ),
+            ),
+            Reason::Unfit(rejections) => {
+                let sentences: Vec<String> = rejections.iter().map(|each| sentence(&rejection(each))).collect();
+                (rejections.first().map_or(NO_FLAVOR, |closest| category(&closest.misfit)), sentences.join(". "))
+            }
+            Reason::BackingOff { until, failure: cause } => {
+                (WAITING, format!("{}. It is tried again at {}", failure(cause), clock(*until)))
+            }
+            Reason::Repairing { missing, deadline, cause } => {
+                let (missing, cause, deadline) = (counted(*missing, "pod"), rejection(cause), clock(*deadline));
+                (
+                    NO_ROOM,
+                    format!(
+                        "The gang lacks nodes for {missing}: {cause}. It is released at {deadline} unless room is found"
+                    ),
+                )
+            }
+        };
+        Self { reason, message }
+    }
+}
+
+/// Whether two messages differ in their numbers at most.
+pub fn same_gist(a: &str, b: &str) -> bool {
+    fn words(text: &str) -> impl Iterator<Item = &str> {
+        text.split(' ').filter(|word| !word.starts_with(|first: char| first.is_ascii_digit()))
+    }
+    words(a).eq(words(b))
+}
+
+/// Why a gang was released.
+pub fn failure(failure: &Failure) -> String {
+    match failure {
+        Failure::Short { missing, cause } => {
+            format!("No node was found for {}: {}", counted(*missing, "pod"), rejection(cause))
+        }
+        Failure::BindRefused { attempts } => format!("The API server refused {attempts} times to bind a pod"),
+    }
+}
+
+/// An ending for a message that names the unsupported fields, if there are any.
+pub fn caveats(unsupported: &[String]) -> String {
+    if unsupported.is_empty() {
+        String::new()
+    } else {
+        format!(". Not supported, and without effect: {}", list(unsupported))
+    }
+}
+
+pub(crate) fn closure(queue: &str, closure: &Closure) -> String {
+    match closure {
+        Closure::Terminating => format!("ClusterQueue {queue} is being deleted"),
+        Closure::Invalid(fault) => format!("ClusterQueue {queue} is invalid: {fault}"),
+        Closure::AdmissionChecks(checks) => {
+            format!(
+                "ClusterQueue {queue} admits nothing, as admission checks are not supported and it requires {}",
+                list(checks)
+            )
+        }
+    }
+}
+
+pub(crate) fn queue_fault(queue: &str, fault: &QueueFault) -> String {
+    match fault {
+        QueueFault::Missing => format!("ClusterQueue {queue} does not exist"),
+        QueueFault::Held => format!("ClusterQueue {queue} is stopped by its stopPolicy"),
+        QueueFault::FlavorsMissing(flavors) => {
+            let verb = if flavors.len() == 1 { "does" } else { "do" };
+            format!("ClusterQueue {queue} is inactive: ResourceFlavor {} {verb} not exist", list(flavors))
+        }
+        QueueFault::TopologyMissing { flavor, topology } => {
+            format!("ClusterQueue {queue} is inactive: Topology {topology} of ResourceFlavor {flavor} does not exist")
+        }
+        QueueFault::Cycle(cohort) => {
+            format!("ClusterQueue {queue} is inactive: the parents of Cohort {cohort} form a cycle")
+        }
+    }
+}
+
+fn category(misfit: &Misfit) -> &'static str {
+    match misfit {
+        Misfit::Room(_) | Misfit::Arrangement { .. } => NO_ROOM,
+        Misfit::SearchLimit { .. } => "SearchLimitReached",
+        Misfit::Quota { .. } => WAITING_FOR_QUOTA,
+        Misfit::AboveMaximum { .. } => ABOVE_MAXIMUM,
+        Misfit::Blocked(_) => INADMISSIBLE,
+        Misfit::Taint(_) | Misfit::Labels | Misfit::NoTopology | Misfit::NoLevel(_) | Misfit::TopologyOnly => NO_FLAVOR,
+    }
+}
+
+fn rejection(rejection: &Rejection) -> String {
+    let cause = match &rejection.misfit {
+        Misfit::Room(shortfall) => room::shortfall(shortfall),
+        Misfit::Arrangement { pods } => {
+            format!("the nodes have room for each of its pods, but no arrangement fits all {pods}")
+        }
+        Misfit::SearchLimit { steps } => {
+            format!("the search for a placement was stopped after {steps} steps, without an answer")
+        }
+        Misfit::Quota { resource, wanted, available } => {
+            format!(
+                "it needs {} of quota, and {} is free",
+                amount_of(resource, *wanted),
+                amounts::quantity(resource, *available)
+            )
+        }
+        Misfit::AboveMaximum { resource, wanted, maximum } => {
+            let maximum = amounts::quantity(resource, *maximum);
+            format!(
+                "it needs {} of quota, and its queue can never have more than {maximum}",
+                amount_of(resource, *wanted)
+            )
+        }
+        Misfit::Blocked(why) => return blocker(why),
+        Misfit::Taint(key) => format!("its pods do not tolerate the flavor's taint {key}"),
+        Misfit::Labels => "its node selector or affinity rules out the flavor's node labels".to_owned(),
+        Misfit::NoTopology => "it asks for a topology, and no flavor that it would use has one".to_owned(),
+        Misfit::NoLevel(level) => format!("the flavor's topology has no level {level}"),
+        Misfit::TopologyOnly => {
+            "only pods that ask for a topology may use the flavor, as others in the queue have none".to_owned()
+        }
+    };
+    match &rejection.flavors[..] {
+        [] => cause,
+        [flavor] => format!("in flavor {flavor}, {cause}"),
+        flavors => format!("in flavors {}, {cause}", list(flavors)),
+    }
+}
+
+fn blocker(blocker: &Blocker) -> String {
+    match blocker {
+        Blocker::DeviceClaim(name) => {
+            format!("it has the resource claim {name}, and dynamic resource allocation (DRA) is not supported")
+        }
+        Blocker::MissingVolume(name) => format!("its PersistentVolumeClaim {name} does not exist, or is being deleted"),
+        Blocker::UnboundVolume(name) => {
+            format!("its volume claim {name} is unbound, and volumes that wait for their first pod are not supported")
+        }
+    }
+}
+
+fn amount_of(resource: &Name, total: Total) -> String {
+    format!("{} {resource}", amounts::quantity(resource, total))
+}
+
+fn counted(count: u32, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+fn clock(time: Time) -> String {
+    meta::wire_time(time).0.to_string()
+}
+
+fn list<T: ToString>(items: &[T]) -> String {
+    match items {
+        [most @ .., last] if !most.is_empty() => {
+            format!("{} and {}", most.iter().map(T::to_string).collect::<Vec<_>>().join(", "), last.to_string())
+        }
+        _ => items.first().map(T::to_string).unwrap_or_default(),
+    }
+}
+
+fn sentence(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}

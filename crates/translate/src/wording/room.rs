@@ -1,0 +1,65 @@
+//! Words how far the nodes fall short.
+
+use muster_engine::{Exclusion, Shortfall, Total};
+
+use super::{amount_of, counted, list};
+use crate::amounts::PODS;
+use crate::node::{CORDONED, NOT_READY, UNREACHABLE};
+
+/// A message names at most this many causes, those of the most nodes.
+const CAUSES: usize = 8;
+
+pub(super) fn shortfall(shortfall: &Shortfall) -> String {
+    let Shortfall { request, wanted, found, level, domain, slices, nodes, excluded, .. } = shortfall;
+    let each = request.iter().filter(|(name, amount)| *amount > 0 && &***name != PODS);
+    let each: Vec<String> = each.map(|(name, amount)| amount_of(name, Total::from(amount))).collect();
+    let mut need = format!("it needs room for {}", counted(*wanted, "pod"));
+    if !each.is_empty() {
+        need += &format!(" of {}", list(&each));
+    }
+    for slice in slices {
+        need += &format!(", each {} in one {}", slice.size, slice.level);
+    }
+    let outcome = match (level, domain) {
+        (Some(level), Some(domain)) => format!(" in one {level}, and the best, {domain}, has room for {found}"),
+        (Some(level), None) => format!(" in one {level}, and none has room for any"),
+        (None, _) => format!(", and there is room for {found}"),
+    };
+    let mut causes: Vec<_> = excluded.iter().collect();
+    causes.sort_by_key(|(_, nodes)| std::cmp::Reverse(*nodes));
+    let causes: Vec<String> =
+        causes.iter().take(CAUSES).map(|(cause, nodes)| format!("{nodes} {}", exclusion(cause))).collect();
+    match (nodes, &causes[..]) {
+        (0, _) => format!("{need}, and the cluster has no nodes"),
+        (_, []) => format!("{need}{outcome}"),
+        _ => format!("{need}{outcome} (of {}: {})", counted(*nodes, "node"), causes.join("; ")),
+    }
+}
+
+/// Follows a number of nodes.
+fn exclusion(exclusion: &Exclusion) -> String {
+    let text = match exclusion {
+        Exclusion::Flavor => "not in the flavor",
+        Exclusion::Topology => "without the topology's labels",
+        Exclusion::NodeName => "not named by nodeName",
+        Exclusion::NodeSelector => "not matching the node selector",
+        Exclusion::NodeAffinity => "not matching the node affinity",
+        Exclusion::VolumeAffinity => "out of a volume's reach",
+        Exclusion::Taint(key) => match &**key {
+            CORDONED => "cordoned",
+            NOT_READY => "not ready",
+            UNREACHABLE => "unreachable",
+            _ => return format!("with the untolerated taint {key}"),
+        },
+        Exclusion::Insufficient(resource) if &**resource == PODS => "at the limit of pods",
+        Exclusion::Insufficient(resource) => return format!("with too little {resource} left"),
+        Exclusion::HostPort(port) => return format!("with host port {port} taken"),
+        Exclusion::VolumeInUse => "barred by a volume that another pod uses",
+        Exclusion::AttachLimit => "at the limit of attached volumes",
+        Exclusion::PodAffinity => "barred by its pod affinity",
+        Exclusion::PodAntiAffinity => "barred by its pod anti-affinity",
+        Exclusion::OthersAntiAffinity => "barred by another pod's anti-affinity",
+        Exclusion::Spread => "barred by its topology spread constraints",
+    };
+    text.to_owned()
+}
