@@ -168,8 +168,11 @@ impl Catalog {
         })
     }
 
-    /// What some flavors, taken together, ask of nodes. The first that has a topology gives it.
+    /// What some flavors, taken together, ask of nodes. The first by name that has a topology gives it.
     pub fn site(&self, cluster: &mut Cluster, flavors: &[FlavorId]) -> Arc<Site> {
+        let mut flavors = flavors.to_vec();
+        flavors.sort_by_key(|id| self.flavor_name(*id));
+        flavors.dedup();
         let specs = || flavors.iter().filter_map(|id| self.flavor(*id));
         let topology = specs().find_map(|spec| spec.topology.as_ref());
         Arc::new(Site {

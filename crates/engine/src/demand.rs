@@ -43,6 +43,16 @@ pub struct Unit {
     pub levels: Option<Vec<Name>>,
 }
 
+/// The pods of one set of an admitted gang.
+#[derive(Clone, Copy)]
+pub struct Tally {
+    pub granted: u32,
+    /// Those that it still has use for.
+    pub size: u32,
+    /// Those that have room.
+    pub placed: u32,
+}
+
 impl Child {
     pub fn sets(&self) -> Range<usize> {
         match self {
@@ -111,6 +121,11 @@ impl Demand {
         }
     }
 
+    /// Each set with the index of its unit, in the order written.
+    pub fn sets_by_unit(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.units.iter().enumerate().flat_map(|(unit, of)| of.sets.clone().map(move |set| (unit, set)))
+    }
+
     /// The pods that some sets have use for.
     pub fn pods(&self, sets: Range<usize>) -> u64 {
         self.sets[sets].iter().map(|set| u64::from(set.spec.count)).sum()
@@ -121,29 +136,86 @@ impl Demand {
         u64::from(branch.min_pods).min(self.pods(branch.sets.clone()))
     }
 
-    /// Which sets stand, given each one's `(pods, minimum)`: a set stands if it and every group above it has its
-    /// minimum. `None` if the gang as a whole does not.
-    pub fn standing(&self, tally: &[(u32, u32)]) -> Option<Vec<bool>> {
-        let mut standing = vec![false; self.sets.len()];
-        self.stand(&self.root, tally, &mut standing).map(|_| standing)
+    /// Whether the gang has its minimum at these sizes, and no pods in a member that lacks its own.
+    pub fn starts_at(&self, sizes: &[u32]) -> bool {
+        self.starting_pods(&self.root, &|set| sizes[set]) == Some(sizes.iter().copied().map(u64::from).sum())
     }
 
-    fn stand(&self, branch: &Branch, tally: &[(u32, u32)], standing: &mut [bool]) -> Option<u64> {
-        let members = branch.children.iter().filter_map(|child| match child {
-            Child::Group(inner) => self.stand(inner, tally, standing),
+    /// The pods of those members that have their minimum, if the group has its own.
+    fn starting_pods(&self, branch: &Branch, size: &impl Fn(usize) -> u32) -> Option<u64> {
+        let (members, pods) = count_and_sum(branch.children.iter().filter_map(|child| match child {
+            Child::Group(inner) => self.starting_pods(inner, size),
+            Child::Set(set) => (size(*set) >= self.sets[*set].floor()).then(|| u64::from(size(*set))),
+        }));
+        (members >= branch.min_members && pods >= self.min_pods(branch)).then_some(pods)
+    }
+
+    /// Which sets of an admitted gang stand, or `None` if the gang as a whole does not. A set stands if it and every
+    /// group above it has its minimum, or else all that it still has use for: pods that succeeded are not missed.
+    pub fn standing(&self, tallies: &[Tally]) -> Option<Vec<bool>> {
+        let mut standing = vec![false; self.sets.len()];
+        self.stand(&self.root, tallies, &mut standing).map(|_| standing)
+    }
+
+    fn stand(&self, branch: &Branch, tallies: &[Tally], standing: &mut [bool]) -> Option<u64> {
+        let started = || branch.children.iter().filter(|child| self.has_started(child, tallies));
+        let (members, pods) = count_and_sum(started().filter_map(|child| match child {
+            Child::Group(inner) => self.stand(inner, tallies, standing),
             Child::Set(set) => {
-                let (pods, minimum) = tally[*set];
-                standing[*set] = pods >= minimum;
-                standing[*set].then_some(u64::from(pods))
+                let (demand, Tally { placed, size, .. }) = (&self.sets[*set], tallies[*set]);
+                standing[*set] = placed >= if demand.is_elastic() { demand.floor().min(size) } else { size };
+                standing[*set].then_some(u64::from(placed))
             }
-        });
-        let (members, pods) = members.fold((0, 0), |(members, sum), pods| (members + 1, sum + pods));
-        let stands = members >= branch.min_members && pods >= self.min_pods(branch);
+        }));
+        let size: u64 = tallies[branch.sets.clone()].iter().map(|tally| u64::from(tally.size)).sum();
+        let stands = members >= branch.min_members.min(started().count()) && pods >= size.min(branch.min_pods.into());
         if !stands {
             standing[branch.sets.clone()].fill(false);
         }
         stands.then_some(pods)
     }
+
+    /// Whether a member was given pods, or needs none.
+    fn has_started(&self, child: &Child, tallies: &[Tally]) -> bool {
+        tallies[child.sets()].iter().any(|tally| tally.granted > 0)
+            || match child {
+                Child::Group(inner) => self.starting_pods(inner, &|_| 0).is_some(),
+                Child::Set(set) => self.sets[*set].floor() == 0,
+            }
+    }
+
+    /// Whether more pods of one set could open a node to another, so that a larger gang may fit where a smaller does not.
+    pub fn sets_help_each_other(&self) -> bool {
+        let shapes = || self.sets.iter().map(|set| &set.shape.pod).enumerate();
+        shapes().any(|(set, shape)| {
+            let mut terms = shape.peers.affinity.iter().chain(shape.peers.spread.iter().map(|spread| &spread.term));
+            terms.any(|term| shapes().any(|(other, shape)| other != set && term.pods.matches(&shape.identity)))
+        })
+    }
+
+    /// Whether the two have the same pod sets in the same groups, tied to the same domains.
+    pub fn has_the_structure_of(&self, other: &Self) -> bool {
+        fn outline<'a>(branch: &'a Branch, groups: &mut Vec<(&'a Range<usize>, &'a Locality)>) {
+            groups.push((&branch.sets, &branch.locality));
+            for child in &branch.children {
+                if let Child::Group(inner) = child {
+                    outline(inner, groups);
+                }
+            }
+        }
+        let [ours, theirs] = [self, other].map(|demand| {
+            let mut groups = Vec::new();
+            outline(&demand.root, &mut groups);
+            groups.sort_by_key(|(sets, _)| (sets.start, sets.end));
+            let sets = demand.sets.iter().map(|set| (&set.spec.name, &set.spec.locality, &set.spec.slices));
+            (demand.mode, groups, sets.collect::<Vec<_>>())
+        });
+        ours == theirs
+    }
+}
+
+fn count_and_sum(numbers: impl Iterator<Item = u64>) -> (usize, u64) {
+    numbers.fold((0, 0), |(count, sum), number| (count + 1, sum + number))
 }
 
 fn flatten(group: &Group, sets: &mut Vec<SetDemand>, resolve: &mut dyn FnMut(&PodSet) -> SetDemand) -> Branch {

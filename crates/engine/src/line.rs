@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
@@ -12,6 +13,12 @@ use crate::wake::{News, Wake};
 use crate::{GangId, Group, Identity, Member, Mode, PodShape, Reason, Strategy, Time};
 
 id!(ClassId);
+
+/// When a class's verdict changes in kind, this many of its gangs are told at once.
+const FRONT: usize = 16;
+/// The others are told if it stays so for this long. A line that moves has passing verdicts, such as a want of room
+/// while the last job's pods stop, and each telling is a write for the caller.
+const PASSING: Duration = Duration::from_secs(60);
 
 /// A gang's place in line: lower goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,6 +61,8 @@ struct Class {
     members: BTreeSet<Turn>,
     /// The last verdict, which stands while the class is parked.
     reason: Option<Reason>,
+    /// When those behind the front are due to be told of it.
+    retell_at: Option<Time>,
 }
 
 struct Parked {
@@ -80,15 +89,15 @@ pub struct Line {
     stirred: BTreeSet<AccountId>,
     /// Gangs whose reason may have changed.
     untold: BTreeSet<GangId>,
+    retellings: BTreeSet<(Time, ClassId)>,
 }
 
 impl Line {
     /// Adds a gang. Its class is examined again, so that the gang's reason has today's numbers.
     pub fn join(&mut self, queue: AccountId, turn: Turn, key: ClassKey) {
-        let id = *self
-            .class_ids
-            .entry((queue, key.clone()))
-            .or_insert_with(|| self.classes.insert(Class { queue, key, members: BTreeSet::new(), reason: None }));
+        let id = *self.class_ids.entry((queue, key.clone())).or_insert_with(|| {
+            self.classes.insert(Class { queue, key, members: BTreeSet::new(), reason: None, retell_at: None })
+        });
         self.queues.entry(queue).all.insert(turn, id);
         self.edit(id, |members| members.insert(turn));
         self.untold.insert(turn.gang);
@@ -100,6 +109,7 @@ impl Line {
         self.edit(id, |members| members.remove(&turn));
         if self.classes[id].members.is_empty() {
             self.parked.remove(&id);
+            self.retell(id, None);
             self.class_ids.remove(&(queue, self.classes.remove(id).key));
         }
     }
@@ -107,7 +117,9 @@ impl Line {
     fn edit(&mut self, id: ClassId, change: impl FnOnce(&mut BTreeSet<Turn>) -> bool) {
         let class = &mut self.classes[id];
         let line = self.queues.entry(class.queue);
-        class.members.first().map(|first| line.awake.remove(first));
+        if let Some(first) = class.members.first() {
+            line.awake.remove(first);
+        }
         change(&mut class.members);
         line.awake.extend(class.members.first().filter(|_| !self.parked.contains_key(&id)));
         // In a strict queue the head's reason differs from the others', and one of these two may have changed roles.
@@ -142,16 +154,32 @@ impl Line {
     }
 
     /// Parks a gang's class with a verdict.
-    pub fn park(&mut self, queue: AccountId, turn: Turn, reason: Reason, wake: Wake, rest_until: Time) {
+    pub fn park(&mut self, queue: AccountId, turn: Turn, reason: Reason, wake: Wake, rest_until: Time, now: Time) {
         let line = self.queues.entry(queue);
         let id = line.all[&turn];
         let class = &mut self.classes[id];
-        class.members.first().map(|first| line.awake.remove(first));
-        if !class.reason.as_ref().is_some_and(|old| old.same_kind(&reason)) {
-            self.untold.extend(class.members.iter().map(|turn| turn.gang));
+        if let Some(first) = class.members.first() {
+            line.awake.remove(first);
         }
-        class.reason = Some(reason);
+        let changed = class.reason.as_ref().is_none_or(|old| !old.same_kind(&reason));
+        let at_once = if class.reason.replace(reason).is_some() { FRONT } else { usize::MAX };
+        if changed {
+            self.untold.extend(class.members.iter().take(at_once).map(|turn| turn.gang));
+            let later = (class.members.len() > at_once).then(|| now + PASSING);
+            self.retell(id, later);
+        }
         self.parked.insert(id, Parked { wake, rest_until, stirred: false });
+    }
+
+    fn retell(&mut self, id: ClassId, at: Option<Time>) {
+        if let Some(old) = std::mem::replace(&mut self.classes[id].retell_at, at) {
+            self.retellings.remove(&(old, id));
+        }
+        self.retellings.extend(at.map(|time| (time, id)));
+    }
+
+    pub fn next_retelling(&self) -> Option<Time> {
+        self.retellings.first().map(|(time, _)| *time)
     }
 
     /// The next gang of a queue to try.
@@ -174,7 +202,11 @@ impl Line {
         std::mem::take(&mut self.stirred)
     }
 
-    pub fn take_untold(&mut self) -> BTreeSet<GangId> {
+    pub fn take_untold(&mut self, now: Time) -> BTreeSet<GangId> {
+        while let Some(&(_, id)) = self.retellings.first().filter(|(time, _)| *time <= now) {
+            self.retell(id, None);
+            self.untold.extend(self.classes[id].members.iter().map(|turn| turn.gang));
+        }
         std::mem::take(&mut self.untold)
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::{Attempt, Plan, REJECTIONS, SetPlan, Sizes};
 use crate::cluster::{Cluster, ResourceId, Site};
+use crate::demand::SetDemand;
 use crate::place::{self, Budget, Placement, Refusal, Request, SetRequest};
 use crate::quota::{Currency, FlavorId};
 use crate::{Amount, FlavorOrder, Misfit, Mode, Name, Reason, Rejection, Total};
@@ -71,7 +72,7 @@ fn costs(attempt: &Attempt, sizes: &Sizes) -> Result<Vec<Vec<Cost>>, Reason> {
     let cost = |(name, amount): (&Name, Amount)| {
         attempt.queue.covers.get(name).map(|&(resource, group)| Cost { resource, group, amount })
     };
-    let of_set = |(set, size): (&crate::demand::SetDemand, &u32)| {
+    let of_set = |(set, size): (&SetDemand, &u32)| {
         let uncovered = |(name, amount): &(&Name, Amount)| *amount > 0 && !attempt.queue.covers.contains_key(*name);
         match set.spec.charge.iter().find(uncovered).filter(|_| !attempt.catalog.is_implicit(attempt.account)) {
             Some((name, amount)) => {
@@ -230,8 +231,7 @@ impl<'a, 'b> Search<'a, 'b> {
         if demand.mode == Mode::Quota {
             return Some(Placement::new());
         }
-        let sets = demand.units.iter().enumerate().flat_map(|(unit, of)| of.sets.clone().map(move |set| (unit, set)));
-        let sets = sets.map(|(unit, set)| {
+        let sets = demand.sets_by_unit().map(|(unit, set)| {
             let size = if units.contains(&unit) { self.sizes[set] } else { 0 };
             let wanted = (0..size).map(|index| (index, demand.sets[set].shape.clone())).collect();
             SetRequest { site: self.sites[unit].clone(), placed: Vec::new(), wanted }
@@ -265,8 +265,7 @@ impl<'a, 'b> Search<'a, 'b> {
     }
 
     fn plan(&self, placement: Placement) -> Plan {
-        let units = self.attempt.demand.units.iter().enumerate();
-        let sets = units.flat_map(|(unit, of)| of.sets.clone().map(move |set| (unit, set))).map(|(unit, set)| {
+        let sets = self.attempt.demand.sets_by_unit().map(|(unit, set)| {
             let flavor_of =
                 |group| self.choices[unit].iter().zip(&self.chosen[unit]).find(|(choice, _)| choice.group == group);
             let charge = |cost: &Cost| Some(((*flavor_of(cost.group)?.1, cost.resource), cost.amount));

@@ -5,11 +5,12 @@ mod sizes;
 
 use std::sync::Arc;
 
+use self::sizes::every_size;
 pub use self::sizes::{Sizes, largest_that_fits, smallest_sizes};
 use crate::catalog::{Catalog, Queue};
 use crate::cluster::{Cluster, NodeId, Site};
-use crate::demand::Demand;
-use crate::place::{Budget, Placement};
+use crate::demand::{Demand, SetDemand};
+use crate::place::{Budget, Placement, SMALL_GANG};
 use crate::quota::{AccountId, Currency, Ledger};
 use crate::wake::Wake;
 use crate::{Amount, Misfit, Reason, Rejection, Sizing};
@@ -46,8 +47,14 @@ pub struct Attempt<'a> {
 impl Attempt<'_> {
     /// Tries the gang at its full size, then at the largest smaller one that it allows.
     pub fn run(&mut self) -> Result<Plan, Reason> {
-        let full = self.demand.sets.iter().map(|set| set.spec.count).collect();
-        self.at_size(&full).or_else(|reason| self.shrunk(reason)).or_else(|reason| self.minimal(reason))
+        let mut failed = vec![self.full_size()];
+        self.at_size(&failed[0])
+            .or_else(|reason| self.shrunk(reason, &mut failed))
+            .or_else(|reason| self.minimal(reason, &failed))
+    }
+
+    fn full_size(&self) -> Sizes {
+        self.demand.sets.iter().map(|set| set.spec.count).collect()
     }
 
     fn at_size(&mut self, sizes: &Sizes) -> Result<Plan, Reason> {
@@ -58,43 +65,42 @@ impl Attempt<'_> {
     }
 
     /// Shrinks the sets that are sized once, in proportion to what each can give up.
-    fn shrunk(&mut self, reason: Reason) -> Result<Plan, Reason> {
+    fn shrunk(&mut self, reason: Reason, failed: &mut Vec<Sizes>) -> Result<Plan, Reason> {
         let demand = self.demand;
-        let slack = |set: &crate::demand::SetDemand| match set.spec.sizing {
+        let slack = |set: &SetDemand| match set.spec.sizing {
             Sizing::Partial { .. } => u64::from(set.spec.count - set.floor()),
             _ => 0,
         };
         let total: u64 = demand.sets.iter().map(slack).sum();
-        if total == 0 {
-            return Err(reason);
-        }
-        let sizes_keeping = |kept: u64| -> Sizes {
-            let size = |set: &crate::demand::SetDemand| {
-                let cut = u128::from(slack(set)) * u128::from(total - kept) / u128::from(total);
+        let cut_by = |pods: u64| -> Sizes {
+            let size = |set: &SetDemand| {
+                let cut = u128::from(slack(set)) * u128::from(pods) / u128::from(total);
                 let size = set.spec.count - cut as u32;
                 if cut == 0 { size } else { (size / set.stride() * set.stride()).max(set.floor()) }
             };
             demand.sets.iter().map(size).collect()
         };
-        let smallest = self.at_size(&sizes_keeping(0))?;
-        Ok(largest_that_fits(total - 1, |kept| self.at_size(&sizes_keeping(kept)).ok()).unwrap_or(smallest))
+        let Some(deepest) = largest_that_fits(total, |pods| demand.starts_at(&cut_by(pods)).then_some(pods)) else {
+            return Err(reason);
+        };
+        failed.push(cut_by(deepest));
+        let smallest = self.at_size(&cut_by(deepest))?;
+        Ok(largest_that_fits(deepest - 1, |kept| self.at_size(&cut_by(deepest - kept)).ok()).unwrap_or(smallest))
     }
 
     /// Tries each way of reaching the gang's minimum, fewest pods first. The rest is added by growing it afterwards.
-    fn minimal(&mut self, mut reason: Reason) -> Result<Plan, Reason> {
+    fn minimal(&mut self, mut reason: Reason, failed: &[Sizes]) -> Result<Plan, Reason> {
         let demand = self.demand;
-        let (ways, complete) = smallest_sizes(demand, &demand.root);
-        let is_new = |way: &&Sizes| {
-            demand
-                .sets
-                .iter()
-                .zip(*way)
-                .any(|(set, size)| *size < if set.is_elastic() { set.spec.count } else { set.floor() })
+        let (ways, complete) = if demand.pods(0..demand.sets.len()) <= SMALL_GANG && demand.sets_help_each_other() {
+            (every_size(demand), true)
+        } else {
+            smallest_sizes(demand, &demand.root)
         };
         let pods = ways.first().map_or(0, |way| way.iter().copied().map(u64::from).sum());
         let budget = Budget::new(pods, self.cluster);
         let mut outcome = None;
-        for (index, way) in ways.iter().filter(is_new).enumerate().take_while(|_| !budget.exhausted()) {
+        let untried = ways.iter().enumerate().filter(|(_, way)| !failed.contains(way));
+        for (index, way) in untried.take_while(|_| !budget.exhausted()) {
             match flavors::search(self, way, &budget) {
                 Ok(plan) => {
                     outcome = Some(plan);
@@ -119,6 +125,6 @@ impl Attempt<'_> {
         if self.ledger.parent(self.account).is_none() {
             return 0;
         }
-        flavors::borrowing_level(self, &self.demand.sets.iter().map(|set| set.spec.count).collect())
+        flavors::borrowing_level(self, &self.full_size())
     }
 }

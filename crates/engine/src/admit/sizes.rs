@@ -1,5 +1,7 @@
 //! The sizes at which a gang has just its minimum.
 
+use std::ops::RangeInclusive;
+
 use crate::demand::{Branch, Child, Demand};
 
 /// A number of pods for each pod set.
@@ -40,6 +42,20 @@ pub fn smallest_sizes(demand: &Demand, branch: &Branch) -> (Vec<Sizes>, bool) {
     (smallest, enumeration.complete)
 }
 
+/// Every size at which a small gang may start, fewest pods first.
+pub fn every_size(demand: &Demand) -> Vec<Sizes> {
+    let mut all = vec![Sizes::new()];
+    for set in &demand.sets {
+        let in_slices = (set.floor()..set.spec.count).filter(|size| *size == set.floor() || size % set.stride() == 0);
+        let left_out = (set.floor() > 0).then_some(0);
+        let options = left_out.into_iter().chain(in_slices).chain([set.spec.count]);
+        all = options.flat_map(|size| all.iter().map(move |sizes| [sizes, &[size][..]].concat())).collect();
+    }
+    all.retain(|sizes| demand.starts_at(sizes));
+    all.sort_by_key(|sizes| sizes.iter().sum::<u32>());
+    all
+}
+
 impl Enumeration<'_> {
     fn of_child(&mut self, child: &Child, at_least: u64) -> Vec<Way> {
         let set = match child {
@@ -78,7 +94,7 @@ impl Enumeration<'_> {
     }
 
     /// Adds a child to a way, with each share of the lacking pods that it could take.
-    fn extend(&mut self, way: &Way, child: &Child, shares: std::ops::RangeInclusive<u64>, next: &mut Vec<Way>) {
+    fn extend(&mut self, way: &Way, child: &Child, shares: RangeInclusive<u64>, next: &mut Vec<Way>) {
         let mut seen: Vec<Way> = Vec::new();
         let mut share = *shares.start();
         while share <= *shares.end() {
@@ -89,7 +105,7 @@ impl Enumeration<'_> {
             let options = self.of_child(child, share);
             // Every share up to the smallest option gives the same options again.
             share = options.iter().map(|option| option.pods).min().unwrap_or(share).max(share) + 1;
-            for option in options.into_iter() {
+            for option in options {
                 if !seen.contains(&option) {
                     let sizes = way.sizes.iter().chain(&option.sizes).copied().collect();
                     next.push(Way { sizes, members: way.members + 1, pods: way.pods + option.pods });

@@ -1,10 +1,12 @@
 //! Finds the pods that a rule between pods is about, without looking at all of them.
 
+use std::collections::BTreeSet;
+use std::hash::Hash;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Claim, ClaimId, Cluster, NodeId};
+use super::{Claim, ClaimId, Cluster, Holder, NodeId};
 use crate::store::Dense;
 use crate::{Identity, Name, PeerTerm, PodSelector, Test};
 
@@ -42,14 +44,14 @@ impl Census {
     }
 }
 
-fn enter<K: Clone + Eq + std::hash::Hash>(holders: &mut Holders<K>, key: &K, id: ClaimId) {
+fn enter<K: Clone + Eq + Hash>(holders: &mut Holders<K>, key: &K, id: ClaimId) {
     match holders.get_mut(key) {
         Some(claims) => claims.insert(id),
         None => holders.entry(key.clone()).or_default().insert(id),
     };
 }
 
-fn leave<K: Eq + std::hash::Hash>(holders: &mut Holders<K>, key: &K, id: ClaimId) {
+fn leave<K: Eq + Hash>(holders: &mut Holders<K>, key: &K, id: ClaimId) {
     if holders.get_mut(key).is_some_and(|claims| claims.remove(&id) && claims.is_empty()) {
         holders.remove(key);
     }
@@ -113,6 +115,28 @@ impl Cluster {
 
     pub fn holders_of_volume(&self, volume: &Name) -> Vec<ClaimId> {
         self.standing(self.census.by_sole_volume.get(volume))
+    }
+
+    /// The nodes of the slots that a claim on one of `nodes` could be in conflict with from afar.
+    pub(super) fn rival_slots(&mut self, nodes: &BTreeSet<NodeId>) -> BTreeSet<NodeId> {
+        let mut terms: FxHashSet<PeerTerm> = FxHashSet::default();
+        let mut rivals = Vec::new();
+        for claim in nodes.iter().filter_map(|node| self.nodes.get(*node)).flat_map(|node| &node.claims) {
+            let pod = &self.claims[*claim].shape.pod;
+            for term in pod.peers.anti_affinity.iter().chain(self.terms_against(&pod.identity)) {
+                if !terms.contains(term) {
+                    terms.insert(term.clone());
+                }
+            }
+            rivals.extend(pod.peers.sole_volumes.iter().flat_map(|volume| self.holders_of_volume(volume)));
+        }
+        for term in terms {
+            if !self.column(Some(&term.key)).unique {
+                rivals.extend(self.selected(&term.pods).into_iter().chain(self.holders_of_term(&term)));
+            }
+        }
+        let slots = rivals.into_iter().map(|id| &self.claims[id]);
+        slots.filter(|claim| matches!(claim.holder, Holder::Slot(..))).map(|claim| claim.node).collect()
     }
 
     fn standing(&self, claims: Option<&FxHashSet<ClaimId>>) -> Vec<ClaimId> {

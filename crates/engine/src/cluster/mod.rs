@@ -11,11 +11,12 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use self::census::Census;
 pub use self::census::Column;
 pub use self::eligible::{Appetite, Eligible, Sieve, Site};
+use self::room::Fullness;
 pub use self::room::Shape;
 pub use self::topology::{Spot, Tier, Tree};
-use self::{census::Census, room::Fullness};
 use crate::store::{Dense, Id, Interner, Slab, id};
 use crate::{GangId, Lock, Name, NodeSpec, PodId, Policy, TopologySpec, Total};
 
@@ -130,7 +131,9 @@ impl Cluster {
 
     /// The nodes whose slots need checking, and whether any node or topology has changed.
     pub fn take_suspects(&mut self) -> (BTreeSet<NodeId>, bool) {
-        (std::mem::take(&mut self.suspects), self.changes.reshaped)
+        let mut suspects = std::mem::take(&mut self.suspects);
+        suspects.append(&mut self.rival_slots(&suspects));
+        (suspects, self.changes.reshaped)
     }
 
     /// The tree of a topology that exists.

@@ -1,5 +1,7 @@
 //! Looks after the gangs that have been admitted.
 
+use std::collections::BTreeSet;
+
 use super::Engine;
 use crate::cluster::{Holder, NodeId};
 use crate::gang::State;
@@ -23,7 +25,9 @@ impl Engine {
     }
 
     pub(super) fn stop(&mut self, id: GangId) {
-        self.upkeep(id).into_iter().for_each(|mut upkeep| upkeep.stop());
+        if let Some(mut upkeep) = self.upkeep(id) {
+            upkeep.stop();
+        }
         self.needy.remove(&id);
         self.untold.insert(id);
     }
@@ -38,22 +42,33 @@ impl Engine {
     /// Finds the slots that lost their node, or their room on it.
     pub(super) fn audit_slots(&mut self) {
         // A bound pod takes over its slot first, or the two would seem to crowd each other out.
-        for id in self.untended.clone() {
-            self.upkeep(id)
-                .filter(|upkeep| upkeep.run.stage != Stage::Stopping)
-                .into_iter()
-                .for_each(|mut upkeep| upkeep.seat_pods());
-        }
+        self.for_each_untended(|upkeep| upkeep.seat_pods());
         let (suspects, reshaped) = self.cluster.take_suspects();
         for node in suspects {
             self.audit_node(node, reshaped);
         }
+        self.for_each_untended(|upkeep| upkeep.trim());
     }
 
+    fn for_each_untended(&mut self, action: fn(&mut Upkeep)) {
+        for id in self.untended.clone() {
+            if let Some(mut upkeep) = self.upkeep(id).filter(|upkeep| upkeep.run.stage != Stage::Stopping) {
+                action(&mut upkeep);
+            }
+        }
+    }
+
+    fn is_surplus(&self, holder: Holder) -> bool {
+        let Holder::Slot(gang, at) = holder else { return false };
+        matches!(self.gangs.get(&gang).map(|gang| &gang.state), Some(State::Admitted(run)) if run.has_surplus(at.set))
+    }
+
+    /// Where slots crowd each other out, those that their gangs can spare give way first, and then the newest.
     fn audit_node(&mut self, id: NodeId, reshaped: bool) {
         let Some(node) = self.cluster.get_node(id) else { return };
         let lost = node.spec.is_none();
-        let holders: Vec<Holder> = node.claims.iter().rev().map(|claim| self.cluster.claim(*claim).holder).collect();
+        let mut holders: Vec<_> = node.claims.iter().rev().map(|claim| self.cluster.claim(*claim).holder).collect();
+        holders.sort_by_key(|holder| !self.is_surplus(*holder));
         for holder in holders {
             let (gang, seat) = match holder {
                 Holder::Slot(gang, at) => (Some(gang), Some(at)),
@@ -77,10 +92,15 @@ impl Engine {
     /// Tends the gangs that something has happened to, in the order of their turns. Returns whether there were any.
     pub(super) fn tend_admitted(&mut self) -> bool {
         let ids = std::mem::take(&mut self.untended);
+        let ids = self.in_turn(ids);
+        ids.iter().for_each(|id| self.tend(*id));
+        !ids.is_empty()
+    }
+
+    fn in_turn(&self, ids: BTreeSet<GangId>) -> Vec<GangId> {
         let mut turns: Vec<_> = ids.into_iter().filter_map(|id| Some(self.gangs.get(&id)?.turn(id))).collect();
         turns.sort_unstable();
-        turns.iter().for_each(|turn| self.tend(turn.gang));
-        !turns.is_empty()
+        turns.into_iter().map(|turn| turn.gang).collect()
     }
 
     fn tend(&mut self, id: GangId) {
@@ -113,9 +133,7 @@ impl Engine {
     /// Gives what the waiting gangs left to those that can use more pods. Returns whether any grew.
     pub(super) fn grow_admitted(&mut self) -> bool {
         let ids = std::mem::take(&mut self.ungrown);
-        let mut turns: Vec<_> = ids.into_iter().filter_map(|id| Some(self.gangs.get(&id)?.turn(id))).collect();
-        turns.sort_unstable();
-        for id in turns.into_iter().map(|turn| turn.gang) {
+        for id in self.in_turn(ids) {
             let account = self.upkeep(id).map(|upkeep| upkeep.run.account);
             if account.is_some_and(|account| self.catalog.open_queue(account).is_ok())
                 && self.upkeep(id).is_some_and(|mut upkeep| upkeep.could_grow() && upkeep.grow())

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::Engine;
 use crate::admit::SetPlan;
 use crate::cluster::{Holder, SlotRef};
+use crate::demand::Demand;
 use crate::gang::{Gang, Lessons, State};
 use crate::pods::Pod;
 use crate::run::{Run, Stage};
@@ -57,7 +58,7 @@ impl Engine {
         let Some(demand) = self.demand(id) else { return };
         let grants = demand.sets.iter().map(|set| admission.pod_sets.iter().find(|grant| grant.name == set.spec.name));
         let grants: Vec<Option<&Grant>> = grants.collect();
-        let plans = grants.iter().map(|grant| self.plan_of(*grant)).collect();
+        let plans = self.plans_of(&demand, &grants);
         let account = self.catalog.account(&mut self.ledger, admission.queue.as_ref());
         let mut run = Run::new(&mut self.ledger, Arc::clone(&demand), admission.queue.clone(), account, plans);
         (run.stage, run.check_bounds) = (Stage::Running, true);
@@ -72,19 +73,23 @@ impl Engine {
         upkeep.run.moved = false;
     }
 
-    fn plan_of(&mut self, grant: Option<&Grant>) -> SetPlan {
-        let charges = grant.iter().flat_map(|grant| &grant.charges);
-        let currency =
-            |charge: &crate::Charge| (self.catalog.flavor_id(&charge.flavor), self.cluster.resource(&charge.resource));
-        let charges: Vec<_> = charges.clone().map(currency).zip(charges.map(|charge| charge.per_pod.max(0))).collect();
-        let mut flavors: Vec<_> = charges.iter().map(|((flavor, _), _)| *flavor).collect();
-        flavors.sort_unstable();
-        flavors.dedup();
-        SetPlan {
-            count: grant.map_or(0, |grant| grant.count),
-            charges,
-            site: self.catalog.site(&mut self.cluster, &flavors),
+    /// The pod sets of a unit get one site, as they did when they were admitted.
+    fn plans_of(&mut self, demand: &Demand, grants: &[Option<&Grant>]) -> Vec<SetPlan> {
+        let Self { catalog, cluster, .. } = self;
+        let mut plans = Vec::new();
+        for grants in demand.units.iter().map(|unit| &grants[unit.sets.clone()]) {
+            let charges = grants.iter().flatten().flat_map(|grant| &grant.charges);
+            let flavors: Vec<_> = charges.map(|charge| catalog.flavor_id(&charge.flavor)).collect();
+            let site = catalog.site(cluster, &flavors);
+            for grant in grants {
+                let charges = grant.iter().flat_map(|grant| &grant.charges).map(|charge| {
+                    ((catalog.flavor_id(&charge.flavor), cluster.resource(&charge.resource)), charge.per_pod.max(0))
+                });
+                let count = grant.map_or(0, |grant| grant.count);
+                plans.push(SetPlan { count, charges: charges.collect(), site: site.clone() });
+            }
         }
+        plans
     }
 
     fn set_pod(&mut self, id: PodId, spec: Option<PodSpec>) {

@@ -16,7 +16,7 @@ use crate::line::Line;
 use crate::pods::Pods;
 use crate::quota::{AccountKind, Ledger};
 use crate::wake::News;
-use crate::{Decision, GangId, Policy, QueueFault, Reason, Time, Work};
+use crate::{Decision, GangId, Policy, QueueFault, Reason, SlotView, Time, Work};
 
 /// Each round of a cycle acts on what the last one changed. Past this many, the rest waits a moment.
 const ROUNDS: usize = 64;
@@ -87,7 +87,7 @@ impl Engine {
 
     /// When [`decide`](Self::decide) must be called even if no input arrives.
     pub fn next_wake(&self) -> Option<Time> {
-        self.alarms.first().map(|(time, _)| *time)
+        self.alarms.first().map(|(time, _)| *time).into_iter().chain(self.line.next_retelling()).min()
     }
 
     /// Why a gang, or part of it, waits, as of the last [`decide`](Self::decide).
@@ -106,6 +106,14 @@ impl Engine {
         }
     }
 
+    /// The slots of an admitted gang that have room, which a [`Decision::Amend`] tells only while it is whole.
+    pub fn slots(&self, id: GangId) -> Vec<SlotView> {
+        match self.gangs.get(&id).map(|gang| &gang.state) {
+            Some(State::Admitted(run)) => run.views(&self.cluster),
+            _ => Vec::new(),
+        }
+    }
+
     /// Why a queue admits nothing, as of the last [`decide`](Self::decide).
     pub fn queue_fault(&self, queue: &str) -> Option<QueueFault> {
         let account = self.ledger.find(AccountKind::Queue, queue).ok_or(QueueFault::Missing);
@@ -118,8 +126,7 @@ impl Engine {
     }
 
     fn ring_alarms(&mut self) -> bool {
-        let later = self.alarms.split_off(&(Time(self.now.0.saturating_add(1)), None));
-        let due = std::mem::replace(&mut self.alarms, later);
+        let due: Vec<_> = self.alarms.extract_if(..=(self.now, Some(GangId(u64::MAX))), |_| true).collect();
         for id in due.iter().filter_map(|(_, gang)| *gang) {
             match self.gangs.get(&id).map(|gang| &gang.state) {
                 Some(State::Admitted(_)) => drop(self.untended.insert(id)),
@@ -149,7 +156,7 @@ impl Engine {
     }
 
     fn tell_reasons(&mut self) {
-        let mut untold = self.line.take_untold();
+        let mut untold = self.line.take_untold(self.now);
         untold.append(&mut self.untold);
         for id in untold {
             let reason = self.reason(id);

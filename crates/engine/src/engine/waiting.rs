@@ -13,7 +13,7 @@ use crate::place::Budget;
 use crate::quota::AccountId;
 use crate::run::Run;
 use crate::wake::Wake;
-use crate::{Decision, GangId, MAX_GANG_PODS, Misfit, Mode, Reason, Rejection, Time};
+use crate::{Decision, GangId, MAX_GANG_PODS, Misfit, Mode, Reason, Rejection};
 
 /// How long a gang whose search was unusually costly is left alone, so that it cannot monopolise the engine.
 const REST_AFTER_A_COSTLY_SEARCH: Duration = Duration::from_secs(10);
@@ -39,7 +39,9 @@ impl Engine {
     /// Has a gang wait, whatever it was doing.
     pub(super) fn enlist(&mut self, id: GangId) {
         self.withdraw(id);
-        self.gangs.get_mut(&id).into_iter().for_each(|gang| gang.lessons.age(self.now));
+        if let Some(gang) = self.gangs.get_mut(&id) {
+            gang.lessons.age(self.now);
+        }
         let Some((demand, gang)) = self.demand(id).zip(self.gangs.get_mut(&id)) else { return };
         let alarms = [gang.lessons.rest.as_ref().map(|(until, _)| *until), gang.lessons.expiry];
         self.alarms.extend(alarms.into_iter().flatten().map(|time| (time, Some(id))));
@@ -111,7 +113,7 @@ impl Engine {
         }
         let rest = (steps > COSTLY_STEPS).then(|| self.now + REST_AFTER_A_COSTLY_SEARCH);
         self.alarms.extend(rest.map(|until| (until, None)));
-        self.line.park(queue, turn, reason, wake, rest.unwrap_or(Time(0)));
+        self.line.park(queue, turn, reason, wake, rest.unwrap_or_default(), self.now);
         false
     }
 

@@ -1,10 +1,11 @@
 //! The engine's settings, inputs and decisions.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::{
-    Admission, CohortSpec, FlavorSpec, GangId, GangSpec, Name, NodeSpec, PodId, PodSpec, QueueSpec, Reason, Rejection,
-    TopologySpec,
+    Admission, CohortSpec, FlavorSpec, GangId, GangSpec, Name, NodeSpec, PodId, PodShape, PodSpec, QueueSpec, Reason,
+    Rejection, TopologySpec,
 };
 
 /// Settings that hold for the engine's life.
@@ -63,7 +64,8 @@ pub enum Decision {
     Amend(GangId, Admission),
     /// Bind the pod to the node.
     Bind(PodId, Name),
-    /// The gang, or some of its pods, must wait for a different kind of reason than before.
+    /// The gang, or some of its pods, must wait for a different kind of reason than before. Far back in a long line
+    /// of equal gangs, this comes only once the new reason has lasted a minute.
     Wait(GangId, Reason),
     /// Stop the gang whole, then answer with [`Input::Requeue`].
     Release(GangId, Failure),
@@ -84,6 +86,21 @@ pub enum Failure {
         /// How often it was tried.
         attempts: u32,
     },
+}
+
+/// Room on a node that a gang has for one of its pods.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SlotView {
+    /// The pod set.
+    pub pod_set: Name,
+    /// Its position in the pod set's rank order.
+    pub index: u32,
+    /// The node.
+    pub node: Name,
+    /// What the room is kept for.
+    pub shape: Arc<PodShape>,
+    /// The pod that it is for, bound or not, if that exists yet.
+    pub pod: Option<PodId>,
 }
 
 /// Work done so far, for benchmarks and tests that must not depend on a clock.

@@ -7,7 +7,9 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
 
+use super::peers::{Outlook, Role};
 use super::problem::{Body, Bound, Part, Problem};
 use super::trial::{FULL_REACH, Gauge, Move};
 use super::{Rigor, Trial};
@@ -39,14 +41,16 @@ struct Stop {
     node: NodeId,
     /// Equal for nodes that far-reaching rules cannot tell apart.
     likeness: usize,
+    /// One past the last stop from which a pod here could repel another.
+    repels_until: usize,
 }
 
 #[derive(PartialEq, Eq, Hash)]
 struct State {
     remaining: Vec<u32>,
     domains: Vec<Option<Spot>>,
-    /// The likeness and far-reaching kinds of each used node.
-    loads: Vec<(usize, Vec<usize>)>,
+    /// The placed pods that still bear on the rest, with the likeness of their nodes: by node if company matters.
+    loads: Vec<(usize, SmallVec<[Role; 1]>)>,
 }
 
 struct Search<'a, 't> {
@@ -62,8 +66,12 @@ struct Search<'a, 't> {
     /// One past the last stop of each fenced domain.
     ends: FxHashMap<(TreeId, Spot), usize>,
     /// By kind.
-    reaches_far: Vec<bool>,
-    likeness: FxHashMap<NodeId, usize>,
+    roles: Vec<Option<Role>>,
+    left: Vec<u32>,
+    /// The position of each move in the trial's log.
+    positions: Vec<usize>,
+    company_matters: bool,
+    outlook: Outlook,
     /// The earliest position from which each state has failed.
     failed: FxHashMap<State, usize>,
 }
@@ -113,19 +121,28 @@ fn choose_stops(trial: &Trial, fences: &[Fence], pods: u32) -> Vec<Stop> {
         if fitting.is_empty() {
             continue;
         }
-        let next = likenesses.len();
-        let likeness = *likenesses.entry(trial.peers.likeness(node)).or_insert(next);
+        let (next, marks) = (likenesses.len(), trial.peers.likeness(node));
+        let likeness = *likenesses.entry(marks.clone()).or_insert(next);
         let domains: Vec<Spot> = fences.iter().map(|fence| cluster.tree(fence.tree).around(node, fence.tier)).collect();
         let counts = kept.entry((likeness, domains)).or_insert_with(|| vec![0; kinds.len()]);
         if company_matters || fitting.iter().any(|kind| counts[*kind] < pods) {
             fitting.iter().for_each(|kind| (counts[*kind], options[*kind]) = (counts[*kind] + 1, options[*kind] + 1));
-            stops.push((Stop { node, likeness }, fitting));
+            stops.push((Stop { node, likeness, repels_until: 0 }, marks, fitting));
         }
     }
     // Domains stay together, so that a half-used one is soon left behind; in each, the scarcest nodes fail first.
     let tree = cluster.tree(fences.first().map_or(Cluster::flat(), |fence| fence.tree));
-    stops.sort_by_cached_key(|(stop, fitting)| (tree.path(stop.node), fitting.iter().map(|kind| options[*kind]).min()));
-    stops.into_iter().map(|(stop, _)| stop).collect()
+    stops.sort_by_cached_key(|(stop, marks, fitting)| {
+        (tree.path(stop.node), marks.clone(), fitting.iter().map(|kind| options[*kind]).min())
+    });
+    let mut stops: Vec<Stop> = stops.into_iter().map(|(stop, ..)| stop).collect();
+    for column in trial.peers.repelling_columns() {
+        let ends: FxHashMap<_, usize> = stops.iter().map(|stop| column.value(stop.node)).zip(1..).collect();
+        for stop in stops.iter_mut().filter(|stop| column.value(stop.node).is_some()) {
+            stop.repels_until = stop.repels_until.max(ends[&column.value(stop.node)]);
+        }
+    }
+    stops
 }
 
 impl<'a, 't> Search<'a, 't> {
@@ -148,12 +165,18 @@ impl<'a, 't> Search<'a, 't> {
             }
             ahead
         });
+        let mut left = vec![0; trial.kinds.len()];
+        problem.leaves.iter().for_each(|leaf| left[leaf.kind] += leaf.slots.len() as u32);
+        let nodes: Vec<NodeId> = stops.iter().map(|stop| stop.node).collect();
         Self {
             kinds: problem.leaves.iter().map(|leaf| leaf.kind).collect(),
             remaining: problem.leaves.iter().map(|leaf| leaf.slots.len() as u32).collect(),
             room_ahead: room_ahead.collect(),
-            reaches_far: (0..trial.kinds.len()).map(|kind| trial.peers.reaches_far(kind)).collect(),
-            likeness: stops.iter().map(|stop| (stop.node, stop.likeness)).collect(),
+            roles: (0..trial.kinds.len()).map(|kind| trial.peers.role(kind)).collect(),
+            left,
+            positions: Vec::new(),
+            company_matters: trial.peers.company_matters(),
+            outlook: Outlook::new(&trial.peers, &nodes, problem.pods()),
             failed: FxHashMap::default(),
             fences_of,
             fences,
@@ -171,7 +194,7 @@ impl<'a, 't> Search<'a, 't> {
         if start >= horizon {
             return false;
         }
-        let state = self.state();
+        let state = self.state(start);
         let known = self.failed.get(&state).copied();
         let found = match done {
             true => known.is_none() && self.can_arrive(),
@@ -197,15 +220,21 @@ impl<'a, 't> Search<'a, 't> {
         horizons.min().unwrap_or(0)
     }
 
-    fn state(&self) -> State {
+    fn state(&self, start: usize) -> State {
         let open = |fence: &&Fence| fence.leaves.iter().any(|leaf| self.remaining[*leaf] > 0);
-        let used = self.trial.log().chunk_by(|a, b| a.node == b.node).filter_map(|steps| {
-            let mut kinds: Vec<usize> =
-                steps.iter().map(|step| step.kind).filter(|kind| self.reaches_far[*kind]).collect();
-            kinds.sort_unstable();
-            (!kinds.is_empty()).then(|| (self.likeness[&steps[0].node], kinds))
-        });
-        let mut loads: Vec<_> = used.collect();
+        let mut loads: Vec<(usize, SmallVec<[Role; 1]>)> = Vec::new();
+        let mut last_position = None;
+        for (step, &position) in self.trial.log().iter().zip(&self.positions) {
+            let stop = &self.stops[position];
+            let Some(role) = self.roles[step.kind].filter(|role| role.lasting || start < stop.repels_until) else {
+                continue;
+            };
+            let same_node = last_position.replace(position) == Some(position);
+            match loads.last_mut().filter(|_| self.company_matters && same_node) {
+                Some((_, roles)) => roles.insert(roles.partition_point(|other| *other < role), role),
+                None => loads.push((stop.likeness, smallvec![role])),
+            }
+        }
         loads.sort_unstable();
         let domains = self.fences.iter().filter(open).map(|fence| fence.domain).collect();
         State { remaining: self.remaining.clone(), domains, loads }
@@ -220,21 +249,41 @@ impl<'a, 't> Search<'a, 't> {
         let node = self.stops[position].node;
         if self.remaining[leaf] > 0 && self.trial.fit(gauge(kind), node) > 0 && self.inside_fences(leaf, node) {
             let opened = self.open_fences(leaf, node);
-            let start = self.trial.log().len();
-            while self.remaining[leaf] > 0 && self.trial.fit(gauge(kind), node) > 0 {
-                self.trial.put(Move { leaf, kind, node });
-                self.remaining[leaf] -= 1;
+            let mut pods = 0;
+            while self.remaining[leaf] > 0 && self.trial.fit(gauge(kind), node) > 0 && self.put(position, leaf) {
+                pods += 1;
             }
-            for length in (start..self.trial.log().len()).rev() {
+            for _ in 0..pods {
                 if self.load(position, leaf + 1, true) {
                     return true;
                 }
-                self.trial.roll_back(length);
-                self.remaining[leaf] += 1;
+                self.take_back(leaf);
             }
             opened.into_iter().for_each(|fence| self.fences[fence].domain = None);
         }
         self.load(position, leaf + 1, used)
+    }
+
+    /// Puts one pod on a stop, unless the placement could then not be finished.
+    fn put(&mut self, position: usize, leaf: usize) -> bool {
+        let kind = self.kinds[leaf];
+        self.trial.put(Move { leaf, kind, node: self.stops[position].node });
+        self.positions.push(position);
+        self.remaining[leaf] -= 1;
+        self.left[kind] -= 1;
+        self.trial.budget.spend(self.outlook.cost(self.trial.log()));
+        let hopeless = self.outlook.is_hopeless(&self.trial.peers, self.trial.log(), &self.left, position);
+        if hopeless {
+            self.take_back(leaf);
+        }
+        !hopeless
+    }
+
+    fn take_back(&mut self, leaf: usize) {
+        self.positions.pop();
+        self.trial.roll_back(self.positions.len());
+        self.remaining[leaf] += 1;
+        self.left[self.kinds[leaf]] += 1;
     }
 
     fn domain_of(&self, fence: usize, node: NodeId) -> Spot {

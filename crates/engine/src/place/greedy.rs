@@ -3,6 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
 use super::problem::{Body, Bound, Layout, Need, Part, Problem};
 use super::trial::{FULL_REACH, Gauge, Move};
 use super::{Rigor, Trial};
@@ -193,7 +196,7 @@ impl Trial<'_> {
             Layout::Compact => tree.nodes(spot),
             Layout::Packed => self.cluster.fullest_first(tree, spot, &kind.shape).collect(),
         };
-        let mut circles: indexmap::IndexMap<_, Vec<NodeId>, rustc_hash::FxBuildHasher> = Default::default();
+        let mut circles: IndexMap<_, Vec<NodeId>, FxBuildHasher> = IndexMap::default();
         for node in nodes.into_iter().filter(|node| self.fit(Gauge { rigor: Rigor::Ever, ..gauge }, *node) > 0) {
             circles.entry(self.peers.tie(gauge.kind, node)).or_default().push(node);
         }

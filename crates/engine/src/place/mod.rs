@@ -23,7 +23,7 @@ use crate::demand::Demand;
 use crate::{Misfit, Rejection};
 
 /// Gangs up to this size are searched to the end.
-const SMALL_GANG: u64 = 12;
+pub const SMALL_GANG: u64 = 12;
 
 /// The steps that one attempt at a gang may take. A step is about one look at one node.
 pub struct Budget {
@@ -103,10 +103,8 @@ impl Refusal {
 
 /// Looks for a placement, and leaves the cluster as it was.
 pub fn place(cluster: &mut Cluster, request: &Request, budget: &Budget) -> Result<Placement, Refusal> {
-    let shapes = request.sets.iter().enumerate().flat_map(|(set, of)| of.wanted.iter().map(move |slot| (set, slot)));
-    if let Some((set, blocker)) =
-        shapes.into_iter().find_map(|(set, (_, shape))| Some((set, shape.pod.blocker.clone()?)))
-    {
+    let blocker = |of: &SetRequest| of.wanted.iter().find_map(|(_, shape)| shape.pod.blocker.clone());
+    if let Some((set, blocker)) = request.sets.iter().enumerate().find_map(|(set, of)| Some((set, blocker(of)?))) {
         return Err(Refusal { misfit: Misfit::Blocked(blocker), set: Some(set), nodes: Vec::new(), peers: false });
     }
     if !request.avoid.is_empty()

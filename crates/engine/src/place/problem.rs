@@ -6,10 +6,10 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 
 use super::{Request, Trial};
-use crate::Locality;
 use crate::cluster::{Cluster, Eligible, NodeId, Shape, Sieve, SlotRef, Tier, TreeId};
 use crate::demand::{Branch, Child};
 use crate::store::Id;
+use crate::{Locality, Name};
 
 /// Node preferences are honoured in this many grades; the rest are merged into the last.
 const GRADES: usize = 8;
@@ -228,7 +228,7 @@ impl Builder<'_, '_> {
     }
 
     /// A level that was edited away under a running gang is read as the narrowest, so that no bound is loosened.
-    fn tier(&self, tree: TreeId, level: &crate::Name) -> Tier {
+    fn tier(&self, tree: TreeId, level: &Name) -> Tier {
         self.trial.cluster.tree(tree).tier_of(level).unwrap_or(0)
     }
 

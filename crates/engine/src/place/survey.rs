@@ -7,7 +7,7 @@ use super::problem::{Body, Bound, Layout, Need, Part, Problem};
 use super::trial::{FULL_REACH, Gauge};
 use super::{Request, Rigor, Trial};
 use crate::cluster::{Cluster, NodeId, Spot};
-use crate::{Misfit, Shortfall};
+use crate::{Exclusion, Misfit, Shortfall};
 
 impl Trial<'_> {
     /// Looks for a confined part, or failing that the whole gang, that has too little room whatever else is done.
@@ -94,7 +94,7 @@ impl Trial<'_> {
     }
 
     /// Why each node takes no further pod, once those that fit are in place.
-    fn funnel(&mut self, gauge: Gauge, shares: &[(NodeId, u32)]) -> Vec<(crate::Exclusion, u32)> {
+    fn funnel(&mut self, gauge: Gauge, shares: &[(NodeId, u32)]) -> Vec<(Exclusion, u32)> {
         self.put_all(0, gauge.kind, shares);
         let eligible = &self.kinds[gauge.kind].eligible;
         let mut excluded = eligible.excluded().clone();

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::repair::Mend;
-use super::{Room, Stage, Upkeep};
+use super::{Room, SetRun, Stage, Upkeep};
 use crate::admit::{Sizes, largest_that_fits, smallest_sizes};
 use crate::cluster::SlotRef;
-use crate::demand::{Branch, Child};
+use crate::demand::{Branch, Child, SetDemand};
 use crate::quota::Currency;
-use crate::{MAX_GANG_PODS, Mode, Sizing, Total};
+use crate::{MAX_GANG_PODS, Mode, Total};
 
 impl Upkeep<'_> {
     /// Lets go of the missing slots that elastic sets can do without.
@@ -33,7 +33,7 @@ impl Upkeep<'_> {
 
     /// Whether the gang has use for pods that it was not granted.
     pub fn could_grow(&self) -> bool {
-        let wants_more = |(set, demand): (&super::SetRun, &crate::demand::SetDemand)| {
+        let wants_more = |(set, demand): (&SetRun, &SetDemand)| {
             set.size < demand.spec.count && (demand.is_elastic() || set.granted == 0)
         };
         self.run.stage != Stage::Stopping && self.run.sets.iter().zip(&self.run.demand.sets).any(wants_more)
@@ -47,17 +47,17 @@ impl Upkeep<'_> {
         let mut grown = self.start_members(&demand.root, &standing);
         let standing = self.run.standing().unwrap_or(standing);
         for (index, set) in demand.sets.iter().enumerate() {
-            let lacking = set.spec.count - self.run.sets[index].size;
-            if !(standing[index] && matches!(set.spec.sizing, Sizing::Elastic { .. })) {
+            if !(standing[index] && set.is_elastic()) {
                 continue;
             }
-            let extra = |strides: u64| {
+            let (size, stride) = (self.run.sets[index].size, set.stride());
+            let extra = |slices: u64| {
                 let mut extra = vec![0; demand.sets.len()];
-                extra[index] = lacking.min((strides as u32).saturating_mul(set.stride()));
+                extra[index] = (size / stride + slices as u32).saturating_mul(stride).min(set.spec.count) - size;
                 extra
             };
-            let most = u64::from(lacking.div_ceil(set.stride()));
-            if let Some((extra, mend)) = largest_that_fits(most, |strides| self.afford(extra(strides))) {
+            let most = if size < set.spec.count { set.spec.count.div_ceil(stride) - size / stride } else { 0 };
+            if let Some((extra, mend)) = largest_that_fits(most.into(), |slices| self.afford(extra(slices))) {
                 self.add(&extra, mend);
                 grown = true;
             }
@@ -76,11 +76,11 @@ impl Upkeep<'_> {
                 }
                 _ if child.sets().any(|set| standing[set] || self.run.sets[set].size > 0) => continue,
                 Child::Group(inner) => smallest_sizes(&demand, inner).0,
-                Child::Set(set) => vec![
-                    (0..demand.sets.len())
-                        .map(|each| if each == *set { demand.sets[each].floor() } else { 0 })
-                        .collect(),
-                ],
+                Child::Set(set) => {
+                    let mut way = vec![0; demand.sets.len()];
+                    way[*set] = demand.sets[*set].floor();
+                    vec![way]
+                }
             };
             let mut ways = ways.into_iter().filter(|way: &Sizes| way.iter().any(|size| *size > 0));
             if let Some((extra, mend)) = ways.find_map(|way| self.afford(way)) {
@@ -110,11 +110,13 @@ impl Upkeep<'_> {
         if self.run.demand.mode == Mode::Quota {
             return Some((extra, Mend::new()));
         }
+        let in_use = self.run.sets.iter().map(|set| set.slots.in_use());
+        if in_use.chain(extra.iter().copied()).map(u64::from).sum::<u64>() > MAX_GANG_PODS {
+            return None;
+        }
         let mut slots = Vec::new();
         for (set, (of, pods)) in self.run.sets.iter_mut().zip(&extra).enumerate() {
-            let length =
-                Some(of.slots.in_use().saturating_add(*pods)).filter(|length| u64::from(*length) <= MAX_GANG_PODS)?;
-            of.slots.extend_to(length);
+            of.slots.extend_to(of.slots.in_use() + pods);
             let unused = of.slots.iter().filter(|(_, slot)| slot.room == Room::Unused);
             slots.extend(unused.take(*pods as usize).map(|(index, _)| SlotRef { set, index }));
         }

@@ -14,10 +14,10 @@ pub use self::upkeep::Upkeep;
 use crate::admit::SetPlan;
 use crate::catalog::Catalog;
 use crate::cluster::{Cluster, Shape, Site, SlotRef};
-use crate::demand::Demand;
+use crate::demand::{Demand, SetDemand, Tally};
 use crate::quota::{AccountId, Currency, Ledger};
 use crate::wake::Wake;
-use crate::{Admission, Amount, Charge, Grant, MAX_GANG_PODS, Mode, Name, Rejection, Time, Total};
+use crate::{Admission, Amount, Charge, Grant, MAX_GANG_PODS, Mode, Name, Rejection, SlotView, Time, Total};
 
 pub struct Run {
     pub demand: Arc<Demand>,
@@ -105,14 +105,19 @@ impl Run {
         (0..self.sets.len()).for_each(|set| self.resize(ledger, set, 0));
     }
 
-    /// Follows a change in counts or shapes. A gang whose pod sets changed keeps the old ones until it is requeued.
+    /// Follows a change in counts or shapes. A gang whose structure changed keeps the old one until it is requeued.
     pub fn update(&mut self, ledger: &mut Ledger, demand: Arc<Demand>) {
-        let names = |demand: &Demand| demand.sets.iter().map(|set| set.spec.name.clone()).collect::<Vec<_>>();
-        if demand.mode != self.demand.mode || names(&demand) != names(&self.demand) {
+        if !demand.has_the_structure_of(&self.demand) {
             return;
         }
         for (index, set) in demand.sets.iter().enumerate() {
-            self.sets[index].stand_in = set.shape.clone();
+            let run = &mut self.sets[index];
+            run.stand_in = set.shape.clone();
+            // Pods that were given back are not had again by raising the count, here or after a restart.
+            if run.size < run.granted.min(set.spec.count) && self.stage != Stage::Stopping {
+                (run.granted, self.moved) = (run.size, true);
+                run.slots.forget_unused();
+            }
             self.resize(ledger, index, self.sets[index].size.min(set.spec.count));
         }
         self.demand = demand;
@@ -137,16 +142,38 @@ impl Run {
 
     /// Which sets have their minimum, or `None` if the gang does not.
     fn standing(&self) -> Option<Vec<bool>> {
-        let tally = self.sets.iter().zip(&self.demand.sets).map(|(set, demand)| {
-            let pods =
-                if self.demand.mode == Mode::Nodes { set.slots.in_use() - set.slots.missing() } else { set.size };
-            (pods, if set.size == 0 || demand.is_elastic() { demand.floor() } else { set.size })
-        });
-        self.demand.standing(&tally.collect::<Vec<_>>())
+        let tally = |set: &SetRun| match self.demand.mode {
+            Mode::Quota => Tally { granted: set.granted, size: set.size, placed: set.size },
+            Mode::Nodes => Tally {
+                granted: set.granted,
+                size: set.size.min(set.slots.in_use()),
+                placed: set.slots.in_use() - set.slots.missing(),
+            },
+        };
+        self.demand.standing(&self.sets.iter().map(tally).collect::<Vec<_>>())
+    }
+
+    /// Whether a set has more slots than it has use for.
+    pub fn has_surplus(&self, set: usize) -> bool {
+        self.sets[set].slots.in_use() > self.sets[set].size
+    }
+
+    pub fn views(&self, cluster: &Cluster) -> Vec<SlotView> {
+        let view = |(at, slot): (SlotRef, Slot)| {
+            let claim = cluster.claim(slot.room.claim()?);
+            Some(SlotView {
+                pod_set: self.demand.sets[at.set].spec.name.clone(),
+                index: at.index,
+                node: cluster.node(claim.node).name.clone(),
+                shape: claim.shape.pod.clone(),
+                pod: slot.pod,
+            })
+        };
+        self.slots().filter_map(view).collect()
     }
 
     pub fn admission(&self, cluster: &Cluster, catalog: &Catalog) -> Admission {
-        let grant = |(set, demand): (&SetRun, &crate::demand::SetDemand)| Grant {
+        let grant = |(set, demand): (&SetRun, &SetDemand)| Grant {
             name: demand.spec.name.clone(),
             count: set.granted,
             charges: (set.charges.iter())

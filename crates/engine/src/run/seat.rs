@@ -8,7 +8,7 @@ use crate::place::{Rules, could_replace};
 use crate::{NodeFilter, PodId, PodShape};
 
 impl Upkeep<'_> {
-    /// Gives slots to the members that have none, bound ones first, and drops the slots that no pod will need.
+    /// Gives slots to the members that have none, bound ones first.
     pub fn seat_pods(&mut self) {
         let mut unseated = self.pods.restless(self.id);
         unseated.retain(|id| self.pods[*id].seat.is_none());
@@ -16,10 +16,14 @@ impl Upkeep<'_> {
         for id in unseated {
             self.seat(id);
         }
+    }
+
+    /// Drops the slots that the gang is no longer charged for. Only a bound pod keeps one.
+    pub fn trim(&mut self) {
         for set in 0..self.run.sets.len() {
-            while self.run.sets[set].slots.in_use() > self.run.sets[set].size
-                && let Some(index) = self.run.sets[set].slots.most_spare()
-            {
+            while self.run.has_surplus(set) {
+                let slots = &self.run.sets[set].slots;
+                let Some(index) = slots.most_spare().or_else(|| slots.most_spare_unfilled()) else { break };
                 self.vacate(SlotRef { set, index }, Room::Unused);
             }
         }

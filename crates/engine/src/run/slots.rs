@@ -80,6 +80,12 @@ impl Slots {
         std::mem::replace(&mut self.nodes[index as usize], node.cloned()).as_ref() != node
     }
 
+    /// Takes the slots that are not in use off the record.
+    pub fn forget_unused(&mut self) {
+        let slots = self.nodes.iter_mut().zip(&self.slots);
+        slots.filter(|(_, slot)| slot.room == Room::Unused).for_each(|(node, _)| *node = None);
+    }
+
     pub fn recorded(&self) -> Vec<Name> {
         self.nodes.iter().flatten().cloned().collect()
     }
@@ -101,5 +107,11 @@ impl Slots {
         let roomless =
             (self.missing > 0).then(|| self.free().rev().find(|index| self.get(*index).room == Room::Missing));
         roomless.flatten().or_else(|| self.free().next_back())
+    }
+
+    /// The slot that is least missed among those whose pod is not bound yet.
+    pub fn most_spare_unfilled(&self) -> Option<u32> {
+        let last = |wanted: fn(Room) -> bool| self.iter().rfind(|(_, slot)| wanted(slot.room)).map(|(index, _)| index);
+        last(|room| room == Room::Missing).or_else(|| last(|room| matches!(room, Room::Held(_))))
     }
 }

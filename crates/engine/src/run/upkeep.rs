@@ -8,7 +8,7 @@ use crate::cluster::{Cluster, Holder, NodeId, Shape, SlotRef};
 use crate::gang::Lessons;
 use crate::pods::{Pods, Refusals};
 use crate::quota::Ledger;
-use crate::{Failure, GangId, Mode, Name, PodId, Rejection, Time};
+use crate::{Failure, GangId, Mode, Name, PodId, PodPhase, Rejection, Time};
 
 /// A real pod can upset a new plan twice before it is planned for exactly.
 const ROUNDS: usize = 4;
@@ -45,6 +45,7 @@ impl Upkeep<'_> {
             return Ok(Progress::default());
         }
         self.seat_pods();
+        self.trim();
         if std::mem::take(&mut self.run.check_bounds) {
             self.drop_strays();
         }
@@ -65,8 +66,6 @@ impl Upkeep<'_> {
                 Ok(self.bind(&standing))
             }
             (None, Some(cause)) => self.fall_short(cause),
-            // It has every slot that it was granted, and can ask for no more.
-            (None, None) if self.run.missing() == 0 => Ok(self.bind(&vec![true; self.run.sets.len()])),
             (None, None) => Ok(Progress { binds: Vec::new(), alarm: Some(self.now + FIRST_RETRY) }),
         }
     }
@@ -87,8 +86,10 @@ impl Upkeep<'_> {
         for id in self.pods.restless(self.id) {
             let pod = &self.pods[id];
             let Some((at, Room::Held(claim))) = pod.seat.map(|at| (at, self.run.slot(at).room)) else { continue };
-            if let Some(retry_at) = pod.refusals.map(|refusals| refusals.retry_at).filter(|time| *time > self.now) {
-                progress.alarm = Some(progress.alarm.map_or(retry_at, |alarm| alarm.min(retry_at)));
+            if let Some(refusals) = pod.refusals.filter(|refusals| refusals.retry_at > self.now) {
+                let deadline =
+                    Some(refusals.since + self.cluster.policy().repair_grace).filter(|time| *time > self.now);
+                progress.alarm = [progress.alarm, deadline, Some(refusals.retry_at)].into_iter().flatten().min();
             } else if standing[at.set] {
                 self.cluster.convert_claim(claim, pod.shape.clone(), Holder::Pod(id));
                 progress.binds.push((id, self.cluster.node(self.cluster.claim(claim).node).name.clone()));
@@ -124,7 +125,7 @@ impl Upkeep<'_> {
     fn check_refusals(&mut self) -> Result<(), Failure> {
         let refusals = self.pods.restless(self.id).into_iter().filter_map(|id| self.pods[id].refusals);
         let Some(worst) = refusals.max_by_key(|refusals| refusals.count) else { return Ok(()) };
-        let is_bound = |slot: Slot| slot.pod.is_some_and(|pod| self.pods[pod].spec.phase != crate::PodPhase::Pending);
+        let is_bound = |slot: Slot| slot.pod.is_some_and(|pod| self.pods[pod].spec.phase != PodPhase::Pending);
         let overdue = worst.count > TRIES_ON_A_NODE && worst.since + self.cluster.policy().repair_grace <= self.now;
         if overdue || (worst.count >= TRIES_WITH_NOTHING_BOUND && !self.run.slots().any(|(_, slot)| is_bound(slot))) {
             return Err(Failure::BindRefused { attempts: worst.count });

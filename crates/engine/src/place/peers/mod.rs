@@ -1,14 +1,18 @@
 //! Rules between pods, compiled for one search into counters that follow its every move.
 
-use std::collections::BTreeMap;
+mod compile;
+mod outlook;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
-use crate::cluster::{Appetite, ClaimId, Cluster, Column, Holder, NodeId, Shape, Sieve, Site};
+pub use self::outlook::Outlook;
+use crate::Exclusion;
+use crate::cluster::{Column, NodeId};
 use crate::store::Id;
-use crate::{Exclusion, Name, NodeFilter, PeerTerm, PodSelector, PodShape, Spread, Toleration};
 
 /// Which rules to compile.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,36 +30,6 @@ pub enum Rigor {
     Now,
     /// Could it, once more of the gang has been placed?
     Ever,
-}
-
-/// The pods that a counter counts.
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Counted {
-    MatchingAll(Vec<PodSelector>),
-    Holding(PeerTerm),
-    Using(Name),
-}
-
-impl Counted {
-    fn includes(&self, pod: &PodShape) -> bool {
-        match self {
-            Self::MatchingAll(selectors) => selectors.iter().all(|selector| selector.matches(&pod.identity)),
-            Self::Holding(term) => pod.peers.anti_affinity.contains(term),
-            Self::Using(volume) => pod.peers.sole_volumes.contains(volume),
-        }
-    }
-
-    fn existing(&self, cluster: &mut Cluster) -> Vec<ClaimId> {
-        match self {
-            Self::MatchingAll(selectors) => {
-                let mut claims = selectors.first().map(|first| cluster.selected(first)).unwrap_or_default();
-                claims.retain(|id| self.includes(&cluster.claim(*id).shape.pod));
-                claims
-            }
-            Self::Holding(term) => cluster.holders_of_term(term),
-            Self::Using(volume) => cluster.holders_of_volume(volume),
-        }
-    }
 }
 
 /// How many pods of some description each value of a node label has.
@@ -77,6 +51,10 @@ impl Counter {
         self.column.value(node).map(|value| self.counts.get(&value).copied().unwrap_or(0))
     }
 
+    fn has_domains(&self, domains: u32) -> bool {
+        self.counts.len() >= domains as usize
+    }
+
     fn in_scope(&self, node: NodeId) -> bool {
         self.scope.as_ref().is_none_or(|scope| scope.contains(node.index()))
     }
@@ -96,6 +74,7 @@ impl Counter {
     }
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Rule {
     Apart(usize, Exclusion),
     /// One counter for each term, all counting the same pods.
@@ -120,6 +99,14 @@ impl Rule {
     }
 }
 
+/// Kinds that have the same rules and are counted by the same ones, whatever else tells them apart.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Role {
+    first_kind: usize,
+    /// Whether affinity or a spread is involved. If not, a pod matters only to the nodes of its own domains.
+    pub lasting: bool,
+}
+
 #[derive(Default)]
 pub struct Peers {
     counters: Vec<Counter>,
@@ -129,118 +116,7 @@ pub struct Peers {
     feeds: Vec<Vec<usize>>,
 }
 
-struct Compiler<'a> {
-    cluster: &'a mut Cluster,
-    kinds: &'a [(&'a Arc<Shape>, &'a Sieve)],
-    known: FxHashMap<(Counted, Option<Name>), usize>,
-    peers: Peers,
-}
-
-impl Compiler<'_> {
-    fn rules_for(&mut self, pod: &PodShape, sieve: &Sieve, which: Rules) -> Vec<Rule> {
-        let mut rules = Vec::new();
-        for term in &pod.peers.anti_affinity {
-            let counter = self.shared(Counted::MatchingAll(vec![term.pods.clone()]), Some(&term.key));
-            rules.push(Rule::Apart(counter, Exclusion::PodAntiAffinity));
-        }
-        let of_the_gang = self.kinds.iter().flat_map(|(shape, _)| &shape.pod.peers.anti_affinity);
-        let of_the_gang = of_the_gang.filter(|term| term.pods.matches(&pod.identity));
-        let against: Vec<PeerTerm> = self.cluster.terms_against(&pod.identity).chain(of_the_gang).cloned().collect();
-        for term in against {
-            let counter = self.shared(Counted::Holding(term.clone()), Some(&term.key));
-            rules.push(Rule::Apart(counter, Exclusion::OthersAntiAffinity));
-        }
-        for volume in &pod.peers.sole_volumes {
-            rules.push(Rule::Apart(self.shared(Counted::Using(volume.clone()), None), Exclusion::VolumeInUse));
-        }
-        if which == Rules::All {
-            let terms = &pod.peers.affinity;
-            if !terms.is_empty() {
-                let counted = Counted::MatchingAll(terms.iter().map(|term| term.pods.clone()).collect());
-                rules.push(Rule::Together(
-                    terms.iter().map(|term| self.shared(counted.clone(), Some(&term.key))).collect(),
-                ));
-            }
-            rules.extend(pod.peers.spread.iter().map(|spread| self.even(pod, spread, sieve)));
-        }
-        rules
-    }
-
-    fn shared(&mut self, counted: Counted, key: Option<&Name>) -> usize {
-        let name = (counted, key.cloned());
-        if let Some(counter) = self.known.get(&name) {
-            return *counter;
-        }
-        let index = self.blank(&name.0, key, None);
-        for claim in name.0.existing(self.cluster) {
-            self.peers.counters[index].change(self.cluster.claim(claim).node, 1);
-        }
-        self.known.insert(name, index);
-        index
-    }
-
-    fn even(&mut self, pod: &PodShape, spread: &Spread, sieve: &Sieve) -> Rule {
-        let keys: Vec<_> = pod.peers.spread.iter().map(|each| self.cluster.column(Some(&each.term.key))).collect();
-        let eligible = self.cluster.eligible(&spread_sieve(spread, sieve));
-        let scope = eligible.nodes().filter(|node| keys.iter().all(|column| column.value(*node).is_some()));
-        let scope: FixedBitSet = scope.map(Id::index).collect();
-        let counted = Counted::MatchingAll(vec![spread.term.pods.clone()]);
-        let index = self.blank(&counted, Some(&spread.term.key), Some(scope.clone()));
-        let counter = &mut self.peers.counters[index];
-        counter.counts = scope.ones().filter_map(|node| Some((counter.column.value(NodeId::new(node))?, 0))).collect();
-        counter.histogram.insert(0, counter.counts.len() as u32);
-        for claim in counted.existing(self.cluster) {
-            let claim = self.cluster.claim(claim);
-            if claim.holder != Holder::Leaver {
-                counter.change(claim.node, 1);
-            }
-        }
-        Rule::Even { counter: index, max_skew: spread.max_skew, min_domains: spread.min_domains }
-    }
-
-    fn blank(&mut self, counted: &Counted, key: Option<&Name>, scope: Option<FixedBitSet>) -> usize {
-        let index = self.peers.counters.len();
-        let fed_by: Vec<usize> =
-            (0..self.kinds.len()).filter(|kind| counted.includes(&self.kinds[*kind].0.pod)).collect();
-        fed_by.iter().for_each(|kind| self.peers.feeds[*kind].push(index));
-        let (counts, histogram) = Default::default();
-        self.peers.counters.push(Counter {
-            column: self.cluster.column(key),
-            scope,
-            counts,
-            histogram,
-            total: 0,
-            fed_by,
-        });
-        index
-    }
-}
-
-/// Passes the nodes whose pods a spread counts.
-fn spread_sieve(spread: &Spread, pod: &Sieve) -> Sieve {
-    let mut filter = NodeFilter { tolerations: vec![Toleration::ALL], ..NodeFilter::default() };
-    let mut site = Site { flavors: Vec::new(), labels: Vec::new(), tolerations: Vec::new(), tree: Cluster::flat() };
-    if spread.honour_affinity {
-        (filter.selector, filter.affinity) = (pod.filter.selector.clone(), pod.filter.affinity.clone());
-        site.labels = pod.site.labels.clone();
-    }
-    if spread.honour_taints {
-        (filter.tolerations, site.tolerations) = (pod.filter.tolerations.clone(), pod.site.tolerations.clone());
-    }
-    Sieve { filter: Arc::new(filter), site: Arc::new(site), appetite: Appetite::Accelerated }
-}
-
 impl Peers {
-    pub fn new(cluster: &mut Cluster, kinds: &[(&Arc<Shape>, &Sieve)], which: Rules) -> Self {
-        let peers = Self { feeds: vec![Vec::new(); kinds.len()], ..Self::default() };
-        let mut compiler = Compiler { cluster, kinds, known: FxHashMap::default(), peers };
-        for (shape, sieve) in kinds {
-            let rules = compiler.rules_for(&shape.pod, sieve, which);
-            compiler.peers.rules.push(rules);
-        }
-        compiler.peers
-    }
-
     pub fn is_empty(&self) -> bool {
         self.counters.is_empty()
     }
@@ -261,7 +137,7 @@ impl Peers {
             }
             Rule::Even { counter, max_skew, min_domains } => {
                 let counter = &self.counters[*counter];
-                let enough = counter.counts.len() >= *min_domains as usize;
+                let enough = counter.has_domains(*min_domains);
                 let least = counter.histogram.keys().next().copied().filter(|_| enough).unwrap_or(0);
                 let own = u32::from(counter.fed_by.contains(&kind));
                 let lenient = rigor == Rigor::Ever && self.is_live(rule);
@@ -347,10 +223,22 @@ impl Peers {
         self.far_reaching().flat_map(|(_, rule)| rule.counters()).any(|id| self.counters[*id].column.unique)
     }
 
-    /// Whether the whereabouts of a kind's pods bear on other nodes.
-    pub fn reaches_far(&self, kind: usize) -> bool {
+    /// How the whereabouts of a kind's pods bear on other nodes, if they do.
+    pub fn role(&self, kind: usize) -> Option<Role> {
         let counts_it = |counter: &usize| self.counters[*counter].fed_by.contains(&kind);
-        self.far_reaching().any(|(owner, rule)| owner == kind || rule.counters().iter().any(counts_it))
+        let involved =
+            self.far_reaching().filter(|(owner, rule)| *owner == kind || rule.counters().iter().any(counts_it));
+        let lasting = involved.map(|(_, rule)| rule.depends_on_order()).max()?;
+        let alike =
+            |other: &usize| (&self.rules[*other], &self.feeds[*other]) == (&self.rules[kind], &self.feeds[kind]);
+        Some(Role { first_kind: (0..kind).find(alike).unwrap_or(kind), lasting })
+    }
+
+    /// The labels by which far-reaching rules keep the gang's pods apart.
+    pub fn repelling_columns(&self) -> Vec<&Column> {
+        let rules = self.far_reaching().filter(|(_, rule)| !rule.depends_on_order());
+        let counters: BTreeSet<usize> = rules.flat_map(|(_, rule)| rule.counters()).copied().collect();
+        counters.into_iter().map(|counter| &*self.counters[counter].column).collect()
     }
 
     /// Equal for two nodes if the same pods on either would have the same effect on the rest.
