@@ -16,6 +16,8 @@ pub mod review;
 mod selectors;
 mod shape;
 pub mod status;
+#[cfg(test)]
+mod tests;
 pub mod unsupported;
 pub mod volumes;
 pub mod wording;

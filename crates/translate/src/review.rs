@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::jobs::batch;
+use crate::obstacle::Closure;
 use crate::{queues, unsupported, wording};
 
 const DEFAULT_SCHEDULER: &str = "default-scheduler";
@@ -30,8 +31,7 @@ pub fn review(kind: &str, object: &Value, old: Option<&Value>, config: &Config) 
         "Job" => read(object, old).map(|(job, old)| review_job(&job, old.as_ref(), config)),
         "ClusterQueue" => checked(object, old, |queue: &ClusterQueue| {
             let name = queue.metadata.name.as_deref().unwrap_or_default();
-            let checks = queues::closure(queue)
-                .filter(|closure| matches!(closure, crate::obstacle::Closure::AdmissionChecks(_)));
+            let checks = queues::closure(queue).filter(|closure| matches!(closure, Closure::AdmissionChecks(_)));
             warnings(unsupported::cluster_queue(queue))
                 .into_iter()
                 .chain(checks.map(|each| wording::closure(name, &each)))

@@ -97,6 +97,22 @@ impl Conditions<'_> {
         self.list.iter().find(|condition| condition.type_ == name && condition.status == "True")
     }
 
+    /// Says whether an evicted Workload is back in its queue. One that was stopped is not until it is let go.
+    fn requeue(&mut self, on_hold: bool) {
+        let Some(cause) = self.holding(EVICTED).map(|evicted| evicted.reason.clone()) else { return };
+        let comeback = match cause.as_str() {
+            "Deactivated" => "Reactivated",
+            "ClusterQueueStopped" => "ClusterQueueRestarted",
+            "LocalQueueStopped" => "LocalQueueRestarted",
+            other => other,
+        };
+        if on_hold && comeback != cause {
+            self.set(REQUEUED, false, &cause, "The workload is kept out of its queue");
+        } else {
+            self.set(REQUEUED, true, comeback, "The workload is back in its queue");
+        }
+    }
+
     fn lapse(&mut self, name: &str, reason: &str, message: &str) {
         if self.holding(name).is_some() {
             self.set(name, false, reason, message);
@@ -129,17 +145,7 @@ impl<'a> Status<'a> {
         conditions.set(QUOTA_RESERVED, false, why.reason, &why.message);
         conditions.lapse(ADMITTED, "NoReservation", "The workload holds no quota");
         conditions.lapse(REPAIRING, "Released", "The workload was released");
-        let Some(cause) = conditions.holding(EVICTED).map(|evicted| evicted.reason.clone()) else { return };
-        let comeback = match cause.as_str() {
-            "Deactivated" => "Reactivated",
-            "ClusterQueueStopped" => "ClusterQueueRestarted",
-            "LocalQueueStopped" => "LocalQueueRestarted",
-            other => other,
-        };
-        match why.is_on_hold() && comeback != cause {
-            true => conditions.set(REQUEUED, false, &cause, "The workload is kept out of its queue"),
-            false => conditions.set(REQUEUED, true, comeback, "The workload is back in its queue"),
-        }
+        conditions.requeue(why.is_on_hold());
     }
 
     /// It holds quota, and its job may run. `shortfall` says why some of its pods cannot be bound for now.
@@ -151,6 +157,7 @@ impl<'a> Status<'a> {
             let reserved = format!("Quota is reserved in ClusterQueue {}", admission.cluster_queue);
             conditions.set(QUOTA_RESERVED, true, QUOTA_RESERVED, &reserved);
             conditions.set(ADMITTED, true, ADMITTED, message);
+            conditions.requeue(false);
             conditions.lapse(EVICTED, QUOTA_RESERVED, "The workload has been admitted again");
         }
         match shortfall {

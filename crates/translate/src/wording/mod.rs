@@ -15,6 +15,7 @@ const NO_ROOM: &str = "TopologyPlacementFailed";
 const NO_FLAVOR: &str = "NoMatchingFlavor";
 const ABOVE_MAXIMUM: &str = "ExceedsMaxQuota";
 const INADMISSIBLE: &str = "Inadmissible";
+const UNEXAMINED: &str = "PendingEvaluation";
 const WAITING: &str = "Waiting";
 
 /// Why a Workload holds no quota, as its `QuotaReserved` condition says it.
@@ -27,14 +28,14 @@ pub struct Explanation {
 }
 
 impl Explanation {
-    /// Whether somebody has stopped the Workload or its queue.
+    /// Whether somebody has stopped the Workload or its queue, or it is not known yet that nobody has.
     pub(crate) fn is_on_hold(&self) -> bool {
-        self.reason == SUSPENDED || self.reason == ON_HOLD
+        [SUSPENDED, ON_HOLD, UNEXAMINED].contains(&self.reason)
     }
 
     /// For a Workload that has just given its quota back, and has not been examined since.
     pub fn requeued() -> Self {
-        Self { reason: "PendingEvaluation", message: "The workload has given back its quota".to_owned() }
+        Self { reason: UNEXAMINED, message: "The workload has given back its quota".to_owned() }
     }
 
     /// Words an obstacle.

@@ -17,12 +17,15 @@ pub(super) fn shortfall(shortfall: &Shortfall) -> String {
     if !each.is_empty() {
         need += &format!(" of {}", list(&each));
     }
+    if let Some(level) = level {
+        need += &format!(" in one {level}");
+    }
     for slice in slices {
         need += &format!(", each {} in one {}", slice.size, slice.level);
     }
     let outcome = match (level, domain) {
-        (Some(level), Some(domain)) => format!(" in one {level}, and the best, {domain}, has room for {found}"),
-        (Some(level), None) => format!(" in one {level}, and none has room for any"),
+        (Some(_), Some(domain)) => format!(", and the best, {domain}, has room for {found}"),
+        (Some(_), None) => ", and none has room for any".to_owned(),
         (None, _) => format!(", and there is room for {found}"),
     };
     let mut causes: Vec<_> = excluded.iter().collect();
@@ -32,7 +35,10 @@ pub(super) fn shortfall(shortfall: &Shortfall) -> String {
     match (nodes, &causes[..]) {
         (0, _) => format!("{need}, and the cluster has no nodes"),
         (_, []) => format!("{need}{outcome}"),
-        _ => format!("{need}{outcome} (of {}: {})", counted(*nodes, "node"), causes.join("; ")),
+        _ => {
+            let then = if *found > 0 { "then, " } else { "" };
+            format!("{need}{outcome} ({then}of {}: {})", counted(*nodes, "node"), causes.join("; "))
+        }
     }
 }
 
