@@ -71,7 +71,8 @@ fn review_job(job: &Job, old: Option<&Job>, config: &Config) -> Review {
     let Some((spec, pod)) = job.spec.as_ref().and_then(|spec| Some((spec, spec.template.spec.as_ref()?))) else {
         return Review::default();
     };
-    if !batch::wants_queueing(&job.metadata, config) {
+    // A running Job that dropped its queue label would go on outside any quota.
+    if !old.into_iter().chain([job]).any(|job| batch::wants_queueing(&job.metadata, config)) {
         return Review::default();
     }
     let mut review = Review { faults: kueue::validate_job(job, old), ..Review::default() };

@@ -159,6 +159,8 @@ impl<'a> Status<'a> {
             conditions.set(ADMITTED, true, ADMITTED, message);
             conditions.requeue(false);
             conditions.lapse(EVICTED, QUOTA_RESERVED, "The workload has been admitted again");
+        } else if conditions.holding(ADMITTED).is_some_and(|admitted| admitted.message != message) {
+            conditions.set(ADMITTED, true, ADMITTED, message);
         }
         match shortfall {
             Some(message) => conditions.set(REPAIRING, true, "SlotsMissing", message),
