@@ -117,7 +117,20 @@ impl Reconciler {
                 self.outbox.touch(target.clone());
                 self.set_queueing(target, object);
             }
-            _ => self.set_surroundings(target, object),
+            Kind::PersistentVolumeClaim => {
+                if put(&mut self.store.claims, key, as_kind!(object, PersistentVolumeClaim).as_ref().map(Claim::new)) {
+                    self.spread_volume_change(Some(&key.namespace));
+                }
+            }
+            Kind::PersistentVolume => {
+                self.set_volume(&key.name, as_kind!(object, PersistentVolume).as_ref().map(Volume::new))
+            }
+            Kind::Namespace
+            | Kind::LimitRange
+            | Kind::RuntimeClass
+            | Kind::PriorityClass
+            | Kind::WorkloadPriorityClass => self.set_surroundings(target, object),
+            Kind::Event => {}
         }
     }
 
@@ -179,18 +192,11 @@ impl Reconciler {
                     .map(|class| PodPriority { value: class.value, is_default: class.global_default == Some(true) });
                 put(&mut store.pod_priorities, name, priority)
             }
-            Kind::WorkloadPriorityClass => put(
+            _ => put(
                 &mut store.workload_priorities,
                 name,
                 as_kind!(object, WorkloadPriorityClass).map(|class| class.value),
             ),
-            Kind::PersistentVolumeClaim => {
-                if put(&mut store.claims, key, as_kind!(object, PersistentVolumeClaim).as_ref().map(Claim::new)) {
-                    self.spread_volume_change(Some(&key.namespace));
-                }
-                return;
-            }
-            _ => return self.set_volume(name, as_kind!(object, PersistentVolume).as_ref().map(Volume::new)),
         };
         let namespace = match kind {
             Kind::Namespace => Some(&**name),

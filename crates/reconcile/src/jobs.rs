@@ -7,7 +7,7 @@ use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use muster_api::kueue::{Admission, Workload};
 use muster_translate::jobs::batch::{self, Progress, QueuedJob};
-use muster_translate::{Surroundings, label_selector};
+use muster_translate::{Surroundings, label_selector, meta};
 use rustc_hash::FxHashSet;
 
 use crate::journal::{Note, Tone};
@@ -16,6 +16,9 @@ use crate::outbox::{Errand, Urgency};
 use crate::store::{replace, within};
 use crate::workloads::Clearance;
 use crate::{Action, Key, Kind, Patch, Reconciler};
+
+/// The garbage collector's finalizer on an object whose dependents are to outlive it.
+const ORPHAN: &str = "orphan";
 
 /// A Job that asks to be queued.
 pub struct JobRecord {
@@ -30,6 +33,13 @@ pub struct JobRecord {
 }
 
 impl JobRecord {
+    /// Whether a Workload can be made from it as it stands: it is at rest, with the template that its user wrote.
+    pub fn needs_a_workload(&self) -> bool {
+        let facts = &self.facts;
+        let at_rest = facts.suspended && !facts.is_injected();
+        at_rest && facts.progress == Progress::Ongoing && facts.prebuilt_workload().is_none()
+    }
+
     /// Its template without what starting it added, as far as that is known.
     pub fn original(&self, workload: Option<&Workload>) -> Option<Arc<PodTemplateSpec>> {
         let from_workload = || Some(Arc::new(self.facts.original_template(&workload?.spec.pod_sets.first()?.template)));
@@ -68,6 +78,11 @@ impl Jobs {
 
     pub fn claimants(&self, workload: &Key) -> impl Iterator<Item = &Key> + use<'_> {
         self.claimants.get(workload).into_iter().flatten()
+    }
+
+    /// Whether a Job is being deleted without its dependents.
+    pub fn is_orphaning(&self, key: &Key) -> bool {
+        self.get(key).is_some_and(|job| meta::has_finalizer(&job.facts.metadata, ORPHAN))
     }
 
     fn uid(&self, key: &Key) -> Option<&str> {

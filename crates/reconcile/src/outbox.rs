@@ -146,7 +146,7 @@ impl Outbox {
     }
 
     /// Whether an urgent write is under way.
-    pub fn is_busy(&self) -> bool {
+    fn is_busy(&self) -> bool {
         self.flights.len() > self.leisurely_flights
     }
 

@@ -69,10 +69,9 @@ impl Reconciler {
             Life::Outside(Some(obstacle)) => wait(&mut status, &Explanation::of_obstacle(obstacle)),
             Life::Waiting(Some(why)) => wait(&mut status, why),
             Life::Admitted(grant) if reserved || !grant.recorded => {
-                let message =
-                    (!workload.is_true(ADMITTED)).then(|| admitted_message(entry, workload, owner, &grant.record));
-                status.admit(&grant.record, message.as_deref().unwrap_or_default(), grant.shortfall.as_deref());
-                if let Some(message) = message {
+                let message = admitted_message(entry, workload, owner, &grant.record);
+                status.admit(&grant.record, &message, grant.shortfall.as_deref());
+                if !workload.is_true(ADMITTED) {
                     let reserved = format!("Quota is reserved in ClusterQueue {}", grant.record.cluster_queue);
                     notes.extend([
                         note(Tone::Normal, QUOTA_RESERVED, &reserved),

@@ -9,6 +9,7 @@ use muster_translate::{admission, meta};
 use super::situation::{Activity, Halt, Owner, Situation};
 use super::{Entry, Fate, Grant, Life, Seats};
 use crate::journal::{Note, Tone};
+use crate::object::version;
 use crate::{Key, Kind, Reconciler, Subject};
 
 /// An entry, with what it takes to tell the engine of it.
@@ -129,7 +130,7 @@ impl Reconciler {
         stale.sort_by_cached_key(|key| match self.owner(key) {
             Owner::Job(job) => (meta::created(&job.facts.metadata), job.arrival),
             _ => self.workloads.get(key).map_or((None, 0), |workload| {
-                (meta::created(&workload.metadata), crate::object::version(&workload.metadata).unwrap_or(0))
+                (meta::created(&workload.metadata), version(&workload.metadata).unwrap_or(0))
             }),
         });
         for key in &stale {
@@ -242,11 +243,9 @@ impl Reconciler {
                 Life::Admitted(Grant { record, recorded: grant.recorded, shortfall: None })
             }
             (Decision::Wait(_, reason), Life::Admitted(grant)) => {
-                entry
-                    .job
-                    .clone()
-                    .into_iter()
-                    .for_each(|job| self.pods.keys_of(&job).for_each(|pod| self.outbox.touch(Kind::Pod.at(pod))));
+                for pod in entry.job.iter().flat_map(|job| self.pods.keys_of(job)) {
+                    self.outbox.touch(Kind::Pod.at(pod));
+                }
                 Life::Admitted(Grant { shortfall: Some(Explanation::of_reason(&reason, "").message), ..grant.clone() })
             }
             (Decision::Wait(_, reason), Life::Waiting(_)) => Life::Waiting(Some(self.word(key, entry, &reason))),

@@ -1,7 +1,7 @@
 //! Reads, from the objects alone, where a Workload stands.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use muster_api::kueue::{Admission, StopPolicy, Workload, keys};
+use muster_api::kueue::{Admission, PodSetRequest, StopPolicy, Workload, keys};
 use muster_engine::{GangSpec, Name, Time};
 use muster_translate::gang::{self, Pods};
 use muster_translate::jobs::batch::{self, Progress};
@@ -19,8 +19,10 @@ use crate::{Key, Kind, Reconciler};
 #[derive(Clone, Copy)]
 pub enum Owner<'a> {
     Job(&'a JobRecord),
-    /// It was made for a Job that is gone, or is no longer queued.
+    /// It was made for a Job that is gone, or is no longer queued, and goes with it.
     Departed,
+    /// It was made for a Job whose deletion was to leave its dependents behind.
+    Orphaned,
     /// Another controller, which stops its own pods and gives back the quota.
     Foreign,
     Nobody,
@@ -44,7 +46,7 @@ pub struct Situation {
     pub draft: Option<Box<Workload>>,
     pub record: Option<Admission>,
     pub spec: GangSpec,
-    pub requests: Vec<muster_api::kueue::PodSetRequest>,
+    pub requests: Vec<PodSetRequest>,
     pub mounts_claims: bool,
     pub obstacle: Option<Obstacle>,
     pub halt: Option<Halt>,
@@ -58,18 +60,20 @@ pub struct Situation {
 impl Reconciler {
     pub(super) fn owner(&self, key: &Key) -> Owner<'_> {
         let metadata = self.workloads.get(key).map(|workload| &workload.metadata);
-        let is_ours = metadata.is_some_and(|metadata| meta::label(metadata, keys::JOB_UID).is_some());
+        let is_ours = self.config.manage_batch_jobs
+            && metadata.is_some_and(|metadata| meta::label(metadata, keys::JOB_UID).is_some());
         let mut claimants = self.jobs.claimants(key).filter_map(|job| self.live_job(job));
         match metadata.and_then(meta::controller) {
             Some(owner) if batch::is_job(owner) => match claimants.find(|job| job.facts.uid() == owner.uid) {
                 Some(job) => Owner::Job(job),
+                None if is_ours && self.jobs.is_orphaning(&key.sibling(&owner.name)) => Owner::Orphaned,
                 None if is_ours => Owner::Departed,
                 None => Owner::Foreign,
             },
             Some(_) => Owner::Foreign,
             None => match claimants.min_by_key(|job| job.arrival) {
                 Some(job) => Owner::Job(job),
-                None if is_ours => Owner::Departed,
+                None if is_ours => Owner::Orphaned,
                 None => Owner::Nobody,
             },
         }
@@ -80,7 +84,7 @@ impl Reconciler {
             Owner::Job(job) if self.has_stopped(job) => Activity::Stopped,
             Owner::Job(job) if job.facts.progress == Progress::WindingDown => Activity::WindingDown,
             Owner::Job(_) | Owner::Foreign => Activity::Running,
-            Owner::Departed | Owner::Nobody => Activity::Stopped,
+            Owner::Departed | Owner::Orphaned | Owner::Nobody => Activity::Stopped,
         }
     }
 
@@ -89,14 +93,7 @@ impl Reconciler {
         let (stored, owner) = (self.workloads.get(key), self.owner(key));
         let fate = stored.and_then(|stored| fate(stored, owner));
         let job = if let Owner::Job(job) = owner { Some(job) } else { None };
-        let needs_one = |job: &JobRecord| {
-            let facts = &job.facts;
-            facts.prebuilt_workload().is_none()
-                && facts.progress == Progress::Ongoing
-                && facts.suspended
-                && !facts.is_injected()
-        };
-        let wanted = job.filter(|job| fate.is_none() && (stored.is_some() || needs_one(job)));
+        let wanted = job.filter(|job| fate.is_none() && (stored.is_some() || job.needs_a_workload()));
         let (wanted, of_job) =
             wanted.map(|job| jobs::workload::wanted(&job.facts, stored, &self.config, &self.store)).unzip();
         let workload = wanted.as_ref().or(stored)?;
@@ -159,8 +156,8 @@ fn fate(workload: &Workload, owner: Owner) -> Option<Fate> {
     let reserved = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
     match owner {
         _ if deleting => Some(Fate::Leaving),
-        Owner::Departed if meta::controller(metadata).is_some() => Some(Fate::Leaving),
-        Owner::Departed => Some(Fate::Finishing(Ending::OwnerNotFound)),
+        Owner::Departed => Some(Fate::Leaving),
+        Owner::Orphaned => Some(Fate::Finishing(Ending::OwnerNotFound)),
         Owner::Job(job) => match &job.facts.progress {
             Progress::Ended(ending) => Some(Fate::Finishing(ending.clone())),
             _ if job.facts.matches(workload) => None,

@@ -1,0 +1,5 @@
+//! Orders of events that a real API server cannot be made to produce, and sizes that it would take too long over.
+
+mod bench;
+mod races;
+mod writes;
