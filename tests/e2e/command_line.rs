@@ -1,0 +1,96 @@
+//! Arguments, exit statuses, messages and probes.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::process::Command;
+
+use crate::fixture::*;
+
+const MANIFEST: &str = "
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ResourceFlavor
+metadata: {name: any}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ClusterQueue
+metadata: {name: all}
+spec:
+  namespaceSelector: {}
+  resourceGroups:
+  - coveredResources: [cpu]
+    flavors: [{name: any, resources: [{name: cpu, nominalQuota: 4}]}]
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: LocalQueue
+metadata: {name: main}
+spec: {clusterQueue: all}
+---
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: hello
+  labels: {kueue.x-k8s.io/queue-name: main}
+  annotations: {muster.dev/expected-runtime: 1s}
+spec:
+  template:
+    spec:
+      restartPolicy: Never
+      containers: [{name: main, image: hello, resources: {requests: {cpu: 1}}}]
+";
+
+/// Runs Muster in a folder that holds `input.yaml` and no kubeconfig. Returns its exit status, output and errors.
+fn muster(arguments: &str, input: &str) -> (i32, String, String) {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("input.yaml"), input).unwrap();
+    let output = Command::new(MUSTER).args(arguments.split_whitespace()).current_dir(&folder).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+}
+
+#[test]
+fn the_sandbox_runs_a_manifest_to_its_end() {
+    binaries();
+    let (status, output, errors) = muster("sandbox input.yaml", MANIFEST);
+    assert_eq!(status, 0, "{output}{errors}");
+    assert_says(&output, "hello");
+}
+
+#[test]
+fn wrong_usage_exits_with_2() {
+    for arguments in ["", "launch", "sandbox --fast", "run --kubeconfig absent --listen nowhere"] {
+        let (status, output, errors) = muster(arguments, "");
+        assert_eq!((status, &*output), (2, ""), "{arguments}");
+        assert_says(&errors, "help");
+    }
+}
+
+#[test]
+fn a_bad_configuration_exits_with_1_naming_the_file_and_the_field() {
+    for command in ["run --kubeconfig absent", "sandbox"] {
+        let (status, _, errors) = muster(&format!("{command} --config input.yaml"), "repairGrace: soon");
+        assert_eq!(status, 1);
+        assert_says(&errors, "input.yaml");
+        assert_says(&errors, "repairGrace");
+    }
+}
+
+#[test]
+fn each_setting_without_effect_is_warned_about() {
+    let config =
+        "{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration, clientConnection: {qps: 5, burst: 9}}";
+    let (status, _, errors) = muster("run --kubeconfig absent --config input.yaml", config);
+    assert_says(&errors, "the setting clientConnection.qps has no effect");
+    assert_says(&errors, "the setting clientConnection.burst has no effect");
+    assert_says(&errors, "cannot use the kubeconfig");
+    assert_eq!(status, 1);
+}
+
+#[test]
+fn the_probes_answer() {
+    for (path, status) in [("/healthz", "200"), ("/readyz", "200"), ("/other", "404")] {
+        let (mut stream, mut reply) = (TcpStream::connect(probe_address()).unwrap(), String::new());
+        stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).unwrap();
+        stream.read_to_string(&mut reply).unwrap();
+        assert_eq!(reply.split(' ').nth(1), Some(status), "{path}");
+    }
+}
