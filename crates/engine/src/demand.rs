@@ -46,8 +46,7 @@ pub struct Unit {
 /// The pods of one set of an admitted gang.
 #[derive(Clone, Copy)]
 pub struct Tally {
-    pub granted: u32,
-    /// Those that it still has use for.
+    /// Those that it was granted and still has use for.
     pub size: u32,
     /// Those that have room.
     pub placed: u32,
@@ -175,9 +174,9 @@ impl Demand {
         stands.then_some(pods)
     }
 
-    /// Whether a member was given pods, or needs none.
+    /// Whether a member has pods, or needs none.
     fn has_started(&self, child: &Child, tallies: &[Tally]) -> bool {
-        tallies[child.sets()].iter().any(|tally| tally.granted > 0)
+        tallies[child.sets()].iter().any(|tally| tally.size > 0)
             || match child {
                 Child::Group(inner) => self.starting_pods(inner, &|_| 0).is_some(),
                 Child::Set(set) => self.sets[*set].floor() == 0,

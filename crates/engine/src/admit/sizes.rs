@@ -64,7 +64,7 @@ impl Enumeration<'_> {
         };
         let demand = &self.demand.sets[set];
         let whole_slices = at_least.next_multiple_of(u64::from(demand.stride())).min(u64::from(demand.spec.count));
-        let size = (whole_slices as u32).max(demand.floor());
+        let size = if at_least <= demand.floor().into() { demand.floor() } else { whole_slices as u32 };
         vec![Way { sizes: vec![(set, size)], members: 0, pods: u64::from(size) }]
     }
 

@@ -143,12 +143,10 @@ impl Run {
     /// Which sets have their minimum, or `None` if the gang does not.
     fn standing(&self) -> Option<Vec<bool>> {
         let tally = |set: &SetRun| match self.demand.mode {
-            Mode::Quota => Tally { granted: set.granted, size: set.size, placed: set.size },
-            Mode::Nodes => Tally {
-                granted: set.granted,
-                size: set.size.min(set.slots.in_use()),
-                placed: set.slots.in_use() - set.slots.missing(),
-            },
+            Mode::Quota => Tally { size: set.size, placed: set.size },
+            Mode::Nodes => {
+                Tally { size: set.size.min(set.slots.in_use()), placed: set.slots.in_use() - set.slots.missing() }
+            }
         };
         self.demand.standing(&self.sets.iter().map(tally).collect::<Vec<_>>())
     }

@@ -107,6 +107,9 @@ pub struct Role {
     pub lasting: bool,
 }
 
+/// For each far-reaching counter, a node's domain (or its count, if it is a domain by itself) and whether it counts.
+pub type Likeness = Vec<(Option<u32>, bool)>;
+
 #[derive(Default)]
 pub struct Peers {
     counters: Vec<Counter>,
@@ -241,8 +244,13 @@ impl Peers {
         counters.into_iter().map(|counter| &*self.counters[counter].column).collect()
     }
 
+    /// Which of the rules' labels a node has.
+    pub fn keys_of(&self, node: NodeId) -> Vec<bool> {
+        self.counters.iter().map(|counter| counter.column.value(node).is_some()).collect()
+    }
+
     /// Equal for two nodes if the same pods on either would have the same effect on the rest.
-    pub fn likeness(&self, node: NodeId) -> Vec<(Option<u32>, bool)> {
+    pub fn likeness(&self, node: NodeId) -> Likeness {
         let counters = self.far_reaching().flat_map(|(_, rule)| rule.counters()).map(|id| &self.counters[*id]);
         let mark =
             |counter: &Counter| if counter.column.unique { counter.count(node) } else { counter.column.value(node) };

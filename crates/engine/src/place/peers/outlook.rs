@@ -20,18 +20,20 @@ struct Watch {
     counter: usize,
     /// The kinds that have the rule. Others that it counts are helpers.
     owners: Vec<usize>,
+    /// By domain, the position after its last stop.
+    ends: FxHashMap<u32, usize>,
     test: Test,
 }
 
 enum Test {
     /// Each domain with an owner needs a pod that was there or a helper, except for that of a first pod.
-    Company { first_pods: u32 },
+    Company { first_pod: bool },
     /// The emptiest domain must be able to catch up with the fullest that has an owner.
     Balance {
         max_skew: u32,
         min_domains: u32,
-        /// The emptiest domains, each with the position after its last stop. Any other that lags, lags with all these.
-        emptiest: Vec<(u32, usize)>,
+        /// One more of the emptiest domains than there are pods: if any other lags, too many do.
+        emptiest: Vec<u32>,
     },
 }
 
@@ -49,21 +51,20 @@ impl Outlook {
         for (kind, rule) in peers.far_reaching().filter(|(_, rule)| rule.depends_on_order()) {
             owners.entry(rule).or_default().push(kind);
         }
-        let watches = owners.iter().flat_map(|(rule, owners)| {
-            rule.counters().iter().map(move |&counter| {
-                let test = match **rule {
-                    Rule::Even { max_skew, min_domains, .. } => Test::Balance {
-                        max_skew,
-                        min_domains,
-                        emptiest: emptiest(&peers.counters[counter], stops, pods),
-                    },
-                    _ => Test::Company {
-                        first_pods: owners.iter().any(|kind| peers.is_first(*kind, rule.counters())).into(),
-                    },
-                };
-                Watch { counter, owners: owners.clone(), test }
-            })
-        });
+        let watch = |rule: &Rule, owners: &Vec<usize>, index: usize| {
+            let counter = &peers.counters[index];
+            let ends = stops.iter().zip(1..).filter_map(|(node, end)| Some((counter.column.value(*node)?, end)));
+            let ends = ends.collect();
+            let test = match *rule {
+                Rule::Even { max_skew, min_domains, .. } => {
+                    Test::Balance { max_skew, min_domains, emptiest: emptiest(counter, &ends, pods) }
+                }
+                _ => Test::Company { first_pod: owners.iter().any(|kind| peers.is_first(*kind, rule.counters())) },
+            };
+            Watch { counter: index, owners: owners.clone(), ends, test }
+        };
+        let watches =
+            owners.iter().flat_map(|(rule, owners)| rule.counters().iter().map(|id| watch(rule, owners, *id)));
         Self(watches.collect())
     }
 
@@ -77,12 +78,15 @@ impl Outlook {
         self.0.iter().any(|watch| {
             let counter = &peers.counters[watch.counter];
             let count = |value: &u32| counter.counts.get(value).copied().unwrap_or(0);
+            let is_passed = |value: &u32| watch.ends.get(value).is_none_or(|end| *end <= position);
             let used = watch.used(counter, log);
             match &watch.test {
-                Test::Company { first_pods } => {
+                Test::Company { first_pod } => {
                     let helpers = counter.fed_by.iter().filter(|kind| !watch.owners.contains(kind));
                     let lonely = used.iter().filter(|domain| count(&domain.value) == domain.counted_owners);
-                    lonely.count() as u32 > first_pods + helpers.map(|kind| left[*kind]).sum::<u32>()
+                    let (first_pods, helpers) = (usize::from(*first_pod), helpers.map(|kind| left[*kind] as usize));
+                    lonely.clone().filter(|domain| is_passed(&domain.value)).count() > first_pods
+                        || lonely.count() > first_pods + helpers.sum::<usize>()
                 }
                 Test::Balance { max_skew, min_domains, emptiest } => {
                     let fullest = used.iter().map(|domain| count(&domain.value) - domain.helpers).max().unwrap_or(0);
@@ -91,7 +95,7 @@ impl Outlook {
                         counter.histogram.range(..level).map(|(n, values)| u64::from(level - n) * u64::from(*values));
                     (level > 0 && !counter.has_domains(*min_domains))
                         || gaps.sum::<u64>() > counter.fed_by.iter().map(|kind| u64::from(left[*kind])).sum()
-                        || emptiest.iter().any(|(value, end)| *end <= position && count(value) < level)
+                        || emptiest.iter().any(|value| is_passed(value) && count(value) < level)
                 }
             }
         })
@@ -119,11 +123,8 @@ impl Watch {
     }
 }
 
-fn emptiest(counter: &Counter, stops: &[NodeId], pods: u32) -> Vec<(u32, usize)> {
-    let ends = stops.iter().zip(1..).filter_map(|(node, end)| Some((counter.column.value(*node)?, end)));
-    let ends: FxHashMap<u32, usize> = ends.collect();
-    let end = |value| ends.get(value).copied().unwrap_or(0);
-    let mut domains: Vec<_> = counter.counts.iter().map(|(value, count)| (*count, end(value), *value)).collect();
+fn emptiest(counter: &Counter, ends: &FxHashMap<u32, usize>, pods: u32) -> Vec<u32> {
+    let mut domains: Vec<_> = counter.counts.iter().map(|(value, count)| (*count, ends.get(value), *value)).collect();
     domains.sort_unstable();
-    domains.into_iter().take(pods as usize + 1).map(|(_, end, value)| (value, end)).collect()
+    domains.into_iter().take(pods as usize + 1).map(|(.., value)| value).collect()
 }

@@ -4,11 +4,14 @@
 //! which pods remain, which domains are half used, and what far-reaching rules have counted. A state that failed from
 //! some node fails from every later one, so each state meets each node once: at most 3^n loads a node for n pods.
 
+mod stops;
+
 use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
+use self::stops::Stop;
 use super::peers::{Outlook, Role};
 use super::problem::{Body, Bound, Part, Problem};
 use super::trial::{FULL_REACH, Gauge, Move};
@@ -36,21 +39,15 @@ struct Fence {
     leaves: Vec<usize>,
 }
 
-/// A node that the search may use.
-struct Stop {
-    node: NodeId,
-    /// Equal for nodes that far-reaching rules cannot tell apart.
-    likeness: usize,
-    /// One past the last stop from which a pod here could repel another.
-    repels_until: usize,
-}
+type Loads = Vec<(usize, SmallVec<[Role; 1]>)>;
 
 #[derive(PartialEq, Eq, Hash)]
 struct State {
-    remaining: Vec<u32>,
+    remaining: SmallVec<[u32; 12]>,
     domains: Vec<Option<Spot>>,
     /// The placed pods that still bear on the rest, with the likeness of their nodes: by node if company matters.
-    loads: Vec<(usize, SmallVec<[Role; 1]>)>,
+    /// `None` stands for any.
+    loads: Option<Loads>,
 }
 
 struct Search<'a, 't> {
@@ -74,6 +71,8 @@ struct Search<'a, 't> {
     outlook: Outlook,
     /// The earliest position from which each state has failed.
     failed: FxHashMap<State, usize>,
+    /// How often a rule between pods has turned the search back. A failure in which none did holds whatever the loads.
+    objections: u64,
 }
 
 pub fn search(trial: &mut Trial, problem: &Problem) -> Outcome {
@@ -105,51 +104,11 @@ fn collect_fences(cluster: &Cluster, part: &Part, fences: &mut Vec<Fence>) {
     }
 }
 
-/// The nodes worth trying. Among nodes that no fence or rule tells apart, a kind needs no more than the gang has pods:
-/// whatever the other pods take, one of those is left untouched.
-fn choose_stops(trial: &Trial, fences: &[Fence], pods: u32) -> Vec<Stop> {
-    let cluster = &*trial.cluster;
-    let flat = cluster.tree(Cluster::flat());
-    let kinds = 0..trial.kinds.len();
-    let company_matters = trial.peers.company_matters();
-    let mut likenesses = FxHashMap::default();
-    let mut kept: FxHashMap<_, Vec<u32>> = FxHashMap::default();
-    let mut options = vec![0_u32; kinds.len()];
-    let mut stops = Vec::new();
-    for node in flat.nodes(flat.root()) {
-        let fitting: Vec<usize> = kinds.clone().filter(|kind| trial.fit(gauge(*kind), node) > 0).collect();
-        if fitting.is_empty() {
-            continue;
-        }
-        let (next, marks) = (likenesses.len(), trial.peers.likeness(node));
-        let likeness = *likenesses.entry(marks.clone()).or_insert(next);
-        let domains: Vec<Spot> = fences.iter().map(|fence| cluster.tree(fence.tree).around(node, fence.tier)).collect();
-        let counts = kept.entry((likeness, domains)).or_insert_with(|| vec![0; kinds.len()]);
-        if company_matters || fitting.iter().any(|kind| counts[*kind] < pods) {
-            fitting.iter().for_each(|kind| (counts[*kind], options[*kind]) = (counts[*kind] + 1, options[*kind] + 1));
-            stops.push((Stop { node, likeness, repels_until: 0 }, marks, fitting));
-        }
-    }
-    // Domains stay together, so that a half-used one is soon left behind; in each, the scarcest nodes fail first.
-    let tree = cluster.tree(fences.first().map_or(Cluster::flat(), |fence| fence.tree));
-    stops.sort_by_cached_key(|(stop, marks, fitting)| {
-        (tree.path(stop.node), marks.clone(), fitting.iter().map(|kind| options[*kind]).min())
-    });
-    let mut stops: Vec<Stop> = stops.into_iter().map(|(stop, ..)| stop).collect();
-    for column in trial.peers.repelling_columns() {
-        let ends: FxHashMap<_, usize> = stops.iter().map(|stop| column.value(stop.node)).zip(1..).collect();
-        for stop in stops.iter_mut().filter(|stop| column.value(stop.node).is_some()) {
-            stop.repels_until = stop.repels_until.max(ends[&column.value(stop.node)]);
-        }
-    }
-    stops
-}
-
 impl<'a, 't> Search<'a, 't> {
     fn new(trial: &'a mut Trial<'t>, problem: &Problem) -> Self {
         let mut fences = Vec::new();
         collect_fences(trial.cluster, &problem.root, &mut fences);
-        let stops = choose_stops(trial, &fences, problem.pods());
+        let stops = stops::choose(trial, &fences, problem.pods());
         let mut fences_of = vec![Vec::new(); problem.leaves.len()];
         let mut ends = FxHashMap::default();
         for (index, fence) in fences.iter().enumerate() {
@@ -178,6 +137,7 @@ impl<'a, 't> Search<'a, 't> {
             company_matters: trial.peers.company_matters(),
             outlook: Outlook::new(&trial.peers, &nodes, problem.pods()),
             failed: FxHashMap::default(),
+            objections: 0,
             fences_of,
             fences,
             stops,
@@ -194,13 +154,24 @@ impl<'a, 't> Search<'a, 't> {
         if start >= horizon {
             return false;
         }
-        let state = self.state(start);
-        let known = self.failed.get(&state).copied();
-        let found = match done {
-            true => known.is_none() && self.can_arrive(),
-            false => (start..horizon.min(known.unwrap_or(horizon))).any(|position| self.load(position, 0, false)),
+        let mut state = self.state();
+        let objections = self.objections;
+        let mut end = self.failed.get(&state).map_or(horizon, |known| horizon.min(*known));
+        state.loads = Some(self.loads(start));
+        if let Some(&known) = self.failed.get(&state).filter(|known| **known < end) {
+            (end, self.objections) = (known, objections + 1);
+        }
+        if start >= end {
+            return false;
+        }
+        let found = if done {
+            self.objections += 1;
+            self.can_arrive()
+        } else {
+            (start..end).any(|at| (at == start || !self.stops[at].is_twin) && self.load(at, 0, false))
         };
-        if !found && known.map_or(self.failed.len() < MAX_STATES, |known| start < known) {
+        state.loads.take_if(|_| self.objections == objections);
+        if !found && (self.failed.len() < MAX_STATES || self.failed.contains_key(&state)) {
             self.failed.insert(state, start);
         }
         found
@@ -220,9 +191,14 @@ impl<'a, 't> Search<'a, 't> {
         horizons.min().unwrap_or(0)
     }
 
-    fn state(&self, start: usize) -> State {
+    fn state(&self) -> State {
         let open = |fence: &&Fence| fence.leaves.iter().any(|leaf| self.remaining[*leaf] > 0);
-        let mut loads: Vec<(usize, SmallVec<[Role; 1]>)> = Vec::new();
+        let domains = self.fences.iter().filter(open).map(|fence| fence.domain).collect();
+        State { remaining: SmallVec::from_slice(&self.remaining), domains, loads: None }
+    }
+
+    fn loads(&self, start: usize) -> Loads {
+        let mut loads = Loads::new();
         let mut last_position = None;
         for (step, &position) in self.trial.log().iter().zip(&self.positions) {
             let stop = &self.stops[position];
@@ -236,8 +212,7 @@ impl<'a, 't> Search<'a, 't> {
             }
         }
         loads.sort_unstable();
-        let domains = self.fences.iter().filter(open).map(|fence| fence.domain).collect();
-        State { remaining: self.remaining.clone(), domains, loads }
+        loads
     }
 
     /// Tries every number of pods of `leaf` and of each later leaf on one stop, most first.
@@ -245,12 +220,15 @@ impl<'a, 't> Search<'a, 't> {
         if self.trial.budget.exhausted() {
             return false;
         }
-        let Some(&kind) = self.kinds.get(leaf) else { return used && self.resume(position + 1) };
+        let Some(leaf) = (leaf..self.kinds.len()).find(|leaf| self.remaining[*leaf] > 0) else {
+            return used && self.resume(position + 1);
+        };
+        let kind = self.kinds[leaf];
         let node = self.stops[position].node;
-        if self.remaining[leaf] > 0 && self.trial.fit(gauge(kind), node) > 0 && self.inside_fences(leaf, node) {
+        if self.inside_fences(leaf, node) && self.takes(position, kind) {
             let opened = self.open_fences(leaf, node);
             let mut pods = 0;
-            while self.remaining[leaf] > 0 && self.trial.fit(gauge(kind), node) > 0 && self.put(position, leaf) {
+            while self.remaining[leaf] > 0 && self.takes(position, kind) && self.put(position, leaf) {
                 pods += 1;
             }
             for _ in 0..pods {
@@ -264,6 +242,18 @@ impl<'a, 't> Search<'a, 't> {
         self.load(position, leaf + 1, used)
     }
 
+    fn takes(&mut self, position: usize, kind: usize) -> bool {
+        let (node, ahead) = (self.stops[position].node, &self.room_ahead[kind]);
+        if ahead[position] == ahead[position + 1] {
+            self.trial.budget.spend(1);
+            return false;
+        }
+        let takes = self.trial.fit(gauge(kind), node) > 0;
+        let is_repelled = !takes && self.trial.cluster.room(node, &self.trial.kinds[kind].shape) > 0;
+        self.objections += u64::from(is_repelled);
+        takes
+    }
+
     /// Puts one pod on a stop, unless the placement could then not be finished.
     fn put(&mut self, position: usize, leaf: usize) -> bool {
         let kind = self.kinds[leaf];
@@ -274,6 +264,7 @@ impl<'a, 't> Search<'a, 't> {
         self.trial.budget.spend(self.outlook.cost(self.trial.log()));
         let hopeless = self.outlook.is_hopeless(&self.trial.peers, self.trial.log(), &self.left, position);
         if hopeless {
+            self.objections += 1;
             self.take_back(leaf);
         }
         !hopeless

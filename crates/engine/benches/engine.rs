@@ -1,0 +1,157 @@
+//! How long one decision takes on a large cluster: `cargo bench -p muster-engine`.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use criterion::Criterion;
+use muster_engine::*;
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+
+const GPU: &str = "nvidia.com/gpu";
+const NODES_A_RACK: u64 = 20;
+const NODES_A_BLOCK: u64 = 2000;
+const NOW: Time = Time(0);
+
+fn request(gpus: Amount) -> Resources {
+    [(GPU, gpus), ("cpu", 8 * gpus), ("memory", 64 * gpus), ("pods", 1)].into_iter().collect()
+}
+
+/// Eight-GPU nodes in racks and blocks, three in ten of them partly or wholly used, and a queue with this quota.
+fn cluster(nodes: u64, quota: Amount) -> Engine {
+    let mut engine = Engine::new(Policy { repair_grace: Duration::from_secs(120), accelerators: vec![GPU.into()] });
+    let topology = TopologySpec { levels: vec!["block".into(), "rack".into()], node_level: Some("host".into()) };
+    let flavor = FlavorSpec { topology: Some("racks".into()), ..FlavorSpec::default() };
+    let quota = Quota {
+        flavor: "gpu".into(),
+        resource: GPU.into(),
+        nominal: quota,
+        borrowing_limit: None,
+        lending_limit: None,
+    };
+    let group = ResourceGroup { resources: vec![GPU.into()], flavors: vec!["gpu".into()] };
+    let queue = QueueSpec { groups: vec![group], quotas: vec![quota], ..QueueSpec::default() };
+    engine.apply(Input::Topology("racks".into(), Some(topology)), NOW);
+    engine.apply(Input::Flavor("gpu".into(), Some(flavor)), NOW);
+    engine.apply(Input::Queue("main".into(), Some(queue)), NOW);
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    for index in 0..nodes {
+        let places = [("block", index / NODES_A_BLOCK), ("rack", index / NODES_A_RACK), ("host", index)];
+        let labels = places.into_iter().map(|(level, number)| (level, format!("{level}-{number:05}"))).collect();
+        let allocatable = [(GPU, 8), ("cpu", 96), ("memory", 1024), ("pods", 110)].into_iter().collect();
+        let name = Name::from(format!("host-{index:05}"));
+        engine.apply(Input::Node(name.clone(), Some(NodeSpec { labels, allocatable, ..NodeSpec::default() })), NOW);
+        if random.random_ratio(3, 10) {
+            let shape = Arc::new(PodShape { request: request(random.random_range(1..=8)), ..PodShape::default() });
+            engine.apply(
+                Input::Pod(PodId(index), Some(PodSpec { shape, phase: PodPhase::Bound(name), member: None })),
+                NOW,
+            );
+        }
+    }
+    engine.decide(NOW);
+    engine
+}
+
+fn pods(count: u32, gpus: Amount, locality: Locality) -> PodSet {
+    let shape = Arc::new(PodShape { request: request(gpus), ..PodShape::default() });
+    PodSet {
+        name: "main".into(),
+        count,
+        shape,
+        charge: [(GPU, gpus)].into_iter().collect(),
+        locality,
+        ..PodSet::default()
+    }
+}
+
+fn submission(id: u64, set: PodSet) -> Input {
+    let root = Group { members: vec![Member::Pods(set)], ..Group::default() };
+    let spec = GangSpec { queue: Some("main".into()), priority: 0, queued_at: Time(id), mode: Mode::Nodes, root };
+    Input::Gang(GangId(id), Some(spec))
+}
+
+/// The time from an input to the admission that it leads to.
+fn time_to_admit(engine: &mut Engine, input: Input) -> Duration {
+    let start = Instant::now();
+    engine.apply(input, NOW);
+    let decisions = engine.decide(NOW);
+    let elapsed = start.elapsed();
+    assert!(matches!(decisions[..], [Decision::Admit(..)]), "{decisions:?}");
+    elapsed
+}
+
+/// Admits a gang and removes it again, timing the first half.
+fn bench_admission(criterion: &mut Criterion, name: &str, nodes: u64, mut set: impl FnMut() -> PodSet) {
+    let mut engine = cluster(nodes, Amount::MAX);
+    let mut once = |_| {
+        let elapsed = time_to_admit(&mut engine, submission(0, set()));
+        engine.apply(Input::Gang(GangId(0), None), NOW);
+        engine.decide(NOW);
+        elapsed
+    };
+    criterion.bench_function(name, |bencher| bencher.iter_custom(|times| (0..times).map(&mut once).sum()));
+}
+
+/// With a filter that the engine has not seen, so that no cached answer serves.
+fn with_new_filter(mut set: PodSet, serial: u64) -> PodSet {
+    let toleration = Toleration { key: Some(serial.to_string().into()), ..Toleration::ALL };
+    Arc::make_mut(&mut set.shape).nodes =
+        Arc::new(NodeFilter { tolerations: vec![toleration], ..NodeFilter::default() });
+    set
+}
+
+fn large_gangs(criterion: &mut Criterion) {
+    let in_a_block = pods(1024, 8, Locality::Require("block".into()));
+    let sliced = PodSet { slices: vec![Slice { level: "rack".into(), size: 4 }], ..in_a_block.clone() };
+    let preferred = pods(1024, 8, Locality::Prefer("rack".into()));
+    for (name, set) in [("required", in_a_block), ("preferred", preferred), ("sliced", sliced)] {
+        bench_admission(criterion, &format!("1024 pods on 10000 nodes/{name}/warm"), 10_000, || set.clone());
+        let mut serial = 0;
+        bench_admission(criterion, &format!("1024 pods on 10000 nodes/{name}/cold"), 10_000, || {
+            serial += 1;
+            with_new_filter(set.clone(), serial)
+        });
+    }
+}
+
+fn small_gangs(criterion: &mut Criterion) {
+    let gangs = [
+        ("1 pod", pods(1, 1, Locality::Default)),
+        ("8 pods", pods(8, 1, Locality::Default)),
+        ("8 whole nodes in a rack", pods(8, 8, Locality::Require("rack".into()))),
+    ];
+    for (name, set) in gangs {
+        for nodes in [1000, 10_000] {
+            bench_admission(criterion, &format!("{name}/{nodes} nodes"), nodes, || set.clone());
+        }
+    }
+}
+
+/// The jobs are of `shapes` different shapes, and the quota is enough for one.
+fn long_line(criterion: &mut Criterion, shapes: u64) {
+    const WAITING: u64 = 10_000;
+    let mut engine = cluster(1000, 8);
+    let job = |id| submission(id, with_new_filter(pods(1, 8, Locality::Default), id % shapes));
+    (0..=WAITING).for_each(|id| engine.apply(job(id), NOW));
+    engine.decide(NOW);
+    let mut running = 0;
+    let mut once = |_| {
+        let elapsed = time_to_admit(&mut engine, Input::Gang(GangId(running), None));
+        running += 1;
+        engine.apply(job(running + WAITING), NOW);
+        engine.decide(NOW);
+        elapsed
+    };
+    let name = format!("one job ends while 10000 wait/{shapes} shapes");
+    criterion.bench_function(&name, |bencher| bencher.iter_custom(|times| (0..times).map(&mut once).sum()));
+}
+
+fn main() {
+    let criterion = Criterion::default().warm_up_time(Duration::from_secs(1)).measurement_time(Duration::from_secs(2));
+    let mut criterion = criterion.sample_size(20).configure_from_args();
+    large_gangs(&mut criterion);
+    small_gangs(&mut criterion);
+    [1, 100, 1000].into_iter().for_each(|shapes| long_line(&mut criterion, shapes));
+    criterion.final_summary();
+}

@@ -1,0 +1,178 @@
+//! What the caller knows: every input that it gave and every decision that it got.
+
+use std::collections::BTreeMap;
+
+use muster_engine::*;
+
+#[derive(Clone, Default)]
+pub struct Facts {
+    pub nodes: BTreeMap<Name, NodeSpec>,
+    pub topologies: BTreeMap<Name, TopologySpec>,
+    pub flavors: BTreeMap<Name, FlavorSpec>,
+    pub cohorts: BTreeMap<Name, CohortSpec>,
+    pub queues: BTreeMap<Name, QueueSpec>,
+    pub gangs: BTreeMap<GangId, GangFacts>,
+    pub pods: BTreeMap<PodId, PodSpec>,
+    /// Binds that were decided and are not answered yet.
+    pub binding: BTreeMap<PodId, Name>,
+}
+
+#[derive(Clone)]
+pub struct GangFacts {
+    pub spec: GangSpec,
+    pub admission: Option<Admission>,
+    /// By pod set, the pods that it is charged for.
+    pub sizes: BTreeMap<Name, u32>,
+    pub stopping: bool,
+    pub told: Option<Reason>,
+    pub short_since: Option<Time>,
+    /// By pod set, the most that any of its pods has asked for.
+    pub largest: BTreeMap<Name, Resources>,
+}
+
+/// A group's pod sets, in the order written.
+pub fn pod_sets(group: &Group) -> Vec<&PodSet> {
+    let of = |member| match member {
+        &Member::Pods(ref set) => vec![set],
+        Member::Group(inner) => pod_sets(inner),
+    };
+    group.members.iter().flat_map(of).collect()
+}
+
+pub fn edit_pod_sets(group: &mut Group, edit: &mut impl FnMut(&mut PodSet)) {
+    for member in &mut group.members {
+        match member {
+            Member::Pods(set) => edit(set),
+            Member::Group(inner) => edit_pod_sets(inner, edit),
+        }
+    }
+}
+
+impl GangFacts {
+    fn new(spec: GangSpec) -> Self {
+        let (sizes, largest) = Default::default();
+        Self { spec, admission: None, sizes, stopping: false, told: None, short_since: None, largest }
+    }
+
+    pub fn grant(&self, pod_set: &str) -> Option<&Grant> {
+        self.admission.as_ref()?.pod_sets.iter().find(|grant| &*grant.name == pod_set)
+    }
+
+    pub fn size(&self, pod_set: &str) -> u32 {
+        self.sizes.get(pod_set).copied().unwrap_or(0)
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.admission.is_some() && !self.stopping
+    }
+
+    fn hold(&mut self, admission: &Admission) {
+        self.sizes = admission.pod_sets.iter().map(|grant| (grant.name.clone(), grant.count)).collect();
+        self.admission = Some(admission.clone());
+        self.give_back_unused();
+    }
+
+    fn give_back_unused(&mut self) {
+        for set in pod_sets(&self.spec.root) {
+            self.sizes.entry(set.name.clone()).and_modify(|size| *size = set.count.min(*size));
+        }
+    }
+}
+
+fn put<K: Ord + Clone, V: Clone>(map: &mut BTreeMap<K, V>, key: &K, value: Option<&V>) {
+    match value {
+        Some(value) => map.insert(key.clone(), value.clone()),
+        None => map.remove(key),
+    };
+}
+
+impl Facts {
+    pub fn note_input(&mut self, input: &Input) {
+        match input {
+            Input::Node(name, spec) => put(&mut self.nodes, name, spec.as_ref()),
+            Input::Topology(name, spec) => put(&mut self.topologies, name, spec.as_ref()),
+            Input::Flavor(name, spec) => put(&mut self.flavors, name, spec.as_ref()),
+            Input::Cohort(name, spec) => put(&mut self.cohorts, name, spec.as_ref()),
+            Input::Queue(name, spec) => put(&mut self.queues, name, spec.as_ref()),
+            Input::Gang(id, None) => put(&mut self.gangs, id, None),
+            Input::Gang(id, Some(spec)) => {
+                let gang = self.gangs.entry(*id).or_insert_with(|| GangFacts::new(spec.clone()));
+                gang.spec = spec.clone();
+                gang.give_back_unused();
+            }
+            Input::Pod(id, spec) => self.note_pod(*id, spec.as_ref()),
+            Input::Restore(id, admission) => self.edit(*id, |gang| {
+                (gang.stopping, gang.told, gang.short_since) = (false, None, None);
+                gang.hold(admission);
+            }),
+            Input::Stop(id) => self.edit(*id, |gang| gang.stopping = gang.admission.is_some()),
+            Input::Requeue(id) => self.edit(*id, |gang| {
+                (gang.admission, gang.stopping, gang.short_since) = (None, false, None);
+                gang.sizes.clear();
+            }),
+            Input::BindRefused(id) => put(&mut self.binding, id, None),
+        }
+    }
+
+    fn note_pod(&mut self, id: PodId, spec: Option<&PodSpec>) {
+        put(&mut self.pods, &id, spec);
+        if spec.is_none_or(|pod| pod.phase != PodPhase::Pending) {
+            self.binding.remove(&id);
+        }
+        if let Some(PodSpec { shape, member: Some(member), .. }) = spec {
+            self.edit(member.gang, |gang| {
+                let largest = gang.largest.entry(member.pod_set.clone()).or_default();
+                *largest = largest.max(&shape.request);
+            });
+        }
+    }
+
+    pub fn note_decision(&mut self, decision: &Decision) {
+        match decision {
+            Decision::Admit(id, admission) | Decision::Amend(id, admission) => {
+                self.edit(*id, |gang| gang.hold(admission));
+            }
+            Decision::Bind(pod, node) => put(&mut self.binding, pod, Some(node)),
+            Decision::Wait(id, reason) => self.edit(*id, |gang| gang.told = Some(reason.clone())),
+            Decision::Release(id, _) => self.edit(*id, |gang| gang.stopping = true),
+        }
+    }
+
+    fn edit(&mut self, id: GangId, change: impl FnOnce(&mut GangFacts)) {
+        self.gangs.get_mut(&id).map(change);
+    }
+
+    /// The node on which a pod has room, or is about to.
+    pub fn node_of(&self, id: PodId) -> Option<&Name> {
+        match &self.pods.get(&id)?.phase {
+            PodPhase::Pending => self.binding.get(&id),
+            PodPhase::Bound(node) | PodPhase::Leaving(node) => Some(node),
+        }
+    }
+
+    pub fn members(&self, gang: GangId) -> impl Iterator<Item = (PodId, &PodSpec, &Membership)> {
+        let members = self.pods.iter().filter_map(|(id, pod)| Some((*id, pod, pod.member.as_ref()?)));
+        members.filter(move |(.., member)| member.gang == gang)
+    }
+
+    /// The inputs that bring a new engine up to date.
+    pub fn inputs(&self) -> Vec<Input> {
+        fn all<K: Clone, V: Clone>(map: &BTreeMap<K, V>, input: fn(K, Option<V>) -> Input) -> Vec<Input> {
+            map.iter().map(|(key, value)| input(key.clone(), Some(value.clone()))).collect()
+        }
+        let gangs = self.gangs.iter().flat_map(|(id, gang)| {
+            let restore = gang.admission.clone().map(|admission| Input::Restore(*id, admission));
+            [Some(Input::Gang(*id, Some(gang.spec.clone()))), restore, gang.stopping.then_some(Input::Stop(*id))]
+        });
+        let lists = [
+            all(&self.topologies, Input::Topology),
+            all(&self.nodes, Input::Node),
+            all(&self.flavors, Input::Flavor),
+            all(&self.cohorts, Input::Cohort),
+            all(&self.queues, Input::Queue),
+            gangs.flatten().collect(),
+            all(&self.pods, Input::Pod),
+        ];
+        lists.concat()
+    }
+}

@@ -1,0 +1,13 @@
+//! Tests of the engine through its public API.
+//!
+//! The random tests print the seed of a failure. `MUSTER_SEED=n` runs that seed alone, and `MUSTER_SEEDS=n` runs the
+//! first n in place of the usual number. `MUSTER_TRACE=1` prints every input and decision.
+
+mod harness;
+mod judge;
+mod oracle;
+mod random;
+mod recorded;
+mod scenarios;
+mod simulation;
+mod violations;

@@ -1,0 +1,15 @@
+//! One behaviour a test. The harness also checks the promises after every cycle.
+
+mod absurd;
+mod binds;
+mod filters;
+mod flavors;
+mod packing;
+mod peers;
+mod queues;
+mod repair;
+mod reports;
+mod restart;
+mod search;
+mod sizes;
+mod topology;

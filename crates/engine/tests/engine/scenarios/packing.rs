@@ -1,0 +1,109 @@
+//! Where gangs go when they ask for nothing in particular.
+
+use muster_engine::*;
+
+use crate::harness::*;
+
+#[test]
+fn free_gpus_that_are_scattered_do_not_count() {
+    let mut world = World::new("a0 a1 a2 a3", gpus(8));
+    let services = ["a0", "a1", "a2", "a3"].map(|node| world.resident(node, pods(1).gpus(4)));
+    world.submit("train", pods(2).gpus(8));
+    assert_eq!(world.shortfall("train").found, 0);
+    services[..2].iter().for_each(|service| world.remove_pod(*service));
+    assert_eq!(world.hosts("train"), "a0 a1");
+}
+
+#[test]
+fn of_two_gangs_one_fits_and_the_other_follows() {
+    let mut world = World::new("a0 a1 a2 a3", gpus(8));
+    world.submit("first", pods(3).gpus(8));
+    world.submit("second", pods(3).gpus(8));
+    assert_eq!(world.running(), "first");
+    world.finish("first");
+    assert_eq!(world.hosts("second"), "a0 a1 a2");
+}
+
+#[test]
+fn small_jobs_are_packed_on_any_accelerator() {
+    for accelerator in [GPU, "google.com/tpu", "huawei.com/Ascend910"] {
+        let mut world = World::new("a0 a1 a2 a3", gpus(0).with(accelerator, 8));
+        world.queue("main", quota(0).with("default", accelerator, 32));
+        world.resident("a0", pods(1).with(CPU, 32));
+        world.resident("a2", pods(1).with(accelerator, 1));
+        (0..7).for_each(|index| world.submit(&format!("small-{index}"), pods(1).with(accelerator, 1)));
+        world.submit("train", pods(3).with(accelerator, 8));
+        assert_eq!(world.hosts("train"), "a0 a1 a3", "{accelerator}");
+    }
+}
+
+#[test]
+fn plain_work_spares_nodes_with_any_accelerator() {
+    for accelerator in [GPU, "google.com/tpu", "huawei.com/Ascend910"] {
+        let mut world = World::new("a0 a1", gpus(0).with(accelerator, 8).with(CPU, 32));
+        world.queue("main", quota(0).with("default", accelerator, 16));
+        world.nodes("b0", gpus(0));
+        world.submit("etl", pods(2).with(CPU, 24));
+        world.submit("train", pods(2).with(accelerator, 8).with(CPU, 16));
+        assert_eq!([world.hosts("etl"), world.hosts("train")], ["b0 b0", "a0 a1"], "{accelerator}");
+    }
+}
+
+#[test]
+fn plain_work_uses_accelerator_nodes_when_it_must() {
+    let mut world = World::new("a0", gpus(8));
+    world.nodes("b0", gpus(0));
+    world.submit("etl", pods(3).with(CPU, 32));
+    assert_eq!(world.hosts("etl"), "a0 b0 b0");
+}
+
+#[test]
+fn a_gang_goes_to_the_tightest_domain_by_default() {
+    let mut world = World::new("a0 a1 a2 b0 b1 c0", gpus(8));
+    world.submit("train", pods(2).gpus(8));
+    assert_eq!(world.hosts("train"), "b0 b1");
+}
+
+#[test]
+fn a_gang_with_no_queue_waits_for_room_alone() {
+    let mut world = World::new("a0", gpus(8));
+    world.queue("main", quota(0).held());
+    world.submit("first", Gang::from(pods(1).gpus(8)).unqueued());
+    world.submit("second", Gang::from(pods(1).gpus(8)).unqueued());
+    assert_eq!((world.hosts("first"), world.shortfall("second").found), ("a0".into(), 0));
+}
+
+#[test]
+fn a_gang_admitted_on_quota_alone_takes_no_room() {
+    let mut world = World::new("a0", gpus(8));
+    world.queue("main", quota(24));
+    world.submit("elsewhere", Gang::from(pods(2).gpus(8)).on_quota_alone());
+    world.submit("here", pods(1).gpus(8));
+    world.submit("more", Gang::from(pods(1).gpus(1)).on_quota_alone());
+    assert_eq!([world.running(), world.slots("elsewhere")], ["elsewhere here", ""]);
+    assert!(matches!(world.misfit("more"), Misfit::Quota { available: 0, .. }));
+}
+
+#[test]
+fn the_order_of_pod_sets_does_not_change_where_they_go() {
+    let sets = [pods(2).named("x").gpus(3), pods(1).named("y").gpus(5), pods(3).named("z").with(CPU, 20)];
+    let hosts = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]].map(|order| {
+        let mut world = World::new("a0 a1 b0", gpus(6).with(CPU, 30));
+        world.submit("mixed", group(order.map(|index| sets[index].clone())));
+        world.hosts("mixed")
+    });
+    assert_eq!(hosts[0].split(' ').count(), 6);
+    assert!(hosts.iter().all(|each| *each == hosts[0]), "{hosts:?}");
+}
+
+#[test]
+fn the_order_in_which_nodes_came_does_not_change_where_pods_go() {
+    let logs = ["a0 a1 b0 b1 b2", "b2 a1 b0 a0 b1"].map(|nodes| {
+        let mut world = World::new(nodes, gpus(8));
+        world.submit("one", pods(1).gpus(2));
+        world.submit("three", pods(3).gpus(4).prefer(RACK));
+        world.submit("apart", pods(3).app("x").apart(peers("x", HOST)));
+        world.log
+    });
+    assert_eq!(logs[0], logs[1]);
+}

@@ -1,0 +1,311 @@
+//! Random histories of clusters, gangs and faults. The harness judges the promises after every cycle.
+
+use std::time::Duration;
+
+use muster_engine::*;
+
+use crate::harness::*;
+use crate::random::{Dice, Taste, for_each_seed};
+
+const STEPS: u32 = 120;
+const FLAVORS: [&str; 3] = ["racked", "other", "plain"];
+const QUEUES: [&str; 3] = ["red", "green", "blue"];
+const COHORTS: [&str; 3] = ["left", "right", "top"];
+const HOUR: Duration = Duration::from_secs(3600);
+
+struct Simulation<'a> {
+    dice: &'a mut Dice,
+    world: World,
+    taste: Taste,
+    /// The flavors that queues use.
+    flavors: &'static [&'static str],
+    /// Every node that there has been.
+    nodes: Vec<(String, Node)>,
+    /// How likely a gang's pods are to outgrow their template, in per cent.
+    sidecars: u32,
+    gangs: u64,
+}
+
+impl<'a> Simulation<'a> {
+    fn new(dice: &'a mut Dice) -> Self {
+        let (taste, sidecars) = (dice.taste(), dice.pick(&[0, 0, 30]));
+        let flavors = dice.pick(&[&FLAVORS[..1], &FLAVORS[..2], &FLAVORS[..]]);
+        let mut this = Self { dice, world: World::empty(), taste, flavors, nodes: Vec::new(), sidecars, gangs: 0 };
+        this.world.feed(Input::Topology("racks".into(), Some(racks())));
+        for name in FLAVORS {
+            let topology = (name != "plain").then(|| "racks".into());
+            this.world.feed(Input::Flavor(name.into(), Some(FlavorSpec { topology, ..pool(name) })));
+        }
+        COHORTS.into_iter().for_each(|name| this.edit_cohort(name));
+        QUEUES.into_iter().for_each(|name| this.edit_queue(name));
+        for index in 0..this.dice.roll(2..=7) {
+            let node = this.dice.node().label("pool", this.dice.pick(flavors));
+            this.nodes.push((this.dice.node_name(index), node));
+        }
+        this.bring_nodes_back();
+        this
+    }
+
+    fn bring_nodes_back(&mut self) {
+        for (name, node) in &self.nodes {
+            self.world.feed(Input::Node(name.into(), Some(node.named(name))));
+        }
+    }
+
+    fn account(&mut self) -> Account {
+        let dice = &mut *self.dice;
+        let first = dice.roll(0..=2) as usize;
+        let names = self.flavors.iter().cycle().skip(first).take(self.flavors.len());
+        let mut account = flavors(names.map(|name| (*name, dice.pick(&[0, 2, 4, 8, 16]))));
+        account = dice.maybe(20, account, |account, dice| account.with(self.flavors[0], CPU, dice.amount(4..=20)));
+        account = dice.maybe(25, account, |account, dice| account.borrows(dice.amount(0..=6)));
+        dice.maybe(25, account, |account, dice| account.lends(dice.amount(0..=6)))
+    }
+
+    fn edit_queue(&mut self, name: &str) {
+        let mut queue = self.account();
+        queue = self.dice.maybe(70, queue, |queue, dice| queue.under(dice.pick(&COHORTS)));
+        queue = self.dice.maybe(25, queue, |queue, _| queue.strict());
+        queue = self.dice.maybe(30, queue, |queue, _| queue.least_borrowing());
+        queue = self.dice.maybe(5, queue, |queue, _| queue.held());
+        self.world.feed(Input::Queue(name.into(), self.dice.chance(96).then_some(queue.0)));
+    }
+
+    fn edit_cohort(&mut self, name: &str) {
+        let cohort = self.account();
+        let cohort = match name {
+            "top" => self.dice.maybe(4, cohort, |cohort, _| cohort.under("left")),
+            _ => self.dice.maybe(70, cohort, |cohort, _| cohort.under("top")),
+        };
+        self.world.feed(Input::Cohort(name.into(), self.dice.chance(70).then(|| cohort.into_cohort())));
+    }
+
+    fn step(&mut self) {
+        match self.dice.roll(1..=100) {
+            1..=16 if self.world.facts.gangs.len() < 7 => self.submit(),
+            1..=20 => self.end_gang(),
+            21..=26 => self.edit_gang(),
+            27..=36 => self.disturb_pod(),
+            37..=40 => self.add_foreign_pod(),
+            41..=49 => self.disturb_node(),
+            50..=52 => self.edit_quota(),
+            53..=54 => self.restart(),
+            55..=62 => self.let_time_pass(),
+            _ => self.do_some_chores(),
+        }
+        if self.dice.chance(75) {
+            self.world.decide();
+        }
+    }
+
+    fn submit(&mut self) {
+        let dice = &mut *self.dice;
+        let (pods, sets) = (dice.roll(1..=6), dice.pick(&[1, 1, 2, 3]));
+        let mut gang = dice.gang(pods, sets, self.taste).queue(dice.pick(&QUEUES)).priority(dice.pick(&[0, 0, 1]));
+        gang = dice.maybe(6, gang, |gang, _| gang.unqueued());
+        gang = dice.maybe(8, gang, |gang, _| gang.on_quota_alone());
+        let twin = dice.one_of(self.world.facts.gangs.values()).filter(|_| dice.chance(25));
+        let spec = GangSpec { queued_at: self.world.now, ..twin.map_or(gang.0, |twin| twin.spec.clone()) };
+        let sidecar = dice.chance(self.sidecars).then(|| (CPU, dice.amount(1..=3))).into_iter().collect();
+        self.gangs += 1;
+        self.world.habits.insert(GangId(self.gangs), Habits { sidecar, idle: dice.chance(20), ..Habits::default() });
+        self.world.feed(Input::Gang(GangId(self.gangs), Some(spec)));
+    }
+
+    fn end_gang(&mut self) {
+        let Some(&id) = self.dice.one_of(self.world.facts.gangs.keys()) else { return };
+        self.world.feed(if self.dice.chance(80) { Input::Gang(id, None) } else { Input::Stop(id) });
+    }
+
+    fn edit_gang(&mut self) {
+        let Some((&id, gang)) = self.dice.one_of(&self.world.facts.gangs) else { return };
+        let mut spec = gang.spec.clone();
+        match self.dice.roll(0..=3) {
+            0 => spec.priority = self.dice.pick(&[0, 1, 2]),
+            1 => self.world.habits.entry(id).or_default().idle ^= true,
+            _ => edit_pod_sets(&mut spec.root, &mut |set| {
+                set.count = self.dice.pick(&[set.count, set.count.saturating_sub(1), set.count.max(3)]);
+            }),
+        }
+        self.world.feed(Input::Gang(id, Some(spec)));
+    }
+
+    /// A pod succeeds, fails or is evicted, or its bind is refused.
+    fn disturb_pod(&mut self) {
+        let Some((&id, pod)) = self.dice.one_of(&self.world.facts.pods) else { return };
+        let pod = pod.clone();
+        let input = match (pod.phase.clone(), self.dice.roll(0..=2)) {
+            (PodPhase::Pending, 0 | 1) => Input::BindRefused(id),
+            (PodPhase::Bound(node), 0) => Input::Pod(id, Some(PodSpec { phase: PodPhase::Leaving(node), ..pod })),
+            (PodPhase::Bound(_), 1) => {
+                if let Some(Membership { gang, pod_set, rank: Some(rank) }) = pod.member {
+                    self.world.habits.entry(gang).or_default().done.insert((pod_set, rank));
+                }
+                Input::Pod(id, None)
+            }
+            _ => Input::Pod(id, None),
+        };
+        self.world.feed(input);
+    }
+
+    fn add_foreign_pod(&mut self) {
+        let Some((node, _)) = self.dice.one_of(&self.nodes) else { return };
+        let (shape, phase) = (self.dice.plain_pods(1, self.taste).0.shape, PodPhase::Bound(node.into()));
+        self.world.feed(Input::Pod(self.world.next_pod(), Some(PodSpec { shape, phase, member: None })));
+    }
+
+    fn disturb_node(&mut self) {
+        let Some((name, node)) = self.dice.one_of(&self.nodes).cloned() else { return };
+        let node = match self.dice.roll(0..=11) {
+            0..=2 => None,
+            3 => Some(node.cordoned()),
+            4 => Some(node.with(GPU, self.dice.amount(0..=8))),
+            5 => Some(node.label(RACK, self.dice.pick(&["aa", "ab"]))),
+            6 => {
+                self.world.refusing.insert(name.into());
+                return;
+            }
+            _ => {
+                self.world.refusing.remove(&*name);
+                Some(node)
+            }
+        };
+        self.world.feed(Input::Node(Name::from(&name), node.map(|node| node.named(&name))));
+    }
+
+    fn edit_quota(&mut self) {
+        let index = self.dice.roll(0..=2) as usize;
+        if self.dice.chance(60) { self.edit_queue(QUEUES[index]) } else { self.edit_cohort(COHORTS[index]) }
+    }
+
+    fn restart(&mut self) {
+        self.world.replace_engine();
+        let decisions = self.decide();
+        assert!(!decisions.iter().any(|decision| matches!(decision, Decision::Release(..))), "{decisions:?}");
+    }
+
+    fn decide(&mut self) -> Vec<Decision> {
+        let start = self.world.log.len();
+        self.world.decide();
+        self.world.log[start..].to_vec()
+    }
+
+    fn let_time_pass(&mut self) {
+        self.world.decide();
+        let end = self.world.now + Duration::from_millis(self.dice.pick(&[300, 5000, 70_000, 130_000, 700_000]));
+        while let Some(wake) = self.world.engine.next_wake().filter(|wake| *wake <= end) {
+            assert!(wake > self.world.now, "the engine asks to be woken in the past");
+            self.world.now = wake;
+            self.world.decide();
+        }
+        self.world.now = end;
+    }
+
+    fn do_some_chores(&mut self) {
+        let zeal = self.dice.pick(&[40, 100, 100]);
+        for chore in self.world.chores() {
+            if self.dice.chance(zeal) {
+                self.world.feed(chore);
+            }
+        }
+    }
+
+    /// With no more faults, the engine falls silent, and a new one finds nothing that it overlooked.
+    fn comes_to_rest(&mut self) {
+        self.world.refusing.clear();
+        self.world.habits.values_mut().for_each(|habits| (habits.idle, habits.sidecar) = Default::default());
+        self.world.settle();
+        self.world.pass(HOUR);
+        assert_eq!((self.world.engine.next_wake(), self.decide()), (None, vec![]));
+        let charged = |world: &World| world.facts.gangs.values().map(|gang| gang.sizes.clone()).collect::<Vec<_>>();
+        let before = charged(&self.world);
+        let decisions = self.world.restart();
+        // A running gang goes on planning for the sidecars that it has seen, and a new engine has seen none.
+        assert!(self.sidecars > 0 || charged(&self.world) == before, "a new engine does more: {decisions:?}");
+    }
+
+    /// Once everything is gone, each node takes a pod that fills it, and each queue has what a new engine gives it.
+    fn leaks_nothing(&mut self) {
+        self.world
+            .facts
+            .gangs
+            .keys()
+            .copied()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|id| self.world.feed(Input::Gang(id, None)));
+        self.world
+            .facts
+            .pods
+            .keys()
+            .copied()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|id| self.world.feed(Input::Pod(id, None)));
+        self.world.habits.clear();
+        self.world.refusing.clear();
+        self.bring_nodes_back();
+        for (name, node) in &self.nodes {
+            let all = |shape: &mut PodShape| shape.request = node.named(name).allocatable;
+            let probe = pods(1).shaped(all).select(HOST, name).tolerate("odd").lock(port(80)).app("x");
+            self.world.submit("probe", Gang::from(probe).unqueued());
+            assert_eq!(self.world.hosts("probe"), *name);
+            self.world.finish("probe");
+        }
+        let used = self.usable_quota();
+        self.world.restart();
+        assert_eq!(used, self.usable_quota());
+    }
+
+    fn usable_quota(&mut self) -> Vec<Vec<u32>> {
+        let probes = QUEUES.into_iter().flat_map(|queue| self.flavors.iter().map(move |flavor| (queue, flavor)));
+        let sizes = probes.map(|(queue, flavor)| {
+            let probe = pods(200).gpus(1).partial(1).select("pool", flavor);
+            let probe = if *flavor == "plain" { probe } else { probe.within(Locality::Anywhere) };
+            self.world.submit("probe", probe.queue(queue).on_quota_alone());
+            let sizes = self.world.sizes("probe");
+            self.world.finish("probe");
+            sizes
+        });
+        sizes.collect()
+    }
+}
+
+fn history(dice: &mut Dice) -> Simulation<'_> {
+    let mut simulation = Simulation::new(dice);
+    (0..STEPS).for_each(|_| simulation.step());
+    simulation
+}
+
+#[test]
+fn the_promises_hold_through_random_histories() {
+    let kinds = for_each_seed(250, |dice| {
+        let mut simulation = history(dice);
+        let seen = |kind: fn(&Decision) -> bool| simulation.world.log.iter().any(kind);
+        let kinds = [
+            seen(|decision| matches!(decision, Decision::Bind(..))),
+            seen(|decision| matches!(decision, Decision::Amend(..))),
+            seen(|decision| matches!(decision, Decision::Release(..))),
+            seen(|decision| matches!(decision, Decision::Wait(_, Reason::Repairing { .. }))),
+        ];
+        // Each of the two ends with a new engine, which would hide what the old one had leaked.
+        if simulation.dice.chance(50) {
+            simulation.comes_to_rest()
+        } else {
+            simulation.leaks_nothing()
+        }
+        kinds
+    });
+    for kind in 0..4 {
+        let histories = kinds.iter().filter(|seen| seen[kind]).count();
+        assert!(kinds.len() < 100 || histories > kinds.len() / 10, "only {histories} have a decision of kind {kind}");
+    }
+}
+
+#[test]
+fn the_same_inputs_give_the_same_decisions() {
+    for seed in 0..20 {
+        let [first, second] = [(); 2].map(|()| history(&mut Dice::new(seed)).world.log);
+        assert_eq!(first, second, "seed {seed}");
+    }
+}
