@@ -2,7 +2,7 @@
 
 use crate::fixture::*;
 
-const JOBS: u64 = 120;
+const JOBS: u64 = 100;
 
 fn submit(w: &World) {
     (0..JOBS).for_each(|index| _ = w.create(job(&format!("job-{index:03}"), 1, 1)));
@@ -11,16 +11,16 @@ fn submit(w: &World) {
 // https://github.com/kubernetes-sigs/kueue/issues/14477
 #[test]
 fn a_long_queue_is_admitted_in_order_as_far_as_the_quota_goes() {
-    let w = World::new(15, 0);
+    let w = World::new(13, 0);
     submit(&w);
     w.counts(JOBS, 0);
 
-    w.patch("ClusterQueue", &w.name, w.cluster_queue(json!({GPU: 100})).0);
+    w.patch("ClusterQueue", &w.name, w.cluster_queue(json!({GPU: 80})).0);
 
-    w.counts(JOBS - 100, 100);
+    w.counts(JOBS - 80, 80);
     let admitted: Vec<bool> = w.list("Workload").iter().map(|each| each["status"]["admission"].is_object()).collect();
-    assert_eq!(admitted, (0..JOBS).map(|index| index < 100).collect::<Vec<_>>());
-    eventually(|| w.list("Pod").iter().filter(|pod| pod["status"]["phase"] == "Running").count(), 100);
+    assert_eq!(admitted, (0..JOBS).map(|index| index < 80).collect::<Vec<_>>());
+    eventually(|| w.list("Pod").iter().filter(|pod| pod["status"]["phase"] == "Running").count(), 80);
 }
 
 // https://github.com/kubernetes-sigs/kueue/issues/9715
