@@ -4,6 +4,7 @@ mod api;
 mod driver;
 mod health;
 mod local;
+mod raw;
 mod watch;
 mod webhook;
 mod writer;

@@ -5,15 +5,15 @@ use std::pin::pin;
 
 use futures::StreamExt;
 use http::Method;
-use kube::Resource;
-use kube::core::DeserializeGuard;
+use kube::core::ApiResource;
 use kube::runtime::{WatchStreamExt, watcher};
-use muster_reconcile::{Event, Key, Kind, KindVisitor, Name, Target, Watched};
+use muster_reconcile::{Event, Key, Kind, Name, Target};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
 use crate::Error;
 use crate::api::{self, Api};
+use crate::raw::Raw;
 
 /// A full channel slows the watches, which bounds the memory of objects that are not cut down yet.
 const BACKLOG: usize = 256;
@@ -33,21 +33,18 @@ pub struct Watches {
 }
 
 pub async fn start(api: &Api, tasks: &mut JoinSet<()>) -> Result<Watches, Error> {
-    let mut served = Vec::new();
+    let (sender, signals) = mpsc::channel(BACKLOG);
+    let mut unlisted = 0;
     for &kind in Kind::WATCHED {
         if is_served(api, kind).await? {
-            served.push(kind);
+            tasks.spawn(follow(kind, api.client.clone(), sender.clone()));
+            unlisted += 1;
         } else {
-            tracing::warn!(
-                "the API server has no {} in {}: restart once it does",
-                kind.names().kind,
-                kind.names().api_version
-            );
+            let names = kind.names();
+            tracing::warn!("the API server has no {} in {}: restart once it does", names.kind, names.api_version);
         }
     }
-    let (sender, signals) = mpsc::channel(BACKLOG);
-    Kind::visit_all(&mut Starter { api, served: &served, sender, tasks });
-    Ok(Watches { signals, unlisted: served.len() })
+    Ok(Watches { signals, unlisted })
 }
 
 async fn is_served(api: &Api, kind: Kind) -> Result<bool, Error> {
@@ -60,31 +57,23 @@ async fn is_served(api: &Api, kind: Kind) -> Result<bool, Error> {
     }
 }
 
-struct Starter<'a> {
-    api: &'a Api,
-    served: &'a [Kind],
-    sender: mpsc::Sender<Signal>,
-    tasks: &'a mut JoinSet<()>,
-}
-
-impl KindVisitor for Starter<'_> {
-    fn visit<K: Watched>(&mut self) {
-        if self.served.contains(&K::AS_KIND) {
-            self.tasks.spawn(follow::<K>(self.api.client.clone(), self.sender.clone()));
-        }
-    }
-}
-
-async fn follow<K: Watched>(client: kube::Client, sender: mpsc::Sender<Signal>) {
-    let config = watcher::Config {
-        field_selector: (K::AS_KIND == Kind::Pod).then(|| LIVE_PODS.to_owned()),
-        ..Default::default()
+async fn follow(kind: Kind, client: kube::Client, sender: mpsc::Sender<Signal>) {
+    let names = kind.names();
+    let (group, version) = names.api_version.split_once('/').unwrap_or(("", names.api_version));
+    let resource = ApiResource {
+        group: group.to_owned(),
+        version: version.to_owned(),
+        api_version: names.api_version.to_owned(),
+        kind: names.kind.to_owned(),
+        plural: names.plural.to_owned(),
     };
-    let mut stream = pin!(watcher(kube::Api::<DeserializeGuard<K>>::all(client), config).default_backoff());
+    let config =
+        watcher::Config { field_selector: (kind == Kind::Pod).then(|| LIVE_PODS.to_owned()), ..Default::default() };
+    let mut stream = pin!(watcher(kube::Api::<Raw>::all_with(client, &resource), config).default_backoff());
     let mut roll = Roll::default();
     while let Some(event) = stream.next().await {
-        let signals = event.map(|event| roll.take_in(event)).unwrap_or_else(|error| {
-            tracing::warn!(%error, "the watch of {} is interrupted", K::AS_KIND.names().plural);
+        let signals = event.map(|event| roll.take_in(kind, event)).unwrap_or_else(|error| {
+            tracing::warn!(%error, "the watch of {} is interrupted", names.plural);
             Vec::new()
         });
         for signal in signals {
@@ -105,11 +94,10 @@ struct Roll {
 }
 
 impl Roll {
-    fn take_in<K: Watched>(&mut self, event: watcher::Event<DeserializeGuard<K>>) -> Vec<Signal> {
-        let identify = |object: &DeserializeGuard<K>| {
-            (Key::of(object.meta()), Name::from(object.meta().uid.as_deref().unwrap_or_default()))
-        };
-        let deleted = |(key, uid)| Signal::Event(Event::Deleted(Target { kind: K::AS_KIND, key }, uid));
+    fn take_in(&mut self, kind: Kind, event: watcher::Event<Raw>) -> Vec<Signal> {
+        let identify =
+            |object: &Raw| (Key::of(&object.metadata), Name::from(object.metadata.uid.as_deref().unwrap_or_default()));
+        let deleted = |(key, uid)| Signal::Event(Event::Deleted(Target { kind, key }, uid));
         match event {
             watcher::Event::Init => {
                 self.unconfirmed.extend(self.present.drain());
@@ -127,11 +115,11 @@ impl Roll {
                 let (key, uid) = identify(&object);
                 self.unconfirmed.remove(&key);
                 self.present.insert(key.clone(), uid);
-                vec![Signal::Event(match object.0 {
-                    Ok(object) => Event::Applied(object.into()),
-                    Err(invalid) => {
-                        tracing::warn!(error = invalid.error, "cannot read {}", Target { kind: K::AS_KIND, key });
-                        Event::Unreadable(K::AS_KIND, Box::new(invalid.metadata), invalid.error)
+                vec![Signal::Event(match kind.parse(object.json.get()) {
+                    Ok(object) => Event::Applied(object),
+                    Err(error) => {
+                        tracing::warn!(%error, "cannot read {}", Target { kind, key });
+                        Event::Unreadable(kind, Box::new(object.metadata), error.to_string())
                     }
                 })]
             }
@@ -146,16 +134,15 @@ impl Roll {
 
 #[cfg(test)]
 mod tests {
-    use k8s_openapi::api::core::v1::Node;
     use kube::runtime::watcher::Event::{Apply, Init, InitApply, InitDone};
 
     use super::*;
 
-    fn node(name: &str) -> DeserializeGuard<Node> {
-        serde_json::from_value(serde_json::json!({"metadata": {"name": name, "uid": name}})).unwrap()
+    fn node(name: &str) -> Raw {
+        serde_json::from_str(&serde_json::json!({"metadata": {"name": name, "uid": name}}).to_string()).unwrap()
     }
 
-    fn story(events: Vec<watcher::Event<DeserializeGuard<Node>>>) -> Vec<String> {
+    fn story(events: Vec<watcher::Event<Raw>>) -> Vec<String> {
         let mut roll = Roll::default();
         let tell = |signal| match signal {
             Signal::Listed => "listed".to_owned(),
@@ -163,7 +150,7 @@ mod tests {
             Signal::Event(Event::Unreadable(..)) => "unreadable".to_owned(),
             Signal::Event(_) => "applied".to_owned(),
         };
-        events.into_iter().flat_map(|event| roll.take_in(event)).map(tell).collect()
+        events.into_iter().flat_map(|event| roll.take_in(Kind::Node, event)).map(tell).collect()
     }
 
     #[test]
@@ -184,7 +171,8 @@ mod tests {
 
     #[test]
     fn an_unreadable_object_does_not_stop_the_list() {
-        let broken = serde_json::from_value(serde_json::json!({"metadata": {"name": "x"}, "spec": 7})).unwrap();
+        let broken =
+            serde_json::from_str(&serde_json::json!({"metadata": {"name": "x"}, "spec": 7}).to_string()).unwrap();
         assert_eq!(
             story(vec![Init, InitApply(broken), InitApply(node("a")), InitDone]),
             ["unreadable", "applied", "listed"]

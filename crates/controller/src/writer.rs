@@ -14,7 +14,7 @@ pub async fn perform(api: Api, Write { target, action }: Write) -> (Target, Outc
     tracing::debug!(%method, path, %body, "writing");
     let reply = api.send(method, &format!("{path}?fieldManager={FIELD_MANAGER}"), Some((media_type, &body))).await;
     let outcome = match reply {
-        Ok(text) => Outcome::Done(keeps_reply.then(|| target.kind.parse(&text)).flatten()),
+        Ok(text) => Outcome::Done(keeps_reply.then(|| target.kind.parse(&text).ok()).flatten()),
         Err(kube::Error::Api(status)) => match status.code {
             404 if creates => Outcome::Refused(status.message),
             404 | 409 => Outcome::Outdated,

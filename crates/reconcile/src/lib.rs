@@ -25,7 +25,7 @@ use rustc_hash::FxHashMap;
 
 use self::jobs::Jobs;
 use self::journal::Journal;
-pub use self::object::{Key, Kind, KindNames, KindVisitor, Object, Target, Watched};
+pub use self::object::{Key, Kind, KindNames, Object, Target};
 use self::outbox::{Errand, Outbox, Urgency};
 use self::pods::Pods;
 pub use self::protocol::{Action, Event, Outcome, Patch, Write};

@@ -29,26 +29,6 @@ impl KindNames {
     }
 }
 
-/// Does something for each kind that is read, knowing its type.
-pub trait KindVisitor {
-    /// Called once for each kind.
-    fn visit<K: Watched>(&mut self);
-}
-
-/// A type that the reconciler reads.
-pub trait Watched:
-    k8s_openapi::Metadata<Ty = ObjectMeta>
-    + Into<Object>
-    + serde::de::DeserializeOwned
-    + Clone
-    + fmt::Debug
-    + Send
-    + 'static
-{
-    /// Its kind.
-    const AS_KIND: Kind;
-}
-
 macro_rules! kinds {
     ($($kind:ident),* $(,)?) => {
         /// A kind of object that is read or written.
@@ -71,10 +51,6 @@ macro_rules! kinds {
                     Self::$kind(Box::new(object))
                 }
             }
-
-            impl Watched for $kind {
-                const AS_KIND: Kind = Kind::$kind;
-            }
         )*
 
         impl Kind {
@@ -89,16 +65,11 @@ macro_rules! kinds {
                 }
             }
 
-            /// Visits every kind that is read.
-            pub fn visit_all(visitor: &mut impl KindVisitor) {
-                $(visitor.visit::<$kind>();)*
-            }
-
-            /// Reads an object of this kind, unless the kind is only written or the text is something else.
-            pub fn parse(self, json: &str) -> Option<Object> {
+            /// Reads an object of this kind.
+            pub fn parse(self, json: &str) -> serde_json::Result<Object> {
                 match self {
-                    $(Self::$kind => serde_json::from_str::<$kind>(json).ok().map(Object::from),)*
-                    Self::Event => None,
+                    $(Self::$kind => serde_json::from_str::<$kind>(json).map(Object::from),)*
+                    Self::Event => Err(serde::de::Error::custom("events are only written")),
                 }
             }
         }

@@ -21,8 +21,8 @@ use crate::console::counted;
 const CALM: Duration = Duration::from_secs(5);
 /// With nothing running, how long a step that should come by itself is awaited.
 const STALL: Duration = Duration::from_secs(60);
-/// How long pods that were bound are held back, to be told together with the rest of their gang.
-const GATHER: Duration = Duration::from_secs(1);
+/// How long pods that were bound wait for the next one, to be told together with the rest of their gang.
+const GATHER: Duration = Duration::from_secs(2);
 
 /// What has been said about one subject.
 #[derive(Debug)]
@@ -35,7 +35,8 @@ struct Told {
     eviction: Option<String>,
     /// The UIDs of the pods whose nodes were told.
     placed: HashSet<String>,
-    gathering_since: Option<Instant>,
+    /// How many pods are held back, and since when.
+    gathering: Option<(usize, Instant)>,
 }
 
 /// Remembers what has been said, so as to say only what is new.
@@ -162,7 +163,7 @@ impl Told {
             admission: None,
             eviction: None,
             placed: HashSet::new(),
-            gathering_since: None,
+            gathering: None,
         }
     }
 
@@ -187,14 +188,15 @@ impl Told {
     fn update_placement(&mut self, subject: &Subject, racks: &Racks, now: Instant) -> Option<String> {
         let fresh: Vec<_> = subject.bound_pods().filter(|(uid, _)| !self.placed.contains(*uid)).collect();
         if fresh.is_empty() {
-            self.gathering_since = None;
+            self.gathering = None;
             return None;
         }
-        let gathered = now.duration_since(*self.gathering_since.get_or_insert(now)) >= GATHER;
+        self.gathering.take_if(|(pods, _)| *pods != fresh.len());
+        let gathered = now.duration_since(self.gathering.get_or_insert((fresh.len(), now)).1) >= GATHER;
         if fresh.len() < subject.size && !gathered && !subject.state.has_ended() {
             return None;
         }
-        self.gathering_since = None;
+        self.gathering = None;
         self.placed.extend(fresh.iter().map(|&(uid, _)| uid.to_owned()));
         Some(format!("runs {} {}", counted(fresh.len(), "pod"), racks.describe(fresh.iter().map(|&(_, node)| node))))
     }
