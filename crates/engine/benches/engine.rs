@@ -21,7 +21,11 @@ fn request(gpus: Amount) -> Resources {
 fn cluster(nodes: u64, quota: Amount) -> Engine {
     let mut engine = Engine::new(Policy { repair_grace: Duration::from_secs(120), accelerators: vec![GPU.into()] });
     let topology = TopologySpec { levels: vec!["block".into(), "rack".into()], node_level: Some("host".into()) };
-    let flavor = FlavorSpec { topology: Some("racks".into()), ..FlavorSpec::default() };
+    let flavor = FlavorSpec {
+        labels: [("pool", "gpu")].into_iter().collect(),
+        topology: Some("racks".into()),
+        ..FlavorSpec::default()
+    };
     let quota = Quota {
         flavor: "gpu".into(),
         resource: GPU.into(),
@@ -37,7 +41,8 @@ fn cluster(nodes: u64, quota: Amount) -> Engine {
     let mut random = ChaCha8Rng::seed_from_u64(0);
     for index in 0..nodes {
         let places = [("block", index / NODES_A_BLOCK), ("rack", index / NODES_A_RACK), ("host", index)];
-        let labels = places.into_iter().map(|(level, number)| (level, format!("{level}-{number:05}"))).collect();
+        let labels = places.into_iter().map(|(level, number)| (level, format!("{level}-{number:05}")));
+        let labels = labels.chain([("pool", "gpu".into())]).collect();
         let allocatable = [(GPU, 8), ("cpu", 96), ("memory", 1024), ("pods", 110)].into_iter().collect();
         let name = Name::from(format!("host-{index:05}"));
         engine.apply(Input::Node(name.clone(), Some(NodeSpec { labels, allocatable, ..NodeSpec::default() })), NOW);

@@ -39,6 +39,8 @@ struct Search<'a, 'b> {
     sites: Vec<Arc<Site>>,
     /// What the choices so far use.
     usage: BTreeMap<Currency, Total>,
+    /// Whether several units' choices multiply.
+    branches: bool,
     rejections: Vec<Rejection>,
 }
 
@@ -46,8 +48,8 @@ pub fn search(attempt: &mut Attempt, sizes: &Sizes, budget: &Budget) -> Result<P
     let mut search = Search::new(attempt, sizes, budget)?;
     let units = search.choices.len();
     // A unit that has no flavor by itself must not be found out once for each combination of the others'.
-    let hopeful = !search.branches() || (0..units).all(|unit| search.has_a_flavor(unit));
-    match hopeful.then(|| search.descend(0, &(0..units))).flatten() {
+    let hopeful = !search.branches || (0..units).all(|unit| search.has_a_flavor(unit));
+    match hopeful.then(|| search.descend(0..units)).flatten() {
         Some(placement) => Ok(search.plan(placement)),
         None => Err(search.reason()),
     }
@@ -55,7 +57,7 @@ pub fn search(attempt: &mut Attempt, sizes: &Sizes, budget: &Budget) -> Result<P
 
 /// How far up the tree the best-ranked flavors would borrow. Zero if some need has no flavor.
 pub fn borrowing_level(attempt: &mut Attempt, sizes: &Sizes) -> u32 {
-    let budget = Budget::new(0, attempt.cluster);
+    let budget = Budget::new(0);
     let Ok(mut search) = Search::new(attempt, sizes, &budget) else { return 0 };
     let mut highest = 0;
     for unit in 0..search.choices.len() {
@@ -98,46 +100,61 @@ impl<'a, 'b> Search<'a, 'b> {
         let choices: Vec<Vec<Choice>> = choices.collect();
         let sites = vec![attempt.catalog.site(attempt.cluster, &[]); choices.len()];
         let (chosen, usage) = (vec![Vec::new(); choices.len()], BTreeMap::new());
-        Ok(Self { attempt, sizes, budget, costs, choices, chosen, sites, usage, rejections: Vec::new() })
-    }
-
-    /// Whether several units' choices multiply.
-    fn branches(&self) -> bool {
-        let groups = &self.attempt.queue.groups;
-        self.choices.len() > 1 && self.choices.iter().flatten().any(|choice| groups[choice.group].len() > 1)
+        let groups = &attempt.queue.groups;
+        let branches = choices.len() > 1 && choices.iter().flatten().any(|choice| groups[choice.group].len() > 1);
+        Ok(Self { attempt, sizes, budget, costs, choices, chosen, sites, usage, branches, rejections: Vec::new() })
     }
 
     fn has_a_flavor(&mut self, unit: usize) -> bool {
-        let found = self.descend(unit, &(unit..unit + 1)).is_some();
+        let found = self.descend(unit..unit + 1).is_some();
         self.chosen[unit].clear();
         self.usage.clear();
         found
     }
 
-    /// Makes the remaining choices of `units`, from `unit` on. On success they are left made.
-    fn descend(&mut self, unit: usize, units: &Range<usize>) -> Option<Placement> {
-        if unit == units.end {
-            return self.place(units.clone());
+    /// Makes the choices of some units, depth first. On success they are left made.
+    fn descend(&mut self, units: Range<usize>) -> Option<Placement> {
+        // For each choice that is made, its unit and the flavors that it has yet to try.
+        let mut made = Vec::new();
+        let mut unit = units.start;
+        loop {
+            let mut fresh = None;
+            match self.next_to_choose(unit..units.end) {
+                Some(next) if next < units.end => fresh = Some((next, self.ranked(next).into_iter())),
+                Some(_) => {
+                    if let Some(placement) = self.place(units.clone()) {
+                        return Some(placement);
+                    }
+                }
+                None => {}
+            }
+            unit = loop {
+                let (unit, mut untried) =
+                    fresh.take().or_else(|| made.pop().inspect(|(unit, _)| self.unchoose(*unit)))?;
+                let Some((_, flavor)) = untried.next() else { continue };
+                if self.budget.exhausted() {
+                    self.reject(Vec::new(), self.budget.misfit());
+                    continue;
+                }
+                self.choose(unit, flavor);
+                made.push((unit, untried));
+                break unit;
+            };
         }
-        if self.chosen[unit].len() == self.choices[unit].len() {
+    }
+
+    /// The first of `units` that has a choice to make, or their end. `None` if one before it has chosen in vain.
+    fn next_to_choose(&mut self, units: Range<usize>) -> Option<usize> {
+        for unit in units.clone() {
+            if self.chosen[unit].len() < self.choices[unit].len() {
+                return Some(unit);
+            }
             self.settle_site(unit)?;
-            if unit + 1 < units.end && self.branches() {
+            if self.branches && unit + 1 < units.end {
                 self.place(unit..unit + 1)?;
             }
-            return self.descend(unit + 1, units);
         }
-        for (_, flavor) in self.ranked(unit) {
-            if self.budget.exhausted() {
-                self.reject(Vec::new(), self.budget.misfit());
-                break;
-            }
-            self.choose(unit, flavor);
-            if let Some(placement) = self.descend(unit, units) {
-                return Some(placement);
-            }
-            self.unchoose(unit);
-        }
-        None
+        Some(units.end)
     }
 
     fn choose(&mut self, unit: usize, flavor: FlavorId) {

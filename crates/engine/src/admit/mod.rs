@@ -58,7 +58,7 @@ impl Attempt<'_> {
     }
 
     fn at_size(&mut self, sizes: &Sizes) -> Result<Plan, Reason> {
-        let budget = Budget::new(sizes.iter().copied().map(u64::from).sum(), self.cluster);
+        let budget = Budget::new(sizes.iter().copied().map(u64::from).sum());
         let outcome = flavors::search(self, sizes, &budget);
         self.steps += budget.spent();
         outcome
@@ -97,7 +97,7 @@ impl Attempt<'_> {
             smallest_sizes(demand, &demand.root)
         };
         let pods = ways.first().map_or(0, |way| way.iter().copied().map(u64::from).sum());
-        let budget = Budget::new(pods, self.cluster);
+        let budget = Budget::new(pods);
         let mut outcome = None;
         let untried = ways.iter().enumerate().filter(|(_, way)| !failed.contains(way));
         for (index, way) in untried.take_while(|_| !budget.exhausted()) {

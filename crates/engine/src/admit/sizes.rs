@@ -10,6 +10,8 @@ pub type Sizes = Vec<u32>;
 /// Enough for every way of choosing among twelve pods.
 const WAYS_OF_A_SMALL_GANG: usize = 1024;
 const WAYS_OF_A_LARGE_GANG: usize = 16;
+/// Nested groups multiply the work. Past this many options, each member is offered just one share.
+const OPTIONS: usize = 200_000;
 
 /// Some of a group's members, with the sizes of their sets.
 #[derive(Clone, Default, PartialEq, Eq)]
@@ -22,13 +24,14 @@ struct Way {
 struct Enumeration<'a> {
     demand: &'a Demand,
     limit: usize,
+    options: usize,
     complete: bool,
 }
 
 /// The ways in which a group reaches its minimum with no pod to spare, fewest pods first, and whether those are all.
 pub fn smallest_sizes(demand: &Demand, branch: &Branch) -> (Vec<Sizes>, bool) {
     let limit = if demand.sets.len() <= 12 { WAYS_OF_A_SMALL_GANG } else { WAYS_OF_A_LARGE_GANG };
-    let mut enumeration = Enumeration { demand, limit, complete: true };
+    let mut enumeration = Enumeration { demand, limit, options: 0, complete: true };
     let mut ways = enumeration.of_group(branch, 0);
     ways.sort_by_key(|way| way.pods);
     let mut smallest: Vec<Sizes> = Vec::new();
@@ -98,11 +101,15 @@ impl Enumeration<'_> {
         let mut seen: Vec<Way> = Vec::new();
         let mut share = *shares.start();
         while share <= *shares.end() {
-            if next.len() > self.limit {
+            if self.options > OPTIONS {
+                self.limit = 1;
+            }
+            if next.len() > self.limit || (self.options > OPTIONS && !seen.is_empty()) {
                 self.complete = false;
                 return;
             }
             let options = self.of_child(child, share);
+            self.options += options.len();
             // Every share up to the smallest option gives the same options again.
             share = options.iter().map(|option| option.pods).min().unwrap_or(share).max(share) + 1;
             for option in options {

@@ -46,11 +46,11 @@ struct Reluctance {
 }
 
 impl Sieve {
-    pub fn excludes(&self, node: &Node, tree: &Tree) -> Option<Exclusion> {
+    pub fn excludes(&self, id: NodeId, node: &Node, tree: &Tree) -> Option<Exclusion> {
         let Some(spec) = &node.spec else { return Some(Exclusion::NodeName) };
         if !self.site.labels.iter().all(|labels| spec.labels.contains(labels)) {
             Some(Exclusion::Flavor)
-        } else if !tree.takes(&spec.labels) {
+        } else if !tree.has(id) {
             Some(Exclusion::Topology)
         } else {
             self.filter.excludes(&node.name, spec, &self.site.tolerations)
@@ -58,9 +58,9 @@ impl Sieve {
     }
 
     /// `None` for a node that is not in the cluster.
-    fn judge(&self, node: &Node, tree: &Tree) -> Option<Result<Reluctance, Exclusion>> {
+    fn judge(&self, id: NodeId, node: &Node, tree: &Tree) -> Option<Result<Reluctance, Exclusion>> {
         let spec = node.spec.as_ref()?;
-        if let Some(exclusion) = self.excludes(node, tree) {
+        if let Some(exclusion) = self.excludes(id, node, tree) {
             return Some(Err(exclusion));
         }
         let soft = spec.taints.iter().filter(|taint| taint.effect == Effect::PreferNoSchedule);
@@ -108,7 +108,7 @@ impl Eligible {
     }
 
     pub(super) fn add(&mut self, sieve: &Sieve, id: NodeId, node: &Node, tree: &Tree) {
-        match sieve.judge(node, tree) {
+        match sieve.judge(id, node, tree) {
             Some(Ok(reluctance)) => {
                 self.all.grow_and_insert(id.index());
                 self.grades.entry(reluctance).or_default().grow_and_insert(id.index());
@@ -120,7 +120,7 @@ impl Eligible {
 
     /// Undoes [`Self::add`], given the node as it was then.
     pub(super) fn remove(&mut self, sieve: &Sieve, id: NodeId, node: &Node, tree: &Tree) {
-        match sieve.judge(node, tree) {
+        match sieve.judge(id, node, tree) {
             Some(Ok(reluctance)) => {
                 self.all.remove(id.index());
                 self.grades.entry(reluctance).or_default().remove(id.index());

@@ -72,7 +72,7 @@ impl Tree {
     }
 
     /// Whether a node with these labels belongs in the tree.
-    pub fn takes(&self, labels: &Labels) -> bool {
+    fn takes(&self, labels: &Labels) -> bool {
         self.spec.as_ref().is_some_and(|spec| spec.levels.iter().all(|level| labels.get(level).is_some()))
     }
 

@@ -37,12 +37,14 @@ impl Engine {
     }
 
     fn set_gang(&mut self, id: GangId, spec: GangSpec) {
-        // The state is a placeholder: `enlist` gives a new gang its real one.
-        let state = State::Aside(Reason::Queue(QueueFault::Missing));
         match self.gangs.get_mut(&id) {
             Some(gang) if gang.spec == spec => return,
             Some(gang) => gang.spec = spec,
-            None => drop(self.gangs.insert(id, Gang { spec, state, lessons: Lessons::default(), told: None })),
+            None => {
+                // The state is a placeholder: `enlist` gives the gang its real one.
+                let state = State::Aside(Reason::Queue(QueueFault::Missing));
+                self.gangs.insert(id, Gang { spec, state, lessons: Lessons::default(), told: None });
+            }
         }
         if self.upkeep(id).is_none() {
             return self.enlist(id);
@@ -116,7 +118,9 @@ impl Engine {
             upkeep.unseat(at, claim.take_if(|_| !stays_put));
             self.untended.extend(gang);
         }
-        claim.take_if(|_| !stays_put).into_iter().for_each(|claim| self.cluster.remove_claim(claim));
+        if let Some(claim) = claim.take_if(|_| !stays_put) {
+            self.cluster.remove_claim(claim);
+        }
         let Some(spec) = spec else { return };
         let shape = match &old {
             Some(old) if old.spec.shape == spec.shape => old.shape.clone(),

@@ -129,7 +129,9 @@ impl Engine {
         let due: Vec<_> = self.alarms.extract_if(..=(self.now, Some(GangId(u64::MAX))), |_| true).collect();
         for id in due.iter().filter_map(|(_, gang)| *gang) {
             match self.gangs.get(&id).map(|gang| &gang.state) {
-                Some(State::Admitted(_)) => drop(self.untended.insert(id)),
+                Some(State::Admitted(_)) => {
+                    self.untended.insert(id);
+                }
                 Some(_) => self.enlist(id),
                 None => {}
             }

@@ -29,6 +29,8 @@ pub const SMALL_GANG: u64 = 12;
 pub struct Budget {
     spent: Cell<u64>,
     limit: u64,
+    /// The steps that the greedy descent needs, which grow with the cluster and the gang's parts.
+    allowance: Cell<u64>,
 }
 
 impl Budget {
@@ -37,9 +39,14 @@ impl Budget {
     /// A few seconds. It is there so that no input can stall the scheduler, and no natural gang comes near it.
     const EXHAUSTIVE: u64 = 200_000_000;
 
-    pub fn new(pods: u64, cluster: &Cluster) -> Self {
-        let base = if pods <= SMALL_GANG { Self::EXHAUSTIVE } else { Self::ORDINARY };
-        Self { spent: Cell::new(0), limit: base + 100 * cluster.node_count() as u64 }
+    pub fn new(pods: u64) -> Self {
+        let limit = if pods <= SMALL_GANG { Self::EXHAUSTIVE } else { Self::ORDINARY };
+        Self { spent: Cell::new(0), limit, allowance: Cell::new(0) }
+    }
+
+    /// Leaves enough to look over the nodes a hundred times, and a few times more for each leaf.
+    fn allow_for(&self, nodes: usize, leaves: usize) {
+        self.allowance.set(self.allowance.get().max(nodes as u64 * (100 + 4 * leaves as u64)));
     }
 
     pub fn spend(&self, steps: u64) {
@@ -51,7 +58,7 @@ impl Budget {
     }
 
     pub fn exhausted(&self) -> bool {
-        self.spent() > self.limit
+        self.spent() > self.limit + self.allowance.get()
     }
 
     pub fn misfit(&self) -> Misfit {
@@ -119,6 +126,7 @@ fn search(cluster: &mut Cluster, request: &Request, avoid: &[NodeId], budget: &B
     let (kinds, slot_kinds) = Kind::sort_out(cluster, request, avoid);
     let mut trial = Trial::new(cluster, &kinds, &request.lifted, budget);
     let problem = Problem::new(&trial, request, &slot_kinds, Detail::Lumped);
+    budget.allow_for(trial.cluster.node_count(), problem.leaves.len());
     if trial.place(&problem, &problem.root, None) {
         return Ok(trial.placement(&problem));
     }
@@ -147,7 +155,7 @@ pub fn could_replace(
 ) -> bool {
     let node = cluster.claim(claim).node;
     let sieve = Sieve { filter: shape.pod.nodes.clone(), site: site.clone(), appetite: shape.appetite() };
-    if shape.pod.blocker.is_some() || sieve.excludes(cluster.node(node), cluster.tree(site.tree)).is_some() {
+    if shape.pod.blocker.is_some() || sieve.excludes(node, cluster.node(node), cluster.tree(site.tree)).is_some() {
         return false;
     }
     cluster.lift(claim);

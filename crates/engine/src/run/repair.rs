@@ -10,6 +10,9 @@ use crate::demand::{Branch, Child};
 use crate::place::{self, Budget, Request, SetRequest};
 use crate::{Locality, Name, Rejection};
 
+/// A pod that has not fitted its slot this often is planned for by itself, labels and all.
+pub const MISFITS_UNTIL_EXACT: u32 = 2;
+
 /// Slots with their new nodes, and the shapes that they were planned for.
 pub type Mend = Vec<(SlotRef, NodeId, Arc<Shape>)>;
 
@@ -65,7 +68,7 @@ impl Upkeep<'_> {
                 (Err(_), None) => {}
             }
         }
-        let budget = Budget::new(slots.len() as u64, self.cluster);
+        let budget = Budget::new(slots.len() as u64);
         let outcome = place::place(self.cluster, &request, &budget);
         *self.steps += budget.spent();
         match outcome {
@@ -85,7 +88,7 @@ impl Upkeep<'_> {
         let mut shared: Vec<(usize, &Arc<Shape>)> = Vec::new();
         let shape_for = |at: &SlotRef| match self.run.slot(*at).pod.map(|id| &self.pods[id]) {
             None => self.run.sets[at.set].stand_in.clone(),
-            Some(pod) if pod.misfits >= 2 => pod.shape.clone(),
+            Some(pod) if pod.misfits >= MISFITS_UNTIL_EXACT => pod.shape.clone(),
             Some(pod) => {
                 let alike =
                     shared.iter().find(|(set, shape)| *set == at.set && shape.pod.asks_the_same(&pod.shape.pod));

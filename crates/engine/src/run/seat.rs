@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::repair::MISFITS_UNTIL_EXACT;
 use super::{Room, Slot, Stage, Upkeep};
 use crate::cluster::{ClaimId, Holder, NodeId, SlotRef};
 use crate::place::{Rules, could_replace};
@@ -115,7 +116,7 @@ impl Upkeep<'_> {
             }
             let Room::Held(claim) = self.run.slot(at).room else { continue };
             let planned = &self.cluster.claim(claim).shape;
-            if Arc::ptr_eq(planned, &real) && self.pods[id].misfits >= 2 {
+            if Arc::ptr_eq(planned, &real) && self.pods[id].misfits >= MISFITS_UNTIL_EXACT {
                 continue;
             }
             let rules = if planned.pod.peers == real.pod.peers { Rules::Conflicts } else { Rules::All };

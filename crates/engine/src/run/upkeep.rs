@@ -136,7 +136,9 @@ impl Upkeep<'_> {
     /// Gives up every slot. Bound pods keep their room, and the gang its quota.
     pub fn stop(&mut self) {
         for (at, slot) in self.run.slots().collect::<Vec<_>>() {
-            slot.pod.into_iter().for_each(|pod| (self.pods[pod].refusals, self.pods[pod].misfits) = (None, 0));
+            if let Some(pod) = slot.pod {
+                (self.pods[pod].refusals, self.pods[pod].misfits) = (None, 0);
+            }
             self.vacate(at, Room::Unused);
         }
         (self.run.stage, self.run.short, self.run.wake, self.run.moved) = (Stage::Stopping, None, None, false);
@@ -164,7 +166,9 @@ impl Upkeep<'_> {
             self.cluster.remove_claim(claim);
         }
         let stays = room == Room::Missing && !matches!(old.room, Room::Filled(_));
-        old.pod.filter(|_| !stays).into_iter().for_each(|pod| self.pods.unseat(pod));
+        if let Some(pod) = old.pod.filter(|_| !stays) {
+            self.pods.unseat(pod);
+        }
         self.put(at, Slot { room, pod: old.pod.filter(|_| stays) });
     }
 }

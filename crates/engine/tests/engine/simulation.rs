@@ -31,11 +31,7 @@ impl<'a> Simulation<'a> {
         let (taste, sidecars) = (dice.taste(), dice.pick(&[0, 0, 30]));
         let flavors = dice.pick(&[&FLAVORS[..1], &FLAVORS[..2], &FLAVORS[..]]);
         let mut this = Self { dice, world: World::empty(), taste, flavors, nodes: Vec::new(), sidecars, gangs: 0 };
-        this.world.feed(Input::Topology("racks".into(), Some(racks())));
-        for name in FLAVORS {
-            let topology = (name != "plain").then(|| "racks".into());
-            this.world.feed(Input::Flavor(name.into(), Some(FlavorSpec { topology, ..pool(name) })));
-        }
+        this.set_flavors();
         COHORTS.into_iter().for_each(|name| this.edit_cohort(name));
         QUEUES.into_iter().for_each(|name| this.edit_queue(name));
         for index in 0..this.dice.roll(2..=7) {
@@ -44,6 +40,14 @@ impl<'a> Simulation<'a> {
         }
         this.bring_nodes_back();
         this
+    }
+
+    fn set_flavors(&mut self) {
+        self.world.feed(Input::Topology("racks".into(), Some(racks())));
+        for name in FLAVORS {
+            let topology = (name != "plain").then(|| "racks".into());
+            self.world.feed(Input::Flavor(name.into(), Some(FlavorSpec { topology, ..pool(name) })));
+        }
     }
 
     fn bring_nodes_back(&mut self) {
@@ -210,6 +214,38 @@ impl<'a> Simulation<'a> {
         }
     }
 
+    /// An input that is true to its type and to nothing else.
+    fn talk_nonsense(&mut self) {
+        let (dice, facts) = (&mut *self.dice, &self.world.facts);
+        let (gang, pod) = (GangId(dice.roll(0..=self.gangs as u32).into()), dice.one_of(&facts.pods));
+        let node = Name::from(dice.one_of(&self.nodes).map_or("", |(name, _)| name));
+        let input = match (dice.roll(0..=6), pod) {
+            (0, _) => {
+                let levels = (0..dice.roll(0..=3)).map(|_| dice.pick(&[BLOCK, RACK, HOST, "zone"]).into()).collect();
+                Input::Topology("racks".into(), dice.chance(80).then_some(TopologySpec { levels, node_level: None }))
+            }
+            (1, _) => Input::Flavor(
+                dice.pick(&FLAVORS).into(),
+                dice.one_of(facts.flavors.values().cloned().map(Some).chain([None])).flatten(),
+            ),
+            (2, _) => Input::Gang(gang, Some(dice.gang(4, 3, self.taste).queue(dice.pick(&QUEUES)).0)),
+            (3, Some((id, pod))) => {
+                let phase = dice.one_of([PodPhase::Pending, PodPhase::Bound(node)]).unwrap_or(PodPhase::Pending);
+                Input::Pod(*id, Some(PodSpec { phase, shape: dice.plain_pods(1, self.taste).0.shape, ..pod.clone() }))
+            }
+            (4, Some((id, pod))) => {
+                let member =
+                    Some(Membership { gang, pod_set: "s0".into(), rank: dice.chance(50).then(|| dice.roll(0..=9)) });
+                Input::Pod(*id, Some(PodSpec { member, ..pod.clone() }))
+            }
+            _ => match dice.one_of(facts.gangs.values()).and_then(|other| other.admission.clone()) {
+                Some(admission) => Input::Restore(gang, admission),
+                None => Input::Requeue(gang),
+            },
+        };
+        self.world.feed(input);
+    }
+
     /// With no more faults, the engine falls silent, and a new one finds nothing that it overlooked.
     fn comes_to_rest(&mut self) {
         self.world.refusing.clear();
@@ -300,6 +336,23 @@ fn the_promises_hold_through_random_histories() {
         let histories = kinds.iter().filter(|seen| seen[kind]).count();
         assert!(kinds.len() < 100 || histories > kinds.len() / 10, "only {histories} have a decision of kind {kind}");
     }
+}
+
+#[test]
+fn no_history_of_nonsense_leaves_anything_behind() {
+    for_each_seed(250, |dice| {
+        let mut simulation = Simulation::new(dice);
+        simulation.world.judged = false;
+        for _ in 0..STEPS {
+            simulation.step();
+            if simulation.dice.chance(20) {
+                simulation.talk_nonsense();
+            }
+        }
+        simulation.set_flavors();
+        simulation.world.judged = true;
+        simulation.leaks_nothing();
+    });
 }
 
 #[test]

@@ -32,11 +32,11 @@ pub struct GangFacts {
 
 /// A group's pod sets, in the order written.
 pub fn pod_sets(group: &Group) -> Vec<&PodSet> {
-    let of = |member| match member {
-        &Member::Pods(ref set) => vec![set],
+    let sets = group.members.iter().flat_map(|member| match member {
+        Member::Pods(set) => vec![set],
         Member::Group(inner) => pod_sets(inner),
-    };
-    group.members.iter().flat_map(of).collect()
+    });
+    sets.collect()
 }
 
 pub fn edit_pod_sets(group: &mut Group, edit: &mut impl FnMut(&mut PodSet)) {

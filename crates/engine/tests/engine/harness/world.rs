@@ -39,6 +39,8 @@ pub struct World {
     pub refusing: BTreeSet<Name>,
     /// Whether pods that are being deleted stay.
     pub slow_exits: bool,
+    /// Unset for inputs about which the engine promises nothing.
+    pub judged: bool,
     names: BTreeMap<String, GangId>,
     pods_made: u64,
     batching: bool,
@@ -55,6 +57,7 @@ impl World {
             habits: BTreeMap::new(),
             refusing: BTreeSet::new(),
             slow_exits: false,
+            judged: true,
             names: BTreeMap::new(),
             pods_made: 0,
             batching: false,
@@ -94,7 +97,9 @@ impl World {
 
     pub fn decide(&mut self) {
         let cycle = self.cycle();
-        if let Err(violation) = judge(&mut self.facts, &cycle) {
+        if !self.judged {
+            cycle.decisions.iter().for_each(|decision| self.facts.note_decision(decision));
+        } else if let Err(violation) = judge(&mut self.facts, &cycle) {
             panic!("{violation:?}\nin {:?}", cycle.decisions);
         }
     }

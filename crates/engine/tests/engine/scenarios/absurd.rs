@@ -134,3 +134,16 @@ fn the_end_of_time_is_no_different() {
     world.lose("a0");
     assert_eq!((world.releases("train").len(), world.engine.next_wake()), (1, None));
 }
+
+#[test]
+fn thousands_of_pod_sets_are_admitted() {
+    let sets = (0..5000).map(|index| pods(1).named(&index.to_string()).with(CPU, 0));
+    assert!(matches!(survives([gang(group(sets))])[..], [Decision::Admit(..)]));
+}
+
+#[test]
+fn minimums_within_minimums_take_bounded_work() {
+    let set = |depth: u32| pods(1000).named(&depth.to_string()).elastic(0);
+    let nested = (1..12).fold(group([set(0)]), |inner, depth| group([inner]).and(set(depth)).min_pods(500 * depth));
+    assert!(matches!(survives([gang(nested)])[..], [Decision::Wait(..)]));
+}

@@ -102,3 +102,15 @@ fn a_size_between_the_smallest_and_the_largest_is_found() {
     world.submit("job", group([cache, pods(1).near(peers("cache", HOST))]));
     assert_eq!(world.sizes("job"), [2, 1]);
 }
+
+#[test]
+fn a_gang_of_many_groups_is_not_cut_short_on_a_large_cluster() {
+    let mut world = World::new("", gpus(8));
+    for index in 0..4000 {
+        let node = gpus(8).label(RACK, &(index / 4).to_string()).named("a");
+        world.engine.apply(Input::Node(index.to_string().into(), Some(node)), world.now);
+    }
+    let replicas = (0..900).map(|index| pods(2).named(&index.to_string()).gpus(4).require(RACK));
+    world.engine.apply(Input::Gang(GangId(0), Some(group(replicas).0)), world.now);
+    assert!(matches!(world.engine.decide(world.now)[..], [Decision::Admit(..)]));
+}
