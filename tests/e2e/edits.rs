@@ -156,3 +156,35 @@ fn a_job_that_was_resumed_too_early_still_starts_in_its_turn() {
     w.runs("eager", 1);
     assert_eq!(w.pods("eager")[0]["spec"]["nodeSelector"], json!({POOL: w.name}));
 }
+
+#[test]
+fn a_job_that_is_suspended_and_moved_in_one_edit_goes_through_its_new_queue() {
+    let w = World::new(1, 8);
+    w.create(job("train", 1, 8));
+    w.runs("train", 1);
+
+    let mut edit = in_queue(Some("elsewhere"));
+    edit["spec"] = json!({"suspend": true});
+    w.patch("Job", "train", edit);
+
+    w.waits_saying("train", "LocalQueue elsewhere does not exist");
+}
+
+#[test]
+fn a_job_that_shrinks_after_some_pods_succeeded_is_charged_for_the_rest() {
+    let w = World::new(1, 8);
+    w.create(job("train", 4, 2));
+    w.runs("train", 4);
+    w.pods("train")[..2].iter().for_each(|pod| w.end_pod(pod));
+    w.uses(GPU, "4");
+    let workload = w.workload("train");
+    w.patch("Workload", name(&workload), json!({"spec": {"active": false}}));
+    w.waits("train", "OnHold");
+
+    w.patch("Job", "train", json!({"spec": {"parallelism": 2}}));
+    eventually(|| w.workload("train")["spec"]["podSets"][0]["count"].clone(), 2);
+    w.patch("Workload", name(&workload), json!({"spec": {"active": true}}));
+
+    assert_eq!(w.admits("train")["status"]["admission"]["podSetAssignments"][0]["count"], 2);
+    w.runs("train", 2);
+}

@@ -70,3 +70,34 @@ fn a_prebuilt_workload_that_differs_from_its_job_is_out_of_sync() {
     w.uses(GPU, "0");
     assert_eq!(w.get("Job", "train")["metadata"]["generation"], 1);
 }
+
+#[test]
+fn what_a_job_asks_for_holds_though_its_prebuilt_workload_does_not_say_so() {
+    let w = World::empty().with_nodes(2, 1).with_topology(&[RACK_LABEL], 16);
+    w.create(workload("prebuilt", 2, 8));
+    w.admits("prebuilt");
+
+    let gate = "kueue.x-k8s.io/admission-gated-by";
+    let train = job("train", 2, 8).label(PREBUILT, "prebuilt").annotation(gate, "example.com/review");
+    w.create(train.pod_annotation("kueue.x-k8s.io/podset-required-topology", RACK_LABEL));
+
+    w.waits("prebuilt", "AdmissionGated");
+    w.patch("Job", "train", json!({"metadata": {"annotations": {gate: null}}}));
+    assert_says(&w.waits("prebuilt", "TopologyPlacementFailed"), "in one");
+    let workload = w.workload("prebuilt");
+    assert_eq!(workload["metadata"]["finalizers"], json!(["kueue.x-k8s.io/resource-in-use"]));
+    assert_eq!(message(&workload, "Evicted"), "");
+}
+
+#[test]
+fn another_controller_may_make_the_workload_of_a_job_that_names_no_queue() {
+    let w = World::new(1, 8);
+    let job = w.create(job("theirs", 1, 8).unqueued().set("spec.suspend", true));
+    let uid = job["metadata"]["uid"].as_str().unwrap();
+    let owner = json!([{"apiVersion": "batch/v1", "kind": "Job", "name": "theirs", "uid": uid, "controller": true}]);
+
+    w.create(workload("made", 1, 4).label("kueue.x-k8s.io/job-uid", uid).set("metadata.ownerReferences", owner));
+    w.create(workload("copied", 1, 4).label("kueue.x-k8s.io/job-uid", uid));
+
+    w.counts(0, 2);
+}

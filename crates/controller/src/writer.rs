@@ -9,15 +9,20 @@ use crate::api::{self, Api, FIELD_MANAGER, JSON};
 pub async fn perform(api: Api, Write { target, action }: Write) -> (Target, Outcome) {
     // Only these replies are objects that the reconciler keeps.
     let keeps_reply = !matches!(target.kind, Kind::Pod | Kind::Event) && !matches!(action, Action::Delete(_));
-    let creates = matches!(action, Action::Create(_));
+    let (creates, binds) = (matches!(action, Action::Create(_)), matches!(action, Action::Bind { .. }));
     let (method, path, media_type, body) = request(&target, action);
     tracing::debug!(%method, path, %body, "writing");
     let reply = api.send(method, &format!("{path}?fieldManager={FIELD_MANAGER}"), Some((media_type, &body))).await;
     let outcome = match reply {
         Ok(text) => Outcome::Done(keeps_reply.then(|| target.kind.parse(&text).ok()).flatten()),
         Err(kube::Error::Api(status)) => match status.code {
+            // A webhook may deny with any code.
+            _ if status.message.starts_with("admission webhook") => Outcome::Refused(status.message),
             404 if creates => Outcome::Refused(status.message),
-            404 | 409 => Outcome::Outdated,
+            404 => Outcome::Gone,
+            409 => Outcome::Outdated,
+            // That is how a webhook that cannot be reached turns a bind down.
+            500 if binds => Outcome::Refused(status.message),
             401 | 408 | 429 | 500.. => Outcome::Failed(status.message),
             _ => Outcome::Refused(status.message),
         },

@@ -4,7 +4,7 @@ use k8s_openapi::api::node::v1::RuntimeClass;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_engine::{Input, Name, Time};
 use muster_translate::volumes::{Claim, Volume};
-use muster_translate::{meta, node, queues};
+use muster_translate::{meta, node, queues, status};
 
 use crate::journal::{Note, Tone};
 use crate::object::version;
@@ -92,7 +92,9 @@ impl Reconciler {
                 object.filter(|_| is_known).into_iter().for_each(|object| self.apply(object));
             }
             Outcome::Refused(cause) if self.outbox.is_hopeless(&target) => self.give_up_on(&target, cause),
-            Outcome::Outdated | Outcome::Refused(_) | Outcome::Failed(_) => {}
+            // A Workload that was known only from a reply may come and go without the watch ever showing it.
+            Outcome::Gone if target.kind == Kind::Workload && !flight.changed => self.set(&target, None),
+            Outcome::Outdated | Outcome::Gone | Outcome::Refused(_) | Outcome::Failed(_) => {}
         }
         self.revisit(target);
     }
@@ -109,7 +111,7 @@ impl Reconciler {
             Kind::Pod => self.set_pod(key, as_kind!(object, Pod)),
             Kind::Job => self.set_job(key, as_kind!(object, Job)),
             Kind::Workload => {
-                replace(&mut self.workloads, key, as_kind!(object, Workload));
+                replace(&mut self.workloads, key, as_kind!(object, Workload).map(status::cut_down));
                 self.revisit(target.clone());
             }
             Kind::Node | Kind::CSINode => self.set_node(*kind, &key.name, object),

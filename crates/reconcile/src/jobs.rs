@@ -85,7 +85,7 @@ impl Jobs {
         self.get(key).is_some_and(|job| meta::has_finalizer(&job.facts.metadata, ORPHAN))
     }
 
-    fn uid(&self, key: &Key) -> Option<&str> {
+    pub fn uid(&self, key: &Key) -> Option<&str> {
         self.queued.get(key).map(|job| job.facts.uid()).or_else(|| self.unqueued.get(key).map(String::as_str))
     }
 

@@ -121,8 +121,8 @@ impl Reconciler {
                     if errand.urgency == Urgency::Urgent {
                         self.journal.give_way(self.now);
                     }
-                    if let Action::Bind { .. } = errand.action {
-                        self.pods.note_bind_sent(&target.key);
+                    if matches!(errand.action, Action::Bind { .. }) && !self.send_bind(&target.key) {
+                        continue;
                     }
                     return Some(Write { action: self.outbox.launch(target.clone(), errand), target });
                 }

@@ -56,7 +56,8 @@ pub struct Flight {
     pub notes: Vec<Note>,
     /// Whether the object was deleted meanwhile, so that the reply must not bring it back.
     pub deleted: bool,
-    changed: bool,
+    /// Whether the watch showed any news of it meanwhile.
+    pub changed: bool,
     urgency: Urgency,
     pause: Duration,
 }
@@ -180,7 +181,9 @@ impl Outbox {
         self.leisurely_flights -= usize::from(flight.urgency == Urgency::Leisurely);
         let (pause, for_the_watch) = match outcome {
             Outcome::Done(Some(_)) => (flight.pause, false),
-            Outcome::Done(None) | Outcome::Outdated => (if flight.changed { Duration::ZERO } else { WATCH_LAG }, true),
+            Outcome::Done(None) | Outcome::Outdated | Outcome::Gone => {
+                (if flight.changed { Duration::ZERO } else { WATCH_LAG }, true)
+            }
             Outcome::Refused(_) | Outcome::Failed(_) => {
                 let failures = self.failures.entry(target.clone()).or_default();
                 *failures += 1;

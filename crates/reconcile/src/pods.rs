@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::Pod;
 use muster_api::kueue::DEFAULT_POD_SET_NAME;
-use muster_engine::{Decision, GangId, Input, Membership, Name, PodId, PodPhase, PodSpec};
+use muster_engine::{Decision, GangId, Input, Membership, Name, PodId, PodPhase, PodSpec, Taint};
 use muster_translate::pod::{self, PodFacts, PodState, Unscheduled};
 use muster_translate::wording::{self, Explanation};
 use rustc_hash::FxHashMap;
@@ -15,8 +15,8 @@ use crate::outbox::{Errand, Urgency};
 use crate::store::within;
 use crate::{Action, Key, Kind, Outcome, Patch, Reconciler, Subject, Target};
 
-const QUEUED_POD: &str =
-    "It names a queue, and only batch/v1 Jobs can be queued. Remove the label to run it outside any quota";
+/// A bind whose outcome stays unclear for this many tries counts as refused, so that it cannot hold room for ever.
+const UNCLEAR_TRIES: u32 = 10;
 
 pub struct PodRecord {
     id: PodId,
@@ -32,9 +32,15 @@ pub struct PodRecord {
 #[derive(Clone, PartialEq, Eq)]
 enum Binding {
     None,
-    Due(Name),
-    /// It may be on its node already, so it keeps its room whatever happens to its gang.
-    Sent,
+    /// With the taints that the node had when that was decided.
+    Due(Name, Vec<Taint>),
+    /// It may be on the node already, so it keeps its room whatever happens to its gang.
+    Sent {
+        node: Name,
+        tries: u32,
+    },
+    /// The watch is about to show it on its node.
+    Done,
 }
 
 #[derive(Default)]
@@ -70,10 +76,6 @@ impl Pods {
     /// Whether a job has a pod that is neither gone nor going.
     pub fn any_alive(&self, job: &str) -> bool {
         self.keys_of(job).any(|key| !matches!(self.all[key].facts.state, PodState::Leaving(_)))
-    }
-
-    pub fn note_bind_sent(&mut self, key: &Key) {
-        self.all.get_mut(key).into_iter().for_each(|pod| pod.binding = Binding::Sent);
     }
 
     fn remove(&mut self, key: &Key) -> Option<PodRecord> {
@@ -145,7 +147,9 @@ impl Reconciler {
                 membership: Membership { gang, pod_set: seats.pod_set.clone(), rank: facts.rank },
                 open: seats.open,
             }),
-            (None | Some(Queueing::Unqueued), PodState::Pending(pending)) if !pending.names_a_queue => Role::Alone,
+            (None | Some(Queueing::Unqueued), PodState::Pending(pending)) if pending.unsupported.is_none() => {
+                Role::Alone
+            }
             _ => Role::Held,
         }
     }
@@ -153,8 +157,11 @@ impl Reconciler {
     fn observe_pod(&mut self, key: &Key) -> Option<()> {
         let pod = self.pods.all.get(key)?;
         let (id, shape, role) = (pod.id, pod.facts.shape(&self.store), self.role(key, &pod.facts));
-        let (state, alone, sent) =
-            (pod.facts.state.clone(), pod.alone.as_ref().map(|(gang, _)| *gang), pod.binding == Binding::Sent);
+        let (state, alone, sent) = (
+            pod.facts.state.clone(),
+            pod.alone.as_ref().map(|(gang, _)| *gang),
+            matches!(pod.binding, Binding::Sent { .. } | Binding::Done),
+        );
         let (member, open) = match (role, &state) {
             (Role::Alone, PodState::Pending(pending)) => {
                 let gang = alone.unwrap_or_else(|| self.new_gang(Subject::Pod(key.clone())));
@@ -188,8 +195,37 @@ impl Reconciler {
 
     pub(crate) fn bind(&mut self, id: PodId, node: Name) {
         let Some(key) = self.pods.keys.get(&id) else { return };
-        self.pods.all.get_mut(key).into_iter().for_each(|pod| pod.binding = Binding::Due(node.clone()));
-        self.outbox.touch(Kind::Pod.at(key));
+        if let Some(pod) = self.pods.all.get_mut(key) {
+            let taints = self.store.taints(&node).unwrap_or_default().to_vec();
+            pod.binding = Binding::Due(node, taints);
+            self.outbox.touch(Kind::Pod.at(key));
+        }
+    }
+
+    /// Notes that a bind is about to be sent. If its node was cordoned or lost while it waited its turn, the engine
+    /// gets it back instead, and this returns false.
+    pub(crate) fn send_bind(&mut self, key: &Key) -> bool {
+        let Some(pod) = self.pods.all.get_mut(key) else { return false };
+        pod.binding = match &pod.binding {
+            Binding::Due(node, taints) if self.store.taints(node) == Some(taints) => {
+                Binding::Sent { node: node.clone(), tries: 1 }
+            }
+            Binding::Sent { node, tries } => Binding::Sent { node: node.clone(), tries: tries + 1 },
+            _ => {
+                self.take_back_bind(key);
+                self.outbox.remind(self.now, Kind::Pod.at(key));
+                return false;
+            }
+        };
+        true
+    }
+
+    fn take_back_bind(&mut self, key: &Key) {
+        if let Some(pod) = self.pods.all.get_mut(key) {
+            pod.binding = Binding::None;
+            self.engine.apply(Input::BindRefused(pod.id), self.now);
+            self.stale_pods.insert(key.clone());
+        }
     }
 
     /// A gang of one has no record to write and no job to stop.
@@ -205,14 +241,16 @@ impl Reconciler {
         self.stale_pods.insert(key.clone());
     }
 
+    /// Only a refusal shows that a pod is not on its node. After any other failure the same bind is tried again.
     pub(crate) fn land_on_pod(&mut self, target: &Target, outcome: &Outcome) {
-        let Some(pod) = self.pods.all.get_mut(&target.key).filter(|pod| pod.binding == Binding::Sent) else { return };
-        if !matches!(outcome, Outcome::Done(_)) {
-            pod.binding = Binding::None;
-            self.engine.apply(Input::BindRefused(pod.id), self.now);
-            self.stale_pods.insert(target.key.clone());
+        let Some(pod) = self.pods.all.get_mut(&target.key) else { return };
+        let Binding::Sent { tries, .. } = pod.binding else { return };
+        match outcome {
+            Outcome::Done(_) => pod.binding = Binding::Done,
+            Outcome::Outdated | Outcome::Gone | Outcome::Failed(_) if tries < UNCLEAR_TRIES => return,
+            _ => self.take_back_bind(&target.key),
         }
-        // The engine paces the retries of binds.
+        // The engine paces what comes after a refusal.
         self.outbox.release(target);
     }
 
@@ -221,12 +259,12 @@ impl Reconciler {
         let PodState::Pending(pending) = &pod.facts.state else { return None };
         let job = pod.facts.job.as_ref().map(|(name, uid)| self.queueing(&key.sibling(name), uid));
         let (why, message) = match (&pod.binding, job) {
-            (Binding::Due(node), _) => {
+            (Binding::Due(node, _) | Binding::Sent { node, .. }, _) => {
                 return Some(Errand::new(Urgency::Urgent, Action::Bind { uid: pod.uid.clone(), node: node.clone() }));
             }
-            (Binding::Sent, _) | (_, Some(Queueing::Unknown)) => return None,
+            (Binding::Done, _) | (_, Some(Queueing::Unknown)) => return None,
             (_, Some(Queueing::Queued(job))) => (Unscheduled::Unschedulable, self.shortfall(job)?),
-            _ if pending.names_a_queue => (Unscheduled::Unsupported, QUEUED_POD),
+            _ if pending.unsupported.is_some() => (Unscheduled::Unsupported, pending.unsupported?),
             _ => (Unscheduled::Unschedulable, pod.alone.as_ref()?.1.as_deref()?),
         };
         let patch = || Patch::Strategic(pod::unscheduled_patch(&pod.uid, why, message, self.now));

@@ -66,8 +66,10 @@ pub enum Patch {
 pub enum Outcome {
     /// It took effect, and left the object like this, if the server said.
     Done(Option<Object>),
-    /// The object has changed or gone, which a watch is about to show.
+    /// The object has changed, which a watch is about to show.
     Outdated,
+    /// The object does not exist.
+    Gone,
     /// The server would not do it, for this cause.
     Refused(String),
     /// Something went wrong, and it may or may not have taken effect.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::LimitRangeItem;
 use k8s_openapi::api::node::v1::RuntimeClass;
 use muster_api::kueue::{ClusterQueue, HOSTNAME_LABEL, LocalQueue, PriorityClassKind, ResourceFlavor, Topology};
-use muster_engine::{Labels, Name, NodeSpec, TopologySpec};
+use muster_engine::{Labels, Name, NodeSpec, Taint, TopologySpec};
 use muster_translate::Surroundings;
 use muster_translate::admission::Geography;
 use muster_translate::volumes::{Claim, Volume};
@@ -71,6 +71,10 @@ impl Store {
         alias(self.nodes.get(name)).map(|host| self.hosts.remove(&host));
         self.hosts.extend(alias(node.as_ref()).map(|host| (host, name.clone())));
         put(&mut self.nodes, name, node)
+    }
+
+    pub fn taints(&self, node: &Name) -> Option<&[Taint]> {
+        self.nodes.get(node).map(|node| &node.taints[..])
     }
 
     /// A node, with its attach limits.

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use self::install::Installer;
 use self::releases::Releases;
+use crate::console;
 use crate::error::{Error, InstallError};
 
 const ETCD: &str = "etcd";
@@ -33,7 +34,7 @@ impl Binaries {
     /// them, installs them into the cache, with progress on standard error.
     pub async fn find_or_install() -> Result<Self, Error> {
         let places = Places::from_environment();
-        if let Some(found) = places.find()? {
+        if let Some(found) = places.find() {
             return Ok(found);
         }
         places.install().await.map_err(|error| Error::Install(Box::new(error)))
@@ -79,13 +80,21 @@ impl Places {
         }
     }
 
-    fn find(&self) -> Result<Option<Binaries>, Error> {
-        if let Some(folder) = &self.assets {
-            let found = Binaries::within(std::slice::from_ref(folder));
-            return found.map(Some).map_err(|missing| Error::IncompleteAssets { folder: folder.clone(), missing });
+    /// The assets need not be complete: those of `setup-envtest` lack the controller manager.
+    fn find(&self) -> Option<Binaries> {
+        let folders: Vec<PathBuf> = self.assets.iter().chain(&self.path).cloned().collect();
+        let missing = match Binaries::within(&folders) {
+            Ok(found) => return Some(found),
+            Err(missing) => missing,
+        };
+        if let Some(assets) = &self.assets {
+            console::progress(&format!(
+                "Neither {} nor PATH has {}: using the cache instead",
+                assets.display(),
+                missing.join(", ")
+            ));
         }
-        let cached = || install::installed(self.cached.as_ref()?).ok();
-        Ok(Binaries::within(&self.path).ok().or_else(cached))
+        install::installed(self.cached.as_ref()?).ok()
     }
 
     async fn install(&self) -> Result<Binaries, InstallError> {
@@ -128,7 +137,7 @@ mod tests {
             ["assets", "path", "cache/bin"].map(|name| folder_with(root.path().join(name), SERVERS));
         let mut places =
             Places { assets: Some(assets.clone()), path: vec![path.clone()], cached: Some(root.path().join("cache")) };
-        let etcd = |places: &Places| places.find().unwrap().map(|found| found.etcd);
+        let etcd = |places: &Places| places.find().map(|found| found.etcd);
 
         assert_eq!(etcd(&places), Some(assets.join(ETCD)));
         places.assets = None;
@@ -140,14 +149,14 @@ mod tests {
     }
 
     #[test]
-    fn incomplete_assets_are_an_error_that_names_what_is_missing() {
+    fn what_the_assets_lack_is_taken_from_the_path() {
         let root = tempfile::tempdir().unwrap();
         let assets = folder_with(root.path().join("assets"), &[ETCD]);
         fs::write(assets.join(API_SERVER), "not executable").unwrap();
-        let path = vec![folder_with(root.path().join("path"), SERVERS)];
+        let path = folder_with(root.path().join("path"), SERVERS);
 
-        let error = Places { assets: Some(assets), path, cached: None }.find().unwrap_err().to_string();
+        let found = Places { assets: Some(assets.clone()), path: vec![path.clone()], cached: None }.find().unwrap();
 
-        assert!(error.contains("has no executable kube-apiserver, kube-controller-manager:"), "{error}");
+        assert_eq!([found.etcd, found.api_server], [assets.join(ETCD), path.join(API_SERVER)]);
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::ExitStatus;
 use std::time::Duration;
 
@@ -31,18 +31,6 @@ pub enum Error {
     /// The given paths hold no object.
     #[error("the given paths hold no Kubernetes objects")]
     NoObjects,
-    /// `KUBEBUILDER_ASSETS` names a folder that lacks binaries.
-    #[error(
-        "KUBEBUILDER_ASSETS is {}, which has no executable {}: add what is missing, or unset it",
-        folder.display(),
-        missing.join(", ")
-    )]
-    IncompleteAssets {
-        /// The variable's value.
-        folder: PathBuf,
-        /// The binaries that are not there.
-        missing: Vec<&'static str>,
-    },
     /// The binaries are absent and could not be installed.
     #[error(
         "the sandbox needs etcd, kube-apiserver and kube-controller-manager (Kubernetes 1.34): put them on PATH or in \

@@ -1,5 +1,6 @@
 //! Reasons to wait that are settled before the engine is asked.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kueue::{self, ClusterQueue, LocalQueue, StopPolicy, Workload};
 use muster_api::validation::{FieldError, Validate};
 use muster_engine::{Amount, Labels, Name};
@@ -13,13 +14,12 @@ pub fn to_queueing(
     cluster: Option<&ClusterQueue>,
     namespace: Option<&Labels>,
 ) -> Option<Obstacle> {
-    let gates: Vec<String> = kueue::admission_gates(&workload.metadata).map(str::to_owned).collect();
     if let Some(fault) = workload.faults().into_iter().next() {
         return Some(Obstacle::Invalid(fault));
     } else if !workload.spec.active {
         return Some(Obstacle::Inactive);
-    } else if !gates.is_empty() {
-        return Some(Obstacle::Gated(gates));
+    } else if let Some(gated) = gated(&workload.metadata) {
+        return Some(gated);
     }
     let Some(name) = workload.spec.queue_name.clone().filter(|name| !name.is_empty()) else {
         return Some(Obstacle::NoQueue);
@@ -35,6 +35,11 @@ pub fn to_queueing(
         None if selector.matches(namespace.unwrap_or(&Labels::default())) => None,
         None => Some(Obstacle::NamespaceNotSelected(name)),
     }
+}
+
+pub(crate) fn gated(metadata: &ObjectMeta) -> Option<Obstacle> {
+    let gates: Vec<String> = kueue::admission_gates(metadata).map(str::to_owned).collect();
+    (!gates.is_empty()).then_some(Obstacle::Gated(gates))
 }
 
 /// Why a Workload is kept out of its queue.

@@ -13,6 +13,10 @@ use crate::shape::{Draft, Origin};
 use crate::{Surroundings, meta, request};
 
 const SCHEDULED: &str = "PodScheduled";
+const POD_GROUP: &str = "muster.dev/pod-group";
+const QUEUED: &str =
+    "It names a queue, and only batch/v1 Jobs can be queued. Remove the label to run it outside any quota";
+const GROUPED: &str = "It names a pod group, and those are not supported. Remove the annotation to run it by itself";
 
 /// A pod that takes room, or that Muster must find room for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,8 +48,8 @@ pub enum PodState {
 pub struct Pending {
     priority: i32,
     created: Time,
-    /// Whether it has a queue label of its own.
-    pub names_a_queue: bool,
+    /// Why it cannot run as a gang of one, if it asks to be queued or grouped.
+    pub unsupported: Option<&'static str>,
     /// Why it waits, as written on it.
     pub explanation: Option<String>,
 }
@@ -102,7 +106,11 @@ fn state(pod: &Pod, spec: &PodSpec) -> Option<PodState> {
     Some(PodState::Pending(Pending {
         priority: spec.priority.unwrap_or(0),
         created: meta::created(&pod.metadata).unwrap_or_default(),
-        names_a_queue: meta::label(&pod.metadata, keys::QUEUE_NAME).is_some(),
+        unsupported: (meta::label(&pod.metadata, keys::QUEUE_NAME).map(|_| QUEUED)).or(meta::annotation(
+            &pod.metadata,
+            POD_GROUP,
+        )
+        .map(|_| GROUPED)),
         explanation: conditions
             .find(|condition| condition.type_ == SCHEDULED)
             .and_then(|condition| condition.message.clone()),

@@ -1,7 +1,9 @@
 //! A Workload's status at each stage of its life, edited so that what has not changed stays byte for byte.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use muster_api::kueue::{Admission, PodSetRequest, Workload, WorkloadSchedulingStatsEviction, WorkloadStatus};
+use muster_api::kueue::{
+    Admission, PodSetRequest, ReclaimablePod, Workload, WorkloadSchedulingStatsEviction, WorkloadStatus,
+};
 use muster_engine::Time;
 use serde_json::{Map, Value, json};
 
@@ -191,7 +193,7 @@ impl<'a> Status<'a> {
             Ending::Succeeded(message) => ("Succeeded", message.as_str()),
             Ending::Failed(message) => ("Failed", message.as_str()),
             Ending::OutOfSync => {
-                ("OutOfSync", "The prebuilt workload's pod count, images or requests differ from its job's")
+                ("OutOfSync", "The prebuilt workload's pod count, images, requests or topology differ from its job's")
             }
             Ending::OwnerNotFound => ("OwnerNotFound", "The workload's job no longer exists"),
         };
@@ -199,14 +201,9 @@ impl<'a> Status<'a> {
         self.conditions().lapse(REPAIRING, FINISHED, "The workload has finished");
     }
 
-    /// This many pods of a pod set will never be needed again. The number never falls.
+    /// This many pods of a pod set will never be needed again. Under a reservation the number never falls.
     pub fn reclaim(&mut self, pod_set: &str, count: i32) {
-        let pods = &mut self.wanted.reclaimable_pods;
-        match pods.iter_mut().find(|pods| pods.name == pod_set) {
-            Some(pods) => pods.count = pods.count.max(count),
-            None if count > 0 => pods.push(muster_api::kueue::ReclaimablePod { name: pod_set.to_owned(), count }),
-            None => {}
-        }
+        reclaim(&mut self.wanted, pod_set, count);
     }
 
     /// Whether more has changed than words: something that the job, or the quota, is waiting for.
@@ -230,6 +227,13 @@ impl<'a> Status<'a> {
     }
 }
 
+pub(crate) fn reclaim(status: &mut WorkloadStatus, pod_set: &str, count: i32) {
+    let pods = &mut status.reclaimable_pods;
+    let recorded = pods.iter().position(|pods| pods.name == pod_set).map(|index| pods.remove(index).count);
+    let count = count.max(recorded.filter(|_| status.admission.is_some()).unwrap_or(0));
+    pods.extend((count > 0).then(|| ReclaimablePod { name: pod_set.to_owned(), count }));
+}
+
 /// The merge patch from one value to another.
 pub fn merge_patch(old: Value, new: Value) -> Value {
     let (mut old, new) = match (old, new) {
@@ -245,6 +249,17 @@ pub fn merge_patch(old: Value, new: Value) -> Value {
     }
     patch.extend(old.into_iter().map(|(key, _)| (key, Value::Null)));
     Value::Object(patch)
+}
+
+/// Drops what is never read again of a Workload whose job has ended. Those pile up.
+pub fn cut_down(mut workload: Workload) -> Workload {
+    let finished = condition(&workload, FINISHED).filter(|finished| finished.status == "True");
+    if finished.is_some_and(|finished| matches!(&*finished.reason, "Succeeded" | "Failed")) {
+        workload.spec.pod_sets = Vec::new();
+        workload.status =
+            workload.status.map(|status| WorkloadStatus { conditions: status.conditions, ..Default::default() });
+    }
+    workload
 }
 
 /// A condition of a Workload.

@@ -1,11 +1,15 @@
 //! What a pod's volumes ask of its node.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{self as core, PersistentVolume, PersistentVolumeClaim};
-use muster_engine::{Blocker, Lock, Name, NodeTerm, PodShape, Selector, Test};
+use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use muster_engine::{Amount, Blocker, Lock, Name, NodeTerm, PodShape, Selector, Test};
 
-use crate::{Surroundings, meta, selectors};
+use crate::{Surroundings, amounts, meta, selectors};
+
+const BIND_COMPLETED: &str = "pv.kubernetes.io/bind-completed";
 
 /// Each old label, and the one that replaced it.
 const ZONE_LABELS: [(&str, &str); 2] = [
@@ -23,6 +27,27 @@ pub struct Claim {
     volume: Option<String>,
     for_one_pod: bool,
     deleting: bool,
+    /// What its volume must offer, if it only names that and is not bound to it yet.
+    unmet: Option<Terms>,
+}
+
+/// What a claim asks for, or a volume offers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Terms {
+    class: String,
+    modes: Vec<String>,
+    size: Amount,
+}
+
+impl Terms {
+    fn new(class: &Option<String>, modes: &Option<Vec<String>>, sizes: Option<&BTreeMap<String, Quantity>>) -> Self {
+        let size = amounts::read(sizes).get("storage").copied().unwrap_or(0);
+        Self { class: class.clone().unwrap_or_default(), modes: modes.clone().unwrap_or_default(), size }
+    }
+
+    fn satisfy(&self, claim: &Self) -> bool {
+        self.class == claim.class && self.size >= claim.size && claim.modes.iter().all(|mode| self.modes.contains(mode))
+    }
 }
 
 impl Claim {
@@ -30,8 +55,17 @@ impl Claim {
     pub fn new(claim: &PersistentVolumeClaim) -> Self {
         let spec = claim.spec.as_ref();
         let mut modes = spec.into_iter().flat_map(|spec| spec.access_modes.iter().flatten());
+        let phase = claim.status.as_ref().and_then(|status| status.phase.as_deref());
+        let is_bound = phase == Some("Bound") || meta::annotation(&claim.metadata, BIND_COMPLETED).is_some();
         Self {
-            volume: spec.and_then(|spec| spec.volume_name.clone()).filter(|name| !name.is_empty()),
+            unmet: spec.filter(|_| !is_bound).map(|spec| {
+                let sizes = spec.resources.as_ref().and_then(|resources| resources.requests.as_ref());
+                Terms::new(&spec.storage_class_name, &spec.access_modes, sizes)
+            }),
+            volume: spec
+                .filter(|_| phase != Some("Lost"))
+                .and_then(|spec| spec.volume_name.clone())
+                .filter(|name| !name.is_empty()),
             for_one_pod: modes.any(|mode| mode == "ReadWriteOncePod"),
             deleting: claim.metadata.deletion_timestamp.is_some(),
         }
@@ -45,6 +79,7 @@ pub struct Volume {
     claim: Option<(String, String)>,
     constraints: Vec<Vec<NodeTerm>>,
     attachment: Option<Lock>,
+    terms: Option<Terms>,
 }
 
 impl Volume {
@@ -66,6 +101,7 @@ impl Volume {
             claim: claim.and_then(|claim| claim.namespace.clone().zip(claim.name.clone())),
             constraints: affinity.into_iter().chain(zones).collect(),
             attachment,
+            terms: spec.map(|spec| Terms::new(&spec.storage_class_name, &spec.access_modes, spec.capacity.as_ref())),
         }
     }
 
@@ -128,6 +164,10 @@ pub(crate) fn mount(shape: &mut PodShape, name: &str, around: &dyn Surroundings)
     let is_its_own =
         |volume: &&Volume| volume.claim.as_ref().is_none_or(|(of, claim)| **of == *namespace && claim == name);
     let volume = claim.volume.as_ref().and_then(|volume| around.volume(volume)).filter(is_its_own);
+    // A claim that names a free and suitable volume is about to be bound to it, with no say for the scheduler.
+    let volume = volume.filter(|volume| {
+        claim.unmet.as_ref().zip(volume.terms.as_ref()).is_none_or(|(asked, offered)| offered.satisfy(asked))
+    });
     let volume = volume.ok_or_else(|| Blocker::UnboundVolume(name.into()))?;
     Arc::make_mut(&mut shape.nodes).volumes.extend(volume.constraints.iter().cloned());
     shape.locks.extend(volume.attachment.clone());

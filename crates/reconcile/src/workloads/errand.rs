@@ -8,7 +8,7 @@ use muster_translate::{jobs, status, unsupported};
 use serde_json::json;
 
 use super::situation::{Activity, Owner};
-use super::{Entry, Fate, Life};
+use super::{Entry, Fate, Halt, Life};
 use crate::journal::{Note, Tone};
 use crate::outbox::{Errand, Urgency};
 use crate::queues::let_go;
@@ -79,7 +79,7 @@ impl Reconciler {
                     ]);
                 }
             }
-            Life::Stopping(Some((eviction, message))) if reserved && !workload.is_true(EVICTED) => {
+            Life::Stopping(Halt::Evict(eviction, message)) if reserved && !workload.is_true(EVICTED) => {
                 status.evict(*eviction, message);
                 notes.push(note(Tone::Normal, &eviction.event(), message));
             }

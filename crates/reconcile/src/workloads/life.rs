@@ -6,8 +6,8 @@ use muster_translate::status::{self, Eviction, QUOTA_RESERVED};
 use muster_translate::wording::{self, Explanation};
 use muster_translate::{admission, meta};
 
-use super::situation::{Activity, Halt, Owner, Situation};
-use super::{Entry, Fate, Grant, Life, Seats};
+use super::situation::{Activity, Owner, Situation};
+use super::{Entry, Fate, Grant, Halt, Life, Seats};
 use crate::journal::{Note, Tone};
 use crate::object::version;
 use crate::{Key, Kind, Reconciler, Subject};
@@ -25,7 +25,7 @@ impl Step<'_> {
         let Situation { record, spec, fate, activity, .. } = situation;
         let refusal = self.entry.refusal.clone().map(|(cause, _)| cause);
         let obstacle = refusal.clone().map(Obstacle::Refused).or_else(|| situation.obstacle.clone());
-        let halt = fate.as_ref().map(|_| None).or_else(|| situation.halt.clone());
+        let halt = fate.as_ref().map(|_| Halt::Quietly).or_else(|| situation.halt.clone());
         match (self.entry.life.clone(), record) {
             // A record that cannot be ended must not keep the quota for ever.
             _ if *fate == Some(Fate::Over) || (fate.is_some() && refusal.is_some()) => self.withdraw(None),
@@ -35,10 +35,11 @@ impl Step<'_> {
                 halt.map_or(Life::Admitted(grant), |halt| self.stop(halt))
             }
             (Life::Admitted(grant), Some(_)) => {
-                let cannot_start = refusal.map(|cause| (Eviction::Refused, cause));
-                let cannot_start = cannot_start.or_else(|| Some((Eviction::NodeFailures, grant.shortfall.clone()?)));
-                let cannot_start = cannot_start.filter(|_| *activity == Activity::Stopped).map(Some);
-                match halt.or(cannot_start) {
+                // A job that has not begun does not keep what it cannot use.
+                let is_stuck = situation.job.is_some() && (grant.shortfall.is_some() || obstacle.is_some());
+                let cannot_start =
+                    refusal.map(|cause| Halt::Evict(Eviction::Refused, cause)).or(is_stuck.then_some(Halt::Quietly));
+                match halt.or(cannot_start.filter(|_| *activity == Activity::Stopped)) {
                     Some(halt) => self.stop(halt),
                     None => {
                         self.keep_running(situation, restored);
@@ -56,7 +57,9 @@ impl Step<'_> {
                 Life::Admitted(grant)
             }
             (Life::Stopping(halt), Some(_)) => Life::Stopping(halt),
-            (Life::Admitted(_) | Life::Stopping(_), None) if self.must_stop_first(situation) => self.stop(None),
+            (Life::Admitted(_) | Life::Stopping(_), None) if self.must_stop_first(situation) => {
+                self.stop(Halt::Quietly)
+            }
             (life, None) => {
                 if matches!(life, Life::Admitted(_) | Life::Stopping(_)) {
                     self.tell(Input::Requeue(self.entry.gang));
@@ -104,7 +107,9 @@ impl Step<'_> {
 
     fn restore(&mut self, spec: &GangSpec, admission: Option<muster_engine::Admission>) {
         self.submit(spec);
-        admission.into_iter().for_each(|admission| self.tell(Input::Restore(self.entry.gang, admission)));
+        if let Some(admission) = admission {
+            self.tell(Input::Restore(self.entry.gang, admission));
+        }
     }
 
     fn stop(&mut self, halt: Halt) -> Life {
@@ -164,6 +169,7 @@ impl Reconciler {
         if situation.share != entry.share {
             self.recount(entry.share.as_ref(), situation.share.as_ref());
         }
+        entry.adopted |= job.is_some();
         let Situation { uid, draft, spec, requests, mounts_claims, fate, share, .. } = situation;
         let entry =
             Entry { uid, draft, requests, mounts_claims, fate, share, job, seats, cluster_queue: spec.queue, ..entry };
@@ -181,6 +187,7 @@ impl Reconciler {
             draft: None,
             requests: Vec::new(),
             job: None,
+            adopted: false,
             seats: None,
             share: None,
             refusal: None,
@@ -252,7 +259,7 @@ impl Reconciler {
             (Decision::Release(_, failure), _) => {
                 let eviction =
                     if matches!(failure, Failure::Short { .. }) { Eviction::NodeFailures } else { Eviction::Refused };
-                Life::Stopping(Some((eviction, wording::failure(&failure))))
+                Life::Stopping(Halt::Evict(eviction, wording::failure(&failure)))
             }
             _ => return,
         };

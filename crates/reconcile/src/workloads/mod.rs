@@ -41,6 +41,8 @@ pub struct Entry {
     requests: Vec<PodSetRequest>,
     /// The UID of its job.
     job: Option<String>,
+    /// Whether it has ever had a job.
+    adopted: bool,
     seats: Option<Seats>,
     share: Option<Share>,
     /// What the API server keeps refusing, and until when that keeps it out of its queue.
@@ -56,8 +58,17 @@ enum Life {
     /// In the engine's line, with its reason once the engine has given one.
     Waiting(Option<Explanation>),
     Admitted(Grant),
-    /// It holds its quota until its job has stopped. An eviction is to be recorded if one is given.
-    Stopping(Option<(Eviction, String)>),
+    /// It holds its quota until its job has stopped.
+    Stopping(Halt),
+}
+
+/// How an admission is taken back.
+#[derive(Clone, Debug, PartialEq)]
+enum Halt {
+    /// With an eviction to record, and its message.
+    Evict(Eviction, String),
+    /// With none: one is recorded already, the Workload is ending, or its job is at rest.
+    Quietly,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -128,7 +139,7 @@ impl Reconciler {
                 let may_start = is_current && grant.shortfall.is_none() && job.facts.matches(workload);
                 if may_start { Clearance::Run(&grant.record) } else { Clearance::AsItIs }
             }
-            Life::Stopping(Some(_))
+            Life::Stopping(Halt::Evict(..))
                 if record.is_some() && evicted.is_none() && entry.fate.is_none() && entry.refusal.is_none() =>
             {
                 Clearance::AsItIs

@@ -1,7 +1,7 @@
 //! Reads, from the objects alone, where a Workload stands.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use muster_api::kueue::{Admission, PodSetRequest, StopPolicy, Workload, keys};
+use muster_api::kueue::{Admission, ClusterQueue, LocalQueue, PodSetRequest, StopPolicy, Workload, keys};
 use muster_engine::{GangSpec, Name, Time};
 use muster_translate::gang::{self, Pods};
 use muster_translate::jobs::batch::{self, Progress};
@@ -10,7 +10,7 @@ use muster_translate::queue_status::Tally;
 use muster_translate::status::{EVICTED, Ending, Eviction, FINISHED};
 use muster_translate::{Surroundings, jobs, meta};
 
-use super::Fate;
+use super::{Fate, Halt};
 use crate::jobs::JobRecord;
 use crate::queues::Share;
 use crate::{Key, Kind, Reconciler};
@@ -28,9 +28,6 @@ pub enum Owner<'a> {
     Nobody,
 }
 
-/// Why a Workload must not go on running, with the eviction to record for that, if any.
-pub type Halt = Option<(Eviction, String)>;
-
 /// How far its job has come.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Activity {
@@ -41,7 +38,7 @@ pub enum Activity {
     WindingDown,
 }
 
-pub struct Situation {
+pub(super) struct Situation {
     pub uid: Option<String>,
     pub draft: Option<Box<Workload>>,
     pub record: Option<Admission>,
@@ -61,13 +58,17 @@ impl Reconciler {
     pub(super) fn owner(&self, key: &Key) -> Owner<'_> {
         let metadata = self.workloads.get(key).map(|workload| &workload.metadata);
         let is_ours = self.config.manage_batch_jobs
-            && metadata.is_some_and(|metadata| meta::label(metadata, keys::JOB_UID).is_some());
+            && (metadata.is_some_and(batch::is_made_for_a_job)
+                || self.entries.get(key).is_some_and(|entry| entry.adopted));
+        let deleting = metadata.is_some_and(|metadata| metadata.deletion_timestamp.is_some());
         let mut claimants = self.jobs.claimants(key).filter_map(|job| self.live_job(job));
         match metadata.and_then(meta::controller) {
             Some(owner) if batch::is_job(owner) => match claimants.find(|job| job.facts.uid() == owner.uid) {
                 Some(job) => Owner::Job(job),
                 None if is_ours && self.jobs.is_orphaning(&key.sibling(&owner.name)) => Owner::Orphaned,
-                None if is_ours => Owner::Departed,
+                None if is_ours || (deleting && self.jobs.uid(&key.sibling(&owner.name)) != Some(&owner.uid)) => {
+                    Owner::Departed
+                }
                 None => Owner::Foreign,
             },
             Some(_) => Owner::Foreign,
@@ -94,8 +95,12 @@ impl Reconciler {
         let fate = stored.and_then(|stored| fate(stored, owner));
         let job = if let Owner::Job(job) = owner { Some(job) } else { None };
         let wanted = job.filter(|job| fate.is_none() && (stored.is_some() || job.needs_a_workload()));
-        let (wanted, of_job) =
+        let (mut wanted, of_job) =
             wanted.map(|job| jobs::workload::wanted(&job.facts, stored, &self.config, &self.store)).unzip();
+        let draft = wanted.as_ref().filter(|wanted| Some(*wanted) != stored).cloned().map(Box::new);
+        if let Some((wanted, job)) = wanted.as_mut().zip(job) {
+            jobs::workload::complete(wanted, &job.facts);
+        }
         let workload = wanted.as_ref().or(stored)?;
 
         let template = job.and_then(|job| job.original(Some(workload)));
@@ -123,11 +128,7 @@ impl Reconciler {
             requests,
             mounts_claims,
             obstacle: of_job.flatten().or_else(|| record.is_none().then(of_queue).flatten()).or(of_pods),
-            halt: halt(
-                workload,
-                local.map(|queue| queue.spec.stop_policy),
-                cluster.map(|queue| queue.spec.stop_policy),
-            ),
+            halt: halt(workload, job, local, cluster),
             activity: self.activity(owner),
             job: job
                 .zip(workload.spec.pod_sets.first())
@@ -137,7 +138,7 @@ impl Reconciler {
                 .map(|stored| Share { queues: queues.collect(), tally: Tally::of(stored) }),
             fate,
             record,
-            draft: wanted.filter(|wanted| Some(wanted) != stored).map(Box::new),
+            draft,
         })
     }
 
@@ -168,18 +169,26 @@ fn fate(workload: &Workload, owner: Owner) -> Option<Fate> {
     }
 }
 
-fn halt(workload: &Workload, local: Option<StopPolicy>, cluster: Option<StopPolicy>) -> Option<Halt> {
+fn halt(
+    workload: &Workload,
+    job: Option<&JobRecord>,
+    local: Option<&LocalQueue>,
+    cluster: Option<&ClusterQueue>,
+) -> Option<Halt> {
     let reserved = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
-    let (eviction, message) = if reserved && workload.is_true(EVICTED) {
-        return Some(None);
+    let job = job.map(|job| &job.facts).filter(|job| job.prebuilt_workload().is_none());
+    let has_moved =
+        job.and_then(|job| job.queue_name()).is_some_and(|queue| Some(queue) != workload.spec.queue_name.as_deref());
+    let (eviction, message) = if reserved && (workload.is_true(EVICTED) || has_moved) {
+        return Some(Halt::Quietly);
     } else if !workload.spec.active {
         (Eviction::Deactivated, "The workload was deactivated")
-    } else if cluster == Some(StopPolicy::HoldAndDrain) {
+    } else if cluster.is_some_and(|queue| queue.spec.stop_policy == StopPolicy::HoldAndDrain) {
         (Eviction::ClusterQueueStopped, "The ClusterQueue is being drained")
-    } else if local == Some(StopPolicy::HoldAndDrain) {
+    } else if local.is_some_and(|queue| queue.spec.stop_policy == StopPolicy::HoldAndDrain) {
         (Eviction::LocalQueueStopped, "The LocalQueue is being drained")
     } else {
         return None;
     };
-    Some(Some((eviction, message.to_owned())))
+    Some(Halt::Evict(eviction, message.to_owned()))
 }

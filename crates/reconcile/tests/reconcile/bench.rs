@@ -100,10 +100,14 @@ impl Bench {
         self.get(&target(Kind::Job, job))["spec"]["suspend"] == false
     }
 
+    pub fn decide(&mut self) {
+        self.reconciler.decide(self.now);
+    }
+
     /// The next write about a job, a Workload or a pod. Those of queues and events succeed at once.
     pub fn next_write(&mut self) -> Option<Write> {
         loop {
-            self.reconciler.decide(self.now);
+            self.decide();
             let write = self.reconciler.next_write()?;
             match write.target.kind {
                 Kind::Job | Kind::Workload | Kind::Pod => return Some(write),

@@ -1,7 +1,7 @@
 //! Watches and replies that overtake one another.
 
-use muster_reconcile::{Action, Kind, Outcome};
-use serde_json::json;
+use muster_reconcile::{Action, Kind, Outcome, Patch};
+use serde_json::{Value, json};
 
 use crate::bench::{Bench, GPU, target};
 
@@ -103,4 +103,54 @@ fn a_pod_that_is_seen_before_its_job_is_not_taken_for_a_lone_one() {
     bench.create(Kind::Job, "job", json!({"spec": {"template": {"spec": spec}}}));
 
     assert!(matches!(bench.next_write().unwrap().action, Action::Bind { .. }));
+}
+
+fn lone_pod() -> Value {
+    let container = json!({"name": "main", "resources": {"requests": {GPU: "1"}}});
+    json!({"spec": {"schedulerName": "muster", "containers": [container]}})
+}
+
+#[test]
+fn a_bind_whose_outcome_is_unclear_keeps_its_room_and_its_node() {
+    let mut bench = Bench::new();
+    bench.create(Kind::Pod, "pod", lone_pod());
+    let bind = bench.next_write().unwrap();
+    bench.reply(&bind, Outcome::Failed("timed out".to_owned()));
+    bench.submit("job", GPU);
+    bench.settle();
+
+    for _ in 0..8 {
+        let (again, _) = bench.await_write();
+        assert_eq!(again, bind);
+        bench.reply(&again, Outcome::Outdated);
+    }
+    assert!(!bench.is_started("job"));
+}
+
+#[test]
+fn a_bind_is_not_sent_to_a_node_that_was_cordoned_while_it_waited() {
+    let mut bench = Bench::new();
+    bench.create(Kind::Pod, "pod", lone_pod());
+    bench.decide();
+
+    bench.edit(Kind::Node, "node", json!({"spec": {"unschedulable": true}}));
+
+    let (write, _) = bench.await_write();
+    assert!(
+        matches!(&write.action, Action::PatchStatus(Patch::Strategic(patch)) if patch.to_string().contains("cordoned")),
+        "{write:?}"
+    );
+}
+
+#[test]
+fn a_workload_that_came_and_went_unseen_by_the_watch_is_made_again() {
+    let mut bench = Bench::new();
+    bench.submit("job", GPU);
+    let create = bench.next_write().unwrap();
+    bench.complete(&create);
+    let admit = bench.next_write().unwrap();
+
+    bench.reply(&admit, Outcome::Gone);
+
+    assert_eq!(bench.await_write().0, create);
 }

@@ -26,6 +26,14 @@ pub fn is_job(owner: &OwnerReference) -> bool {
     owner.kind == "Job" && owner.api_version == "batch/v1"
 }
 
+/// Whether a Workload has the name and label that one made for a Job has.
+pub fn is_made_for_a_job(workload: &ObjectMeta) -> bool {
+    let name = workload.name.as_deref().unwrap_or_default();
+    let job = name.strip_prefix("job-").and_then(|rest| rest.rsplit_once('-')).map(|(job, _)| job);
+    job.zip(meta::label(workload, keys::JOB_UID))
+        .is_some_and(|(job, uid)| name == kueue::workload_name("Job", "batch", job, uid))
+}
+
 /// The rank of an Indexed Job's pod.
 pub(crate) fn rank(pod: &ObjectMeta) -> Option<u32> {
     let index: u32 = meta::label(pod, INDEX).or_else(|| meta::annotation(pod, INDEX))?.parse().ok()?;
@@ -77,13 +85,16 @@ impl QueuedJob {
     pub fn new(job: Job) -> Self {
         let fault = kueue::job_faults(&job).into_iter().next();
         let (spec, status) = (job.spec.unwrap_or_default(), job.status.unwrap_or_default());
+        let progress = progress(&status);
+        // Jobs that have ended pile up, and their templates are never read again.
+        let template = if matches!(progress, Progress::Ended(_)) { PodTemplateSpec::default() } else { spec.template };
         Self {
             metadata: job.metadata,
-            template: Arc::new(spec.template),
+            template: Arc::new(template),
             suspended: spec.suspend == Some(true),
             has_start_time: status.start_time.is_some(),
             active: status.active.unwrap_or(0),
-            progress: progress(&status),
+            progress,
             fault,
             parallelism: spec.parallelism.unwrap_or(1),
             completions: spec.completions,
@@ -171,15 +182,20 @@ impl QueuedJob {
 
     /// Its one pod set.
     pub fn pod_set(&self) -> PodSet {
-        let request = topology_of(&self.template).ok().flatten();
         PodSet {
             name: DEFAULT_POD_SET_NAME.to_owned(),
             template: PodTemplateSpec::clone(&self.template),
             count: self.pod_count(),
             min_count: self.min_count(),
-            topology_request: request
-                .map(|request| PodSetTopologyRequest { pod_index_label: Some(INDEX.to_owned()), ..request }),
+            topology_request: self.topology_request(),
         }
+    }
+
+    /// What its template's annotations ask for. Malformed ones are its [`fault`](Self::fault).
+    pub(super) fn topology_request(&self) -> Option<PodSetTopologyRequest> {
+        let annotations = self.template.metadata.as_ref()?.annotations.as_ref()?;
+        let request = PodSetTopologyRequest::from_annotations(annotations).ok()??;
+        Some(PodSetTopologyRequest { pod_index_label: Some(INDEX.to_owned()), ..request })
     }
 
     /// Whether a Workload stands for this Job as it is now.
@@ -200,7 +216,15 @@ impl QueuedJob {
                 request::of_template(&PodSpec { overhead: None, ..spec.clone() }, &[], None),
             ))
         };
-        (set.count == self.pod_count() || shrunk) && outline(&set.template) == outline(&self.template)
+        let unranked =
+            |request: &PodSetTopologyRequest| PodSetTopologyRequest { pod_index_label: None, ..request.clone() };
+        let contradicts = self
+            .topology_request()
+            .as_ref()
+            .zip(set.topology_request.as_ref())
+            .is_some_and(|(a, b)| unranked(a) != unranked(b))
+            || self.min_count().is_some_and(|min| set.min_count != Some(min));
+        (set.count == self.pod_count() || shrunk) && !contradicts && outline(&set.template) == outline(&self.template)
     }
 
     /// How many of a pod set's pods it will never need again.
@@ -322,11 +346,6 @@ fn set_op(path: &str, value: impl Into<Value>) -> Value {
 
 fn owned<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> BTreeMap<String, String> {
     pairs.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
-}
-
-fn topology_of(template: &PodTemplateSpec) -> Result<Option<PodSetTopologyRequest>, Vec<FieldError>> {
-    let annotations = template.metadata.as_ref().and_then(|metadata| metadata.annotations.as_ref());
-    annotations.map_or(Ok(None), PodSetTopologyRequest::from_annotations)
 }
 
 fn progress(status: &JobStatus) -> Progress {

@@ -5,8 +5,8 @@ use muster_api::kueue::{PriorityClassKind, PriorityClassRef, Workload, keys};
 use serde_json::{Value, json};
 
 use super::batch::QueuedJob;
-use crate::obstacle::Obstacle;
-use crate::status::merge_patch;
+use crate::obstacle::{self, Obstacle};
+use crate::status::{merge_patch, reclaim};
 use crate::{Surroundings, meta};
 
 /// The Workload as its job needs it, and what is missing for that. What cannot change under a reservation is left.
@@ -22,10 +22,13 @@ pub fn wanted(
         workload.metadata.owner_references.get_or_insert_default().push(job.as_owner());
     }
     workload.metadata.labels.get_or_insert_default().insert(keys::JOB_UID.to_owned(), job.uid().to_owned());
+    if !meta::has_finalizer(&workload.metadata, keys::RESOURCE_IN_USE) {
+        workload.metadata.finalizers.get_or_insert_default().push(keys::RESOURCE_IN_USE.to_owned());
+    }
     if !reserved && job.queue_name().is_some() {
         workload.spec.queue_name = job.queue_name().map(str::to_owned);
     }
-    let mut obstacle = job.fault.clone().map(Obstacle::Invalid);
+    let mut obstacle = job.fault.clone().map(Obstacle::Invalid).or_else(|| obstacle::gated(&job.metadata));
     if job.prebuilt_workload().is_none() {
         if !reserved && !job.is_injected() {
             workload.spec.pod_sets = vec![job.pod_set()];
@@ -34,6 +37,18 @@ pub fn wanted(
         obstacle = obstacle.or(prioritise(job, &mut workload, reserved, around).err());
     }
     (workload, obstacle)
+}
+
+/// Adds what a plan must know of a job, and that its Workload does not say yet, or never will.
+pub fn complete(workload: &mut Workload, job: &QueuedJob) {
+    let [set] = &mut workload.spec.pod_sets[..] else { return };
+    if set.topology_request.is_none() {
+        set.topology_request = job.topology_request();
+    }
+    let status = workload.status.get_or_insert_default();
+    if status.admission.is_none() {
+        reclaim(status, &set.name, job.reclaimable(set));
+    }
 }
 
 fn copy_gates(job: &QueuedJob, workload: &mut Workload) {

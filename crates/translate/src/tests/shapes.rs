@@ -76,6 +76,7 @@ fn a_bound_volume_brings_its_affinity_zone_attachment_and_exclusiveness() {
     world.claims.insert("data", Claim::new(&yaml("spec: {volumeName: pv, accessModes: [ReadWriteOncePod]}")));
     let volume = "metadata: {labels: {topology.kubernetes.io/zone: a__b}}
 spec:
+  accessModes: [ReadWriteOncePod]
   csi: {driver: d, volumeHandle: h}
   nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: disk, operator: Exists}]}]}}";
     world.volumes.insert("pv", Volume::new(&yaml(volume)));
@@ -100,6 +101,9 @@ fn a_claim_that_is_missing_unbound_or_anothers_blocks_the_pod() {
     assert_eq!(blocker(&world, MOUNT), Some(Blocker::UnboundVolume("data".into())));
     world.claims.insert("data", Claim::new(&yaml("spec: {volumeName: pv}")));
     world.volumes.insert("pv", Volume::new(&yaml("spec: {claimRef: {namespace: other, name: data}}")));
+    assert_eq!(blocker(&world, MOUNT), Some(Blocker::UnboundVolume("data".into())));
+    world.claims.insert("data", Claim::new(&yaml("spec: {volumeName: pv, resources: {requests: {storage: 9Gi}}}")));
+    world.volumes.insert("pv", Volume::new(&yaml("spec: {capacity: {storage: 1Gi}}")));
     assert_eq!(blocker(&world, MOUNT), Some(Blocker::UnboundVolume("data".into())));
     let ephemeral = "containers: [], volumes: [{name: scratch, ephemeral: {}}]";
     assert_eq!(blocker(&world, ephemeral), Some(Blocker::UnboundVolume("scratch".into())));
