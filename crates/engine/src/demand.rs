@@ -183,7 +183,7 @@ impl Demand {
             }
     }
 
-    /// Whether more pods of one set could open a node to another, so that a larger gang may fit where a smaller does not.
+    /// Whether more pods of one set could open a node to another, so that a size may fit where a smaller does not.
     pub fn sets_help_each_other(&self) -> bool {
         let shapes = || self.sets.iter().map(|set| &set.shape.pod).enumerate();
         shapes().any(|(set, shape)| {

@@ -258,7 +258,9 @@ impl<'a, 'b> Search<'a, 'b> {
         match place::place(self.attempt.cluster, &request, self.budget) {
             Ok(placement) => Some(placement),
             // The part may have failed for want of pods that the other units would bring.
-            Err(Refusal { peers: true, .. }) if units.len() < self.choices.len() => Some(Placement::new()),
+            Err(Refusal { peers, .. }) if !peers.is_empty() && units.len() < self.choices.len() => {
+                Some(Placement::new())
+            }
             Err(refusal) => {
                 self.attempt.wake.on_room(&refusal);
                 let Rejection { flavors, misfit } = refusal.rejection(&request);

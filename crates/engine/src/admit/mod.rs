@@ -80,12 +80,12 @@ impl Attempt<'_> {
             };
             demand.sets.iter().map(size).collect()
         };
-        let Some(deepest) = largest_that_fits(total, |pods| demand.starts_at(&cut_by(pods)).then_some(pods)) else {
+        let allowed = |pods| Some(cut_by(pods)).filter(|sizes| demand.starts_at(sizes));
+        let Some((deepest, sizes)) = largest_that_fits(total, |pods| Some((pods, allowed(pods)?))) else {
             return Err(reason);
         };
-        failed.push(cut_by(deepest));
-        let smallest = self.at_size(&cut_by(deepest))?;
-        Ok(largest_that_fits(deepest - 1, |kept| self.at_size(&cut_by(deepest - kept)).ok()).unwrap_or(smallest))
+        let smallest = self.at_size(&sizes).inspect_err(|_| failed.push(sizes))?;
+        Ok(largest_that_fits(deepest - 1, |kept| self.at_size(&allowed(deepest - kept)?).ok()).unwrap_or(smallest))
     }
 
     /// Tries each way of reaching the gang's minimum, fewest pods first. The rest is added by growing it afterwards.

@@ -18,7 +18,7 @@ use self::room::Fullness;
 pub use self::room::Shape;
 pub use self::topology::{Spot, Tier, Tree};
 use crate::store::{Dense, Id, Interner, Slab, id};
-use crate::{GangId, Lock, Name, NodeSpec, PodId, Policy, TopologySpec, Total};
+use crate::{GangId, Lock, Name, NodeSpec, PodId, PodShape, Policy, TopologySpec, Total};
 
 id!(NodeId);
 id!(ResourceId);
@@ -66,8 +66,16 @@ pub struct Changes {
     pub freed: BTreeSet<NodeId>,
     /// A node or topology came, went or changed.
     pub reshaped: bool,
-    /// A claim came, went or changed, which matters to rules between pods.
-    pub stirred: bool,
+    /// The pods whose claims came and went, which matters to rules between pods. One that changed is in both.
+    pub came: Vec<Arc<PodShape>>,
+    pub went: Vec<Arc<PodShape>>,
+}
+
+/// A gang's slots share one shape, which is noted once.
+fn note(pods: &mut Vec<Arc<PodShape>>, shape: &Shape) {
+    if !pods.last().is_some_and(|last| Arc::ptr_eq(last, &shape.pod)) {
+        pods.push(shape.pod.clone());
+    }
 }
 
 pub struct Cluster {
@@ -261,7 +269,7 @@ impl Cluster {
         self.census.add(id, &self.claims[id]);
         self.nodes[node].claims.insert(id);
         self.refile(node);
-        self.changes.stirred = true;
+        note(&mut self.changes.came, &self.claims[id].shape);
         id
     }
 
@@ -277,14 +285,16 @@ impl Cluster {
         self.nodes[claim.node].claims.swap_remove(&id);
         self.refile(claim.node);
         self.changes.freed.insert(claim.node);
-        self.changes.stirred = true;
+        note(&mut self.changes.went, &claim.shape);
         self.forget_if_unused(claim.node);
     }
 
     /// Gives a claim's place to another holder or shape. Nobody is woken unless that frees something.
     pub fn convert_claim(&mut self, id: ClaimId, shape: Arc<Shape>, holder: Holder) {
         let (node, old) = (self.claims[id].node, self.claims[id].shape.clone());
-        self.changes.stirred |= holder == Holder::Leaver;
+        if holder == Holder::Leaver {
+            note(&mut self.changes.went, &old);
+        }
         self.claims[id].holder = holder;
         if Arc::ptr_eq(&old, &shape) {
             return;
@@ -292,7 +302,10 @@ impl Cluster {
         if !shape.pod.request.covers(&old.pod.request) || shape.pod.locks != old.pod.locks {
             self.changes.freed.insert(node);
         }
-        self.changes.stirred |= shape.pod.identity != old.pod.identity || shape.pod.peers != old.pod.peers;
+        if shape.pod.identity != old.pod.identity || shape.pod.peers != old.pod.peers {
+            note(&mut self.changes.went, &old);
+            note(&mut self.changes.came, &shape);
+        }
         self.census.remove(id, &self.claims[id]);
         self.give_back(node, &old);
         self.take(node, &shape);

@@ -39,6 +39,11 @@ impl Engine {
         Some(run.admission(&self.cluster, &self.catalog))
     }
 
+    fn amend(&mut self, id: GangId) {
+        let amendment = self.record(id).map(|admission| Decision::Amend(id, admission));
+        self.decisions.extend(amendment);
+    }
+
     /// Finds the slots that lost their node, or their room on it.
     pub(super) fn audit_slots(&mut self) {
         // A bound pod takes over its slot first, or the two would seem to crowd each other out.
@@ -116,8 +121,7 @@ impl Engine {
         };
         let (lacks, could_grow) = (upkeep.run.missing() > 0, upkeep.could_grow());
         if upkeep.run.moved && upkeep.run.short.is_none() {
-            let amendment = self.record(id).map(|admission| Decision::Amend(id, admission));
-            self.decisions.extend(amendment);
+            self.amend(id);
         }
         self.decisions.extend(progress.binds.into_iter().map(|(pod, node)| Decision::Bind(pod, node)));
         self.alarms.extend(progress.alarm.map(|time| (time, Some(id))));
@@ -138,6 +142,8 @@ impl Engine {
             if account.is_some_and(|account| self.catalog.open_queue(account).is_ok())
                 && self.upkeep(id).is_some_and(|mut upkeep| upkeep.could_grow() && upkeep.grow())
             {
+                // Its new charge is told now: should its real pods leave it short, nothing is told until it is whole.
+                self.amend(id);
                 self.untended.insert(id);
             }
         }

@@ -17,7 +17,6 @@ use crate::{Decision, GangId, MAX_GANG_PODS, Misfit, Mode, Reason, Rejection};
 
 /// How long a gang whose search was unusually costly is left alone, so that it cannot monopolise the engine.
 const REST_AFTER_A_COSTLY_SEARCH: Duration = Duration::from_secs(10);
-const COSTLY_STEPS: u64 = 10 * Budget::ORDINARY;
 
 impl Engine {
     pub(super) fn demand(&mut self, id: GangId) -> Option<Arc<Demand>> {
@@ -107,11 +106,11 @@ impl Engine {
             Ok(plan) => return self.admit(turn.gang, plan).is_some(),
             Err(reason) => reason,
         };
-        if wake.peers {
+        if wake.depends_on_labels() {
             self.line.leave(queue, turn);
             self.line.join(queue, turn, ClassKey::Own(turn.gang));
         }
-        let rest = (steps > COSTLY_STEPS).then(|| self.now + REST_AFTER_A_COSTLY_SEARCH);
+        let rest = (steps > Budget::COSTLY).then(|| self.now + REST_AFTER_A_COSTLY_SEARCH);
         self.alarms.extend(rest.map(|until| (until, None)));
         self.line.park(queue, turn, reason, wake, rest.unwrap_or_default(), self.now);
         false

@@ -47,7 +47,7 @@ pub enum Reason {
 }
 
 impl Reason {
-    /// Whether the two differ in their numbers at most.
+    /// Whether the two differ at most in numbers that drift as other gangs come and go.
     pub fn same_kind(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Queue(a), Self::Queue(b)) => a == b,
@@ -156,8 +156,7 @@ impl Misfit {
             (Self::Room(a), Self::Room(b)) => a.pod_set == b.pod_set && a.lasting().eq(b.lasting()),
             (Self::Arrangement { .. }, Self::Arrangement { .. })
             | (Self::SearchLimit { .. }, Self::SearchLimit { .. }) => true,
-            (Self::Quota { resource: a, .. }, Self::Quota { resource: b, .. })
-            | (Self::AboveMaximum { resource: a, .. }, Self::AboveMaximum { resource: b, .. }) => a == b,
+            (Self::Quota { resource: a, .. }, Self::Quota { resource: b, .. }) => a == b,
             _ => self == other,
         }
     }

@@ -14,7 +14,7 @@ use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-pub use self::peers::Rules;
+pub use self::peers::{Interest, Rules};
 use self::peers::{Peers, Rigor};
 use self::problem::{Detail, Kind, Problem};
 use self::trial::Trial;
@@ -36,11 +36,16 @@ pub struct Budget {
 impl Budget {
     /// Some tens of milliseconds of work.
     pub const ORDINARY: u64 = 2_000_000;
+    /// A search that takes more is not soon repeated.
+    pub const COSTLY: u64 = 10 * Self::ORDINARY;
     /// A few seconds. It is there so that no input can stall the scheduler, and no natural gang comes near it.
     const EXHAUSTIVE: u64 = 200_000_000;
 
     pub fn new(pods: u64) -> Self {
-        let limit = if pods <= SMALL_GANG { Self::EXHAUSTIVE } else { Self::ORDINARY };
+        Self::of(if pods <= SMALL_GANG { Self::EXHAUSTIVE } else { Self::ORDINARY })
+    }
+
+    pub fn of(limit: u64) -> Self {
         Self { spent: Cell::new(0), limit, allowance: Cell::new(0) }
     }
 
@@ -95,8 +100,8 @@ pub struct Refusal {
     set: Option<usize>,
     /// The nodes on which more room could help.
     pub nodes: Vec<Arc<Eligible>>,
-    /// Whether rules between pods had a say, so that any pod's coming or going could help.
-    pub peers: bool,
+    /// The pods that rules between pods counted, if any had a say.
+    pub peers: Vec<Interest>,
 }
 
 impl Refusal {
@@ -112,7 +117,7 @@ impl Refusal {
 pub fn place(cluster: &mut Cluster, request: &Request, budget: &Budget) -> Result<Placement, Refusal> {
     let blocker = |of: &SetRequest| of.wanted.iter().find_map(|(_, shape)| shape.pod.blocker.clone());
     if let Some((set, blocker)) = request.sets.iter().enumerate().find_map(|(set, of)| Some((set, blocker(of)?))) {
-        return Err(Refusal { misfit: Misfit::Blocked(blocker), set: Some(set), nodes: Vec::new(), peers: false });
+        return Err(Refusal { misfit: Misfit::Blocked(blocker), set: Some(set), nodes: Vec::new(), peers: Vec::new() });
     }
     if !request.avoid.is_empty()
         && let Ok(placement) = search(cluster, request, request.avoid, budget)
@@ -142,7 +147,7 @@ fn search(cluster: &mut Cluster, request: &Request, avoid: &[NodeId], budget: &B
         }
     };
     let nodes = kinds.iter().map(|kind| kind.eligible.clone()).collect();
-    Err(Refusal { misfit, set, nodes, peers: !trial.peers.is_empty() })
+    Err(Refusal { misfit, set, nodes, peers: trial.peers.interests() })
 }
 
 /// Whether a pod of `shape` could take the place of a claim.

@@ -23,7 +23,7 @@ impl Trial<'_> {
                 continue;
             }
             for need in &needs {
-                if let Some(shortfall) = self.shortfall(request, part, need) {
+                if let Some(shortfall) = self.shortfall(problem, request, part, need) {
                     return Some((Some(self.kinds[need.kind].set), Misfit::Room(Box::new(shortfall))));
                 }
             }
@@ -54,15 +54,26 @@ impl Trial<'_> {
         }
     }
 
-    fn shortfall(&mut self, request: &Request, part: Option<&Part>, need: &Need) -> Option<Shortfall> {
-        let countable = self.peers.needs_no_help(need.kind) && self.peers.entanglement(need.kind) == 1;
+    fn shortfall(
+        &mut self,
+        problem: &Problem,
+        request: &Request,
+        part: Option<&Part>,
+        need: &Need,
+    ) -> Option<Shortfall> {
+        // The gang's other pods may open a node to these, and that includes their own kind in other slices.
+        let of_the_kind = problem.leaves.iter().filter(|leaf| leaf.kind == need.kind).map(|leaf| leaf.slots.len());
+        let unaided = !self.peers.order_matters()
+            || (self.peers.needs_no_help(need.kind) && of_the_kind.sum::<usize>() == need.pods as usize);
+        let countable = unaided && self.peers.entanglement(need.kind) == 1;
         let rigor = if countable { Rigor::Now } else { Rigor::Ever };
         let gauge = Gauge { kind: need.kind, reach: FULL_REACH, rigor, layers: need.layers };
         let mut best: Option<(u32, Spot)> = None;
         for spot in self.choices(part, need.kind) {
-            let found = match countable {
-                true => self.one_by_one(gauge, Layout::Compact, spot, need.pods).len() as u32,
-                false => self.capacity(gauge, spot),
+            let found = if countable {
+                self.one_by_one(gauge, Layout::Compact, spot, need.pods).len() as u32
+            } else {
+                self.capacity(gauge, spot)
             };
             if found >= need.pods {
                 return None;

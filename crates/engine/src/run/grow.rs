@@ -18,16 +18,17 @@ impl Upkeep<'_> {
         }
         self.learn_from_misfits();
         let spare = self.run.slots().filter(|(at, slot)| slot.room == Room::Missing && standing[at.set]);
-        for (at, _) in spare.collect::<Vec<_>>() {
-            self.vacate(at, Room::Unused);
-            self.run.sets[at.set].slots.record(at.index, None);
-            let size = self.run.sets[at.set].size.min(self.run.sets[at.set].slots.in_use());
-            self.regrant(at.set, size);
+        let spare: Vec<SlotRef> = spare.map(|(at, _)| at).collect();
+        for slots in spare.chunk_by(|a, b| a.set == b.set) {
+            slots.iter().for_each(|at| self.vacate(*at, Room::Unused));
+            let set = slots[0].set;
+            self.regrant(set, self.run.sets[set].size.min(self.run.sets[set].slots.in_use()));
         }
     }
 
     fn regrant(&mut self, set: usize, size: u32) {
         self.run.resize(self.ledger, set, size);
+        self.run.sets[set].slots.forget_unused();
         (self.run.sets[set].granted, self.run.moved) = (size, true);
     }
 

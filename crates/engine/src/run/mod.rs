@@ -33,6 +33,8 @@ pub struct Run {
     pub moved: bool,
     /// Whether a slot may lie outside a domain that the gang requires.
     pub check_bounds: bool,
+    /// Whether a search for its slots was so costly that later ones are cut short, lest it monopolise the engine.
+    costly: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,6 +87,7 @@ impl Run {
             wake: None,
             moved: false,
             check_bounds: false,
+            costly: false,
         };
         for set in 0..run.sets.len() {
             run.resize(ledger, set, run.sets[set].granted.min(run.demand.sets[set].spec.count));

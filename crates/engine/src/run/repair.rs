@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::{Room, Upkeep};
 use crate::admit::largest_that_fits;
-use crate::cluster::{NodeId, Shape, SlotRef, Tier};
-use crate::demand::{Branch, Child};
+use crate::cluster::{NodeId, Shape, SlotRef};
+use crate::demand::{Branch, Child, Demand};
 use crate::place::{self, Budget, Request, SetRequest};
 use crate::{Locality, Name, Rejection};
 
@@ -68,9 +68,10 @@ impl Upkeep<'_> {
                 (Err(_), None) => {}
             }
         }
-        let budget = Budget::new(slots.len() as u64);
+        let budget = if self.run.costly { Budget::of(Budget::ORDINARY) } else { Budget::new(slots.len() as u64) };
         let outcome = place::place(self.cluster, &request, &budget);
         *self.steps += budget.spent();
+        self.run.costly |= budget.spent() > Budget::COSTLY;
         match outcome {
             Ok(placement) => {
                 Ok(placement.into_iter().zip(shapes).map(|((at, node), shape)| (at, node, shape)).collect())
@@ -109,45 +110,52 @@ impl Upkeep<'_> {
     }
 
     /// Gives up the held slots that lie outside a domain which the gang requires, as after a node was relabelled.
-    pub(super) fn drop_strays(&mut self) {
+    /// Returns whether a bound pod lies outside one, whose slot will then do so once the pod ends.
+    pub(super) fn drop_strays(&mut self) -> bool {
         let demand = self.run.demand.clone();
-        self.drop_strays_in(&demand.root);
+        self.drop_strays_in(&demand, &demand.root)
     }
 
-    fn drop_strays_in(&mut self, branch: &Branch) {
+    fn drop_strays_in(&mut self, demand: &Demand, branch: &Branch) -> bool {
+        let mut split = false;
         if let Locality::Require(level) = &branch.locality {
-            self.confine(branch.sets.clone(), level, u32::MAX);
+            split |= self.confine(branch.sets.clone(), level, u32::MAX);
         }
         for child in &branch.children {
             let spec = match child {
+                Child::Set(set) => &demand.sets[*set].spec,
                 Child::Group(inner) => {
-                    self.drop_strays_in(inner);
+                    split |= self.drop_strays_in(demand, inner);
                     continue;
                 }
-                Child::Set(set) => self.run.demand.sets[*set].spec.clone(),
             };
             if let Locality::Require(level) = &spec.locality {
-                self.confine(child.sets(), level, u32::MAX);
+                split |= self.confine(child.sets(), level, u32::MAX);
             }
-            spec.slices.iter().for_each(|slice| self.confine(child.sets(), &slice.level, slice.size.max(1)));
+            for slice in &spec.slices {
+                split |= self.confine(child.sets(), &slice.level, slice.size.max(1));
+            }
         }
+        split
     }
 
-    /// Keeps each run of `size` slots in the domain of its bound pods, or of its first slot if none is bound.
-    fn confine(&mut self, sets: Range<usize>, level: &Name, size: u32) {
-        let Some(first) = self.run.sets[sets.clone()].first() else { return };
+    /// Keeps each run of `size` slots in the domain of its first bound pod, or of its first slot if none is bound.
+    fn confine(&mut self, sets: Range<usize>, level: &Name, size: u32) -> bool {
+        let Some(first) = self.run.sets[sets.clone()].first() else { return false };
         let tree = self.cluster.tree(first.site.tree);
-        let tier: Tier = tree.tier_of(level).unwrap_or(0);
+        let tier = tree.tier_of(level).unwrap_or(0);
         let placed = self.run.slots().filter(|(at, _)| sets.contains(&at.set)).filter_map(|(at, slot)| {
             let node = Some(self.cluster.claim(slot.room.claim()?).node).filter(|node| tree.has(*node))?;
             Some((at, matches!(slot.room, Room::Held(_)), tree.around(node, tier)))
         });
         let placed: Vec<_> = placed.collect();
+        let mut split = false;
         for run in placed.chunk_by(|a, b| a.0.index / size == b.0.index / size) {
             let (.., home) = run.iter().find(|(_, held, _)| !held).unwrap_or(&run[0]);
-            for (at, ..) in run.iter().filter(|(_, held, domain)| *held && domain != home) {
-                self.vacate(*at, Room::Missing);
+            for &(at, held, _) in run.iter().filter(|(.., domain)| domain != home) {
+                if held { self.vacate(at, Room::Missing) } else { split = true }
             }
         }
+        split
     }
 }

@@ -57,12 +57,21 @@ impl Upkeep<'_> {
 
     /// The slot of a pod's rank, or failing that a free one, on the pod's own node if it has one.
     fn choose_slot(&mut self, set: usize, rank: Option<u32>, node: Option<NodeId>) -> Option<u32> {
-        let slots = &self.run.sets[set].slots;
+        let (slots, demand) = (&self.run.sets[set].slots, &self.run.demand.sets[set]);
+        let is_sliced = !demand.spec.slices.is_empty();
+        // A rank that an elastic set has not grown to would break up the slice of any other slot.
+        let is_ahead = |rank: u32| {
+            let has_slot = rank < slots.len() && (slots.get(rank).room != Room::Unused || slots.is_recorded(rank));
+            rank < demand.spec.count && !has_slot
+        };
+        if is_sliced && demand.is_elastic() && node.is_none() && rank.is_some_and(is_ahead) {
+            return None;
+        }
         let own = rank.and_then(|rank| rank.checked_rem(slots.len())).filter(|own| slots.get(*own).pod.is_none());
         match own {
             Some(own) if slots.get(own).room != Room::Unused => Some(own),
             // The wrong slot was dropped when the set shrank, and the rank's slice needs the right one.
-            Some(index) if !self.run.demand.sets[set].spec.slices.is_empty() => {
+            Some(index) if is_sliced && slots.is_recorded(index) => {
                 self.vacate(SlotRef { set, index: slots.most_spare()? }, Room::Unused);
                 self.vacate(SlotRef { set, index }, Room::Missing);
                 Some(index)
@@ -119,7 +128,9 @@ impl Upkeep<'_> {
             if Arc::ptr_eq(planned, &real) && self.pods[id].misfits >= MISFITS_UNTIL_EXACT {
                 continue;
             }
-            let rules = if planned.pod.peers == real.pod.peers { Rules::Conflicts } else { Rules::All };
+            // Where all pods are alike, any of them could have come last, so every rule can be judged afresh.
+            let is_mixed = self.run.sets.len() > 1;
+            let rules = if is_mixed && planned.pod.peers == real.pod.peers { Rules::Conflicts } else { Rules::All };
             if could_replace(self.cluster, claim, &real, &self.run.sets[at.set].site, rules) {
                 self.cluster.convert_claim(claim, real, Holder::Slot(self.id, at));
             } else {

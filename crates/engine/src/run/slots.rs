@@ -76,8 +76,13 @@ impl Slots {
     }
 
     /// Returns whether the record changed.
-    pub fn record(&mut self, index: u32, node: Option<&Name>) -> bool {
-        std::mem::replace(&mut self.nodes[index as usize], node.cloned()).as_ref() != node
+    pub fn record(&mut self, index: u32, node: &Name) -> bool {
+        self.nodes[index as usize].replace(node.clone()).as_ref() != Some(node)
+    }
+
+    /// Whether a slot is part of the grant, in use or not.
+    pub fn is_recorded(&self, index: u32) -> bool {
+        self.nodes[index as usize].is_some()
     }
 
     /// Takes the slots that are not in use off the record.

@@ -46,8 +46,8 @@ impl Upkeep<'_> {
         }
         self.seat_pods();
         self.trim();
-        if std::mem::take(&mut self.run.check_bounds) {
-            self.drop_strays();
+        if self.run.check_bounds {
+            self.run.check_bounds = self.drop_strays();
         }
         self.check_refusals()?;
         let mut cause = None;
@@ -148,7 +148,7 @@ impl Upkeep<'_> {
         let slots = &mut self.run.sets[at.set].slots;
         slots.set(at.index, slot);
         if let Some(claim) = slot.room.claim() {
-            self.run.moved |= slots.record(at.index, Some(&self.cluster.node(self.cluster.claim(claim).node).name));
+            self.run.moved |= slots.record(at.index, &self.cluster.node(self.cluster.claim(claim).node).name);
         }
     }
 

@@ -184,8 +184,9 @@ impl<'a> Simulation<'a> {
 
     fn restart(&mut self) {
         self.world.replace_engine();
-        let decisions = self.decide();
-        assert!(!decisions.iter().any(|decision| matches!(decision, Decision::Release(..))), "{decisions:?}");
+        let (before, decisions) = (self.world.facts.gangs.clone(), self.decide());
+        let evicts = |decision: &Decision| matches!(decision, Decision::Release(id, _) if before[id].is_running());
+        assert!(!decisions.iter().any(evicts), "{decisions:?}");
     }
 
     fn decide(&mut self) -> Vec<Decision> {

@@ -12,14 +12,14 @@ use crate::{Exclusion, Name, NodeFilter, PeerTerm, PodSelector, PodShape, Spread
 
 /// The pods that a counter counts.
 #[derive(Clone, PartialEq, Eq, Hash)]
-enum Counted {
+pub enum Counted {
     MatchingAll(Vec<PodSelector>),
     Holding(PeerTerm),
     Using(Name),
 }
 
 impl Counted {
-    fn includes(&self, pod: &PodShape) -> bool {
+    pub fn includes(&self, pod: &PodShape) -> bool {
         match self {
             Self::MatchingAll(selectors) => selectors.iter().all(|selector| selector.matches(&pod.identity)),
             Self::Holding(term) => pod.peers.anti_affinity.contains(term),
@@ -130,6 +130,7 @@ impl Compiler<'_> {
         fed_by.iter().for_each(|kind| self.peers.feeds[*kind].push(index));
         let (counts, histogram) = Default::default();
         self.peers.counters.push(Counter {
+            counted: counted.clone(),
             column: self.cluster.column(key),
             scope,
             counts,

@@ -9,17 +9,18 @@ use std::sync::Arc;
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
+use self::compile::Counted;
 pub use self::outlook::Outlook;
-use crate::Exclusion;
 use crate::cluster::{Column, NodeId};
 use crate::store::Id;
+use crate::{Exclusion, PodShape};
 
 /// Which rules to compile.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rules {
     All,
     /// Only those that keep pods apart. Affinity and spreads depend on the order in which pods came, so they cannot
-    /// be judged again for one pod of a gang that was planned as a whole.
+    /// be judged again for one pod of a mixed gang that was planned as a whole.
     Conflicts,
 }
 
@@ -34,6 +35,7 @@ pub enum Rigor {
 
 /// How many pods of some description each value of a node label has.
 struct Counter {
+    counted: Counted,
     column: Arc<Column>,
     /// The nodes whose pods count, if not all.
     scope: Option<FixedBitSet>,
@@ -110,6 +112,19 @@ pub struct Role {
 /// For each far-reaching counter, a node's domain (or its count, if it is a domain by itself) and whether it counts.
 pub type Likeness = Vec<(Option<u32>, bool)>;
 
+/// Some pods that a rule counts, so that their going could help a gang, and perhaps their coming.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Interest {
+    counted: Counted,
+    in_arrivals: bool,
+}
+
+impl Interest {
+    pub fn is_met(&self, came: &[Arc<PodShape>], went: &[Arc<PodShape>]) -> bool {
+        went.iter().chain(came.iter().filter(|_| self.in_arrivals)).any(|pod| self.counted.includes(pod))
+    }
+}
+
 #[derive(Default)]
 pub struct Peers {
     counters: Vec<Counter>,
@@ -122,6 +137,17 @@ pub struct Peers {
 impl Peers {
     pub fn is_empty(&self) -> bool {
         self.counters.is_empty()
+    }
+
+    /// The pods that the rules count. One more of those that keep pods apart never helps.
+    pub fn interests(&self) -> Vec<Interest> {
+        let rules = self.rules.iter().flatten();
+        let counters: BTreeSet<_> =
+            rules.flat_map(|rule| rule.counters().iter().map(|id| (*id, rule.depends_on_order()))).collect();
+        counters
+            .into_iter()
+            .map(|(id, in_arrivals)| Interest { counted: self.counters[id].counted.clone(), in_arrivals })
+            .collect()
     }
 
     /// Follows the coming (1) or going (-1) of one of the gang's pods.

@@ -125,3 +125,42 @@ fn a_spread_does_not_count_pods_that_are_leaving() {
     world.finish("old");
     assert_eq!(world.hosts("new"), "a0");
 }
+
+#[test]
+fn a_reused_slot_follows_the_pod_that_it_must_be_near() {
+    let mut world = World::new("a0 b0", gpus(8));
+    let database = world.resident("a0", pods(1).app("db"));
+    world.submit("client", pods(1).near(peers("db", HOST)));
+    world.remove_pod(database);
+    world.resident("b0", pods(1).app("db"));
+    assert_eq!(world.hosts("client"), "a0");
+
+    world.remove_pod(world.pod("client", 0));
+
+    assert_eq!(world.hosts("client"), "b0");
+}
+
+#[test]
+fn a_slot_moves_if_its_spread_has_become_uneven_by_the_time_that_its_pod_comes() {
+    let mut world = World::new("a0 b0", gpus(8));
+    world.submit_without_pods("web", pods(1).app("web").spread(evenly("web", HOST)));
+    assert_eq!(world.slots("web"), "a0");
+    world.resident("a0", pods(1).app("web"));
+
+    world.create_pods("web");
+
+    assert_eq!(world.hosts("web"), "b0");
+}
+
+#[test]
+fn only_pods_that_a_rule_counts_wake_a_gang_that_it_blocks() {
+    let mut world = World::new("a0 b0", gpus(8));
+    world.submit("train", pods(2).app("train").apart(peers("train", HOST)).select(RACK, "a"));
+    let attempts = world.engine.work().attempts;
+
+    let stranger = world.resident("b0", pods(1).app("other"));
+    world.remove_pod(stranger);
+    world.resident("b0", pods(1).app("train"));
+
+    assert_eq!((world.running(), world.engine.work().attempts), (String::new(), attempts));
+}

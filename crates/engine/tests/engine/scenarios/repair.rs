@@ -124,3 +124,13 @@ fn a_gang_whose_real_pods_do_not_fit_is_not_admitted_again_for_nothing() {
     world.nodes("a1", gpus(0).with(CPU, 8));
     assert_eq!(world.hosts("job"), "a0 a1");
 }
+
+#[test]
+fn the_slot_of_a_pod_whose_node_changed_rack_moves_when_the_pod_ends() {
+    let mut world = World::new("a0 a1 a2", gpus(8));
+    world.submit("train", pods(2).gpus(8).require(RACK));
+    world.nodes("a1", gpus(8).label(RACK, "moved"));
+    assert_eq!(world.hosts("train"), "a0 a1");
+    world.remove_pod(world.pod("train", 1));
+    assert_eq!(world.hosts("train"), "a0 a2");
+}

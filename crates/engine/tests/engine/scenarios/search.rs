@@ -114,3 +114,10 @@ fn a_gang_of_many_groups_is_not_cut_short_on_a_large_cluster() {
     world.engine.apply(Input::Gang(GangId(0), Some(group(replicas).0)), world.now);
     assert!(matches!(world.engine.decide(world.now)[..], [Decision::Admit(..)]));
 }
+
+#[test]
+fn a_slice_fits_a_spread_thanks_to_the_other_slices() {
+    let mut world = World::new("a0 b0", gpus(8));
+    world.submit("job", pods(4).app("x").spread(evenly("x", RACK)).slices(2, HOST));
+    assert_eq!(world.hosts("job"), "a0 a0 b0 b0");
+}

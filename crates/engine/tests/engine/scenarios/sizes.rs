@@ -180,3 +180,39 @@ fn raising_a_count_again_does_not_take_back_what_was_given_up() {
     world.restart();
     assert_eq!((world.sizes("job"), world.slots("job")), (vec![1], "a0".into()));
 }
+
+#[test]
+fn growth_is_told_even_if_the_real_pods_then_do_not_fit() {
+    let mut world = World::new("a0", gpus(0).with(CPU, 10));
+    let job = |workers| group([pods(1), pods(workers).named("workers").with(CPU, 4)]);
+    world.habits_of("job").sidecar = [(CPU, 1)].into_iter().collect();
+    world.submit("job", job(0));
+    world.at_once(|world| {
+        world.submit("job", job(2));
+        world.chores().into_iter().for_each(|pod| world.feed(pod));
+    });
+    assert!(matches!(world.reason("job"), Reason::Repairing { missing: 1, .. }));
+    assert_eq!(world.sizes("job"), [1, 2]);
+}
+
+#[test]
+fn shrinking_leaves_no_member_half_started() {
+    let mut world = World::new("a0", gpus(3));
+    let optional = group([pods(2).named("optional").gpus(1).partial(0)]).min_pods(2);
+    world.submit("job", group([pods(2).gpus(1).partial(0)]).and(optional).min_members(1));
+    assert_ne!(world.sizes("job")[1], 1);
+    assert_eq!(world.running(), "job");
+}
+
+#[test]
+fn ranks_that_a_sliced_gang_has_not_grown_to_leave_its_slots_alone() {
+    let mut world = World::new("a0 a1 b0", gpus(8));
+    world.submit_without_pods("train", pods(4).gpus(8).slices(2, RACK).elastic(0));
+    world.habits_of("train").idle = false;
+    for pod in world.chores().into_iter().rev() {
+        world.feed(pod);
+        world.decide();
+    }
+    world.nodes("b1", gpus(8));
+    assert_eq!(world.hosts("train"), "a0 a1 b0 b1");
+}
