@@ -76,7 +76,7 @@ fn main() -> ExitCode {
     });
     outcome.unwrap_or_else(|error| {
         // With standard error closed there is nobody left to tell.
-        let _ = writeln!(std::io::stderr(), "error: {error:#}");
+        let _ = writeln!(std::io::stderr(), "error: {}", describe(&error));
         ExitCode::FAILURE
     })
 }
@@ -108,6 +108,12 @@ async fn run(Run { config, listen, local, kubeconfig, context }: Run) -> anyhow:
 async fn sandbox(Sandbox { paths, keep, config }: Sandbox) -> anyhow::Result<ExitCode> {
     let program = std::env::current_exe().context("cannot find this program's own path")?;
     Ok(muster_sandbox::run(muster_sandbox::Options { program, paths, configs: config, keep }).await?.into())
+}
+
+/// An error with its causes. Some libraries quote a cause in their own message, and it is not said twice.
+fn describe(error: &anyhow::Error) -> String {
+    let causes = error.chain().skip(1).map(ToString::to_string);
+    causes.fold(error.to_string(), |text, cause| if text.contains(&cause) { text } else { format!("{text}: {cause}") })
 }
 
 /// As in Kubernetes' own flags, a bare `:PORT` means every interface.
