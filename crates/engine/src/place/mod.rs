@@ -95,7 +95,7 @@ pub type Placement = Vec<(SlotRef, NodeId)>;
 
 /// Why there is no placement, and what could change that.
 pub struct Refusal {
-    misfit: Misfit,
+    misfit: Box<Misfit>,
     /// The pod set at fault, if it is one alone.
     set: Option<usize>,
     /// The nodes on which more room could help.
@@ -109,7 +109,7 @@ impl Refusal {
         let at_fault = request.sets.iter().enumerate();
         let at_fault = at_fault.filter(|(set, of)| self.set.map_or(!of.wanted.is_empty(), |only| only == *set));
         let flavors: BTreeSet<_> = at_fault.flat_map(|(_, of)| &of.site.flavors).cloned().collect();
-        Rejection { flavors: flavors.into_iter().collect(), misfit: self.misfit.clone() }
+        Rejection { flavors: flavors.into_iter().collect(), misfit: Misfit::clone(&self.misfit) }
     }
 }
 
@@ -117,7 +117,8 @@ impl Refusal {
 pub fn place(cluster: &mut Cluster, request: &Request, budget: &Budget) -> Result<Placement, Refusal> {
     let blocker = |of: &SetRequest| of.wanted.iter().find_map(|(_, shape)| shape.pod.blocker.clone());
     if let Some((set, blocker)) = request.sets.iter().enumerate().find_map(|(set, of)| Some((set, blocker(of)?))) {
-        return Err(Refusal { misfit: Misfit::Blocked(blocker), set: Some(set), nodes: Vec::new(), peers: Vec::new() });
+        let misfit = Box::new(Misfit::Blocked(blocker));
+        return Err(Refusal { misfit, set: Some(set), nodes: Vec::new(), peers: Vec::new() });
     }
     if !request.avoid.is_empty()
         && let Ok(placement) = search(cluster, request, request.avoid, budget)
@@ -147,7 +148,7 @@ fn search(cluster: &mut Cluster, request: &Request, avoid: &[NodeId], budget: &B
         }
     };
     let nodes = kinds.iter().map(|kind| kind.eligible.clone()).collect();
-    Err(Refusal { misfit, set, nodes, peers: trial.peers.interests() })
+    Err(Refusal { misfit: Box::new(misfit), set, nodes, peers: trial.peers.interests() })
 }
 
 /// Whether a pod of `shape` could take the place of a claim.

@@ -74,8 +74,8 @@ fn a_node_lost_while_the_engine_was_down_starts_the_grace() {
 #[test]
 fn a_recorded_slot_that_was_given_back_crowds_nobody_out() {
     let mut world = World::new("a0 a1", gpus(8));
-    world.submit_without_pods("next", pods(1).gpus(8).select(HOST, "a0").queue("later"));
     world.submit("train", pods(2).gpus(8));
+    world.submit_without_pods("next", pods(1).gpus(8).select(HOST, "a0").queue("later"));
     world.habits_of("train").idle = true;
     world.at_once(|world| {
         world.succeed("train", 0);
