@@ -12,6 +12,10 @@ use muster_controller::Installation;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
+/// Most of the scheduler's time goes into decoding objects, and a third of that into the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A batch scheduler for shared GPU clusters on Kubernetes.
 ///
 /// It picks a job's quota and nodes in one decision, so a job that is admitted has a node for every pod.

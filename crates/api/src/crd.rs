@@ -234,7 +234,8 @@ pub(crate) fn conditions(schema: &mut Schema) {
 
 /// An object that the API server stores as it comes, without the cost of checking it on every write.
 pub(crate) fn opaque_object(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({ "type": "object", "x-kubernetes-preserve-unknown-fields": true })
+    // Were its fields owned one by one, the record of that would be as large as it is, and slow every write.
+    json_schema!({ "type": "object", "x-kubernetes-preserve-unknown-fields": true, "x-kubernetes-map-type": "atomic" })
 }
 
 fn extend(schema: &mut Schema, keywords: Value) {

@@ -21,6 +21,9 @@ use muster_reconcile::Reconciler;
 use self::api::Api;
 use self::health::Readiness;
 
+/// As large as a main thread's, since the searches recurse.
+const STACK: usize = 8 << 20;
+
 /// How to run the scheduler.
 #[derive(Debug)]
 pub struct Options {
@@ -79,6 +82,9 @@ pub enum Error {
     /// The webhooks' certificate could not be made.
     #[error("cannot make a certificate for the webhooks")]
     Certificate(#[from] rcgen::Error),
+    /// The scheduler's thread could not be started.
+    #[error("cannot start a thread")]
+    Thread(#[source] io::Error),
     /// A watch or a server ended, which only a bug can cause.
     #[error("a background task has stopped")]
     TaskStopped,
@@ -102,18 +108,46 @@ pub async fn run(options: Options) -> Result<std::convert::Infallible, Error> {
     if options.installation == Installation::Local {
         local::check(&cluster)?;
     }
-    let api = Api::connect(cluster).await?;
     match options.installation {
-        Installation::Local => local::install(&api, config.clone(), &mut tasks).await?,
+        Installation::Local => {
+            local::install(&Api::connect(cluster.clone()).await?, config.clone(), &mut tasks).await?
+        }
         Installation::Existing => {
             tracing::warn!(
                 "no webhooks are served without --local: create queued Jobs suspended, with schedulerName muster"
             );
         }
     }
+    // Handing each event from thread to thread costs more than handling it, so watches, decisions and writes share one.
+    // The servers stay on the caller's runtime, where a long decision cannot hold them up.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::Thread)?;
+    let (mut report, outcome) = tokio::sync::oneshot::channel();
+    let scheduler = async move {
+        tokio::select! {
+            Err(error) = schedule(cluster, Config::clone(&config), readiness) => drop(report.send(error)),
+            () = report.closed() => {}
+        }
+    };
+    std::thread::Builder::new()
+        .name("scheduler".into())
+        .stack_size(STACK)
+        .spawn(move || runtime.block_on(scheduler))
+        .map_err(Error::Thread)?;
+    tokio::select! {
+        error = outcome => Err(error.unwrap_or(Error::TaskStopped)),
+        Some(_) = tasks.join_next() => Err(Error::TaskStopped),
+    }
+}
+
+async fn schedule(
+    cluster: kube::Config,
+    config: Config,
+    readiness: Readiness,
+) -> Result<std::convert::Infallible, Error> {
+    let (api, mut tasks) = (Api::connect(cluster).await?, tokio::task::JoinSet::new());
     let watches = watch::start(&api, &mut tasks).await?;
     tokio::select! {
-        () = driver::drive(Reconciler::new(Config::clone(&config)), watches, &api, &readiness) => {}
+        () = driver::drive(Reconciler::new(config), watches, &api, &readiness) => {}
         _ = tasks.join_next() => {}
     }
     Err(Error::TaskStopped)

@@ -12,29 +12,46 @@ use serde_json::value::RawValue;
 pub struct Raw {
     /// Only the name, namespace, UID and version are set.
     pub metadata: ObjectMeta,
-    pub json: Box<RawValue>,
+    /// All of it but its managed fields.
+    pub json: String,
 }
 
 #[derive(Deserialize)]
-struct Header {
-    metadata: Identity,
+struct Header<'a> {
+    #[serde(borrow)]
+    metadata: Identity<'a>,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Identity {
+struct Identity<'a> {
     name: Option<String>,
     namespace: Option<String>,
     uid: Option<String>,
     resource_version: Option<String>,
+    #[serde(borrow)]
+    managed_fields: Option<&'a RawValue>,
+}
+
+impl Raw {
+    pub fn new(json: &str) -> serde_json::Result<Self> {
+        let Header { metadata: Identity { name, namespace, uid, resource_version, managed_fields } } =
+            serde_json::from_str(json)?;
+        // Nothing reads them, and decoding them costs more than the rest of a pod.
+        let json = match managed_fields.map(RawValue::get) {
+            Some(fields) => {
+                let start = fields.as_ptr().addr() - json.as_ptr().addr();
+                [&json[..start], "null", &json[start + fields.len()..]].concat()
+            }
+            None => json.to_owned(),
+        };
+        Ok(Self { metadata: ObjectMeta { name, namespace, uid, resource_version, ..ObjectMeta::default() }, json })
+    }
 }
 
 impl<'de> Deserialize<'de> for Raw {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let json = Box::<RawValue>::deserialize(deserializer)?;
-        let header: Header = serde_json::from_str(json.get()).map_err(D::Error::custom)?;
-        let Identity { name, namespace, uid, resource_version } = header.metadata;
-        Ok(Self { metadata: ObjectMeta { name, namespace, uid, resource_version, ..ObjectMeta::default() }, json })
+        Self::new(Box::<RawValue>::deserialize(deserializer)?.get()).map_err(D::Error::custom)
     }
 }
 
@@ -64,5 +81,18 @@ impl kube::Resource for Raw {
 
     fn meta_mut(&mut self) -> &mut ObjectMeta {
         &mut self.metadata
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_objects_own_managed_fields_are_cut() {
+        let raw =
+            Raw::new(r#"{"spec": {"managedFields": [1]}, "metadata": {"managedFields": [1], "name": "é"}}"#).unwrap();
+        assert_eq!(raw.json, r#"{"spec": {"managedFields": [1]}, "metadata": {"managedFields": null, "name": "é"}}"#);
+        assert_eq!(raw.metadata.name.as_deref(), Some("é"));
     }
 }

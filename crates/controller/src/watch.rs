@@ -115,7 +115,7 @@ impl Roll {
                 let (key, uid) = identify(&object);
                 self.unconfirmed.remove(&key);
                 self.present.insert(key.clone(), uid);
-                vec![Signal::Event(match kind.parse(object.json.get()) {
+                vec![Signal::Event(match kind.parse(&object.json) {
                     Ok(object) => Event::Applied(object),
                     Err(error) => {
                         tracing::warn!(%error, "cannot read {}", Target { kind, key });

@@ -5,6 +5,7 @@ use muster_reconcile::{Action, Kind, Outcome, Patch, Target, Write};
 use serde_json::{Value, json};
 
 use crate::api::{self, Api, FIELD_MANAGER, JSON};
+use crate::raw::Raw;
 
 pub async fn perform(api: Api, Write { target, action }: Write) -> (Target, Outcome) {
     // Only these replies are objects that the reconciler keeps.
@@ -14,7 +15,7 @@ pub async fn perform(api: Api, Write { target, action }: Write) -> (Target, Outc
     tracing::debug!(%method, path, %body, "writing");
     let reply = api.send(method, &format!("{path}?fieldManager={FIELD_MANAGER}"), Some((media_type, &body))).await;
     let outcome = match reply {
-        Ok(text) => Outcome::Done(keeps_reply.then(|| target.kind.parse(&text).ok()).flatten()),
+        Ok(text) => Outcome::Done(keeps_reply.then(|| target.kind.parse(&Raw::new(&text).ok()?.json).ok()).flatten()),
         Err(kube::Error::Api(status)) => match status.code {
             // A webhook may deny with any code.
             _ if status.message.starts_with("admission webhook") => Outcome::Refused(status.message),
