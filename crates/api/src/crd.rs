@@ -177,6 +177,12 @@ fn make_structural(schema: &mut Schema) {
 /// A CEL expression that must hold, and the message for when it does not.
 pub(crate) struct Rule<Expression = &'static str>(pub Expression, pub &'static str);
 
+/// Has the API server enforce a rule. An attribute cannot hold an array, as `schemars` may be built without a parser
+/// for one, so several rules need a constant.
+pub(crate) fn rule(rule: Rule) -> impl Transform {
+    rules([rule])
+}
+
 /// Has the API server enforce rules.
 pub(crate) fn rules<const N: usize>(rules: [Rule<impl AsRef<str>>; N]) -> impl Transform {
     let rules = rules.map(|Rule(rule, message)| json!({ "rule": rule.as_ref(), "message": message }));

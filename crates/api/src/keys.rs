@@ -8,3 +8,18 @@ pub const EXPECTED_RUNTIME: &str = "muster.dev/expected-runtime";
 
 /// On a ResourceFlavor: who places the pods that are admitted to it.
 pub const PLACEMENT: &str = "muster.dev/placement";
+
+/// Annotation on a job or its pod: when it last saved its work, in RFC 3339.
+pub const LAST_CHECKPOINT: &str = "muster.dev/last-checkpoint";
+
+/// Annotation on a queue: how long its jobs run before they may be evicted.
+pub const MIN_RUNTIME: &str = "muster.dev/min-runtime";
+
+/// Annotation on a queue: the expected run time of its jobs that state none.
+pub const DEFAULT_RUNTIME: &str = "muster.dev/default-runtime";
+
+/// Annotation on a queue: `off` if its jobs get no holds.
+pub const HOLDS: &str = "muster.dev/holds";
+
+/// Annotation that Muster puts on a Workload while it waits for its victims: what it will be given.
+pub const PREEMPTION_PLAN: &str = "muster.dev/preemption-plan";

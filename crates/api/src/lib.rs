@@ -11,4 +11,5 @@ pub mod kueue;
 pub mod quantity;
 #[cfg(test)]
 mod testing;
+pub mod timing;
 pub mod validation;

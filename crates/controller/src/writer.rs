@@ -54,6 +54,7 @@ fn request(Target { kind, key }: &Target, action: Action) -> (Method, String, &'
         Action::Delete(version) => {
             (Method::DELETE, object, JSON, json!({"preconditions": {"resourceVersion": version}}))
         }
+        Action::Evict(uid) => (Method::DELETE, object, JSON, json!({"preconditions": {"uid": &*uid}})),
         Action::Bind { uid, node } => {
             let metadata = json!({"name": &*key.name, "uid": &*uid});
             let binding =

@@ -11,15 +11,21 @@ use rand_chacha::ChaCha8Rng;
 const GPU: &str = "nvidia.com/gpu";
 const NODES_A_RACK: u64 = 20;
 const NODES_A_BLOCK: u64 = 2000;
-const NOW: Time = Time(0);
+const NOW: Time = Time(100_000_000);
 
 fn request(gpus: Amount) -> Resources {
     [(GPU, gpus), ("cpu", 8 * gpus), ("memory", 64 * gpus), ("pods", 1)].into_iter().collect()
 }
 
-/// Eight-GPU nodes in racks and blocks, three in ten of them partly or wholly used, and a queue with this quota.
-fn cluster(nodes: u64, quota: Amount) -> Engine {
-    let mut engine = Engine::new(Policy { repair_grace: Duration::from_secs(120), accelerators: vec![GPU.into()] });
+/// Eight-GPU nodes in racks and blocks, and a queue with this quota in which higher priority evicts lower.
+fn empty_cluster(nodes: u64, quota: Amount) -> Engine {
+    let mut engine = Engine::new(Policy {
+        repair_grace: Duration::from_secs(120),
+        reserve_after: Duration::from_secs(1800),
+        victim_deadline: Duration::from_secs(120),
+        accelerators: vec![GPU.into()],
+        ..Policy::default()
+    });
     let topology = TopologySpec { levels: vec!["block".into(), "rack".into()], node_level: Some("host".into()) };
     let flavor = FlavorSpec {
         labels: [("pool", "gpu")].into_iter().collect(),
@@ -34,22 +40,33 @@ fn cluster(nodes: u64, quota: Amount) -> Engine {
         lending_limit: None,
     };
     let group = ResourceGroup { resources: vec![GPU.into()], flavors: vec!["gpu".into()] };
-    let queue = QueueSpec { groups: vec![group], quotas: vec![quota], ..QueueSpec::default() };
+    let rights = Rights { within: Targets::Lower, ..Rights::default() };
+    let queue = QueueSpec { groups: vec![group], quotas: vec![quota], rights, ..QueueSpec::default() };
     engine.apply(Input::Topology("racks".into(), Some(topology)), NOW);
     engine.apply(Input::Flavor("gpu".into(), Some(flavor)), NOW);
     engine.apply(Input::Queue("main".into(), Some(queue)), NOW);
-    let mut random = ChaCha8Rng::seed_from_u64(0);
     for index in 0..nodes {
         let places = [("block", index / NODES_A_BLOCK), ("rack", index / NODES_A_RACK), ("host", index)];
         let labels = places.into_iter().map(|(level, number)| (level, format!("{level}-{number:05}")));
         let labels = labels.chain([("pool", "gpu".into())]).collect();
         let allocatable = [(GPU, 8), ("cpu", 96), ("memory", 1024), ("pods", 110)].into_iter().collect();
-        let name = Name::from(format!("host-{index:05}"));
-        engine.apply(Input::Node(name.clone(), Some(NodeSpec { labels, allocatable, ..NodeSpec::default() })), NOW);
+        engine.apply(Input::Node(host(index), Some(NodeSpec { labels, allocatable, ..NodeSpec::default() })), NOW);
+    }
+    engine
+}
+
+fn host(index: u64) -> Name {
+    format!("host-{index:05}").into()
+}
+
+/// Three nodes in ten are partly or wholly used, by pods that no gang owns.
+fn cluster(nodes: u64, quota: Amount) -> Engine {
+    let (mut engine, mut random) = (empty_cluster(nodes, quota), ChaCha8Rng::seed_from_u64(0));
+    for index in 0..nodes {
         if random.random_ratio(3, 10) {
             let shape = Arc::new(PodShape { request: request(random.random_range(1..=8)), ..PodShape::default() });
             engine.apply(
-                Input::Pod(PodId(index), Some(PodSpec { shape, phase: PodPhase::Bound(name), member: None })),
+                Input::Pod(PodId(index), Some(PodSpec { shape, phase: PodPhase::Bound(host(index)), member: None })),
                 NOW,
             );
         }
@@ -71,8 +88,19 @@ fn pods(count: u32, gpus: Amount, locality: Locality) -> PodSet {
 }
 
 fn submission(id: u64, set: PodSet) -> Input {
+    ranked(id, 0, set)
+}
+
+fn ranked(id: u64, priority: i32, set: PodSet) -> Input {
     let root = Group { members: vec![Member::Pods(set)], ..Group::default() };
-    let spec = GangSpec { queue: Some("main".into()), priority: 0, queued_at: Time(id), mode: Mode::Nodes, root };
+    let spec = GangSpec {
+        queue: Some("main".into()),
+        priority,
+        queued_at: Time(id),
+        mode: Mode::Nodes,
+        root,
+        terms: Terms::default(),
+    };
     Input::Gang(GangId(id), Some(spec))
 }
 
@@ -82,7 +110,7 @@ fn time_to_admit(engine: &mut Engine, input: Input) -> Duration {
     engine.apply(input, NOW);
     let decisions = engine.decide(NOW);
     let elapsed = start.elapsed();
-    assert!(matches!(decisions[..], [Decision::Admit(..)]), "{decisions:?}");
+    assert!(matches!(decisions[..], [Decision::Admit(..), ..]), "{decisions:?}");
     elapsed
 }
 
@@ -152,11 +180,79 @@ fn long_line(criterion: &mut Criterion, shapes: u64) {
     criterion.bench_function(&name, |bencher| bencher.iter_custom(|times| (0..times).map(&mut once).sum()));
 }
 
+/// Fills every GPU with jobs of random age and of three low priorities. Returns their admissions, by id.
+fn fill(engine: &mut Engine, nodes: u64, (count, gpus): (u32, Amount)) -> Vec<Admission> {
+    let (set, mut random) = (pods(count, gpus, Locality::Default), ChaCha8Rng::seed_from_u64(0));
+    let job = |id: u64| {
+        let numbers = id * u64::from(count)..(id + 1) * u64::from(count);
+        let nodes: Vec<Name> = numbers.clone().map(|pod| host(pod * gpus as u64 / 8)).collect();
+        let charges = vec![Charge { resource: GPU.into(), flavor: "gpu".into(), per_pod: gpus }];
+        let pod_sets = vec![Grant { name: "main".into(), count, charges, nodes: nodes.clone() }];
+        let since = Time(random.random_range(0..NOW.0));
+        let admission = Admission { queue: Some("main".into()), pod_sets, since, tenure: Tenure::Ordinary };
+        engine.apply(ranked(id, random.random_range(0..3), set.clone()), NOW);
+        engine.apply(Input::Restore(GangId(id), admission.clone()), NOW);
+        for (pod, node) in numbers.zip(nodes) {
+            let member = Some(Membership { gang: GangId(id), pod_set: "main".into(), rank: None });
+            engine.apply(
+                Input::Pod(
+                    PodId(pod),
+                    Some(PodSpec { shape: set.shape.clone(), phase: PodPhase::Bound(node), member }),
+                ),
+                NOW,
+            );
+        }
+        admission
+    };
+    (0..nodes * 8 / (gpus as u64 * u64::from(count))).map(job).collect()
+}
+
+/// Both quota and room are short. The time is that of the whole cycle, the stopping of the victims included.
+fn preemption(criterion: &mut Criterion) {
+    const NODES: u64 = 5000;
+    const URGENT: u64 = u64::MAX;
+    for (victims, size) in
+        [("5000 jobs of 1 node", (1, 8)), ("625 jobs of 8 nodes", (8, 8)), ("40000 jobs of 1 GPU", (1, 1))]
+    {
+        let mut engine = empty_cluster(NODES, 8 * NODES as Amount);
+        let admissions = fill(&mut engine, NODES, size);
+        engine.decide(NOW);
+        let gangs = [
+            ("512 nodes", pods(512, 8, Locality::Default)),
+            ("512 nodes in a block", pods(512, 8, Locality::Require("block".into()))),
+            ("1 node", pods(1, 8, Locality::Default)),
+        ];
+        for (name, set) in gangs {
+            let mut once = |_| {
+                let start = Instant::now();
+                engine.apply(ranked(URGENT, 9, set.clone()), NOW);
+                let decisions = engine.decide(NOW);
+                let elapsed = start.elapsed();
+                let Some(Decision::Preempt(_, plan)) = decisions.first() else { panic!("{decisions:?}") };
+                assert_eq!(
+                    plan.victims.len() as Amount,
+                    (Amount::from(set.count) * 8 / (Amount::from(size.0) * size.1)).max(1)
+                );
+                engine.apply(Input::Gang(GangId(URGENT), None), NOW);
+                for Victim { gang, .. } in &plan.victims {
+                    engine.apply(Input::Restore(*gang, admissions[gang.0 as usize].clone()), NOW);
+                }
+
+                engine.decide(NOW);
+                elapsed
+            };
+            let name = format!("preempt for {name}/{victims}");
+            criterion.bench_function(&name, |bencher| bencher.iter_custom(|times| (0..times).map(&mut once).sum()));
+        }
+    }
+}
+
 fn main() {
     let criterion = Criterion::default().warm_up_time(Duration::from_secs(1)).measurement_time(Duration::from_secs(2));
     let mut criterion = criterion.sample_size(20).configure_from_args();
     large_gangs(&mut criterion);
     small_gangs(&mut criterion);
     [1, 100, 1000].into_iter().for_each(|shapes| long_line(&mut criterion, shapes));
+    preemption(&mut criterion);
     criterion.final_summary();
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::cluster::{Cluster, ResourceId, Site};
 use crate::quota::{AccountId, AccountKind, FlavorId, Ledger, Limits};
 use crate::store::{Dense, Interner};
-use crate::{CohortSpec, FlavorSpec, Intake, Name, QueueFault, QueueSpec, Quota};
+use crate::{CohortSpec, FlavorSpec, Intake, Name, QueueFault, QueueSpec, Quota, Rights, Targets, Weight};
 
 pub struct Queue {
     pub spec: QueueSpec,
@@ -26,14 +26,15 @@ pub struct Catalog {
     flavors: Dense<FlavorId, Option<FlavorSpec>>,
     cohorts: FxHashMap<Name, CohortSpec>,
     queues: BTreeMap<AccountId, Queue>,
-    /// The queue of gangs that name none. It covers nothing and charges nothing.
+    /// The queue of gangs that name none. It covers nothing and charges nothing, and in it higher priority evicts lower.
     implicit: AccountId,
 }
 
 impl Catalog {
     pub fn new(ledger: &mut Ledger) -> Self {
         let implicit = ledger.account(AccountKind::Implicit, "");
-        let (spec, covers, groups) = Default::default();
+        let (covers, groups) = Default::default();
+        let spec = QueueSpec { rights: Rights { within: Targets::Lower, ..Rights::default() }, ..QueueSpec::default() };
         let queues =
             BTreeMap::from([(implicit, Queue { spec, covers, groups, fault: None, all_have_topology: false })]);
         Self {
@@ -65,6 +66,10 @@ impl Catalog {
         self.flavors.get(id)?.as_ref()
     }
 
+    pub fn queue(&self, id: AccountId) -> Option<&Queue> {
+        self.queues.get(&id)
+    }
+
     /// The queue, if it admits.
     pub fn open_queue(&self, id: AccountId) -> Result<&Queue, QueueFault> {
         let queue = self.queues.get(&id).ok_or(QueueFault::Missing)?;
@@ -90,8 +95,8 @@ impl Catalog {
             return false;
         }
         let id = ledger.account(AccountKind::Cohort, &name);
-        let CohortSpec { parent, quotas } = spec.clone().unwrap_or_default();
-        self.configure(cluster, ledger, id, parent.as_ref(), &quotas);
+        let CohortSpec { parent, quotas, weight } = spec.clone().unwrap_or_default();
+        self.configure(cluster, ledger, id, parent.as_ref(), weight, &quotas);
         match spec {
             Some(spec) => self.cohorts.insert(name, spec),
             None => self.cohorts.remove(&name),
@@ -111,10 +116,10 @@ impl Catalog {
             return false;
         }
         let Some(spec) = spec else {
-            self.configure(cluster, ledger, id, None, &[]);
+            self.configure(cluster, ledger, id, None, Weight::ONE, &[]);
             return self.queues.remove(&id).is_some();
         };
-        self.configure(cluster, ledger, id, spec.cohort.as_ref(), &spec.quotas);
+        self.configure(cluster, ledger, id, spec.cohort.as_ref(), spec.weight, &spec.quotas);
         let mut covers = FxHashMap::default();
         let mut groups = Vec::new();
         for (index, group) in spec.groups.iter().enumerate().filter(|(_, group)| !group.flavors.is_empty()) {
@@ -132,13 +137,14 @@ impl Catalog {
         ledger: &mut Ledger,
         id: AccountId,
         parent: Option<&Name>,
+        weight: Weight,
         quotas: &[Quota],
     ) {
         let limits = quotas.iter().map(|quota| {
             let currency = (self.flavor_id(&quota.flavor), cluster.resource(&quota.resource));
             (currency, Limits::new(quota.nominal, quota.borrowing_limit, quota.lending_limit))
         });
-        ledger.configure(id, parent, limits.collect());
+        ledger.configure(id, parent, weight, limits.collect());
     }
 
     /// Works out every queue's fault, given a settled ledger.

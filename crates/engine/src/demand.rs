@@ -183,6 +183,33 @@ impl Demand {
             }
     }
 
+    /// Whether it can start with some pods left out, and add them later.
+    pub fn has_optional_pods(&self) -> bool {
+        fn has_optional_members(branch: &Branch) -> bool {
+            let nested = |child: &Child| matches!(child, Child::Group(inner) if has_optional_members(inner));
+            branch.min_members < branch.children.len() || branch.children.iter().any(nested)
+        }
+        self.sets.iter().any(|set| set.is_elastic() && set.floor() < set.spec.count) || has_optional_members(&self.root)
+    }
+
+    /// Whether it may be sized below its count once and for all.
+    pub fn is_resizable(&self) -> bool {
+        self.sets.iter().any(|set| !set.is_elastic() && set.floor() < set.spec.count)
+    }
+
+    /// Whether a placement can be spoilt by the going of other pods, or by their coming far away.
+    pub fn needs_company(&self) -> bool {
+        self.sets
+            .iter()
+            .map(|set| &set.shape.pod.peers)
+            .any(|peers| !(peers.affinity.is_empty() && peers.spread.is_empty()))
+    }
+
+    /// Whether it asks anything of a topology.
+    pub fn is_confined(&self) -> bool {
+        self.units.iter().any(|unit| unit.levels.as_ref().is_some_and(|levels| !levels.is_empty()))
+    }
+
     /// Whether more pods of one set could open a node to another, so that a size may fit where a smaller does not.
     pub fn sets_help_each_other(&self) -> bool {
         let shapes = || self.sets.iter().map(|set| &set.shape.pod).enumerate();

@@ -6,30 +6,44 @@ use std::time::Duration;
 
 use crate::cluster::NodeId;
 use crate::demand::Demand;
-use crate::line::Turn;
+use crate::future::End;
+use crate::line::{Place, Turn};
 use crate::quota::AccountId;
-use crate::run::Run;
-use crate::{Failure, GangId, GangSpec, Name, PodSet, PodShape, Reason, Time};
+use crate::run::{Run, Stage};
+use crate::{Failure, GangId, GangSpec, Name, PodSet, PodShape, Reason, Runtime, Tenure, Time};
 
 /// What was learned is forgotten after this long, since its cause, such as a webhook, may have gone.
 const MEMORY: Duration = Duration::from_secs(600);
 const FIRST_REST: Duration = Duration::from_secs(5);
 const LONGEST_REST: Duration = Duration::from_secs(300);
 
+/// Pods take a while to start and to report their end, so a gang has a tenth of its run time more, within these bounds,
+/// before it counts as having overrun.
+const LEAST_LEEWAY: Duration = Duration::from_secs(5);
+const MOST_LEEWAY: Duration = Duration::from_secs(60);
+
 pub struct Gang {
     pub spec: GangSpec,
+    /// The queue that its spec names.
+    pub queue: AccountId,
     pub state: State,
     pub lessons: Lessons,
     /// The last reason given to the caller.
     pub told: Option<Reason>,
+    /// When the engine last saw it begin to wait.
+    pub waiting_since: Time,
 }
 
 pub enum State {
     /// In its queue's line.
     Waiting {
-        queue: AccountId,
-        turn: Turn,
+        place: Place,
         demand: Arc<Demand>,
+    },
+    /// Out of the line, with a reservation that is good once this many victims and the other leavers have gone.
+    Preempting {
+        demand: Arc<Demand>,
+        victims: u32,
     },
     /// Kept out of the line, where it could only be in the way.
     Aside(Reason),
@@ -39,6 +53,54 @@ pub enum State {
 impl Gang {
     pub fn turn(&self, id: GangId) -> Turn {
         Turn { priority: Reverse(self.spec.priority), queued_at: self.spec.queued_at, gang: id }
+    }
+
+    /// The queue that it waits in or is charged to.
+    pub fn account(&self) -> AccountId {
+        self.admitted().map_or(self.queue, |run| run.account)
+    }
+
+    /// What it needs, if it could be admitted.
+    pub fn demand(&self) -> Option<&Arc<Demand>> {
+        match &self.state {
+            State::Waiting { demand, .. } | State::Preempting { demand, .. } => Some(demand),
+            State::Aside(_) | State::Admitted(_) => None,
+        }
+    }
+
+    pub fn admitted(&self) -> Option<&Run> {
+        match &self.state {
+            State::Admitted(run) => Some(run),
+            _ => None,
+        }
+    }
+
+    /// Its run, unless that is being stopped.
+    pub fn running(&self) -> Option<&Run> {
+        self.admitted().filter(|run| run.stage != Stage::Stopping)
+    }
+
+    /// Until when it may not be evicted. One that has not started has all its minimum run time ahead.
+    pub fn protected_until(&self, now: Time) -> Time {
+        self.admitted().map_or(now, |run| run.since) + self.spec.terms.min_runtime
+    }
+
+    /// When an admitted gang is expected to end, and when it counts as having overrun that.
+    pub fn expected_end(&self) -> Option<(Time, Time)> {
+        let Runtime::Expected(span) = self.spec.terms.runtime else { return None };
+        let end = self.admitted()?.since + span;
+        Some((end, end + (span / 10).clamp(LEAST_LEEWAY, MOST_LEEWAY)))
+    }
+
+    /// When its room can be counted on. A gang that has overrun may go on for ever, unless it can be evicted for that.
+    pub fn end(&self, now: Time) -> End {
+        match self.expected_end() {
+            Some((end, overrun)) if now < overrun => End::At(end.max(now)),
+            Some(_) if self.admitted().is_some_and(|run| run.tenure == Tenure::Backfill) => {
+                End::At(self.protected_until(now).max(now))
+            }
+            _ => End::of(self.spec.terms.runtime, None),
+        }
     }
 
     pub fn run(&mut self) -> Option<&mut Run> {

@@ -1,13 +1,15 @@
-//! Quota, ordering and placement as one pure decision.
+//! Quota, ordering, placement and eviction as one pure decision.
 //!
 //! The caller feeds [`Input`]s to an [`Engine`], asks it to [`decide`](Engine::decide), and carries out the
 //! [`Decision`]s. The engine has no clock, no I/O and no randomness: the same inputs give the same decisions.
 
 mod admit;
 mod catalog;
+mod clear;
 mod cluster;
 mod demand;
 mod engine;
+mod future;
 mod gang;
 mod line;
 mod model;
@@ -16,6 +18,7 @@ mod pods;
 mod quota;
 mod run;
 mod store;
+mod usage;
 mod wake;
 
 pub use engine::Engine;

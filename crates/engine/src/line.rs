@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,8 +10,9 @@ use rustc_hash::FxHashMap;
 
 use crate::quota::AccountId;
 use crate::store::{Dense, Slab, id};
+use crate::usage::{LaneId, Usage};
 use crate::wake::{News, Wake};
-use crate::{GangId, Group, Identity, Member, Mode, PodShape, Reason, Strategy, Time};
+use crate::{GangId, GangSpec, Group, Identity, Member, Mode, PodShape, Reason, Runtime, Strategy, Temper, Time};
 
 id!(ClassId);
 
@@ -20,7 +22,7 @@ const FRONT: usize = 16;
 /// while the last job's pods stop, and each telling is a write for the caller.
 const PASSING: Duration = Duration::from_secs(60);
 
-/// A gang's place in line: lower goes first.
+/// Orders gangs: lower goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Turn {
     pub priority: Reverse<i32>,
@@ -28,17 +30,43 @@ pub struct Turn {
     pub gang: GangId,
 }
 
-/// Gangs with equal keys fit or fail alike.
+/// Where a gang waits. Between the lanes of a queue, usage counts before the turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub queue: AccountId,
+    pub lane: LaneId,
+    pub turn: Turn,
+}
+
+impl Place {
+    /// A bound above every place of its lane.
+    fn end_of_lane(self) -> Self {
+        Self { turn: Turn { priority: Reverse(i32::MIN), queued_at: Time(u64::MAX), gang: GangId(u64::MAX) }, ..self }
+    }
+}
+
+/// The first place of each lane.
+fn fronts(places: &BTreeSet<Place>) -> impl Iterator<Item = Place> {
+    std::iter::successors(places.first().copied(), |place| {
+        places.range((Excluded(place.end_of_lane()), Unbounded)).next().copied()
+    })
+}
+
+fn first(places: &BTreeSet<Place>, usage: &Usage) -> Option<Place> {
+    fronts(places).min_by_key(|place| (usage.score(place.lane), place.turn))
+}
+
+/// Where the first of some gangs with equal keys fails, the others would too: they can evict nobody that it cannot.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum ClassKey {
-    Shared(Mode, Arc<Group>),
+    Shared(Mode, Runtime, Temper, Arc<Group>),
     /// For a gang whose verdict depends on something of its own, such as its labels.
     Own(GangId),
 }
 
 impl ClassKey {
     /// Every job labels its pods differently, so labels are left out: a verdict that they affect is never shared.
-    pub fn shared(mode: Mode, root: &Group) -> Self {
+    pub fn shared(spec: &GangSpec) -> Self {
         fn anonymise(group: &mut Group) {
             for member in &mut group.members {
                 match member {
@@ -49,16 +77,16 @@ impl ClassKey {
                 }
             }
         }
-        let mut root = root.clone();
+        let mut root = spec.root.clone();
         anonymise(&mut root);
-        Self::Shared(mode, Arc::new(root))
+        Self::Shared(spec.mode, spec.terms.runtime, spec.terms.temper, Arc::new(root))
     }
 }
 
 struct Class {
     queue: AccountId,
     key: ClassKey,
-    members: BTreeSet<Turn>,
+    members: BTreeSet<Place>,
     /// The last verdict, which stands while the class is parked.
     reason: Option<Reason>,
     /// When those behind the front are due to be told of it.
@@ -74,15 +102,17 @@ struct Parked {
 
 #[derive(Default)]
 struct QueueLine {
-    all: BTreeMap<Turn, ClassId>,
-    /// The first member of each class that is not parked.
-    awake: BTreeSet<Turn>,
+    all: BTreeSet<Place>,
+    /// The first member of each class, and those among them whose class is not parked.
+    leaders: BTreeSet<Place>,
+    awake: BTreeSet<Place>,
 }
 
 #[derive(Default)]
 pub struct Line {
     classes: Slab<ClassId, Class>,
-    class_ids: FxHashMap<(AccountId, ClassKey), ClassId>,
+    class_ids: FxHashMap<(AccountId, LaneId, ClassKey), ClassId>,
+    class_of: FxHashMap<GangId, ClassId>,
     parked: BTreeMap<ClassId, Parked>,
     queues: Dense<AccountId, QueueLine>,
     /// Queues that may have a gang to try.
@@ -94,37 +124,68 @@ pub struct Line {
 
 impl Line {
     /// Adds a gang. Its class is examined again, so that the gang's reason has today's numbers.
-    pub fn join(&mut self, queue: AccountId, turn: Turn, key: ClassKey) {
-        let id = *self.class_ids.entry((queue, key.clone())).or_insert_with(|| {
+    pub fn join(&mut self, place: Place, key: ClassKey) {
+        let Place { queue, lane, turn } = place;
+        let id = *self.class_ids.entry((queue, lane, key.clone())).or_insert_with(|| {
             self.classes.insert(Class { queue, key, members: BTreeSet::new(), reason: None, retell_at: None })
         });
-        self.queues.entry(queue).all.insert(turn, id);
-        self.edit(id, |members| members.insert(turn));
+        self.class_of.insert(turn.gang, id);
+        self.queues.entry(queue).all.insert(place);
+        self.edit(id, |members| members.insert(place));
         self.untold.insert(turn.gang);
         self.stir(id, Time::default());
     }
 
-    pub fn leave(&mut self, queue: AccountId, turn: Turn) {
-        let Some(id) = self.queues.entry(queue).all.remove(&turn) else { return };
-        self.edit(id, |members| members.remove(&turn));
+    pub fn leave(&mut self, place: Place) {
+        let Some(id) = self.class_of.remove(&place.turn.gang) else { return };
+        self.queues.entry(place.queue).all.remove(&place);
+        self.edit(id, |members| members.remove(&place));
         if self.classes[id].members.is_empty() {
             self.parked.remove(&id);
             self.retell(id, None);
-            self.class_ids.remove(&(queue, self.classes.remove(id).key));
+            self.class_ids.remove(&(place.queue, place.lane, self.classes.remove(id).key));
         }
     }
 
-    fn edit(&mut self, id: ClassId, change: impl FnOnce(&mut BTreeSet<Turn>) -> bool) {
+    /// Gives a gang a class of its own, unless it has one.
+    pub fn single_out(&mut self, place: Place) {
+        let own = ClassKey::Own(place.turn.gang);
+        if self.class_of.get(&place.turn.gang).is_some_and(|id| self.classes[*id].key != own) {
+            self.leave(place);
+            self.join(place, own);
+        }
+    }
+
+    fn edit(&mut self, id: ClassId, change: impl FnOnce(&mut BTreeSet<Place>) -> bool) {
         let class = &mut self.classes[id];
-        let line = self.queues.entry(class.queue);
+        let (queue, line) = (class.queue, self.queues.entry(class.queue));
         if let Some(first) = class.members.first() {
             line.awake.remove(first);
+            line.leaders.remove(first);
         }
         change(&mut class.members);
+        line.leaders.extend(class.members.first());
         line.awake.extend(class.members.first().filter(|_| !self.parked.contains_key(&id)));
-        // In a strict queue the head's reason differs from the others', and one of these two may have changed roles.
-        self.untold.extend(line.all.keys().take(2).map(|turn| turn.gang));
-        self.stirred.insert(class.queue);
+        self.reorder(queue);
+    }
+
+    /// Notes that a queue may have another head. In a strict queue the head's reason differs from the others'.
+    pub fn reorder(&mut self, queue: AccountId) {
+        let all = &self.queues.entry(queue).all;
+        self.untold.extend(fronts(all).flat_map(|front| all.range(front..).take(2)).map(|place| place.turn.gang));
+        self.stirred.insert(queue);
+    }
+
+    /// The queues in which a gang waits.
+    pub fn queues(&self) -> Vec<AccountId> {
+        self.queues.iter().filter(|(_, line)| !line.all.is_empty()).map(|(queue, _)| queue).collect()
+    }
+
+    /// Has a gang examined again.
+    pub fn wake(&mut self, gang: GangId, now: Time) {
+        if let Some(id) = self.class_of.get(&gang) {
+            self.stir(*id, now);
+        }
     }
 
     /// Wakes a parked class now, or at the end of its rest.
@@ -140,31 +201,28 @@ impl Line {
     }
 
     /// Wakes the classes that the news could help.
-    pub fn hear(&mut self, news: &News, now: Time) {
+    pub fn hear(&mut self, news: &News) {
         let helped = self.parked.iter().filter(|(_, parked)| parked.stirred || parked.wake.is_met(news));
         for id in helped.map(|(id, _)| *id).collect::<Vec<_>>() {
-            self.stir(id, now);
+            self.stir(id, news.now);
         }
-        if news.reconfigured {
-            for (queue, line) in self.queues.iter().filter(|(_, line)| !line.all.is_empty()) {
-                self.stirred.insert(queue);
-                self.untold.extend(line.all.keys().map(|turn| turn.gang));
-            }
+        if news.tidings.reconfigured {
+            self.stirred.extend(self.queues());
+            self.untold.extend(self.class_of.keys());
         }
     }
 
     /// Parks a gang's class with a verdict.
-    pub fn park(&mut self, queue: AccountId, turn: Turn, reason: Reason, wake: Wake, rest_until: Time, now: Time) {
-        let line = self.queues.entry(queue);
-        let id = line.all[&turn];
+    pub fn park(&mut self, gang: GangId, reason: Reason, wake: Wake, rest_until: Time, now: Time) {
+        let id = self.class_of[&gang];
         let class = &mut self.classes[id];
         if let Some(first) = class.members.first() {
-            line.awake.remove(first);
+            self.queues.entry(class.queue).awake.remove(first);
         }
         let changed = class.reason.as_ref().is_none_or(|old| !old.same_kind(&reason));
         let at_once = if class.reason.replace(reason).is_some() { FRONT } else { usize::MAX };
         if changed {
-            self.untold.extend(class.members.iter().take(at_once).map(|turn| turn.gang));
+            self.untold.extend(class.members.iter().take(at_once).map(|place| place.turn.gang));
             let later = (class.members.len() > at_once).then(|| now + PASSING);
             self.retell(id, later);
         }
@@ -182,20 +240,38 @@ impl Line {
         self.retellings.first().map(|(time, _)| *time)
     }
 
+    pub fn head(&self, queue: AccountId, usage: &Usage) -> Option<Place> {
+        first(&self.queues.get(queue)?.all, usage)
+    }
+
+    pub fn is_parked(&self, gang: GangId) -> bool {
+        self.class_of.get(&gang).is_some_and(|id| self.parked.contains_key(id))
+    }
+
+    /// The first gang of each class in a queue, in order.
+    pub fn leaders(&self, queue: AccountId, usage: &Usage) -> Vec<GangId> {
+        in_order(self.queues.get(queue).into_iter().flat_map(|line| line.leaders.iter().copied()), usage)
+    }
+
+    /// The first gangs of a queue, in order.
+    pub fn front(&self, queue: AccountId, usage: &Usage, gangs: usize) -> Vec<GangId> {
+        let Some(QueueLine { all, .. }) = self.queues.get(queue) else { return Vec::new() };
+        let of_each_lane = fronts(all).flat_map(|front| all.range(front..=front.end_of_lane()).take(gangs).copied());
+        in_order(of_each_lane, usage).into_iter().take(gangs).collect()
+    }
+
     /// The next gang of a queue to try.
-    pub fn next(&self, queue: AccountId, strategy: Strategy) -> Option<Turn> {
-        let line = self.queues.get(queue)?;
-        let first = *line.awake.first()?;
-        (strategy == Strategy::BestEffort || line.all.keys().next() == Some(&first)).then_some(first)
+    pub fn next(&self, queue: AccountId, strategy: Strategy, usage: &Usage) -> Option<Place> {
+        let next = first(&self.queues.get(queue)?.awake, usage)?;
+        (strategy == Strategy::BestEffort || self.head(queue, usage) == Some(next)).then_some(next)
     }
 
     /// Why a gang in an open queue waits, once it has been examined.
-    pub fn reason(&self, queue: AccountId, turn: Turn, strategy: Strategy) -> Option<Reason> {
-        let line = self.queues.get(queue)?;
-        if strategy == Strategy::Strict && line.all.keys().next() != Some(&turn) {
-            return Some(Reason::Behind { waiting: line.all.len() as u32 });
+    pub fn reason(&self, place: Place, strategy: Strategy, usage: &Usage) -> Option<Reason> {
+        if strategy == Strategy::Strict && self.head(place.queue, usage) != Some(place) {
+            return Some(Reason::Behind { waiting: self.queues.get(place.queue)?.all.len() as u32 });
         }
-        self.classes[*line.all.get(&turn)?].reason.clone()
+        self.classes[*self.class_of.get(&place.turn.gang)?].reason.clone()
     }
 
     pub fn take_stirred(&mut self) -> BTreeSet<AccountId> {
@@ -205,8 +281,14 @@ impl Line {
     pub fn take_untold(&mut self, now: Time) -> BTreeSet<GangId> {
         while let Some(&(_, id)) = self.retellings.first().filter(|(time, _)| *time <= now) {
             self.retell(id, None);
-            self.untold.extend(self.classes[id].members.iter().map(|turn| turn.gang));
+            self.untold.extend(self.classes[id].members.iter().map(|place| place.turn.gang));
         }
         std::mem::take(&mut self.untold)
     }
+}
+
+fn in_order(places: impl Iterator<Item = Place>, usage: &Usage) -> Vec<GangId> {
+    let mut places: Vec<Place> = places.collect();
+    places.sort_by_key(|place| (usage.score(place.lane), place.turn));
+    places.into_iter().map(|place| place.turn.gang).collect()
 }

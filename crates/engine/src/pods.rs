@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{ClaimId, Shape, SlotRef};
+use crate::store::Deadlines;
 use crate::{GangId, PodId, PodPhase, PodSpec, Time};
 
 pub struct Pod {
@@ -18,6 +19,8 @@ pub struct Pod {
     /// How often it did not fit the room planned for it.
     pub misfits: u32,
     pub refusals: Option<Refusals>,
+    /// Whether it was evicted from a gang that goes on.
+    pub is_shed: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -34,7 +37,8 @@ impl Pod {
 
     /// The gang whose slots it may use.
     pub fn gang(&self) -> Option<GangId> {
-        self.spec.member.as_ref().filter(|_| !matches!(self.spec.phase, PodPhase::Leaving(_))).map(|member| member.gang)
+        let has_left = self.is_shed || matches!(self.spec.phase, PodPhase::Leaving(_));
+        self.spec.member.as_ref().filter(|_| !has_left).map(|member| member.gang)
     }
 }
 
@@ -43,6 +47,8 @@ pub struct Pods {
     all: FxHashMap<PodId, Pod>,
     /// By gang, known or not, the members that do not fill a slot.
     restless: FxHashMap<GangId, BTreeSet<PodId>>,
+    /// The pods that are on their way out, until they are no longer counted on to go.
+    pub leaving: Deadlines<PodId>,
 }
 
 impl Pods {
@@ -65,6 +71,16 @@ impl Pods {
 
     pub fn restless(&self, gang: GangId) -> Vec<PodId> {
         self.restless.get(&gang).into_iter().flatten().copied().collect()
+    }
+
+    pub fn leaving_claims(&self) -> impl Iterator<Item = ClaimId> {
+        self.leaving.keys().filter_map(|id| self.get(id).filter(|pod| pod.seat.is_none())?.claim)
+    }
+
+    /// The room of a gang's pods that have no slot and are not leaving, such as those that something else placed.
+    pub fn unseated_claims(&self, gang: GangId) -> impl Iterator<Item = ClaimId> {
+        let staying = self.restless.get(&gang).into_iter().flatten().filter(|id| self.leaving.get(**id).is_none());
+        staying.map(|id| &self[*id]).filter(|pod| pod.seat.is_none()).filter_map(|pod| pod.claim)
     }
 
     /// Notes that a pod fills its slot.

@@ -1,12 +1,14 @@
-//! Dense storage addressed by typed indices.
+//! Dense storage addressed by typed indices, and an index by time.
 
+use std::collections::BTreeSet;
+use std::hash::Hash;
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
 use indexmap::IndexSet;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::Name;
+use crate::{Name, Time};
 
 /// A small integer that addresses one kind of thing.
 pub trait Id: Copy {
@@ -143,5 +145,65 @@ impl<I: Id, T: Default> Dense<I, T> {
 
     pub fn iter(&self) -> impl Iterator<Item = (I, &T)> {
         self.values.iter().enumerate().map(|(index, value)| (I::new(index), value))
+    }
+}
+
+/// At most one time for each key, kept in order of time.
+pub struct Deadlines<K> {
+    by_key: FxHashMap<K, Time>,
+    by_time: BTreeSet<(Time, K)>,
+}
+
+impl<K> Default for Deadlines<K> {
+    fn default() -> Self {
+        Self { by_key: FxHashMap::default(), by_time: BTreeSet::new() }
+    }
+}
+
+impl<K: Copy + Ord + Hash> Deadlines<K> {
+    pub fn set(&mut self, key: K, time: Option<Time>) {
+        if let Some(old) = self.by_key.remove(&key) {
+            self.by_time.remove(&(old, key));
+        }
+        self.by_key.extend(time.map(|time| (key, time)));
+        self.by_time.extend(time.map(|time| (time, key)));
+    }
+
+    pub fn get(&self, key: K) -> Option<Time> {
+        self.by_key.get(&key).copied()
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = K> {
+        self.by_time.iter().map(|(_, key)| *key)
+    }
+
+    /// The keys whose time is this or earlier.
+    pub fn until(&self, time: Time) -> impl Iterator<Item = K> {
+        self.by_time.iter().take_while(move |(own, _)| *own <= time).map(|(_, key)| *key)
+    }
+
+    pub fn next(&self) -> Option<Time> {
+        self.by_time.first().map(|(time, _)| *time)
+    }
+
+    /// The first time that is later than this.
+    pub fn next_after(&self, time: Time) -> Option<Time> {
+        let any = self.by_time.first()?.1;
+        let later = |entry: &&(Time, K)| entry.0 > time;
+        // No key is known to be the least, so the entries of the first later millisecond may lie on either side.
+        let from = (Time(time.0.saturating_add(1)), any);
+        self.by_time
+            .range(..from)
+            .next_back()
+            .filter(later)
+            .or_else(|| self.by_time.range(from..).find(later))
+            .map(|entry| entry.0)
+    }
+
+    /// Removes and returns the keys whose time has come.
+    pub fn expire(&mut self, now: Time) -> Vec<K> {
+        let due: Vec<K> = self.until(now).collect();
+        due.iter().for_each(|key| self.set(*key, None));
+        due
     }
 }

@@ -2,9 +2,10 @@
 
 use k8s_openapi::api::node::v1::RuntimeClass;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use muster_engine::{Input, Name, Time};
+use muster_api::kueue::LocalQueue;
+use muster_engine::{Input, Memory, Name, Time};
 use muster_translate::volumes::{Claim, Volume};
-use muster_translate::{meta, node, queues, status};
+use muster_translate::{meta, node, preemption, queues, status, usage};
 
 use crate::journal::{Note, Tone};
 use crate::object::version;
@@ -64,6 +65,7 @@ impl Reconciler {
             Kind::Job => self.jobs.get(key).map(|job| &job.facts.metadata),
             Kind::Workload => self.workloads.get(key).map(|workload| &workload.metadata),
             Kind::ClusterQueue => self.store.cluster_queues.get(&key.name).map(|queue| &queue.metadata),
+            Kind::Cohort => self.store.cohorts.get(&key.name).map(|cohort| &cohort.metadata),
             Kind::LocalQueue => self.store.local_queues.get(key).map(|queue| &queue.metadata),
             Kind::ResourceFlavor => self.store.flavors.get(&key.name).map(|flavor| &flavor.metadata),
             Kind::Topology => self.store.topologies.get(&key.name).map(|topology| &topology.metadata),
@@ -132,6 +134,10 @@ impl Reconciler {
             | Kind::RuntimeClass
             | Kind::PriorityClass
             | Kind::WorkloadPriorityClass => self.set_surroundings(target, object),
+            Kind::PodDisruptionBudget => {
+                let budget = as_kind!(object, PodDisruptionBudget).as_ref().map(preemption::budget);
+                self.tell(Input::Budget(target.to_string().into(), budget));
+            }
             Kind::Event => {}
         }
     }
@@ -148,8 +154,14 @@ impl Reconciler {
 
     fn set_queueing(&mut self, Target { kind, key }: &Target, object: Option<Object>) {
         let name = key.name.clone();
-        let meaning =
-            |metadata: &ObjectMeta| (metadata.uid.clone(), metadata.generation, metadata.deletion_timestamp.is_some());
+        let meaning = |metadata: &ObjectMeta| {
+            (
+                metadata.uid.clone(),
+                metadata.generation,
+                metadata.deletion_timestamp.is_some(),
+                metadata.annotations.clone(),
+            )
+        };
         let before = self.stored(&kind.at(key)).map(meaning);
         match kind {
             Kind::ResourceFlavor => {
@@ -166,11 +178,25 @@ impl Reconciler {
                 replace(&mut self.store.cluster_queues, &name, as_kind!(object, ClusterQueue));
                 self.tell(Input::Queue(name.clone(), self.store.cluster_queues.get(&name).map(queues::cluster_queue)));
             }
-            Kind::LocalQueue => _ = replace(&mut self.store.local_queues, key, as_kind!(object, LocalQueue)),
-            _ => self.tell(Input::Cohort(name, as_kind!(object, Cohort).as_ref().map(queues::cohort))),
+            Kind::LocalQueue => self.set_local_queue(key, as_kind!(object, LocalQueue)),
+            _ => {
+                replace(&mut self.store.cohorts, &name, as_kind!(object, Cohort));
+                self.tell(Input::Cohort(name.clone(), self.store.cohorts.get(&name).map(queues::cohort)));
+            }
         }
-        if *kind == Kind::Cohort || before != self.stored(&kind.at(key)).map(meaning) {
+        if before != self.stored(&kind.at(key)).map(meaning) {
             self.spread_queue_change(&kind.at(key));
+        }
+    }
+
+    fn set_local_queue(&mut self, key: &Key, queue: Option<LocalQueue>) {
+        let weight_of = |queue: &LocalQueue| queues::weight(queue.spec.fair_sharing.as_ref());
+        let (weight, past) = (queue.as_ref().map(weight_of), queue.as_ref().and_then(usage::recorded));
+        let old = replace(&mut self.store.local_queues, key, queue);
+        if self.config.admission_fair_sharing.is_some() && old.as_ref().map(weight_of) != weight {
+            let lane = usage::lane(&key.namespace, &key.name);
+            self.tell(Input::Lane(lane.clone(), weight));
+            past.into_iter().for_each(|past| self.tell(Input::Recall(Memory::Consumed(lane.clone(), past))));
         }
     }
 

@@ -4,6 +4,7 @@
 //! [`Write`]s as it has room for, reporting how each one ends. Every write follows from the objects as they are and
 //! from the engine's latest word, so one that is lost, or a whole process, is made good by looking again.
 
+mod evictions;
 mod intake;
 mod jobs;
 mod journal;
@@ -23,6 +24,7 @@ use muster_engine::{Decision, Engine, GangId, Input};
 pub use muster_engine::{Name, Time};
 use rustc_hash::FxHashMap;
 
+use self::evictions::Sentence;
 use self::jobs::Jobs;
 use self::journal::Journal;
 pub use self::object::{Key, Kind, KindNames, Object, Target};
@@ -40,6 +42,15 @@ enum Subject {
     Pod(Key),
 }
 
+impl Subject {
+    fn target(&self) -> Target {
+        match self {
+            Self::Workload(key) => Kind::Workload.at(key),
+            Self::Pod(key) => Kind::Pod.at(key),
+        }
+    }
+}
+
 /// The whole scheduler, but for its connection to the world.
 pub struct Reconciler {
     config: Config,
@@ -53,12 +64,16 @@ pub struct Reconciler {
     subjects: FxHashMap<GangId, Subject>,
     gangs_made: u64,
     tallies: Tallies,
+    /// By preemptor, the victims that are left alone until its plan is on record.
+    sentences: BTreeMap<GangId, Vec<Sentence>>,
     /// The Workloads and pods that the engine may have to be told of again.
     stale_workloads: BTreeSet<Key>,
     stale_pods: BTreeSet<Key>,
     outbox: Outbox,
     journal: Journal,
     synced: bool,
+    /// Whether the engine has been told what the records say of the time before it was made.
+    has_recalled: bool,
     now: Time,
 }
 
@@ -76,11 +91,13 @@ impl Reconciler {
             subjects: FxHashMap::default(),
             gangs_made: 0,
             tallies: Tallies::default(),
+            sentences: BTreeMap::new(),
             stale_workloads: BTreeSet::new(),
             stale_pods: BTreeSet::new(),
             outbox: Outbox::default(),
             journal: Journal::default(),
             synced: false,
+            has_recalled: false,
             now: Time::default(),
         }
     }
@@ -97,10 +114,17 @@ impl Reconciler {
         loop {
             let resubmitted = self.observe_workloads();
             self.observe_pods();
+            if !std::mem::replace(&mut self.has_recalled, true) {
+                self.recall();
+            }
             for decision in self.engine.decide(now) {
                 self.carry_out(decision);
             }
+            for gang in self.engine.forecast() {
+                self.subjects.get(&gang).into_iter().for_each(|subject| self.outbox.touch(subject.target()));
+            }
             self.explain(resubmitted);
+            self.pass_sentences();
             if self.stale_workloads.is_empty() && self.stale_pods.is_empty() {
                 return;
             }
@@ -140,7 +164,13 @@ impl Reconciler {
     fn carry_out(&mut self, decision: Decision) {
         let gang = match decision {
             Decision::Bind(pod, node) => return self.bind(pod, node),
+            Decision::Sample(lane) => return self.note_sample(&lane),
+            Decision::Preempt(gang, ref preemption) => {
+                self.condemn(gang, &preemption.victims);
+                gang
+            }
             Decision::Admit(gang, _)
+            | Decision::Head(gang, _)
             | Decision::Amend(gang, _)
             | Decision::Wait(gang, _)
             | Decision::Release(gang, _) => gang,

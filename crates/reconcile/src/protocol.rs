@@ -41,6 +41,8 @@ pub enum Action {
     PatchStatus(Patch),
     /// Delete it, if it still has this resource version.
     Delete(Option<String>),
+    /// Delete it with its usual grace period, if it is still the pod with this UID.
+    Evict(Name),
     /// Bind it, if it is still the pod with this UID.
     Bind {
         /// The pod's UID.

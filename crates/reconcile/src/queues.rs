@@ -1,13 +1,13 @@
-//! Queues, flavors and topologies: their status, and the finalizer that keeps each while it is in use.
+//! Queues, cohorts, flavors and topologies: their status, and the finalizer that keeps each while it is in use.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kueue::keys::RESOURCE_IN_USE;
-use muster_translate::meta;
 use muster_translate::queue_status::{self, Tally};
 use muster_translate::status::merge_patch;
+use muster_translate::{meta, usage};
 use serde::Serialize;
 use serde_json::json;
 
@@ -39,13 +39,24 @@ impl Reconciler {
                     self.tallies.0.remove(queue);
                 }
                 self.outbox.touch(queue.clone());
+                if queue.kind == Kind::ClusterQueue && !self.config.fair_sharing.is_empty() {
+                    self.store
+                        .cohorts_above(&queue.key.name)
+                        .for_each(|name| self.outbox.touch(Kind::Cohort.at(&Key::global(name))));
+                }
             }
+        }
+    }
+
+    pub(crate) fn note_sample(&mut self, lane: &str) {
+        if let Some((namespace, name)) = usage::local_queue_of(lane) {
+            self.outbox.touch(Kind::LocalQueue.at(&Key::new(namespace, name)));
         }
     }
 
     /// Marks what depends on a queue, cohort, flavor or topology that was edited.
     pub(crate) fn spread_queue_change(&mut self, changed: &Target) {
-        let Self { store, outbox, entries, stale_workloads, .. } = self;
+        let Self { store, outbox, entries, stale_workloads, config, .. } = self;
         if changed.kind == Kind::LocalQueue {
             return stale_workloads.extend(within(entries, Some(&changed.key.namespace)).map(|(key, _)| key.clone()));
         }
@@ -53,7 +64,10 @@ impl Reconciler {
         if only.is_some() {
             let affected = entries.iter().filter(|(_, entry)| entry.cluster_queue.as_deref() == only);
             stale_workloads.extend(affected.map(|(key, _)| key.clone()));
-        } else {
+        }
+        // A share depends on the quota of the whole tree.
+        if only.is_none() || !config.fair_sharing.is_empty() {
+            store.cohorts.keys().for_each(|name| outbox.touch(Kind::Cohort.at(&Key::global(name))));
             store.cluster_queues.keys().for_each(|name| outbox.touch(Kind::ClusterQueue.at(&Key::global(name))));
         }
         let local =
@@ -72,8 +86,13 @@ impl Reconciler {
         match target.kind {
             Kind::ClusterQueue => {
                 let queue = store.cluster_queues.get(name)?;
-                let status =
-                    queue_status::cluster_queue(queue, self.engine.queue_fault(name).as_ref(), tally, self.now);
+                let status = queue_status::cluster_queue(
+                    queue,
+                    self.engine.queue_fault(name).as_ref(),
+                    (tally, self.engine.queue_share(name)),
+                    &self.config,
+                    self.now,
+                );
                 guard(&queue.metadata, || tally.holds_quota())
                     .or_else(|| report(&queue.metadata, &queue.status, status))
             }
@@ -81,11 +100,14 @@ impl Reconciler {
                 let queue = store.local_queues.get(&target.key)?;
                 let parent = queue.spec.cluster_queue.as_str();
                 let (parent, fault) = (store.cluster_queues.get(parent), self.engine.queue_fault(parent));
-                report(
-                    &queue.metadata,
-                    &queue.status,
-                    queue_status::local_queue(queue, parent, fault.as_ref(), tally, self.now),
-                )
+                let usage = (tally, self.engine.consumption(&usage::lane(&target.key.namespace, name)));
+                let status = queue_status::local_queue(queue, parent, fault.as_ref(), usage, &self.config, self.now);
+                report(&queue.metadata, &queue.status, status)
+            }
+            Kind::Cohort => {
+                let cohort = store.cohorts.get(name)?;
+                let status = queue_status::cohort(self.engine.cohort_share(name), &self.config);
+                report(&cohort.metadata, &Some(cohort.status.clone().unwrap_or_default()), status)
             }
             Kind::ResourceFlavor => guard(&store.flavors.get(name)?.metadata, || {
                 let groups = store.cluster_queues.values().flat_map(|queue| &queue.spec.resource_groups);

@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::LimitRangeItem;
 use k8s_openapi::api::node::v1::RuntimeClass;
-use muster_api::kueue::{ClusterQueue, HOSTNAME_LABEL, LocalQueue, PriorityClassKind, ResourceFlavor, Topology};
+use muster_api::kueue::{
+    ClusterQueue, Cohort, HOSTNAME_LABEL, LocalQueue, PriorityClassKind, ResourceFlavor, Topology,
+};
 use muster_engine::{Labels, Name, NodeSpec, Taint, TopologySpec};
 use muster_translate::Surroundings;
 use muster_translate::admission::Geography;
@@ -35,6 +37,7 @@ pub struct Store {
     pub flavors: BTreeMap<Name, ResourceFlavor>,
     pub topologies: BTreeMap<Name, Topology>,
     pub topology_specs: BTreeMap<Name, TopologySpec>,
+    pub cohorts: BTreeMap<Name, Cohort>,
     pub cluster_queues: BTreeMap<Name, ClusterQueue>,
     pub local_queues: BTreeMap<Key, LocalQueue>,
 }
@@ -71,6 +74,13 @@ impl Store {
         alias(self.nodes.get(name)).map(|host| self.hosts.remove(&host));
         self.hosts.extend(alias(node.as_ref()).map(|host| (host, name.clone())));
         put(&mut self.nodes, name, node)
+    }
+
+    /// The cohorts above a ClusterQueue, nearest first. On a cycle the list is cut short.
+    pub fn cohorts_above(&self, queue: &str) -> impl Iterator<Item = &str> {
+        let first = self.cluster_queues.get(queue).and_then(|queue| queue.spec.cohort_name.as_deref());
+        std::iter::successors(first, |name| self.cohorts.get(*name)?.spec.parent_name.as_deref())
+            .take(self.cohorts.len() + 1)
     }
 
     pub fn taints(&self, node: &Name) -> Option<&[Taint]> {

@@ -1,10 +1,11 @@
 //! The engine's admissions as Workloads record them, and back.
 
 use muster_api::kueue::{self, DomainPods, HOSTNAME_LABEL, PodSetAssignment, TopologyAssignment, Workload};
-use muster_engine::{Admission, Amount, Charge, Grant, Labels, MAX_GANG_PODS, Name, TopologySpec, Total};
+use muster_engine::{Admission, Amount, Charge, Grant, Labels, MAX_GANG_PODS, Name, Time, TopologySpec, Total};
 
 use crate::amounts;
 use crate::gang::count;
+use crate::status::{self, QUOTA_RESERVED};
 
 /// What a topology assignment needs to know of the cluster.
 pub trait Geography {
@@ -117,6 +118,8 @@ pub fn restore(workload: &Workload, record: &kueue::Admission, geography: &dyn G
     Admission {
         queue: Some((&record.cluster_queue).into()),
         pod_sets: record.pod_set_assignments.iter().map(grant).collect(),
+        since: status::since(workload, QUOTA_RESERVED).unwrap_or(Time(u64::MAX)),
+        tenure: status::tenure(workload),
     }
 }
 

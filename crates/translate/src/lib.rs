@@ -9,6 +9,7 @@ pub mod meta;
 pub mod node;
 pub mod obstacle;
 pub mod pod;
+pub mod preemption;
 pub mod queue_status;
 pub mod queues;
 mod request;
@@ -16,17 +17,19 @@ pub mod review;
 mod selectors;
 mod shape;
 pub mod status;
+pub mod terms;
 #[cfg(test)]
 mod tests;
 pub mod unsupported;
+pub mod usage;
 pub mod volumes;
 pub mod wording;
 
 use k8s_openapi::api::core::v1::LimitRangeItem;
 use k8s_openapi::api::node::v1::RuntimeClass;
-use muster_api::config::Config;
+use muster_api::config::{Config, PreemptionStrategy};
 use muster_api::kueue::PriorityClassKind;
-use muster_engine::{Labels, Policy};
+use muster_engine::{FairRule, Labels, Policy};
 
 pub use self::selectors::label_selector;
 use self::volumes::{Claim, Volume};
@@ -52,5 +55,19 @@ pub trait Surroundings {
 /// The part of the configuration that the engine needs.
 pub fn policy(config: &Config) -> Policy {
     let accelerators = config.accelerators.patterns().iter().map(Into::into).collect();
-    Policy { repair_grace: config.repair_grace, accelerators }
+    let rule = |strategy: &PreemptionStrategy| match strategy {
+        PreemptionStrategy::LessThanOrEqualToFinalShare => FairRule::AtMostFinalShare,
+        PreemptionStrategy::LessThanInitialShare => FairRule::BelowInitialShare,
+    };
+    Policy {
+        repair_grace: config.repair_grace,
+        reserve_after: config.reserve_after,
+        restart_cost: config.restart_cost,
+        victim_deadline: config.victim_deadline,
+        // Holds that follow one another can add up to more than all.
+        max_held_share: if config.max_held_share < 1.0 { config.max_held_share } else { f64::INFINITY },
+        accelerators,
+        fair_sharing: config.fair_sharing.iter().map(rule).collect(),
+        usage: config.admission_fair_sharing.as_ref().map(usage::policy),
+    }
 }

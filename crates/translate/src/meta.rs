@@ -29,9 +29,14 @@ pub fn has_finalizer(metadata: &ObjectMeta, finalizer: &str) -> bool {
     metadata.finalizers.iter().flatten().any(|name| name == finalizer)
 }
 
-/// When an object was created, if it has been. The engine's epoch is Unix's.
+/// The engine's epoch is Unix's.
+pub fn time(time: Timestamp) -> Time {
+    Time(u64::try_from(time.as_millisecond()).unwrap_or(0))
+}
+
+/// When an object was created, if it has been.
 pub fn created(metadata: &ObjectMeta) -> Option<Time> {
-    metadata.creation_timestamp.as_ref().map(|time| Time(u64::try_from(time.0.as_millisecond()).unwrap_or(0)))
+    metadata.creation_timestamp.as_ref().map(|created| time(created.0))
 }
 
 /// A time as the API keeps it, in whole seconds.

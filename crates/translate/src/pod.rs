@@ -2,17 +2,24 @@
 
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::{Pod, PodSpec};
+use k8s_openapi::api::core::v1::{Pod, PodCondition, PodSpec};
 use muster_api::keys::SCHEDULER_NAME;
 use muster_api::kueue::{DEFAULT_POD_SET_NAME, keys};
-use muster_engine::{GangSpec, Group, Member, Mode, Name, PodSet, PodShape, Time};
+use muster_api::timing::JobTiming;
+use muster_api::validation::FieldError;
+use muster_engine::{
+    Admission, GangSpec, Grant, Group, Member, Mode, Name, PodSet, PodShape, Runtime, Temper, Tenure, Terms, Time,
+};
 use serde_json::{Value, json};
 
 use crate::jobs::batch;
 use crate::shape::{Draft, Origin};
+use crate::terms::seconds;
 use crate::{Surroundings, meta, request};
 
 const SCHEDULED: &str = "PodScheduled";
+const DISRUPTED: &str = "DisruptionTarget";
+const PREEMPTED: &str = "PreemptionByScheduler";
 const POD_GROUP: &str = "muster.dev/pod-group";
 const QUEUED: &str =
     "It names a queue, and only batch/v1 Jobs can be queued. Remove the label to run it outside any quota";
@@ -27,7 +34,28 @@ pub struct PodFacts {
     pub job: Option<(String, String)>,
     /// Its rank among that Job's pods.
     pub rank: Option<u32>,
+    /// When it last saved its work.
+    pub checkpoint: Option<Time>,
+    /// A malformed annotation of Muster's, which is left out of account.
+    pub fault: Option<Box<FieldError>>,
+    /// What it would be as a gang of one, if it is Muster's to place.
+    pub solo: Option<Solo>,
     draft: Draft,
+}
+
+/// A pod as a gang of one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Solo {
+    priority: i32,
+    created: Time,
+    /// When it was bound.
+    started: Option<Time>,
+    runtime: Runtime,
+    temper: Temper,
+    /// Why it cannot run as one, if it asks to be queued or grouped.
+    pub unsupported: Option<&'static str>,
+    /// Whether it has been told that it is being preempted.
+    pub is_disrupted: bool,
 }
 
 /// Where a pod stands.
@@ -39,17 +67,15 @@ pub enum PodState {
     Nominated(Name),
     /// It is on this node.
     Bound(Name),
-    /// It is being deleted from this node.
-    Leaving(Name),
+    /// It has been being deleted from this node since this time.
+    Leaving(Name, Time),
 }
 
 /// What matters about a pod only while it waits.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pending {
-    priority: i32,
-    created: Time,
-    /// Why it cannot run as a gang of one, if it asks to be queued or grouped.
-    pub unsupported: Option<&'static str>,
+    /// The node on which room is being made for it, as written on it.
+    pub nominee: Option<Name>,
     /// Why it waits, as written on it.
     pub explanation: Option<String>,
 }
@@ -66,11 +92,18 @@ impl PodFacts {
             // Most pods are bound, and what they once asked of a node is not worth its memory.
             draft.shape.nodes = Arc::default();
         }
+        if let Some(grace) = metadata.deletion_grace_period_seconds {
+            draft.shape.grace = seconds(grace);
+        }
+        let timing = JobTiming::of(metadata);
         let job = meta::controller(metadata).filter(|owner| batch::is_job(owner));
         Some(Self {
             state,
             job: job.map(|job| (job.name.clone(), job.uid.clone())),
             rank: batch::rank(metadata),
+            checkpoint: timing.last_checkpoint.map(meta::time),
+            solo: (spec.scheduler_name.as_deref() == Some(SCHEDULER_NAME)).then(|| Solo::new(pod, spec, &timing)),
+            fault: timing.faults.into_iter().next().map(Box::new),
             draft,
         })
     }
@@ -94,7 +127,11 @@ fn state(pod: &Pod, spec: &PodSpec) -> Option<PodState> {
         return None;
     }
     if let Some(node) = named(spec.node_name.as_ref()) {
-        return Some(if deleting { PodState::Leaving(node) } else { PodState::Bound(node) });
+        let grace = Time::default() + seconds(pod.metadata.deletion_grace_period_seconds.unwrap_or(0));
+        return Some(match &pod.metadata.deletion_timestamp {
+            Some(end) => PodState::Leaving(node, Time::default() + meta::time(end.0).since(grace)),
+            None => PodState::Bound(node),
+        });
     }
     if deleting || spec.scheduling_gates.as_ref().is_some_and(|gates| !gates.is_empty()) {
         return None;
@@ -102,27 +139,65 @@ fn state(pod: &Pod, spec: &PodSpec) -> Option<PodState> {
     if spec.scheduler_name.as_deref() != Some(SCHEDULER_NAME) {
         return named(status?.nominated_node_name.as_ref()).map(PodState::Nominated);
     }
-    let mut conditions = status.into_iter().flat_map(|status| status.conditions.iter().flatten());
     Some(PodState::Pending(Pending {
-        priority: spec.priority.unwrap_or(0),
-        created: meta::created(&pod.metadata).unwrap_or_default(),
-        unsupported: (meta::label(&pod.metadata, keys::QUEUE_NAME).map(|_| QUEUED)).or(meta::annotation(
-            &pod.metadata,
-            POD_GROUP,
-        )
-        .map(|_| GROUPED)),
-        explanation: conditions
-            .find(|condition| condition.type_ == SCHEDULED)
-            .and_then(|condition| condition.message.clone()),
+        nominee: status.and_then(|status| named(status.nominated_node_name.as_ref())),
+        explanation: condition(pod, SCHEDULED).and_then(|condition| condition.message.clone()),
     }))
 }
 
-impl Pending {
-    /// The pod as a gang of one, in no queue.
-    pub fn gang(&self, shape: Arc<PodShape>) -> GangSpec {
+fn condition<'a>(pod: &'a Pod, name: &str) -> Option<&'a PodCondition> {
+    pod.status.as_ref()?.conditions.iter().flatten().find(|condition| condition.type_ == name)
+}
+
+impl Solo {
+    fn new(pod: &Pod, spec: &PodSpec, timing: &JobTiming) -> Self {
+        let holding = |name| condition(pod, name).filter(|condition| condition.status == "True");
+        let expected = timing.expected_runtime.or(spec.active_deadline_seconds.map(seconds));
+        let restarts = spec.restart_policy.as_deref().is_none_or(|policy| policy == "Always");
+        let queued = meta::label(&pod.metadata, keys::QUEUE_NAME).map(|_| QUEUED);
+        Self {
+            priority: spec.priority.unwrap_or(0),
+            created: meta::created(&pod.metadata).unwrap_or_default(),
+            started: holding(SCHEDULED).and_then(|bound| Some(meta::time(bound.last_transition_time.as_ref()?.0))),
+            runtime: expected.map_or(if restarts { Runtime::Endless } else { Runtime::Unknown }, Runtime::Expected),
+            temper: if spec.preemption_policy.as_deref() == Some("Never") { Temper::Meek } else { Temper::Assertive },
+            unsupported: queued.or(meta::annotation(&pod.metadata, POD_GROUP).map(|_| GROUPED)),
+            is_disrupted: holding(DISRUPTED).is_some_and(|told| told.reason.as_deref() == Some(PREEMPTED)),
+        }
+    }
+
+    /// The gang, in no queue. Once its pod is bound it needs no slot, since no other pod will take its place.
+    pub fn gang(&self, facts: &PodFacts, shape: Arc<PodShape>) -> GangSpec {
         let set = PodSet { name: DEFAULT_POD_SET_NAME.into(), count: 1, shape, ..PodSet::default() };
-        let root = Group { members: vec![Member::Pods(set)], ..Group::default() };
-        GangSpec { queue: None, priority: self.priority, queued_at: self.created, mode: Mode::Nodes, root }
+        GangSpec {
+            queue: None,
+            priority: self.priority,
+            queued_at: self.created,
+            mode: if matches!(facts.state, PodState::Pending(_)) { Mode::Nodes } else { Mode::Quota },
+            root: Group { members: vec![Member::Pods(set)], ..Group::default() },
+            terms: Terms {
+                runtime: self.runtime,
+                checkpoint: facts.checkpoint,
+                temper: self.temper,
+                ..Terms::default()
+            },
+        }
+    }
+
+    /// What it was given when it was bound, or will be on the `nominee`.
+    pub fn admission(&self, nominee: Option<Name>) -> Admission {
+        let grant = Grant {
+            name: DEFAULT_POD_SET_NAME.into(),
+            count: 1,
+            charges: Vec::new(),
+            nodes: nominee.into_iter().collect(),
+        };
+        Admission {
+            queue: None,
+            pod_sets: vec![grant],
+            since: self.started.unwrap_or(self.created),
+            tenure: Tenure::Ordinary,
+        }
     }
 }
 
@@ -135,13 +210,20 @@ pub enum Unscheduled {
     Unsupported,
 }
 
-/// A strategic merge patch of a pod's status that says why it waits.
-pub fn unscheduled_patch(uid: &str, why: Unscheduled, message: &str, now: Time) -> Value {
+/// A strategic merge patch of a pod's status that says why it waits, and on which node room is being made for it.
+pub fn unscheduled_patch(uid: &str, why: Unscheduled, message: &str, nominee: Option<&str>, now: Time) -> Value {
     let reason = match why {
         Unscheduled::Unschedulable => "Unschedulable",
         Unscheduled::Unsupported => "Unsupported",
     };
     let since = meta::wire_time(now);
     let condition = json!({"type": SCHEDULED, "status": "False", "reason": reason, "message": message, "lastTransitionTime": since});
+    json!({"metadata": {"uid": uid}, "status": {"conditions": [condition], "nominatedNodeName": nominee}})
+}
+
+/// A strategic merge patch of a pod's status that says that it is about to be deleted for another.
+pub fn disrupted_patch(uid: &str, message: &str, now: Time) -> Value {
+    let since = meta::wire_time(now);
+    let condition = json!({"type": DISRUPTED, "status": "True", "reason": PREEMPTED, "message": message, "lastTransitionTime": since});
     json!({"metadata": {"uid": uid}, "status": {"conditions": [condition]}})
 }

@@ -1,12 +1,14 @@
-//! The status of ClusterQueues and LocalQueues.
+//! The status of ClusterQueues, LocalQueues and Cohorts.
 
 use std::collections::BTreeMap;
 
+use muster_api::config::Config;
 use muster_api::kueue::{
-    ClusterQueue, ClusterQueueStatus, FlavorUsage, LocalQueue, LocalQueueFlavorUsage, LocalQueueResourceUsage,
-    LocalQueueStatus, ResourceUsage, StopPolicy, Workload,
+    ClusterQueue, ClusterQueueStatus, CohortStatus, FairSharingStatus, FlavorUsage, LocalQueue,
+    LocalQueueFairSharingStatus, LocalQueueFlavorUsage, LocalQueueResourceUsage, LocalQueueStatus, ResourceUsage,
+    StopPolicy, Workload,
 };
-use muster_engine::{QueueFault, Time, Total};
+use muster_engine::{Consumption, QueueFault, Time, Total};
 
 use crate::amounts::{amount, quantity};
 use crate::obstacle::Closure;
@@ -110,14 +112,30 @@ fn ready(unsupported: &[String]) -> String {
     format!("Can admit new workloads{}", wording::caveats(unsupported))
 }
 
+fn fair_sharing(weighted_share: i64, config: &Config) -> Option<FairSharingStatus> {
+    (!config.fair_sharing.is_empty()).then_some(FairSharingStatus { weighted_share })
+}
+
+/// The status that a Cohort should have.
+pub fn cohort(share: i64, config: &Config) -> CohortStatus {
+    CohortStatus { fair_sharing: fair_sharing(share, config) }
+}
+
 /// The status that a ClusterQueue should have.
-pub fn cluster_queue(queue: &ClusterQueue, fault: Option<&QueueFault>, tally: &Tally, now: Time) -> ClusterQueueStatus {
+pub fn cluster_queue(
+    queue: &ClusterQueue,
+    fault: Option<&QueueFault>,
+    (tally, share): (&Tally, i64),
+    config: &Config,
+    now: Time,
+) -> ClusterQueueStatus {
     let mut status = queue.status.clone().unwrap_or_default();
     let mut conditions = Conditions { list: &mut status.conditions, generation: queue.metadata.generation, now };
     match inactivity(queue, fault) {
         Some((reason, message)) => conditions.set(ACTIVE, false, reason, &message),
-        None => conditions.set(ACTIVE, true, "Ready", &ready(&unsupported::cluster_queue(queue))),
+        None => conditions.set(ACTIVE, true, "Ready", &ready(&unsupported::cluster_queue(queue, config))),
     }
+    status.fair_sharing = fair_sharing(share, config);
     status.flavors_usage = usage(queue, tally);
     status.flavors_reservation = status.flavors_usage.clone();
     (status.pending_workloads, status.reserving_workloads, status.admitted_workloads) =
@@ -130,7 +148,8 @@ pub fn local_queue(
     queue: &LocalQueue,
     parent: Option<&ClusterQueue>,
     fault: Option<&QueueFault>,
-    tally: &Tally,
+    (tally, consumed): (&Tally, Option<Consumption>),
+    config: &Config,
     now: Time,
 ) -> LocalQueueStatus {
     let mut status = queue.status.clone().unwrap_or_default();
@@ -144,7 +163,11 @@ pub fn local_queue(
             conditions.set(ACTIVE, false, "ClusterQueueDoesNotExist", &message);
         }
         Some(Some((_, message))) => conditions.set(ACTIVE, false, "ClusterQueueIsInactive", &message),
-        Some(None) => conditions.set(ACTIVE, true, "Ready", &ready(&unsupported::local_queue(queue))),
+        Some(None) => conditions.set(ACTIVE, true, "Ready", &ready(&unsupported::local_queue(queue, config))),
+    }
+    if let Some(consumed) = consumed {
+        let admission_fair_sharing_status = Some(crate::usage::record(&consumed));
+        status.fair_sharing = Some(LocalQueueFairSharingStatus { weighted_share: 0, admission_fair_sharing_status });
     }
     let local = |flavor: FlavorUsage| {
         let resources =

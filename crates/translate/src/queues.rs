@@ -1,12 +1,14 @@
 //! Kueue's quota objects as engine inputs.
 
 use muster_api::kueue::{
-    self, ClusterQueue, Cohort, FlavorFungibilityPolicy, HOSTNAME_LABEL, QueueingStrategy, ResourceFlavor, StopPolicy,
-    Topology,
+    self, AdmissionMode, BorrowWithinCohortPolicy, ClusterQueue, ClusterQueuePreemption, Cohort, FairSharing,
+    FlavorFungibilityPolicy, FlavorFungibilityPreference, HOSTNAME_LABEL, PreemptionPolicy, QueueingStrategy,
+    ResourceFlavor, StopPolicy, Topology,
 };
 use muster_api::validation::Validate;
 use muster_engine::{
-    CohortSpec, FlavorOrder, FlavorSpec, Intake, Name, QueueSpec, Quota, ResourceGroup, Strategy, TopologySpec,
+    CohortSpec, EvictionOrder, FlavorOrder, FlavorSpec, Intake, LineOrder, Name, QueueSpec, Quota, ResourceGroup,
+    Rights, Strategy, Targets, TopologySpec, Weight,
 };
 
 use crate::amounts::amount;
@@ -35,6 +37,7 @@ pub fn cohort(cohort: &Cohort) -> CohortSpec {
     CohortSpec {
         parent: cohort.spec.parent_name.as_ref().map(Name::from),
         quotas: quotas(&cohort.spec.resource_groups),
+        weight: weight(cohort.spec.fair_sharing.as_ref()),
     }
 }
 
@@ -57,12 +60,49 @@ pub fn cluster_queue(queue: &ClusterQueue) -> QueueSpec {
             FlavorFungibilityPolicy::MayStopSearch => FlavorOrder::Listed,
             FlavorFungibilityPolicy::TryNextFlavor => FlavorOrder::LeastBorrowing,
         },
+        eviction_order: match (spec.flavor_fungibility.when_can_preempt, spec.flavor_fungibility.preference) {
+            (FlavorFungibilityPolicy::MayStopSearch, _) => EvictionOrder::Listed,
+            (_, Some(FlavorFungibilityPreference::PreemptionOverBorrowing)) => EvictionOrder::BeforeBorrowing,
+            _ => EvictionOrder::Last,
+        },
+        rights: rights(&spec.preemption),
+        weight: weight(spec.fair_sharing.as_ref()),
+        line_order: if goes_by_usage(queue) { LineOrder::Usage } else { LineOrder::Priority },
         intake: if spec.stop_policy == StopPolicy::None && closure(queue).is_none() {
             Intake::Open
         } else {
             Intake::Held
         },
     }
+}
+
+pub(crate) fn goes_by_usage(queue: &ClusterQueue) -> bool {
+    queue
+        .spec
+        .admission_scope
+        .as_ref()
+        .is_some_and(|scope| scope.admission_mode == AdmissionMode::UsageBasedAdmissionFairSharing)
+}
+
+fn rights(policies: &ClusterQueuePreemption) -> Rights {
+    let targets = |policy| match policy {
+        PreemptionPolicy::Never => Targets::Nobody,
+        PreemptionPolicy::LowerPriority => Targets::Lower,
+        PreemptionPolicy::LowerOrNewerEqualPriority => Targets::LowerOrNewer,
+        PreemptionPolicy::Any => Targets::Anybody,
+    };
+    let borrowing = &policies.borrow_within_cohort;
+    Rights {
+        within: targets(policies.within_cluster_queue),
+        reclaim: targets(policies.reclaim_within_cohort),
+        while_borrowing: (borrowing.policy == BorrowWithinCohortPolicy::LowerPriority)
+            .then(|| borrowing.max_priority_threshold.unwrap_or(i32::MAX)),
+    }
+}
+
+/// The weight of a queue or cohort.
+pub fn weight(sharing: Option<&FairSharing>) -> Weight {
+    sharing.map_or(Weight::ONE, |sharing| Weight(u64::try_from(sharing.weight.nanos().max(0)).unwrap_or(u64::MAX)))
 }
 
 /// Why a ClusterQueue admits nothing, where that is not the engine's to know.

@@ -32,13 +32,13 @@ pub fn review(kind: &str, object: &Value, old: Option<&Value>, config: &Config) 
         "ClusterQueue" => checked(object, old, |queue: &ClusterQueue| {
             let name = queue.metadata.name.as_deref().unwrap_or_default();
             let checks = queues::closure(queue).filter(|closure| matches!(closure, Closure::AdmissionChecks(_)));
-            warnings(unsupported::cluster_queue(queue))
+            warnings(unsupported::cluster_queue(queue, config))
                 .into_iter()
                 .chain(checks.map(|each| wording::closure(name, &each)))
                 .collect()
         }),
-        "LocalQueue" => checked(object, old, |queue: &LocalQueue| warnings(unsupported::local_queue(queue))),
-        "Cohort" => checked(object, old, |cohort: &Cohort| warnings(unsupported::cohort(cohort))),
+        "LocalQueue" => checked(object, old, |queue: &LocalQueue| warnings(unsupported::local_queue(queue, config))),
+        "Cohort" => checked(object, old, |cohort: &Cohort| warnings(unsupported::cohort(cohort, config))),
         "ResourceFlavor" => checked(object, old, |flavor: &ResourceFlavor| warnings(unsupported::flavor(flavor))),
         "Workload" => checked(object, old, |workload: &Workload| warnings(unsupported::workload(workload))),
         "Topology" => checked(object, old, |_: &Topology| Vec::new()),

@@ -11,7 +11,10 @@ use muster_engine::{
 
 use crate::amounts::{Amounts, PODS};
 use crate::request::is_sidecar;
+use crate::terms::seconds;
 use crate::{Surroundings, selectors, volumes};
+
+const DEFAULT_GRACE_SECONDS: i64 = 30;
 
 /// A shape that still lacks what other objects contribute, and so stays good when they change.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,6 +42,7 @@ impl Draft {
             peers: peer_rules(spec, &identity),
             identity,
             blocker: device_claim(spec).map(|name| Blocker::DeviceClaim(name.into())),
+            grace: seconds(spec.termination_grace_period_seconds.unwrap_or(DEFAULT_GRACE_SECONDS)),
         };
         let mut claims = Vec::new();
         for volume in spec.volumes.iter().flatten() {

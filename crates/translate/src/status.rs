@@ -4,11 +4,11 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use muster_api::kueue::{
     Admission, PodSetRequest, ReclaimablePod, Workload, WorkloadSchedulingStatsEviction, WorkloadStatus,
 };
-use muster_engine::Time;
+use muster_engine::{Ground, Tenure, Time};
 use serde_json::{Map, Value, json};
 
-use crate::meta;
 use crate::wording::Explanation;
+use crate::{meta, preemption};
 
 /// It holds quota.
 pub const QUOTA_RESERVED: &str = "QuotaReserved";
@@ -19,8 +19,14 @@ pub const EVICTED: &str = "Evicted";
 /// It is over.
 pub const FINISHED: &str = "Finished";
 const REQUEUED: &str = "Requeued";
-/// It is admitted, and short of its minimum. This one is Muster's own.
+/// It was evicted for another.
+pub(crate) const PREEMPTED: &str = "Preempted";
+/// It is admitted, and short of its minimum. This one and those below are Muster's own.
 const REPAIRING: &str = "Repairing";
+/// It waits, and has been at the head of its queue since this became true.
+pub const QUEUE_HEAD: &str = "QueueHead";
+/// It uses what another holds, on the strength of its expected run time.
+const BACKFILLED: &str = "Backfilled";
 
 /// Why a Workload is over.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +44,8 @@ pub enum Ending {
 /// Why an admitted Workload must stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Eviction {
+    /// Another needs its quota or its nodes.
+    Preempted(Ground),
     /// It could not be repaired.
     NodeFailures,
     /// The API server keeps refusing a bind, or the start of its job.
@@ -54,6 +62,7 @@ impl Eviction {
     /// The reason of the `Evicted` condition.
     pub fn reason(self) -> &'static str {
         match self {
+            Self::Preempted(_) => PREEMPTED,
             Self::NodeFailures => "NodeFailures",
             Self::Refused => "RequestRefused",
             Self::Deactivated => "Deactivated",
@@ -115,6 +124,10 @@ impl Conditions<'_> {
         }
     }
 
+    fn remove(&mut self, name: &str) {
+        self.list.retain(|condition| condition.type_ != name);
+    }
+
     fn lapse(&mut self, name: &str, reason: &str, message: &str) {
         if self.holding(name).is_some() {
             self.set(name, false, reason, message);
@@ -147,11 +160,29 @@ impl<'a> Status<'a> {
         conditions.set(QUOTA_RESERVED, false, why.reason, &why.message);
         conditions.lapse(ADMITTED, "NoReservation", "The workload holds no quota");
         conditions.lapse(REPAIRING, "Released", "The workload was released");
+        conditions.remove(BACKFILLED);
         conditions.requeue(why.is_on_hold());
     }
 
+    /// It has been at the head of its queue since this time, or has not.
+    pub fn head(&mut self, since: Option<Time>) {
+        if since.map(meta::wire_time)
+            != self.conditions().holding(QUEUE_HEAD).map(|old| old.last_transition_time.clone())
+        {
+            self.conditions().remove(QUEUE_HEAD);
+            if let Some(now) = since {
+                Conditions { now, ..self.conditions() }.set(
+                    QUEUE_HEAD,
+                    true,
+                    "ReachedHead",
+                    "Its wait for a hold counts from this time",
+                );
+            }
+        }
+    }
+
     /// It holds quota, and its job may run. `shortfall` says why some of its pods cannot be bound for now.
-    pub fn admit(&mut self, admission: &Admission, message: &str, shortfall: Option<&str>) {
+    pub fn admit(&mut self, admission: &Admission, tenure: Tenure, message: &str, shortfall: Option<&str>) {
         let is_new = self.wanted.admission.replace(admission.clone()).is_none();
         self.wanted.resource_requests.clear();
         let mut conditions = self.conditions();
@@ -160,7 +191,15 @@ impl<'a> Status<'a> {
             conditions.set(QUOTA_RESERVED, true, QUOTA_RESERVED, &reserved);
             conditions.set(ADMITTED, true, ADMITTED, message);
             conditions.requeue(false);
-            conditions.lapse(EVICTED, QUOTA_RESERVED, "The workload has been admitted again");
+            for name in [EVICTED, PREEMPTED] {
+                conditions.lapse(name, QUOTA_RESERVED, "The workload has been admitted again");
+            }
+            conditions.remove(QUEUE_HEAD);
+            if tenure == Tenure::Backfill {
+                let message =
+                    "It uses what another workload holds, and may be evicted if it outlasts its expected run time";
+                conditions.set(BACKFILLED, true, "EndsInTime", message);
+            }
         } else if conditions.holding(ADMITTED).is_some_and(|admitted| admitted.message != message) {
             conditions.set(ADMITTED, true, ADMITTED, message);
         }
@@ -176,6 +215,9 @@ impl<'a> Status<'a> {
             return;
         }
         self.conditions().set(EVICTED, true, eviction.reason(), message);
+        if let Eviction::Preempted(ground) = eviction {
+            self.conditions().set(PREEMPTED, true, preemption::reason(ground), message);
+        }
         let counts = &mut self.wanted.scheduling_stats.get_or_insert_default().evictions;
         match counts.iter_mut().find(|each| each.reason == eviction.reason() && each.underlying_cause.is_empty()) {
             Some(each) => each.count = each.count.saturating_add(1),
@@ -265,4 +307,14 @@ pub fn cut_down(mut workload: Workload) -> Workload {
 /// A condition of a Workload.
 pub fn condition<'a>(workload: &'a Workload, name: &str) -> Option<&'a Condition> {
     workload.status.as_ref()?.conditions.iter().find(|condition| condition.type_ == name)
+}
+
+/// Since when a condition of a Workload has held, if it does.
+pub fn since(workload: &Workload, name: &str) -> Option<Time> {
+    condition(workload, name).filter(|_| workload.is_true(name)).map(|each| meta::time(each.last_transition_time.0))
+}
+
+/// On what condition an admitted Workload runs.
+pub fn tenure(workload: &Workload) -> Tenure {
+    if workload.is_true(BACKFILLED) { Tenure::Backfill } else { Tenure::Ordinary }
 }

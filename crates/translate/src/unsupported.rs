@@ -2,16 +2,14 @@
 
 use k8s_openapi::api::core::v1::PodSpec;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use muster_api::config::Config;
 use muster_api::keys::PLACEMENT;
-use muster_api::kueue::{
-    AdmissionMode, ClusterQueue, ClusterQueuePreemption, Cohort, FlavorFungibility, LocalQueue, ResourceFlavor,
-    Workload, keys,
-};
+use muster_api::kueue::{ClusterQueue, Cohort, FairSharing, LocalQueue, ResourceFlavor, Workload, keys};
+use muster_engine::Weight;
 
-use crate::meta;
+use crate::{meta, queues};
 
-/// Muster's own annotations for choosing victims.
-const MIN_RUNTIME: &str = "muster.dev/min-runtime";
+const IDLE_WEIGHT: &str = "spec.fairSharing without fairSharing in the configuration";
 
 fn used<const N: usize>(fields: [(&str, bool); N]) -> Vec<String> {
     fields.into_iter().filter(|(_, used)| *used).map(|(field, _)| field.to_owned()).collect()
@@ -22,31 +20,28 @@ fn has(metadata: &ObjectMeta, annotation: &str) -> bool {
 }
 
 /// Those of a ClusterQueue. Admission checks are not among them: a queue that has any admits nothing.
-pub fn cluster_queue(queue: &ClusterQueue) -> Vec<String> {
-    let (spec, default) = (&queue.spec, FlavorFungibility::default());
-    let by_usage = spec
-        .admission_scope
-        .as_ref()
-        .is_some_and(|scope| scope.admission_mode != AdmissionMode::NoAdmissionFairSharing);
+pub fn cluster_queue(queue: &ClusterQueue, config: &Config) -> Vec<String> {
+    let by_usage = queues::goes_by_usage(queue) && config.admission_fair_sharing.is_none();
     used([
-        ("spec.preemption", spec.preemption != ClusterQueuePreemption::default()),
-        ("spec.flavorFungibility.whenCanPreempt", spec.flavor_fungibility.when_can_preempt != default.when_can_preempt),
-        ("spec.flavorFungibility.preference", spec.flavor_fungibility.preference.is_some()),
-        ("spec.fairSharing", spec.fair_sharing.is_some()),
-        ("spec.admissionScope", by_usage),
-        ("spec.concurrentAdmissionPolicy", spec.concurrent_admission_policy.is_some()),
-        (MIN_RUNTIME, has(&queue.metadata, MIN_RUNTIME)),
+        (IDLE_WEIGHT, is_weighted(&queue.spec.fair_sharing) && config.fair_sharing.is_empty()),
+        ("spec.admissionScope without admissionFairSharing in the configuration", by_usage),
+        ("spec.concurrentAdmissionPolicy", queue.spec.concurrent_admission_policy.is_some()),
     ])
 }
 
+fn is_weighted(sharing: &Option<FairSharing>) -> bool {
+    queues::weight(sharing.as_ref()) != Weight::ONE
+}
+
 /// Those of a LocalQueue.
-pub fn local_queue(queue: &LocalQueue) -> Vec<String> {
-    used([("spec.fairSharing", queue.spec.fair_sharing.is_some()), (MIN_RUNTIME, has(&queue.metadata, MIN_RUNTIME))])
+pub fn local_queue(queue: &LocalQueue, config: &Config) -> Vec<String> {
+    let is_idle = is_weighted(&queue.spec.fair_sharing) && config.admission_fair_sharing.is_none();
+    used([("spec.fairSharing without admissionFairSharing in the configuration", is_idle)])
 }
 
 /// Those of a Cohort.
-pub fn cohort(cohort: &Cohort) -> Vec<String> {
-    used([("spec.fairSharing", cohort.spec.fair_sharing.is_some())])
+pub fn cohort(cohort: &Cohort, config: &Config) -> Vec<String> {
+    used([(IDLE_WEIGHT, is_weighted(&cohort.spec.fair_sharing) && config.fair_sharing.is_empty())])
 }
 
 /// Those of a ResourceFlavor.
@@ -58,7 +53,7 @@ pub fn flavor(flavor: &ResourceFlavor) -> Vec<String> {
 /// Those of a Workload.
 pub fn workload(workload: &Workload) -> Vec<String> {
     used([
-        ("spec.maximumExecutionTimeSeconds", workload.spec.maximum_execution_time_seconds.is_some()),
+        ("stopping at spec.maximumExecutionTimeSeconds", workload.spec.maximum_execution_time_seconds.is_some()),
         ("spec.preemptionGates", !workload.spec.preemption_gates.is_empty()),
         (keys::ELASTIC_JOB, has(&workload.metadata, keys::ELASTIC_JOB)),
     ])
@@ -67,7 +62,10 @@ pub fn workload(workload: &Workload) -> Vec<String> {
 /// Those of a job's own metadata.
 pub fn job(metadata: &ObjectMeta) -> Vec<String> {
     used([
-        (keys::MAX_EXEC_TIME_SECONDS, meta::label(metadata, keys::MAX_EXEC_TIME_SECONDS).is_some()),
+        (
+            &format!("stopping at {}", keys::MAX_EXEC_TIME_SECONDS),
+            meta::label(metadata, keys::MAX_EXEC_TIME_SECONDS).is_some(),
+        ),
         (keys::ELASTIC_JOB, meta::annotation(metadata, keys::ELASTIC_JOB) == Some("true")),
     ])
 }

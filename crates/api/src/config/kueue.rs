@@ -2,7 +2,7 @@
 
 use super::settings::Shape::{self, Bool, Duration, Integer, List, Map, Number, Object, OneOf, Switches, Text};
 use super::settings::{Fields, Settings};
-use super::{Draft, ResourceTransformation};
+use super::{AdmissionFairSharing, Draft, PreemptionStrategy, ResourceTransformation};
 use crate::document::Origin;
 use crate::validation::{Faults, FieldError, syntax};
 
@@ -58,8 +58,52 @@ pub(super) fn apply(draft: &mut Draft, origin: &Origin, mut settings: Settings) 
         config.transformations = transformations;
         check_transformations(&mut faults, &config.transformations);
     }
+    if settings.take_section("fairSharing") {
+        config.fair_sharing = strategies(&mut settings)?;
+    }
+    if settings.take_section("admissionFairSharing") {
+        config.admission_fair_sharing = Some(usage(&mut settings, config.admission_fair_sharing.take())?);
+    }
     inert.extend(settings.finish(INERT)?);
     faults.into_vec().into_iter().next().map_or(Ok(inert), Err)
+}
+
+fn strategies(settings: &mut Settings) -> Result<Vec<PreemptionStrategy>, FieldError> {
+    use PreemptionStrategy::{LessThanInitialShare as Initial, LessThanOrEqualToFinalShare as Final};
+    const PATH: &str = "fairSharing.preemptionStrategies";
+    let names: Vec<String> = settings.take(PATH)?.unwrap_or_default();
+    let strategy = |(i, name): (usize, &String)| {
+        let known = [Final, Initial].into_iter().find(|each| format!("{each:?}") == *name);
+        known.ok_or_else(|| {
+            FieldError::new(format_args!("{PATH}[{i}]"), format_args!("must be {Final:?} or {Initial:?}, not {name:?}"))
+        })
+    };
+    match names.iter().enumerate().map(strategy).collect::<Result<Vec<_>, _>>()?[..] {
+        [] | [Final, Initial] => Ok(vec![Final, Initial]),
+        [only] => Ok(vec![only]),
+        _ => Err(FieldError::new(PATH, format_args!("must be one strategy, or {Final:?} and then {Initial:?}"))),
+    }
+}
+
+fn usage(settings: &mut Settings, earlier: Option<AdmissionFairSharing>) -> Result<AdmissionFairSharing, FieldError> {
+    const HALF_LIFE: &str = "admissionFairSharing.usageHalfLifeTime";
+    const INTERVAL: &str = "admissionFairSharing.usageSamplingInterval";
+    const WEIGHTS: &str = "admissionFairSharing.resourceWeights";
+    let second = std::time::Duration::from_secs(1);
+    let (usage_half_life_time, usage_sampling_interval, resource_weights) =
+        (Default::default(), 300 * second, Default::default());
+    let earlier =
+        earlier.unwrap_or(AdmissionFairSharing { usage_half_life_time, usage_sampling_interval, resource_weights });
+    let usage = AdmissionFairSharing {
+        usage_half_life_time: settings.take_duration(HALF_LIFE)?.unwrap_or(earlier.usage_half_life_time),
+        usage_sampling_interval: settings.take_duration(INTERVAL)?.unwrap_or(earlier.usage_sampling_interval),
+        resource_weights: settings.take(WEIGHTS)?.unwrap_or(earlier.resource_weights),
+    };
+    match usage.resource_weights.iter().find(|(_, weight)| **weight < 0.0) {
+        Some((name, _)) => Err(FieldError::new(format_args!("{WEIGHTS}.{name}"), "must not be negative")),
+        None if usage.usage_sampling_interval < second => Err(FieldError::new(INTERVAL, "must be at least 1s")),
+        None => Ok(usage),
+    }
 }
 
 fn check_transformations(faults: &mut Faults, transformations: &[ResourceTransformation]) {
@@ -78,10 +122,10 @@ fn check_transformations(faults: &mut Faults, transformations: &[ResourceTransfo
 
 /// Every other setting of Kueue 0.19.
 const INERT: Fields = &[
-    ("admissionFairSharing", ADMISSION_FAIR_SHARING),
+    ("admissionFairSharing", Object(&[])),
     ("clientConnection", Object(&[("qps", Number), ("burst", Integer)])),
     ("controller", Object(&[("groupKindConcurrency", Map(&Integer)), ("cacheSyncTimeout", Integer)])),
-    ("fairSharing", Object(&[("preemptionStrategies", List(&PREEMPTION_STRATEGY))])),
+    ("fairSharing", Object(&[])),
     ("featureGates", Switches),
     ("health", HEALTH),
     ("integrations", Object(&[("externalFrameworks", List(&Text))])),
@@ -97,11 +141,6 @@ const INERT: Fields = &[
     ("waitForPodsReady", WAIT_FOR_PODS_READY),
     ("webhook", Object(&[("port", Integer), ("host", Text), ("certDir", Text)])),
 ];
-
-const ADMISSION_FAIR_SHARING: Shape =
-    Object(&[("usageHalfLifeTime", Duration), ("usageSamplingInterval", Duration), ("resourceWeights", Map(&Number))]);
-
-const PREEMPTION_STRATEGY: Shape = OneOf(&["LessThanOrEqualToFinalShare", "LessThanInitialShare"]);
 
 const HEALTH: Shape =
     Object(&[("healthProbeBindAddress", Text), ("readinessEndpointName", Text), ("livenessEndpointName", Text)]);

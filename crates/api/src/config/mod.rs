@@ -28,6 +28,18 @@ const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
 pub struct Config {
     /// How long a gang may be short of its minimum before it is released whole.
     pub repair_grace: Duration,
+    /// How long a gang waits at the head of its queue before it gets a hold.
+    pub reserve_after: Duration,
+    /// The work that any eviction loses, on top of what was done since the start or the last checkpoint.
+    pub restart_cost: Duration,
+    /// How long after its grace period a victim is still counted on to go.
+    pub victim_deadline: Duration,
+    /// The part of a flavor, from 0 to 1, that holds with no due time may drain.
+    pub max_held_share: f64,
+    /// The strategies of fair sharing, in order. With none it is off.
+    pub fair_sharing: Vec<PreemptionStrategy>,
+    /// How the past usage of LocalQueues is measured, if it is.
+    pub admission_fair_sharing: Option<AdmissionFairSharing>,
     /// The resources that are packed, and whose nodes other work is kept off.
     pub accelerators: Accelerators,
     /// The namespace that the scheduler itself runs in.
@@ -52,6 +64,12 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             repair_grace: Duration::from_secs(120),
+            reserve_after: Duration::from_secs(1800),
+            restart_cost: Duration::from_secs(300),
+            victim_deadline: Duration::from_secs(120),
+            max_held_share: 0.5,
+            fair_sharing: Vec::new(),
+            admission_fair_sharing: None,
             accelerators: Accelerators::default(),
             namespace: DEFAULT_NAMESPACE.to_owned(),
             manage_jobs_without_queue_name: false,
@@ -100,6 +118,26 @@ impl Accelerators {
     pub fn patterns(&self) -> &[String] {
         &self.0
     }
+}
+
+/// When a queue may evict from one with a higher share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PreemptionStrategy {
+    /// If its share is then no higher than the other's is then.
+    LessThanOrEqualToFinalShare,
+    /// If its share is then lower than the other's was before.
+    LessThanInitialShare,
+}
+
+/// How the past usage of LocalQueues is measured.
+#[derive(Clone, Debug, PartialEq)]
+pub struct AdmissionFairSharing {
+    /// The time after which usage counts half.
+    pub usage_half_life_time: Duration,
+    /// The time between samples.
+    pub usage_sampling_interval: Duration,
+    /// What a unit of a resource counts for, where that is not 1.
+    pub resource_weights: BTreeMap<String, f64>,
 }
 
 /// What a request for a resource that the ClusterQueue does not cover means.

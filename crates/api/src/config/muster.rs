@@ -1,20 +1,31 @@
 //! Muster's own configuration file.
 
-use super::settings::{Fields, Settings, Shape};
+use std::time::Duration;
+
+use super::settings::Settings;
 use super::{Accelerators, Config};
-use crate::duration;
 use crate::validation::{FieldError, syntax};
 
 pub(super) const API_VERSION: &str = "config.muster.dev/v1beta1";
 
-/// These concern holds and preemption, which Muster does not do.
-const INERT: Fields =
-    &[("reserveAfter", Shape::Duration), ("restartCost", Shape::Duration), ("victimDeadline", Shape::Duration)];
-
 /// Returns the settings that have no effect.
 pub(super) fn apply(config: &mut Config, mut settings: Settings) -> Result<Vec<String>, FieldError> {
-    if let Some(text) = settings.take::<String>("repairGrace")? {
-        config.repair_grace = duration::parse(&text).map_err(|cause| FieldError::new("repairGrace", cause))?;
+    let Config { repair_grace, reserve_after, restart_cost, victim_deadline, .. } = config;
+    let spans = [
+        ("repairGrace", repair_grace),
+        ("reserveAfter", reserve_after),
+        ("restartCost", restart_cost),
+        ("victimDeadline", victim_deadline),
+    ];
+    for (name, span) in spans {
+        *span = settings.take_duration(name)?.unwrap_or(*span);
+    }
+    if config.victim_deadline < Duration::from_secs(1) {
+        return Err(FieldError::new("victimDeadline", "must be at least 1s, or no victim would have time to go"));
+    }
+    config.max_held_share = settings.take("maxHeldShare")?.unwrap_or(config.max_held_share);
+    if !(0.0..=1.0).contains(&config.max_held_share) {
+        return Err(FieldError::new("maxHeldShare", "must be a number from 0 to 1"));
     }
     if let Some(patterns) = settings.take::<Vec<String>>("accelerators")? {
         for (i, pattern) in patterns.iter().enumerate() {
@@ -26,5 +37,5 @@ pub(super) fn apply(config: &mut Config, mut settings: Settings) -> Result<Vec<S
         }
         config.accelerators = Accelerators(patterns);
     }
-    settings.finish(INERT)
+    settings.finish(&[])
 }

@@ -1,5 +1,7 @@
 //! Strict reading of one document: the settings that count are taken out, and the rest must have a known shape.
 
+use std::time::Duration;
+
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -46,6 +48,21 @@ impl Settings {
     /// Removes and decodes the setting at `field` or `section.field`.
     pub fn take<T: DeserializeOwned>(&mut self, path: &str) -> Result<Option<T>, FieldError> {
         remove(&mut self.0, path).map(|value| decode(path, value)).transpose()
+    }
+
+    /// Removes and decodes a duration. YAML makes a number of a bare 0.
+    pub fn take_duration(&mut self, path: &str) -> Result<Option<Duration>, FieldError> {
+        let parse = |value: Value| duration::parse(&value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        remove(&mut self.0, path).map(parse).transpose().map_err(|cause| FieldError::new(path, cause))
+    }
+
+    /// Whether a section is there. One that is empty has no more to say, and is removed.
+    pub fn take_section(&mut self, name: &str) -> bool {
+        let Some(section) = self.0.get(name).and_then(Value::as_object) else { return false };
+        if section.is_empty() {
+            remove(&mut self.0, name);
+        }
+        true
     }
 
     /// Checks what is left against the known fields, and returns the path of each setting in it.

@@ -83,7 +83,6 @@ health:
 leaderElection: {leaderElect: true, resourceName: lease}
 controller: {groupKindConcurrency: {Job.batch: 5, Pod: 5}}
 clientConnection: {qps: 50.5}
-fairSharing: {}
 waitForPodsReady: {requeuingStrategy: {timestamp: Creation}}
 featureGates: {A: true, B: false}
 integrations: {frameworks: [batch/job, ray.io/rayjob]}
@@ -92,20 +91,67 @@ resources: {excludeResourcePrefixes: [a], deviceClassMappings: [{name: gpu, devi
     let expected = [
         "clientConnection.qps",
         "controller.groupKindConcurrency",
-        "fairSharing",
         "featureGates.A",
         "featureGates.B",
         "health.healthProbeBindAddress",
         "integrations.frameworks[ray.io/rayjob]",
         "leaderElection.leaderElect",
         "leaderElection.resourceName",
-        "reserveAfter",
         "resources.deviceClassMappings",
         "waitForPodsReady.requeuingStrategy.timestamp",
     ];
     assert_eq!(inert_settings(&loaded), expected);
-    assert_eq!(loaded.warnings.last().unwrap().to_string(), "1:1: the setting reserveAfter has no effect");
+    assert!(
+        loaded.warnings.iter().any(|warning| warning.to_string() == "0:1: the setting featureGates.A has no effect")
+    );
     assert!(loaded.config.manage_batch_jobs);
+}
+
+#[test]
+fn honours_the_settings_for_preemption_and_holds() {
+    use PreemptionStrategy::{LessThanInitialShare, LessThanOrEqualToFinalShare};
+    let own = "reserveAfter: 0\nrestartCost: 1m\nvictimDeadline: 10s\nmaxHeldShare: 1";
+    let kueue = "fairSharing: {}\nadmissionFairSharing: {usageHalfLifeTime: 1h, resourceWeights: {cpu: 0.5}}";
+    let Loaded { config, warnings } = load_texts(&[(MUSTER, own), (KUEUE, kueue)]).unwrap();
+    assert_eq!(
+        [config.reserve_after, config.restart_cost, config.victim_deadline],
+        [0, 60, 10].map(Duration::from_secs)
+    );
+    assert_eq!((config.max_held_share, warnings), (1.0, Vec::new()));
+    assert_eq!(config.fair_sharing, [LessThanOrEqualToFinalShare, LessThanInitialShare]);
+    let [usage_half_life_time, usage_sampling_interval] = [3600, 300].map(Duration::from_secs);
+    let resource_weights = [("cpu".to_owned(), 0.5)].into();
+    assert_eq!(
+        config.admission_fair_sharing,
+        Some(AdmissionFairSharing { usage_half_life_time, usage_sampling_interval, resource_weights })
+    );
+    let one = load_texts(&[(KUEUE, "fairSharing: {preemptionStrategies: [LessThanInitialShare]}")]).unwrap();
+    assert_eq!(one.config.fair_sharing, [LessThanInitialShare]);
+}
+
+#[test]
+fn refuses_settings_for_preemption_and_holds_that_cannot_work() {
+    let cases = [
+        ("reserveAfter: 30", "reserveAfter: must be a duration"),
+        ("restartCost: [1m]", "restartCost: must be a duration"),
+        ("victimDeadline: 0", "victimDeadline: must be at least 1s"),
+        ("maxHeldShare: 50", "maxHeldShare: must be a number from 0 to 1"),
+    ];
+    assert_refused(MUSTER, &cases);
+    let cases = [
+        ("fairSharing: true", "fairSharing: must be an object"),
+        (
+            "fairSharing: {preemptionStrategies: [LessThanInitialShare, LessThanInitialShare]}",
+            "fairSharing.preemptionStrategies: must be one",
+        ),
+        (
+            "admissionFairSharing: {usageSamplingInterval: 0s}",
+            "admissionFairSharing.usageSamplingInterval: must be at least",
+        ),
+        ("admissionFairSharing: {resourceWeights: {cpu: -1}}", "admissionFairSharing.resourceWeights.cpu: must not be"),
+        ("admissionFairSharing: {halfLife: 1h}", "admissionFairSharing.halfLife: unknown field"),
+    ];
+    assert_refused(KUEUE, &cases);
 }
 
 #[track_caller]
@@ -147,7 +193,7 @@ fn a_document_without_api_version_and_kind_is_musters() {
     let loaded = load_texts(&[("", "repairGrace: 30s\naccelerators: [example.com/*]\nreserveAfter: 1m")]).unwrap();
     assert_eq!(loaded.config.repair_grace, Duration::from_secs(30));
     assert_eq!(loaded.config.accelerators.patterns(), ["example.com/*"]);
-    assert_eq!(inert_settings(&loaded), ["reserveAfter"]);
+    assert_eq!((loaded.config.reserve_after, &loaded.warnings[..]), (Duration::from_secs(60), &[][..]));
     assert_eq!(load_texts(&[("", "{}")]).unwrap().config, Config::default());
 }
 

@@ -9,6 +9,7 @@ use super::kueue_resource;
 use super::quota::{self, FairSharing, FairSharingStatus, Holder, ResourceGroup, StopPolicy};
 use crate::crd::{self, OBJECT_NAME_PATTERN, Presentation, Rule};
 use crate::quantity::Quantity;
+use crate::timing::QueueTiming;
 use crate::validation::{Faults, FieldError, Validate, syntax};
 
 /// How many flavors a ClusterQueue may have in all, and how many resources.
@@ -40,7 +41,7 @@ const BORROWING_NEEDS_A_COHORT: Rule = Rule(
 /// The settings of a ClusterQueue.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = crd::rules([BORROWING_NEEDS_A_COHORT]))]
+#[schemars(transform = crd::rule(BORROWING_NEEDS_A_COHORT))]
 pub struct ClusterQueueSpec {
     /// Its quota.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -99,7 +100,7 @@ const PREFERENCE_NEEDS_A_FULL_SEARCH: Rule = Rule(
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[serde(default)]
-#[schemars(transform = crd::rules([PREFERENCE_NEEDS_A_FULL_SEARCH]))]
+#[schemars(transform = crd::rule(PREFERENCE_NEEDS_A_FULL_SEARCH))]
 pub struct FlavorFungibility {
     /// What to do at a flavor that takes borrowing.
     pub when_can_borrow: FlavorFungibilityPolicy,
@@ -148,7 +149,7 @@ const BORROWING_PREEMPTION_NEEDS_RECLAIM: Rule = Rule(
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[serde(default)]
-#[schemars(transform = crd::rules([BORROWING_PREEMPTION_NEEDS_RECLAIM]))]
+#[schemars(transform = crd::rule(BORROWING_PREEMPTION_NEEDS_RECLAIM))]
 pub struct ClusterQueuePreemption {
     /// Which workloads of borrowing queues it may evict to get its own queue's quota back.
     #[schemars(extend("enum" = ["Never", "LowerPriority", "Any"]))]
@@ -357,7 +358,7 @@ impl Validate for ClusterQueue {
         if let Some(selector) = &spec.namespace_selector {
             faults.nest("spec.namespaceSelector", syntax::selector(selector));
         }
-        faults.into_vec()
+        [faults.into_vec(), QueueTiming::of(&self.metadata).faults].concat()
     }
 
     fn forbidden_changes(&self, old: &Self) -> Vec<FieldError> {

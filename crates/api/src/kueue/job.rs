@@ -7,8 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::topology_request::Source;
 use super::{PodSetTopologyRequest, admission_gates, keys};
-use crate::duration;
-use crate::keys::EXPECTED_RUNTIME;
+use crate::timing::JobTiming;
 use crate::validation::{Faults, FieldError, Validate, syntax};
 
 const QUEUE: Key = Key::Label(keys::QUEUE_NAME);
@@ -19,7 +18,6 @@ const PREBUILT_ANNOTATION: Key = Key::Annotation(keys::PREBUILT_WORKLOAD_NAME);
 const MIN_PARALLELISM: Key = Key::Annotation(keys::JOB_MIN_PARALLELISM);
 const EQUAL_COMPLETIONS: Key = Key::Annotation(keys::JOB_COMPLETIONS_EQUAL_PARALLELISM);
 const ELASTIC: Key = Key::Annotation(keys::ELASTIC_JOB);
-const RUNTIME: Key = Key::Annotation(EXPECTED_RUNTIME);
 
 /// Why a queued Job should be refused, on creation or as an update of `old`.
 ///
@@ -90,11 +88,15 @@ impl Validate for QueuedJob<'_> {
             self.parse(&mut faults, key, syntax::object_name);
         }
         self.parse(&mut faults, TIME_LIMIT, syntax::positive_integer);
-        self.parse(&mut faults, RUNTIME, duration::parse);
+
         admission_gates::check(&mut faults, self.metadata);
         self.check_partial_admission(&mut faults);
         faults.nest("spec.template.metadata.annotations", self.topology_faults());
-        faults.into_vec()
+        faults.nest(
+            "spec.template",
+            self.spec.template.metadata.iter().flat_map(|template| JobTiming::of(template).faults).collect::<Vec<_>>(),
+        );
+        [faults.into_vec(), JobTiming::of(self.metadata).faults].concat()
     }
 
     fn forbidden_changes(&self, old: &Self) -> Vec<FieldError> {

@@ -9,6 +9,7 @@ use super::kueue_resource;
 use super::quota::{self, FairSharing, ResourceList, StopPolicy};
 use crate::crd::{self, Presentation, Rule};
 use crate::quantity::Quantity;
+use crate::timing::QueueTiming;
 use crate::validation::{Faults, FieldError, Validate};
 
 /// The queue that jobs in a namespace name. It leads to a ClusterQueue.
@@ -35,7 +36,7 @@ const IMMUTABLE: Rule = Rule("self == oldSelf", "is immutable");
 pub struct LocalQueueSpec {
     /// The ClusterQueue whose quota its workloads use. It cannot change.
     #[serde(default, skip_serializing_if = "String::is_empty")]
-    #[schemars(transform = crd::object_name, transform = crd::rules([IMMUTABLE]))]
+    #[schemars(transform = crd::object_name, transform = crd::rule(IMMUTABLE))]
     pub cluster_queue: String,
     /// Hold stops new admissions. HoldAndDrain also evicts what is admitted.
     #[serde(default)]
@@ -140,6 +141,6 @@ impl Validate for LocalQueue {
             faults.add("spec.clusterQueue", "must name a ClusterQueue");
         }
         quota::check_fair_sharing(&mut faults, self.spec.fair_sharing.as_ref());
-        faults.into_vec()
+        [faults.into_vec(), QueueTiming::of(&self.metadata).faults].concat()
     }
 }

@@ -21,7 +21,7 @@ const EVERY_RESOURCE_HAS_QUOTA: Rule = Rule(
 /// Resources that a pod set takes from one and the same flavor.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = crd::rules([EVERY_RESOURCE_HAS_QUOTA]))]
+#[schemars(transform = crd::rule(EVERY_RESOURCE_HAS_QUOTA))]
 pub struct ResourceGroup {
     /// The resources. None may be in another group.
     #[schemars(length(min = 1, max = 64))]

@@ -48,10 +48,13 @@ const SECONDS_NEED_NO_EXECUTE: Rule = Rule(
     "tolerationSeconds needs the effect NoExecute",
 );
 
+const TOPOLOGY_RULES: [Rule; 2] = [TOPOLOGY_NEEDS_LABELS, TOPOLOGY_IS_FIXED];
+const TOLERATION_RULES: [Rule; 3] = [KNOWN_EFFECTS, OPERATORS_FIT, SECONDS_NEED_NO_EXECUTE];
+
 /// The nodes of a flavor, and what pods need to run on them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = crd::rules([TOPOLOGY_NEEDS_LABELS, TOPOLOGY_IS_FIXED]))]
+#[schemars(transform = crd::rules(TOPOLOGY_RULES))]
 pub struct ResourceFlavorSpec {
     /// The labels that its nodes have. They are added to the node selector of admitted pods.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -59,11 +62,11 @@ pub struct ResourceFlavorSpec {
     pub node_labels: BTreeMap<String, String>,
     /// Taints that a pod set must tolerate to be given this flavor.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 8), transform = crd::rules([KNOWN_EFFECTS]))]
+    #[schemars(length(max = 8), transform = crd::rule(KNOWN_EFFECTS))]
     pub node_taints: Vec<Taint>,
     /// Tolerations that are added to admitted pods.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 8), transform = crd::rules([KNOWN_EFFECTS, OPERATORS_FIT, SECONDS_NEED_NO_EXECUTE]))]
+    #[schemars(length(max = 8), transform = crd::rules(TOLERATION_RULES))]
     pub tolerations: Vec<Toleration>,
     /// The Topology in which its nodes are arranged. It cannot change once set.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -37,12 +37,14 @@ const LEVELS_ARE_FIXED: Rule = Rule(
     "levels are immutable unless the last one is and stays kubernetes.io/hostname",
 );
 
+const LEVEL_RULES: [Rule; 3] = [LEVELS_DIFFER, HOSTNAME_IS_LAST, LEVELS_ARE_FIXED];
+
 /// The levels of a topology.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TopologySpec {
     /// The levels, widest first.
-    #[schemars(length(min = 1, max = 16), transform = crd::rules([LEVELS_DIFFER, HOSTNAME_IS_LAST, LEVELS_ARE_FIXED]))]
+    #[schemars(length(min = 1, max = 16), transform = crd::rules(LEVEL_RULES))]
     pub levels: Vec<TopologyLevel>,
 }
 

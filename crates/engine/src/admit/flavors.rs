@@ -4,15 +4,20 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Attempt, Plan, REJECTIONS, SetPlan, Sizes};
+use super::leaf::{Grade, Leaf, Prospecting, Toll};
+use super::{Attempt, Plan, REJECTIONS, Reach, Roaming, SetPlan, Sizes};
+use crate::clear::Pool;
 use crate::cluster::{Cluster, ResourceId, Site};
 use crate::demand::SetDemand;
+use crate::future::{Patience, Scene, View};
 use crate::place::{self, Budget, Placement, Refusal, Request, SetRequest};
-use crate::quota::{Currency, FlavorId};
-use crate::{Amount, FlavorOrder, Misfit, Mode, Name, Reason, Rejection, Total};
+use crate::quota::{Bill, Currency, FlavorId};
+use crate::{Amount, Misfit, Mode, Name, Reason, Rejection, Total};
 
 /// What setting up one placement costs, in steps.
 const PLACEMENT_STEPS: u64 = 2000;
+/// Victims or ends are sought for at most this many combinations of flavors.
+const CLEARINGS: u32 = 64;
 
 /// What one pod of a set is charged of one resource.
 struct Cost {
@@ -30,7 +35,14 @@ struct Choice {
 struct Search<'a, 'b> {
     attempt: &'a mut Attempt<'b>,
     sizes: &'a Sizes,
+    view: &'a View,
+    reach: Reach<'a>,
     budget: &'a Budget,
+    /// These two are made when first needed.
+    scene: Option<Scene>,
+    pool: Option<Pool<'b>>,
+    clearings: u32,
+    best: Option<(Leaf, Vec<SetPlan>)>,
     /// By set.
     costs: Vec<Vec<Cost>>,
     /// These three are by unit.
@@ -44,30 +56,41 @@ struct Search<'a, 'b> {
     rejections: Vec<Rejection>,
 }
 
-pub fn search(attempt: &mut Attempt, sizes: &Sizes, budget: &Budget) -> Result<Plan, Reason> {
-    let mut search = Search::new(attempt, sizes, budget)?;
+pub fn search(
+    attempt: &mut Attempt,
+    sizes: &Sizes,
+    view: &View,
+    reach: Reach,
+    budget: &Budget,
+) -> Result<Plan, Reason> {
+    let mut search = Search::new(attempt, sizes, view, reach, budget)?;
     let units = search.choices.len();
     // A unit that has no flavor by itself must not be found out once for each combination of the others'.
-    let hopeful = !search.branches || (0..units).all(|unit| search.has_a_flavor(unit));
-    match hopeful.then(|| search.descend(0..units)).flatten() {
-        Some(placement) => Ok(search.plan(placement)),
-        None => Err(search.reason()),
+    if !search.branches || (0..units).all(|unit| search.has_a_flavor(unit)) {
+        search.descend(0..units);
     }
+    if let Some(scene) = search.scene {
+        scene.leave(search.attempt.cluster);
+    }
+    let plan = search.best.map(|(Leaf { placement, way, .. }, sets)| Plan { sets, placement, way });
+    plan.ok_or(Reason::Unfit(search.rejections))
 }
 
-/// How far up the tree the best-ranked flavors would borrow. Zero if some need has no flavor.
-pub fn borrowing_level(attempt: &mut Attempt, sizes: &Sizes) -> u32 {
-    let budget = Budget::new(0);
-    let Ok(mut search) = Search::new(attempt, sizes, &budget) else { return 0 };
-    let mut highest = 0;
+/// How far up the tree the best-ranked flavors would borrow, and their bill. A need that no flavor has the quota for
+/// counts as borrowing nothing, and is billed to its first flavor.
+pub fn quote(attempt: &mut Attempt, sizes: &Sizes) -> Option<(u32, Bill)> {
+    let (budget, view) = (Budget::new(0), View::default());
+    let mut search = Search::new(attempt, sizes, &view, Reach::Nothing, &budget).ok()?;
+    let mut highest = Some(0);
     for unit in 0..search.choices.len() {
-        while search.chosen[unit].len() < search.choices[unit].len() {
-            let Some(&(level, flavor)) = search.ranked(unit).first() else { return 0 };
-            search.choose(unit, flavor);
-            highest = highest.max(level);
+        while let Some(group) = search.choices[unit].get(search.chosen[unit].len()).map(|choice| choice.group) {
+            let best = search.ranked(unit).first().copied();
+            highest = highest.zip(best).map(|(highest, (grade, _))| grade.level.max(highest));
+            search
+                .choose(unit, best.map(|(_, flavor)| flavor).or(search.attempt.queue.groups[group].first().copied())?);
         }
     }
-    highest
+    Some((highest.unwrap_or(0), search.bill()))
 }
 
 fn costs(attempt: &Attempt, sizes: &Sizes) -> Result<Vec<Vec<Cost>>, Reason> {
@@ -76,7 +99,7 @@ fn costs(attempt: &Attempt, sizes: &Sizes) -> Result<Vec<Vec<Cost>>, Reason> {
     };
     let of_set = |(set, size): (&SetDemand, &u32)| {
         let uncovered = |(name, amount): &(&Name, Amount)| *amount > 0 && !attempt.queue.covers.contains_key(*name);
-        match set.spec.charge.iter().find(uncovered).filter(|_| !attempt.catalog.is_implicit(attempt.account)) {
+        match set.spec.charge.iter().find(uncovered).filter(|_| !attempt.tenants.catalog.is_implicit(attempt.account)) {
             Some((name, amount)) => {
                 Err(Reason::Uncovered { resource: name.clone(), wanted: Total::from(amount) * Total::from(*size) })
             }
@@ -87,7 +110,13 @@ fn costs(attempt: &Attempt, sizes: &Sizes) -> Result<Vec<Vec<Cost>>, Reason> {
 }
 
 impl<'a, 'b> Search<'a, 'b> {
-    fn new(attempt: &'a mut Attempt<'b>, sizes: &'a Sizes, budget: &'a Budget) -> Result<Self, Reason> {
+    fn new(
+        attempt: &'a mut Attempt<'b>,
+        sizes: &'a Sizes,
+        view: &'a View,
+        reach: Reach<'a>,
+        budget: &'a Budget,
+    ) -> Result<Self, Reason> {
         let costs = costs(attempt, sizes)?;
         let choices = attempt.demand.units.iter().map(|unit| {
             let mut groups: BTreeMap<usize, BTreeMap<ResourceId, Total>> = BTreeMap::new();
@@ -98,11 +127,29 @@ impl<'a, 'b> Search<'a, 'b> {
             groups.into_iter().map(|(group, needs)| Choice { group, needs }).collect()
         });
         let choices: Vec<Vec<Choice>> = choices.collect();
-        let sites = vec![attempt.catalog.site(attempt.cluster, &[]); choices.len()];
+        let sites = vec![attempt.tenants.catalog.site(attempt.cluster, &[]); choices.len()];
         let (chosen, usage) = (vec![Vec::new(); choices.len()], BTreeMap::new());
         let groups = &attempt.queue.groups;
         let branches = choices.len() > 1 && choices.iter().flatten().any(|choice| groups[choice.group].len() > 1);
-        Ok(Self { attempt, sizes, budget, costs, choices, chosen, sites, usage, branches, rejections: Vec::new() })
+        let (scene, pool, clearings, best, rejections) = Default::default();
+        Ok(Self {
+            attempt,
+            sizes,
+            view,
+            reach,
+            budget,
+            scene,
+            pool,
+            clearings,
+            best,
+            costs,
+            choices,
+            chosen,
+            sites,
+            usage,
+            branches,
+            rejections,
+        })
     }
 
     fn has_a_flavor(&mut self, unit: usize) -> bool {
@@ -112,8 +159,8 @@ impl<'a, 'b> Search<'a, 'b> {
         found
     }
 
-    /// Makes the choices of some units, depth first. On success they are left made.
-    fn descend(&mut self, units: Range<usize>) -> Option<Placement> {
+    /// Makes the choices of some units, depth first, until one will do and no later one could be better.
+    fn descend(&mut self, units: Range<usize>) -> Option<()> {
         // For each choice that is made, its unit and the flavors that it has yet to try.
         let mut made = Vec::new();
         let mut unit = units.start;
@@ -121,12 +168,9 @@ impl<'a, 'b> Search<'a, 'b> {
             let mut fresh = None;
             match self.next_to_choose(unit..units.end) {
                 Some(next) if next < units.end => fresh = Some((next, self.ranked(next).into_iter())),
-                Some(_) => {
-                    if let Some(placement) = self.place(units.clone()) {
-                        return Some(placement);
-                    }
-                }
-                None => {}
+                Some(_) if units.len() < self.choices.len() && self.has_room_for(units.clone()) => return Some(()),
+                Some(_) if units.len() == self.choices.len() && self.conclude() => return Some(()),
+                _ => {}
             }
             unit = loop {
                 let (unit, mut untried) =
@@ -150,8 +194,8 @@ impl<'a, 'b> Search<'a, 'b> {
                 return Some(unit);
             }
             self.settle_site(unit)?;
-            if self.branches && unit + 1 < units.end {
-                self.place(unit..unit + 1)?;
+            if self.branches && unit + 1 < units.end && !self.has_room_for(unit..unit + 1) {
+                return None;
             }
         }
         Some(units.end)
@@ -171,27 +215,35 @@ impl<'a, 'b> Search<'a, 'b> {
         }
     }
 
-    /// The flavors that suit a unit's next choice and have the quota, best first, each with its borrowing level.
-    fn ranked(&mut self, unit: usize) -> Vec<(u32, FlavorId)> {
-        let (queue, catalog) = (self.attempt.queue, self.attempt.catalog);
+    /// The flavors that suit a unit's next choice and have the quota within reach, best first.
+    fn ranked(&mut self, unit: usize) -> Vec<(Grade, FlavorId)> {
+        let (queue, catalog) = (self.attempt.queue, self.attempt.tenants.catalog);
         let mut ranked = Vec::new();
         for &flavor in &queue.groups[self.choices[unit][self.chosen[unit].len()].group] {
+            if !self.keeps_to_its_plan(unit, flavor) {
+                continue;
+            }
             self.budget.spend(20);
             match self.mismatch(unit, flavor).map_or_else(|| self.afford(unit, flavor), Err) {
-                Ok(level) => ranked.push((level, flavor)),
+                Ok(grade) => ranked.push((grade, flavor)),
                 Err(misfit) => self.reject(vec![catalog.flavor_name(flavor).clone()], misfit),
             }
         }
-        if queue.spec.flavor_order == FlavorOrder::LeastBorrowing {
-            ranked.sort_by_key(|(level, _)| *level);
-        }
+        ranked.sort_by_key(|(grade, _)| grade.rank(&queue.spec));
         ranked
+    }
+
+    fn keeps_to_its_plan(&self, unit: usize, flavor: FlavorId) -> bool {
+        let Reach::Retrace(plan, _) = self.reach else { return true };
+        let mut charges = plan.sets[self.attempt.demand.units[unit].sets.clone()].iter().flat_map(|set| &set.charges);
+        let needs = &self.choices[unit][self.chosen[unit].len()].needs;
+        charges.any(|((planned, resource), _)| *planned == flavor && needs.contains_key(resource))
     }
 
     /// What rules out a flavor however much quota it has.
     fn mismatch(&self, unit: usize, flavor: FlavorId) -> Option<Misfit> {
-        let Attempt { catalog, queue, demand, cluster, .. } = &*self.attempt;
-        let spec = catalog.flavor(flavor)?;
+        let Attempt { tenants, queue, demand, cluster, .. } = &*self.attempt;
+        let spec = tenants.catalog.flavor(flavor)?;
         let topology = spec.topology.as_ref().and_then(|name| cluster.topology(name));
         let misfit = match (&demand.units[unit].levels, topology) {
             (Some(levels), Some(tree)) => {
@@ -210,30 +262,51 @@ impl<'a, 'b> Search<'a, 'b> {
         })
     }
 
-    /// The borrowing level at which a flavor has the quota for a unit's next choice.
-    fn afford(&mut self, unit: usize, flavor: FlavorId) -> Result<u32, Misfit> {
-        let Attempt { ledger, account, cluster, wake, .. } = &mut *self.attempt;
-        let mut level = 0;
-        let mut lack = None;
-        for (&resource, need) in &self.choices[unit][self.chosen[unit].len()].needs {
-            let wanted = need + self.usage.get(&(flavor, resource)).unwrap_or(&0);
-            let credit = ledger.credit(*account, (flavor, resource));
-            let (available, name) = (credit.available().max(0), cluster.resource_name(resource));
-            if wanted <= available {
-                level = level.max(credit.borrowing_level(wanted));
-            } else if wanted > credit.ceiling() {
-                return Err(Misfit::AboveMaximum { resource: name.clone(), wanted, maximum: credit.ceiling() });
-            } else if lack.is_none() || cluster.policy().is_accelerator(name) {
-                lack = Some((resource, Misfit::Quota { resource: name.clone(), wanted, available }));
+    /// How a flavor has the quota for a unit's next choice. It is as good as its worst resource.
+    fn afford(&mut self, unit: usize, flavor: FlavorId) -> Result<Grade, Misfit> {
+        let (ledger, account, queue) = (self.attempt.tenants.ledger, self.attempt.account, self.attempt.queue);
+        let choice = &self.choices[unit][self.chosen[unit].len()];
+        let (has_rivals, books) = (queue.groups[choice.group].len() > 1, ledger.shifted(&self.view.moment.shift));
+        let wants = choice
+            .needs
+            .iter()
+            .map(|(resource, need)| ((flavor, *resource), need + self.usage.get(&(flavor, *resource)).unwrap_or(&0)));
+        let (mut worst, mut lack) = (Grade::default(), None);
+        for (currency, wanted) in wants.collect::<Bill>() {
+            let (credit, available) = (books.credit(account, currency), self.view.available(ledger, account, currency));
+            let resource = self.attempt.cluster.resource_name(currency.1).clone();
+            let grade = match self.reach {
+                Reach::Await(Patience::Hold, _) if wanted > self.attempt.entitlement(currency) => None,
+                _ if wanted <= available => Some(Grade { toll: Toll::Nobody, level: credit.borrowing_level(wanted) }),
+                _ if wanted > credit.ceiling() => {
+                    return Err(Misfit::AboveMaximum { resource, wanted, maximum: credit.ceiling() });
+                }
+                Reach::Evict(claimant, _) if has_rivals && claimant.may_contest(&books, currency, wanted) => {
+                    self.prospect(|at| Some(at.grade(claimant, currency, wanted)))
+                }
+                Reach::Evict(claimant, _)
+                    if claimant.overrunners.is_empty() && !claimant.may_contest(&books, currency, wanted) =>
+                {
+                    None
+                }
+                Reach::Evict(..) | Reach::Await(..) => Some(Grade { toll: Toll::Doubtful, level: 0 }),
+                Reach::Nothing | Reach::Retrace(..) => None,
+            };
+            match grade {
+                Some(grade) => worst = std::cmp::max_by_key(grade, worst, |grade| grade.merit(&queue.spec)),
+                None if lack.is_none() || self.attempt.cluster.policy().is_accelerator(&resource) => {
+                    lack = Some((currency, Misfit::Quota { resource, wanted, available }));
+                }
+                None => {}
             }
         }
-        let Some((resource, misfit)) = lack else { return Ok(level) };
-        wake.on_quota(ledger.root(*account), (flavor, resource));
+        let Some((currency, misfit)) = lack else { return Ok(worst) };
+        self.attempt.wake.on_quota(ledger.root(account), currency);
         Err(misfit)
     }
 
     fn settle_site(&mut self, unit: usize) -> Option<()> {
-        let site = self.attempt.catalog.site(self.attempt.cluster, &self.chosen[unit]);
+        let site = self.attempt.tenants.catalog.site(self.attempt.cluster, &self.chosen[unit]);
         if self.attempt.demand.units[unit].levels.is_some() && site.tree == Cluster::flat() {
             self.reject(site.flavors.clone(), Misfit::NoTopology);
             return None;
@@ -242,32 +315,104 @@ impl<'a, 'b> Search<'a, 'b> {
         Some(())
     }
 
-    /// Places the pods of some units. Only the whole gang's placement is of use; that of a part just says to go on.
-    fn place(&mut self, units: Range<usize>) -> Option<Placement> {
-        let demand = self.attempt.demand;
-        if demand.mode == Mode::Quota {
-            return Some(Placement::new());
+    fn bill(&self) -> Bill {
+        self.usage.iter().filter(|(_, amount)| **amount > 0).map(|(currency, amount)| (*currency, *amount)).collect()
+    }
+
+    fn enter(&mut self) {
+        if self.scene.is_none() {
+            *self.attempt.steps += self.view.moment.steps();
+            self.scene = Some(self.view.enter(self.attempt.cluster, Some(self.attempt.demand)));
         }
+    }
+
+    /// Looks at those who could go, if the search reaches for any.
+    fn prospect<T>(&mut self, look: impl FnOnce(&mut Prospecting) -> Option<T>) -> Option<T> {
+        let (Reach::Evict(_, gangs) | Reach::Await(_, gangs)) = self.reach else { return None };
+        self.enter();
+        let (scene, Attempt { cluster, tenants, steps, .. }) = (self.scene.as_ref()?, &mut *self.attempt);
+        let pool = self.pool.get_or_insert_with(|| {
+            **steps += 20 * gangs.len() as u64;
+            let mut pool = Pool::new(*tenants, cluster, self.view, scene, gangs);
+            if matches!(self.reach, Reach::Evict(..)) {
+                pool.consult_budgets(cluster)
+            } else {
+                pool.price_as_waits()
+            }
+            pool
+        });
+        look(&mut Prospecting { attempt: self.attempt, view: self.view, pool })
+    }
+
+    fn request(&self, units: Range<usize>) -> Request<'b> {
+        let demand = self.attempt.demand;
         let sets = demand.sets_by_unit().map(|(unit, set)| {
-            let size = if units.contains(&unit) { self.sizes[set] } else { 0 };
+            let size = if units.contains(&unit) && demand.mode == Mode::Nodes { self.sizes[set] } else { 0 };
             let wanted = (0..size).map(|index| (index, demand.sets[set].shape.clone())).collect();
             SetRequest { site: self.sites[unit].clone(), placed: Vec::new(), wanted }
         });
-        let request = Request { demand, sets: sets.collect(), lifted: Vec::new(), avoid: self.attempt.avoid };
-        self.budget.spend(PLACEMENT_STEPS);
-        match place::place(self.attempt.cluster, &request, self.budget) {
-            Ok(placement) => Some(placement),
-            // The part may have failed for want of pods that the other units would bring.
-            Err(Refusal { peers, .. }) if !peers.is_empty() && units.len() < self.choices.len() => {
-                Some(Placement::new())
-            }
-            Err(refusal) => {
-                self.attempt.wake.on_room(&refusal);
-                let Rejection { flavors, misfit } = refusal.rejection(&request);
-                self.reject(flavors, misfit);
-                None
-            }
+        Request { demand, sets: sets.collect(), lifted: Vec::new(), avoid: self.attempt.avoid }
+    }
+
+    /// Whether it is worth going on with the flavors of some units.
+    fn has_room_for(&mut self, units: Range<usize>) -> bool {
+        if !matches!(self.reach, Reach::Nothing) {
+            return true;
         }
+        let request = self.request(units);
+        // A part may fail for want of pods that the other units would bring.
+        self.place(&request).map_err(|refusal| refusal.peers.is_empty().then(|| self.note(&request, &refusal))).err()
+            != Some(Some(()))
+    }
+
+    fn place(&mut self, request: &Request) -> Result<Placement, Refusal> {
+        if request.demand.mode == Mode::Quota {
+            return Ok(Placement::new());
+        }
+        self.enter();
+        self.budget.spend(PLACEMENT_STEPS);
+        place::place(self.attempt.cluster, request, self.budget)
+    }
+
+    fn note(&mut self, request: &Request, refusal: &Refusal) {
+        self.attempt.wake.on_room(refusal);
+        let Rejection { flavors, misfit } = refusal.rejection(request);
+        self.reject(flavors, misfit);
+    }
+
+    fn room(&mut self, request: &Request) -> Option<Placement> {
+        self.place(request).inspect_err(|refusal| self.note(request, refusal)).ok()
+    }
+
+    /// Tries the flavors that are chosen, and returns whether the search is over.
+    fn conclude(&mut self) -> bool {
+        let (request, bill) = (self.request(0..self.choices.len()), self.bill());
+        let leaf = match self.reach {
+            Reach::Nothing => self.room(&request).map(Leaf::clear),
+            Reach::Retrace(plan, roaming) => {
+                self.enter();
+                let is_checkable = !request.demand.needs_company();
+                if is_checkable && place::still_fits(self.attempt.cluster, &request, &plan.placement, self.budget) {
+                    Some(Leaf::clear(plan.placement.clone()))
+                } else {
+                    (roaming == Roaming::Allowed).then(|| self.room(&request)).flatten().map(Leaf::clear)
+                }
+            }
+            Reach::Evict(claimant, _) => {
+                let room = self.room(&request);
+                self.prospect(|at| at.evict(claimant, &bill, &request, room))
+            }
+            Reach::Await(patience, _) => self.prospect(|at| at.wait(patience, &bill, &request)),
+        };
+        self.clearings += u32::from(self.pool.is_some());
+        let is_final = leaf.as_ref().is_some_and(|leaf| leaf.is_as_ranked);
+        let is_better = |leaf: &Leaf| {
+            self.best.as_ref().is_none_or(|(best, _)| leaf.is_better_than(best, &self.attempt.queue.spec))
+        };
+        if let Some(leaf) = leaf.filter(is_better) {
+            self.best = Some((leaf, self.sets()));
+        }
+        is_final || self.clearings == CLEARINGS
     }
 
     fn reject(&mut self, flavors: Vec<Name>, misfit: Misfit) {
@@ -279,11 +424,7 @@ impl<'a, 'b> Search<'a, 'b> {
         }
     }
 
-    fn reason(self) -> Reason {
-        Reason::Unfit(self.rejections)
-    }
-
-    fn plan(&self, placement: Placement) -> Plan {
+    fn sets(&self) -> Vec<SetPlan> {
         let sets = self.attempt.demand.sets_by_unit().map(|(unit, set)| {
             let flavor_of =
                 |group| self.choices[unit].iter().zip(&self.chosen[unit]).find(|(choice, _)| choice.group == group);
@@ -294,6 +435,6 @@ impl<'a, 'b> Search<'a, 'b> {
                 site: self.sites[unit].clone(),
             }
         });
-        Plan { sets: sets.collect(), placement }
+        sets.collect()
     }
 }

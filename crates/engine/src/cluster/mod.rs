@@ -49,6 +49,8 @@ pub enum Holder {
     Pod(PodId),
     /// A pod that is being deleted, which spreads no longer count.
     Leaver,
+    /// A pod that room is reserved for, during a trial. It repels other pods, and attracts none.
+    Ghost,
 }
 
 /// One pod's room on one node.
@@ -56,7 +58,7 @@ pub struct Claim {
     pub node: NodeId,
     pub shape: Arc<Shape>,
     pub holder: Holder,
-    lifted: bool,
+    pub lifted: bool,
 }
 
 /// What has happened since the engine last looked.
@@ -66,6 +68,8 @@ pub struct Changes {
     pub freed: BTreeSet<NodeId>,
     /// A node or topology came, went or changed.
     pub reshaped: bool,
+    /// A node has less room than any plan foresaw.
+    pub crowded: bool,
     /// The pods whose claims came and went, which matters to rules between pods. One that changed is in both.
     pub came: Vec<Arc<PodShape>>,
     pub went: Vec<Arc<PodShape>>,
@@ -86,6 +90,7 @@ pub struct Cluster {
     node_ids: FxHashMap<Name, NodeId>,
     /// A column of nodes for each resource.
     free: Dense<ResourceId, Dense<NodeId, Total>>,
+    capacity: Dense<ResourceId, Total>,
     by_fullness: BTreeMap<Fullness, NodeId>,
     trees: Vec<Tree>,
     tree_ids: FxHashMap<Name, TreeId>,
@@ -109,6 +114,7 @@ impl Cluster {
             nodes: Slab::default(),
             node_ids: FxHashMap::default(),
             free: Dense::default(),
+            capacity: Dense::default(),
             by_fullness: BTreeMap::new(),
             trees: vec![Tree::new(Some(TopologySpec::default()))],
             tree_ids: FxHashMap::default(),
@@ -190,6 +196,15 @@ impl Cluster {
         self.nodes.get(id)
     }
 
+    /// Whether a node is in the cluster.
+    pub fn has_node(&self, id: NodeId) -> bool {
+        self.nodes.get(id).is_some_and(|node| node.spec.is_some())
+    }
+
+    pub fn find_node(&self, name: &Name) -> Option<NodeId> {
+        self.node_ids.get(name).copied().filter(|id| self.has_node(*id))
+    }
+
     pub fn node_count(&self) -> usize {
         self.by_fullness.len()
     }
@@ -234,6 +249,7 @@ impl Cluster {
         for (name, amount) in spec.allocatable.iter() {
             let resource = self.resource(name);
             self.adjust(id, resource, -Total::from(amount));
+            *self.capacity.entry(resource) -= Total::from(amount);
         }
         self.trees.iter_mut().for_each(|tree| tree.detach(id, &self.nodes[id].name));
     }
@@ -244,6 +260,7 @@ impl Cluster {
         for (name, amount) in spec.allocatable.iter() {
             let resource = self.resource(name);
             self.adjust(id, resource, Total::from(amount));
+            *self.capacity.entry(resource) += Total::from(amount);
             self.nodes[id].has_accelerators |= amount > 0 && self.accelerators.contains(&resource);
         }
         self.nodes[id].spec = Some(spec);
@@ -275,6 +292,7 @@ impl Cluster {
 
     /// Notes that a node's claims have grown unchecked, so that its slots are checked again.
     pub fn suspect(&mut self, node: NodeId) {
+        self.changes.crowded = true;
         self.suspects.insert(node);
     }
 
@@ -302,6 +320,7 @@ impl Cluster {
         if !shape.pod.request.covers(&old.pod.request) || shape.pod.locks != old.pod.locks {
             self.changes.freed.insert(node);
         }
+        self.changes.crowded |= !old.pod.request.covers(&shape.pod.request);
         if shape.pod.identity != old.pod.identity || shape.pod.peers != old.pod.peers {
             note(&mut self.changes.went, &old);
             note(&mut self.changes.came, &shape);
@@ -312,6 +331,21 @@ impl Cluster {
         self.claims[id].shape = shape;
         self.census.add(id, &self.claims[id]);
         self.refile(node);
+    }
+
+    /// Adds a claim for the length of a trial.
+    pub fn imagine(&mut self, node: NodeId, shape: Arc<Shape>) -> ClaimId {
+        self.take(node, &shape);
+        let id = self.claims.insert(Claim { node, shape, holder: Holder::Ghost, lifted: false });
+        self.census.add(id, &self.claims[id]);
+        id
+    }
+
+    /// Undoes [`Self::imagine`].
+    pub fn dismiss(&mut self, id: ClaimId) {
+        let claim = self.claims.remove(id);
+        self.give_back(claim.node, &claim.shape);
+        self.census.remove(id, &claim);
     }
 
     /// Sets a claim aside for the length of a trial.

@@ -53,6 +53,11 @@ impl Cluster {
         Arc::new(Shape { pod, request, accelerators })
     }
 
+    /// What all nodes have in all.
+    pub fn capacity(&self, resource: ResourceId) -> Total {
+        self.capacity.value(resource)
+    }
+
     /// Negative where the node is overdrawn.
     pub fn free(&self, node: NodeId, resource: ResourceId) -> Total {
         self.free.get(resource).map_or(0, |column| column.value(node))
@@ -136,7 +141,8 @@ impl Cluster {
         }
     }
 
-    pub(super) fn adjust(&mut self, node: NodeId, resource: ResourceId, change: Total) {
+    /// Changes what a node has free.
+    pub fn adjust(&mut self, node: NodeId, resource: ResourceId, change: Total) {
         let free = self.free.entry(resource).entry(node);
         // An overdrawn node must not hide its neighbours' room, so sums count it as zero.
         let counted = (*free + change).max(0) - (*free).max(0);

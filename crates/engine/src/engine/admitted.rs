@@ -1,12 +1,17 @@
 //! Looks after the gangs that have been admitted.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use super::Engine;
 use crate::cluster::{Holder, NodeId};
-use crate::gang::State;
+use crate::future::View;
+use crate::gang::{Gang, State};
 use crate::run::{Room, Run, Stage, Upkeep};
-use crate::{Admission, Decision, GangId};
+use crate::{Admission, Decision, GangId, Mode, PodId, Time};
+
+/// Whatever the policy says, a victim is not given up on the moment that it is told to go.
+const SHORTEST_DEADLINE: Duration = Duration::from_secs(1);
 
 impl Engine {
     /// `None` unless the gang is admitted.
@@ -14,22 +19,48 @@ impl Engine {
         let gang = self.gangs.get_mut(&id)?;
         let State::Admitted(run) = &mut gang.state else { return None };
         let Self { cluster, ledger, pods, work, now, .. } = self;
-        Some(Upkeep { id, run, lessons: &mut gang.lessons, cluster, ledger, pods, steps: &mut work.steps, now: *now })
+        let (lessons, view, steps) = (&mut gang.lessons, View::default(), &mut work.steps);
+        Some(Upkeep { id, run, lessons, cluster, ledger, pods, view, steps, now: *now })
     }
 
     pub(super) fn start(&mut self, id: GangId, run: Run) -> Option<Upkeep<'_>> {
+        self.forget_head(id);
         let gang = self.gangs.get_mut(&id)?;
         (gang.state, gang.told) = (State::Admitted(Box::new(run)), None);
+        self.roster.file(id, Some(gang));
+        self.pods.restless(id).into_iter().for_each(|pod| self.pods.leaving.set(pod, None));
         self.untended.insert(id);
         self.upkeep(id)
     }
 
+    /// From now until a deadline, plans count on having the gang's quota and room back.
     pub(super) fn stop(&mut self, id: GangId) {
-        if let Some(mut upkeep) = self.upkeep(id) {
+        if let Some(mut upkeep) = self.upkeep(id).filter(|upkeep| upkeep.run.stage != Stage::Stopping) {
             upkeep.stop();
+            self.roster.file(id, None);
+            self.expect_stop(id, self.now);
         }
         self.needy.remove(&id);
         self.untold.insert(id);
+    }
+
+    pub(super) fn expect_stop(&mut self, id: GangId, since: Time) {
+        let sets = self.gangs.get(&id).and_then(Gang::admitted).into_iter().flat_map(|run| &run.demand.sets);
+        let deadline = self.deadline(since, sets.map(|set| set.shape.pod.grace).max().unwrap_or_default());
+        self.roster.stopping.set(id, Some(deadline));
+        self.pods.restless(id).into_iter().for_each(|pod| self.expect_exit(pod, since));
+        (self.tidings.departures, self.horizon) = (true, None);
+    }
+
+    fn deadline(&self, since: Time, grace: Duration) -> Time {
+        since + grace + self.cluster.policy().victim_deadline.max(SHORTEST_DEADLINE)
+    }
+
+    pub(super) fn expect_exit(&mut self, id: PodId, since: Time) {
+        if let Some(pod) = self.pods.get(id).filter(|pod| pod.claim.is_some()) {
+            self.pods.leaving.set(id, Some(self.deadline(since, pod.shape.pod.grace)));
+            (self.tidings.departures, self.horizon) = (true, None);
+        }
     }
 
     /// A gang's admission as it stands, for the caller to record.
@@ -39,7 +70,7 @@ impl Engine {
         Some(run.admission(&self.cluster, &self.catalog))
     }
 
-    fn amend(&mut self, id: GangId) {
+    pub(super) fn amend(&mut self, id: GangId) {
         let amendment = self.record(id).map(|admission| Decision::Amend(id, admission));
         self.decisions.extend(amendment);
     }
@@ -57,7 +88,9 @@ impl Engine {
 
     fn for_each_untended(&mut self, action: fn(&mut Upkeep)) {
         for id in self.untended.clone() {
-            if let Some(mut upkeep) = self.upkeep(id).filter(|upkeep| upkeep.run.stage != Stage::Stopping) {
+            let has_slots =
+                |upkeep: &Upkeep| upkeep.run.stage != Stage::Stopping && upkeep.run.demand.mode == Mode::Nodes;
+            if let Some(mut upkeep) = self.upkeep(id).filter(has_slots) {
                 action(&mut upkeep);
             }
         }
@@ -78,7 +111,7 @@ impl Engine {
             let (gang, seat) = match holder {
                 Holder::Slot(gang, at) => (Some(gang), Some(at)),
                 Holder::Pod(pod) => (self.pods[pod].gang(), self.pods[pod].seat),
-                Holder::Leaver => continue,
+                Holder::Leaver | Holder::Ghost => continue,
             };
             let Some(mut upkeep) = gang.and_then(|gang| self.upkeep(gang)) else { continue };
             let missing = upkeep.run.missing();
@@ -98,18 +131,23 @@ impl Engine {
     pub(super) fn tend_admitted(&mut self) -> bool {
         let ids = std::mem::take(&mut self.untended);
         let ids = self.in_turn(ids);
-        ids.iter().for_each(|id| self.tend(*id));
+        // A gang that runs comes before any hold, but not before the room that was freed for a preemptor.
+        let preemptors =
+            (!ids.is_empty() && !self.reservations.preemptors.is_empty()).then(|| self.horizon().preemptors.clone());
+        let view = View { guards: preemptors.into_iter().flatten().collect(), ..View::default() };
+        ids.iter().for_each(|id| self.tend(*id, &view));
         !ids.is_empty()
     }
 
-    fn in_turn(&self, ids: BTreeSet<GangId>) -> Vec<GangId> {
+    pub(super) fn in_turn(&self, ids: BTreeSet<GangId>) -> Vec<GangId> {
         let mut turns: Vec<_> = ids.into_iter().filter_map(|id| Some(self.gangs.get(&id)?.turn(id))).collect();
         turns.sort_unstable();
         turns.into_iter().map(|turn| turn.gang).collect()
     }
 
-    fn tend(&mut self, id: GangId) {
+    fn tend(&mut self, id: GangId, view: &View) {
         let Some(mut upkeep) = self.upkeep(id) else { return };
+        upkeep.view = view.clone();
         let had_started = upkeep.run.stage == Stage::Running;
         let progress = match upkeep.tend() {
             Ok(progress) => progress,
@@ -134,13 +172,24 @@ impl Engine {
         }
     }
 
+    /// Adds pods to a gang with what nobody has reserved. Returns whether it grew.
+    pub(super) fn grow(&mut self, id: GangId) -> bool {
+        self.horizon = None;
+        let horizon = (!self.reservations.is_empty()).then(|| self.horizon());
+        let guards =
+            horizon.iter().flat_map(|horizon| horizon.preemptors.iter().chain(&horizon.holds)).cloned().collect();
+        self.horizon = None;
+        self.upkeep(id).is_some_and(|upkeep| Upkeep { view: View { guards, ..View::default() }, ..upkeep }.grow())
+    }
+
     /// Gives what the waiting gangs left to those that can use more pods. Returns whether any grew.
     pub(super) fn grow_admitted(&mut self) -> bool {
         let ids = std::mem::take(&mut self.ungrown);
         for id in self.in_turn(ids) {
             let account = self.upkeep(id).map(|upkeep| upkeep.run.account);
             if account.is_some_and(|account| self.catalog.open_queue(account).is_ok())
-                && self.upkeep(id).is_some_and(|mut upkeep| upkeep.could_grow() && upkeep.grow())
+                && self.upkeep(id).is_some_and(|upkeep| upkeep.could_grow())
+                && self.grow(id)
             {
                 // Its new charge is told now: should its real pods leave it short, nothing is told until it is whole.
                 self.amend(id);

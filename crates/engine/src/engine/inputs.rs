@@ -3,47 +3,113 @@
 use std::sync::Arc;
 
 use super::Engine;
-use crate::admit::SetPlan;
+use crate::admit::Plan;
 use crate::cluster::{Holder, SlotRef};
-use crate::demand::Demand;
 use crate::gang::{Gang, Lessons, State};
 use crate::pods::Pod;
+use crate::quota::AccountKind;
 use crate::run::{Run, Stage};
-use crate::{Admission, GangId, GangSpec, Grant, Input, PodId, PodPhase, PodSpec, QueueFault, Reason, Time};
+use crate::usage::Use;
+use crate::{
+    Admission, GangId, GangSpec, Input, Memory, Name, PodId, PodPhase, PodSpec, QueueFault, QueueSpec, Reason, Time,
+};
 
 impl Engine {
     /// Takes in one change.
     pub fn apply(&mut self, input: Input, now: Time) {
         self.now = now;
-        let Self { cluster, ledger, catalog, reconfigured, .. } = self;
+        let Self { cluster, ledger, catalog, .. } = self;
+        let mut reconfigured = false;
         match input {
             Input::Node(name, spec) => cluster.set_node(&name, spec),
-            Input::Topology(name, spec) => *reconfigured |= cluster.set_topology(&name, spec),
-            Input::Flavor(name, spec) => *reconfigured |= catalog.set_flavor(&name, spec),
-            Input::Cohort(name, spec) => *reconfigured |= catalog.set_cohort(cluster, ledger, name, spec),
-            Input::Queue(name, spec) => *reconfigured |= catalog.set_queue(cluster, ledger, &name, spec),
-            Input::Gang(id, Some(spec)) => self.set_gang(id, spec),
-            Input::Gang(id, None) => {
-                self.withdraw(id);
-                self.gangs.remove(&id);
+            Input::Topology(name, spec) => reconfigured = cluster.set_topology(&name, spec),
+            Input::Flavor(name, spec) => reconfigured = catalog.set_flavor(&name, spec),
+            Input::Cohort(name, spec) => reconfigured = catalog.set_cohort(cluster, ledger, name, spec),
+            Input::Queue(name, spec) => reconfigured = self.set_queue(&name, spec),
+            Input::Lane(name, weight) => {
+                self.usage.set_lane(&name, weight);
+                self.reorder_lines();
             }
+            Input::Budget(name, Some(budget)) => _ = self.budgets.insert(name, budget),
+            Input::Budget(name, None) => _ = self.budgets.remove(&name),
+            Input::Gang(id, Some(spec)) => self.set_gang(id, spec),
+            Input::Gang(id, None) => self.remove_gang(id),
             Input::Pod(id, spec) => self.set_pod(id, spec),
             Input::Restore(id, admission) => self.restore(id, admission),
+            Input::Recall(memory) => self.recall(memory),
             Input::Stop(id) => self.stop(id),
             Input::Requeue(id) if self.upkeep(id).is_some() => self.enlist(id),
             Input::Requeue(_) => {}
             Input::BindRefused(id) => self.refuse(id),
         }
+        if reconfigured {
+            self.tidings.reconfigured = true;
+            self.feuds.end(|_, _| true);
+        }
+    }
+
+    fn recall(&mut self, memory: Memory) {
+        self.tidings.stirring = true;
+        match memory {
+            Memory::Plan(id, plan) => _ = self.resumed.insert(id, plan),
+            Memory::Head(id, since) => _ = self.note_head(id, since.min(self.now)),
+            Memory::Evicted(id, by) => {
+                if let Some(place) = self.place_of(id) {
+                    self.line.single_out(place);
+                }
+                self.gangs.get(&id).into_iter().for_each(|gang| self.feuds.note(id, gang.account(), by));
+            }
+            Memory::Stopping(id, since) if self.roster.stopping.get(id).is_some() => {
+                self.expect_stop(id, since.min(self.now))
+            }
+            Memory::Leaving(id, since) if self.pods.leaving.get(id).is_some() => {
+                self.expect_exit(id, since.min(self.now))
+            }
+            Memory::Stopping(..) | Memory::Leaving(..) => {}
+            Memory::Consumed(lane, past) => {
+                self.usage.restore(&lane, past, self.now);
+                self.reorder_lines();
+            }
+        }
+    }
+
+    fn set_queue(&mut self, name: &Name, spec: Option<QueueSpec>) -> bool {
+        let id = self.ledger.account(AccountKind::Queue, name);
+        let order = |engine: &Self| engine.catalog.queue(id).map(|queue| queue.spec.line_order).unwrap_or_default();
+        let before = order(self);
+        let changed = self.catalog.set_queue(&mut self.cluster, &mut self.ledger, name, spec);
+        if order(self) != before {
+            self.line.front(id, &self.usage, usize::MAX).into_iter().for_each(|gang| self.enlist(gang));
+            self.roster.running().collect::<Vec<_>>().into_iter().for_each(|gang| self.note_running(gang));
+        }
+        changed
     }
 
     fn set_gang(&mut self, id: GangId, spec: GangSpec) {
+        let queue = self.catalog.account(&mut self.ledger, spec.queue.as_ref());
+        self.usage.enrol(&spec.terms.lane);
         match self.gangs.get_mut(&id) {
             Some(gang) if gang.spec == spec => return,
-            Some(gang) => gang.spec = spec,
+            Some(gang) => {
+                let terms = |spec: &GangSpec| (spec.priority, spec.terms.runtime, spec.terms.min_runtime);
+                if terms(&gang.spec) != terms(&spec)
+                    && (gang.admitted().is_some() || self.reservations.preemptors.contains_key(&id))
+                {
+                    self.tidings.standing = true;
+                }
+                if gang.spec.priority != spec.priority {
+                    self.tidings.standing |=
+                        self.feuds.end(|_, other| self.ledger.root(other) == self.ledger.root(queue));
+                }
+                gang.spec = spec;
+                if std::mem::replace(&mut gang.queue, queue) != queue {
+                    self.forget_head(id);
+                }
+            }
             None => {
                 // The state is a placeholder: `enlist` gives the gang its real one.
-                let state = State::Aside(Reason::Queue(QueueFault::Missing));
-                self.gangs.insert(id, Gang { spec, state, lessons: Lessons::default(), told: None });
+                let (state, lessons) = (State::Aside(Reason::Queue(QueueFault::Missing)), Lessons::default());
+                self.gangs.insert(id, Gang { spec, queue, state, lessons, told: None, waiting_since: self.now });
             }
         }
         if self.upkeep(id).is_none() {
@@ -51,21 +117,33 @@ impl Engine {
         }
         if let Some((demand, upkeep)) = self.demand(id).zip(self.upkeep(id)) {
             upkeep.run.update(upkeep.ledger, demand);
+            self.roster.file(id, self.gangs.get(&id));
             self.untended.insert(id);
         }
+    }
+
+    fn remove_gang(&mut self, id: GangId) {
+        // With a gang's end the shares are others, and who was rightly evicted may rightly come back.
+        let ended_in = self.gangs.get(&id).and_then(Gang::admitted).map(|run| self.ledger.root(run.account));
+        self.tidings.standing |= self.feuds.end(|gang, queue| gang == id || Some(self.ledger.root(queue)) == ended_in);
+        self.stop(id);
+        self.withdraw(id);
+        self.forget_head(id);
+        self.gangs.remove(&id);
+        self.tidings.stirring = true;
     }
 
     fn restore(&mut self, id: GangId, admission: Admission) {
         self.withdraw(id);
         let Some(demand) = self.demand(id) else { return };
-        let grants = demand.sets.iter().map(|set| admission.pod_sets.iter().find(|grant| grant.name == set.spec.name));
-        let grants: Vec<Option<&Grant>> = grants.collect();
-        let plans = self.plans_of(&demand, &grants);
+        let plan = Plan::from_record(&mut self.cluster, &mut self.catalog, &demand, &admission);
         let account = self.catalog.account(&mut self.ledger, admission.queue.as_ref());
-        let mut run = Run::new(&mut self.ledger, Arc::clone(&demand), admission.queue.clone(), account, plans);
+        let terms = (admission.since.min(self.now), admission.tenure);
+        let mut run =
+            Run::new(&mut self.ledger, Arc::clone(&demand), admission.queue.clone(), account, plan.sets, terms);
         (run.stage, run.check_bounds) = (Stage::Running, true);
         let Some(mut upkeep) = self.start(id, run) else { return };
-        for (set, grant) in grants.iter().enumerate() {
+        for (set, grant) in demand.sets.iter().map(|set| admission.grant(&set.spec.name)).enumerate() {
             for (index, name) in (0..upkeep.run.slot_count(set)).zip(grant.iter().flat_map(|grant| &grant.nodes)) {
                 let node = upkeep.cluster.node_id(name);
                 upkeep.hold(SlotRef { set, index }, node, None);
@@ -73,25 +151,14 @@ impl Engine {
             }
         }
         upkeep.run.moved = false;
+        self.note_running(id);
     }
 
-    /// The pod sets of a unit get one site, as they did when they were admitted.
-    fn plans_of(&mut self, demand: &Demand, grants: &[Option<&Grant>]) -> Vec<SetPlan> {
-        let Self { catalog, cluster, .. } = self;
-        let mut plans = Vec::new();
-        for grants in demand.units.iter().map(|unit| &grants[unit.sets.clone()]) {
-            let charges = grants.iter().flatten().flat_map(|grant| &grant.charges);
-            let flavors: Vec<_> = charges.map(|charge| catalog.flavor_id(&charge.flavor)).collect();
-            let site = catalog.site(cluster, &flavors);
-            for grant in grants {
-                let charges = grant.iter().flat_map(|grant| &grant.charges).map(|charge| {
-                    ((catalog.flavor_id(&charge.flavor), cluster.resource(&charge.resource)), charge.per_pod.max(0))
-                });
-                let count = grant.map_or(0, |grant| grant.count);
-                plans.push(SetPlan { count, charges: charges.collect(), site: site.clone() });
-            }
+    /// Has the lane of a gang that started unseen sampled.
+    fn note_running(&mut self, id: GangId) {
+        if let Some((lane, _)) = self.use_of(id) {
+            self.usage.note_start(lane, &Use::new(), self.now);
         }
-        plans
     }
 
     fn set_pod(&mut self, id: PodId, spec: Option<PodSpec>) {
@@ -111,7 +178,13 @@ impl Engine {
             }
             _ => (false, false),
         };
+        let is_leaving = |spec: &PodSpec| matches!(spec.phase, PodPhase::Leaving(_));
+        let begins_to_leave = spec.as_ref().is_some_and(is_leaving) && !old.is_some_and(|old| is_leaving(&old.spec));
+        let has_new_gang = old.map(|old| &old.spec.member) != spec.as_ref().map(|spec| &spec.member);
         let old = self.pods.remove(id);
+        if spec.is_none() {
+            self.pods.leaving.set(id, None);
+        }
         let (mut claim, mut seat) = old.as_ref().map_or((None, None), |pod| (pod.claim, pod.seat));
         let gang = old.as_ref().and_then(Pod::gang);
         if !keeps_seat && let Some((at, mut upkeep)) = seat.take().zip(gang.and_then(|gang| self.upkeep(gang))) {
@@ -126,9 +199,18 @@ impl Engine {
             Some(old) if old.spec.shape == spec.shape => old.shape.clone(),
             _ => self.cluster.shape(spec.shape.clone()),
         };
+        let is_shed = old.as_ref().is_some_and(|old| old.is_shed);
         let (misfits, refusals) =
             old.filter(|_| spec.phase == PodPhase::Pending).map_or((0, None), |pod| (pod.misfits, pod.refusals));
-        self.enter_pod(id, Pod { spec, shape, claim, seat, misfits, refusals });
+        let gang = spec.member.as_ref().map(|member| member.gang).filter(|_| has_new_gang);
+        self.enter_pod(id, Pod { spec, shape, claim, seat, misfits, refusals, is_shed });
+        if begins_to_leave {
+            self.expect_exit(id, self.now);
+        } else if let Some(deadline) = gang.and_then(|gang| self.roster.stopping.get(gang)) {
+            self.pods.leaving.set(id, Some(deadline));
+        }
+        // A pod that something else placed has joined a gang, with which it may now be evicted.
+        self.tidings.standing |= gang.is_some() && claim.is_some();
     }
 
     /// Adds a pod, with the claim and seat that it keeps from its earlier self.

@@ -1,22 +1,53 @@
 //! The engine's state and its cycle.
 
 mod admitted;
+mod contest;
+mod forecast;
+mod holds;
 mod inputs;
+mod preemptors;
 mod waiting;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
+use self::forecast::Forecast;
+use self::holds::Heads;
 use crate::catalog::Catalog;
 use crate::cluster::Cluster;
+use crate::future::{Feuds, Horizon, Reservation, Reservations, Roster};
 use crate::gang::{Gang, State};
 use crate::line::Line;
 use crate::pods::Pods;
 use crate::quota::{AccountKind, Ledger};
-use crate::wake::News;
-use crate::{Decision, GangId, Policy, QueueFault, Reason, SlotView, Time, Work};
+use crate::usage::{LaneId, Usage, Use};
+use crate::wake::{News, Tidings};
+use crate::{
+    Admission, Consumption, Decision, DisruptionBudget, GangId, Name, Policy, Purpose, QueueFault, Reason,
+    ReservationView, SlotView, Time, Work,
+};
+
+/// Borrows all that is known of gangs, and leaves the cluster free to be changed.
+macro_rules! tenants {
+    ($engine:expr) => {
+        $crate::future::Tenants {
+            gangs: &$engine.gangs,
+            pods: &$engine.pods,
+            ledger: &$engine.ledger,
+            catalog: &$engine.catalog,
+            roster: &$engine.roster,
+            feuds: &$engine.feuds,
+            reservations: &$engine.reservations,
+            budgets: &$engine.budgets,
+            usage: &$engine.usage,
+            now: $engine.now,
+        }
+    };
+}
+use tenants;
 
 /// Each round of a cycle acts on what the last one changed. Past this many, the rest waits a moment.
 const ROUNDS: usize = 64;
@@ -30,7 +61,18 @@ pub struct Engine {
     line: Line,
     gangs: FxHashMap<GangId, Gang>,
     pods: Pods,
-    reconfigured: bool,
+    roster: Roster,
+    feuds: Feuds,
+    budgets: BTreeMap<Name, DisruptionBudget>,
+    usage: Usage,
+    reservations: Reservations,
+    /// The guards of the reservations, if they have been worked out since the last change.
+    horizon: Option<Arc<Horizon>>,
+    /// Plans to take up again in the next round.
+    resumed: BTreeMap<GangId, Admission>,
+    heads: Heads,
+    forecast: Forecast,
+    tidings: Tidings,
     /// Admitted gangs to tend in this cycle.
     untended: BTreeSet<GangId>,
     /// Admitted gangs to try to grow in this cycle.
@@ -43,6 +85,8 @@ pub struct Engine {
     alarms: BTreeSet<(Time, Option<GangId>)>,
     decisions: Vec<Decision>,
     now: Time,
+    /// The time of the last cycle.
+    decided_at: Time,
     work: Work,
 }
 
@@ -51,13 +95,22 @@ impl Engine {
     pub fn new(policy: Policy) -> Self {
         let mut ledger = Ledger::default();
         Self {
+            usage: Usage::new(policy.usage.clone()),
             cluster: Cluster::new(policy),
             catalog: Catalog::new(&mut ledger),
             ledger,
             line: Line::default(),
             gangs: FxHashMap::default(),
             pods: Pods::default(),
-            reconfigured: false,
+            roster: Roster::default(),
+            feuds: Feuds::default(),
+            budgets: BTreeMap::new(),
+            reservations: Reservations::default(),
+            horizon: None,
+            resumed: BTreeMap::new(),
+            heads: Heads::default(),
+            forecast: Forecast::default(),
+            tidings: Tidings::default(),
             untended: BTreeSet::new(),
             ungrown: BTreeSet::new(),
             needy: BTreeSet::new(),
@@ -65,6 +118,7 @@ impl Engine {
             alarms: BTreeSet::new(),
             decisions: Vec::new(),
             now: Time::default(),
+            decided_at: Time::default(),
             work: Work::default(),
         }
     }
@@ -72,11 +126,14 @@ impl Engine {
     /// Does all that can be done now. Gangs that have started come first, then those that wait, then pods to spare.
     pub fn decide(&mut self, now: Time) -> Vec<Decision> {
         self.now = now;
-        let mut rang = self.ring_alarms();
+        self.ring_alarms();
         let at_rest = (0..ROUNDS).any(|_| {
             self.audit_slots();
-            self.spread_news(std::mem::take(&mut rang));
-            !(self.tend_admitted() || self.admit_waiting() || self.grow_admitted())
+            self.spread_news();
+            !(self.tend_admitted()
+                || self.admit_waiting()
+                || self.grow_admitted()
+                || self.tidings != Tidings::default())
         });
         if !at_rest {
             self.alarms.insert((now + MOMENT, None));
@@ -87,17 +144,28 @@ impl Engine {
 
     /// When [`decide`](Self::decide) must be called even if no input arrives.
     pub fn next_wake(&self) -> Option<Time> {
-        self.alarms.first().map(|(time, _)| *time).into_iter().chain(self.line.next_retelling()).min()
+        let times = [
+            self.alarms.first().map(|(time, _)| *time),
+            self.line.next_retelling(),
+            self.pods.leaving.next(),
+            self.roster.stopping.next(),
+            self.roster.overruns.next_after(self.decided_at),
+            self.heads.next_wake(),
+            self.forecast.next_wake(),
+            self.usage.next_sample(),
+        ];
+        times.into_iter().flatten().min()
     }
 
     /// Why a gang, or part of it, waits, as of the last [`decide`](Self::decide).
     pub fn reason(&self, id: GangId) -> Option<Reason> {
         match &self.gangs.get(&id)?.state {
             State::Aside(reason) => Some(reason.clone()),
-            State::Waiting { queue, turn, .. } => match self.catalog.open_queue(*queue) {
-                Ok(open) => self.line.reason(*queue, *turn, open.spec.strategy),
+            State::Waiting { place, .. } => match self.catalog.open_queue(place.queue) {
+                Ok(open) => self.line.reason(*place, open.spec.strategy, &self.usage),
                 Err(fault) => Some(Reason::Queue(fault)),
             },
+            State::Preempting { victims, .. } => Some(Reason::Preempting { victims: *victims }),
             State::Admitted(run) => run.short.as_ref().map(|(since, cause)| Reason::Repairing {
                 missing: run.missing(),
                 deadline: *since + self.cluster.policy().repair_grace,
@@ -120,13 +188,49 @@ impl Engine {
         account.and_then(|account| self.catalog.open_queue(account)).err()
     }
 
+    /// What is kept for waiting gangs, as of the last [`decide`](Self::decide). Each is planned around those before it.
+    pub fn reservations(&self) -> Vec<ReservationView> {
+        let view = |reservation: &Reservation, purpose| {
+            let gang = reservation.booking.gang;
+            Some(ReservationView { gang, plan: self.record_of(gang, &reservation.plan)?, purpose })
+        };
+        let preemptors = self.reservations.preemptors.values().filter_map(|each| view(each, Purpose::Preemption));
+        let holds = self
+            .reservations
+            .holds
+            .iter()
+            .filter_map(|hold| view(&hold.reservation, Purpose::Hold(hold.awaited.clone())));
+        preemptors.chain(holds).collect()
+    }
+
+    /// What a queue borrows, in thousandths of what it could and divided by its weight, as of the last
+    /// [`decide`](Self::decide).
+    pub fn queue_share(&self, queue: &str) -> i64 {
+        self.share(AccountKind::Queue, queue)
+    }
+
+    /// The same of a cohort.
+    pub fn cohort_share(&self, cohort: &str) -> i64 {
+        self.share(AccountKind::Cohort, cohort)
+    }
+
+    fn share(&self, kind: AccountKind, name: &str) -> i64 {
+        self.ledger.find(kind, name).map_or(0, |account| self.ledger.books().share(account).rounded())
+    }
+
+    /// The past usage of a lane, if that is measured and it has had any.
+    pub fn consumption(&self, lane: &str) -> Option<Consumption> {
+        self.usage.consumption(lane)
+    }
+
     /// The work done since the engine was made.
     pub fn work(&self) -> Work {
         self.work
     }
 
-    fn ring_alarms(&mut self) -> bool {
-        let due: Vec<_> = self.alarms.extract_if(..=(self.now, Some(GangId(u64::MAX))), |_| true).collect();
+    fn ring_alarms(&mut self) {
+        let now = self.now;
+        let due: Vec<_> = self.alarms.extract_if(..=(now, Some(GangId(u64::MAX))), |_| true).collect();
         for id in due.iter().filter_map(|(_, gang)| *gang) {
             match self.gangs.get(&id).map(|gang| &gang.state) {
                 Some(State::Admitted(_)) => {
@@ -136,22 +240,67 @@ impl Engine {
                 None => {}
             }
         }
-        !due.is_empty()
+        let last = std::mem::replace(&mut self.decided_at, now);
+        self.tidings.stirring |= !due.is_empty() || self.heads.next_wake().is_some_and(|time| time <= now);
+        self.tidings.standing |= self.roster.overruns.next_after(last).is_some_and(|time| time <= now);
+        self.tidings.departures |= self.pods.leaving.expire(now).len() + self.roster.stopping.expire(now).len() > 0;
+        if self.usage.next_sample().is_some_and(|time| time <= now) {
+            self.sample_usage();
+        }
     }
 
-    /// Wakes whoever the changes since the last round could help.
-    fn spread_news(&mut self, rang: bool) {
-        let reconfigured = self.ledger.settle() | std::mem::take(&mut self.reconfigured);
-        if reconfigured {
+    /// What an admitted gang is charged, by resource, with its lane if that is measured.
+    fn use_of(&self, id: GangId) -> Option<(LaneId, Use)> {
+        let gang = self.gangs.get(&id)?;
+        let lane = Some(self.usage.lane_of(&self.catalog, gang)).filter(|lane| *lane != Usage::common())?;
+        let mut used = Use::new();
+        for ((_, resource), amount) in gang.admitted()?.bill() {
+            *used.entry(self.cluster.resource_name(resource).clone()).or_default() += amount;
+        }
+        Some((lane, used))
+    }
+
+    fn sample_usage(&mut self) {
+        let mut current: BTreeMap<LaneId, Use> = BTreeMap::new();
+        for (lane, used) in self.roster.running().filter_map(|id| self.use_of(id)) {
+            used.into_iter()
+                .for_each(|(name, amount)| *current.entry(lane).or_default().entry(name).or_default() += amount);
+        }
+        self.decisions.extend(self.usage.sample(current, self.now).into_iter().map(Decision::Sample));
+        self.reorder_lines();
+    }
+
+    fn reorder_lines(&mut self) {
+        self.line.queues().into_iter().for_each(|queue| self.line.reorder(queue));
+        self.tidings.stirring = true;
+    }
+
+    /// Brings the reservations up to date, and wakes whoever the changes since the last round could help.
+    fn spread_news(&mut self) {
+        self.horizon = None;
+        self.tidings.reconfigured |= self.ledger.settle();
+        if self.tidings.reconfigured {
             self.catalog.settle(&self.cluster, &self.ledger);
         }
-        let news = News { cluster: self.cluster.take_changes(), quota: self.ledger.take_freed(), reconfigured };
-        if news.is_empty() && !rang {
+        let (cluster, quota, drawn) = (self.cluster.take_changes(), self.ledger.take_freed(), self.ledger.take_drawn());
+        let mut news = News { cluster, quota, drawn, tidings: std::mem::take(&mut self.tidings), now: self.now };
+        if news.is_empty() {
             return;
         }
-        self.line.hear(&news, self.now);
+        self.forecast.outdate();
+        if news.cluster.reshaped {
+            let is_confined =
+                |id| self.gangs.get(&id).and_then(Gang::demand).is_some_and(|demand| demand.is_confined());
+            self.reservations.doubt(&self.cluster, is_confined);
+        }
+        self.revise_preemptors(&news);
+        self.revise_holds(&news);
+        news.tidings.rebooked |= self.tidings.rebooked;
+        self.line.hear(&news);
         let helped = |id: &&GangId| match self.gangs.get(id).map(|gang| &gang.state) {
-            Some(State::Admitted(run)) => run.wake.as_ref().map_or(news.reconfigured, |wake| wake.is_met(&news)),
+            Some(State::Admitted(run)) => {
+                run.wake.as_ref().map_or(news.tidings.reconfigured, |wake| wake.is_met(&news))
+            }
             _ => false,
         };
         self.untended.extend(self.needy.iter().filter(helped));

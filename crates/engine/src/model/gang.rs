@@ -1,6 +1,7 @@
 //! Gangs: trees of groups over pod sets.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Amount, Name, PodShape, Resources, Time};
 
@@ -20,6 +21,57 @@ pub struct GangSpec {
     pub mode: Mode,
     /// Its pods.
     pub root: Group,
+    /// What bears on its eviction and on holds.
+    pub terms: Terms,
+}
+
+/// What a gang and its queue say about its time.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Terms {
+    /// The lane by which it came to its queue.
+    pub lane: Name,
+    /// How long it runs.
+    pub runtime: Runtime,
+    /// How long it runs before it may be evicted.
+    pub min_runtime: Duration,
+    /// When it last saved its work.
+    pub checkpoint: Option<Time>,
+    /// Whether it may get a hold.
+    pub holds: Holds,
+    /// Whether it may use its queue's rights to evict.
+    pub temper: Temper,
+}
+
+/// Whether a gang evicts others.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Temper {
+    /// Whenever its queue's rights let it.
+    #[default]
+    Assertive,
+    /// Never, though it may be evicted itself.
+    Meek,
+}
+
+/// How long a gang runs once it has started.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Runtime {
+    /// About this long at most.
+    Expected(Duration),
+    /// It ends, and nobody knows when.
+    #[default]
+    Unknown,
+    /// It never ends by itself.
+    Endless,
+}
+
+/// Whether a gang that has waited long may hold quota and nodes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Holds {
+    /// It may.
+    #[default]
+    On,
+    /// It may not.
+    Off,
 }
 
 /// What a gang needs in order to be admitted.
@@ -122,6 +174,27 @@ pub struct Admission {
     pub queue: Option<Name>,
     /// What each pod set was given.
     pub pod_sets: Vec<Grant>,
+    /// When it was given.
+    pub since: Time,
+    /// On what condition.
+    pub tenure: Tenure,
+}
+
+impl Admission {
+    /// What one pod set was given.
+    pub fn grant(&self, pod_set: &str) -> Option<&Grant> {
+        self.pod_sets.iter().find(|grant| &*grant.name == pod_set)
+    }
+}
+
+/// The condition on which a gang runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tenure {
+    /// None but the policies of the queues.
+    #[default]
+    Ordinary,
+    /// It uses what another gang holds, because it is expected to end in time. If it does not, it may be evicted.
+    Backfill,
 }
 
 /// What a pod set was given.

@@ -1,34 +1,14 @@
-//! The engine's settings, inputs and decisions.
+//! The engine's inputs and decisions.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::{
-    Admission, CohortSpec, FlavorSpec, GangId, GangSpec, Name, NodeSpec, PodId, PodShape, PodSpec, QueueSpec, Reason,
-    Rejection, TopologySpec,
+    Admission, CohortSpec, Consumption, DisruptionBudget, FlavorSpec, GangId, GangSpec, Name, NodeSpec, PodId,
+    PodShape, PodSpec, Preemption, QueueSpec, Reason, Rejection, Time, TopologySpec, Weight,
 };
 
-/// Settings that hold for the engine's life.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Policy {
-    /// How long a started gang may stay short of its minimum before it is released.
-    pub repair_grace: Duration,
-    /// The resources that are packed, and whose nodes other work is kept off. A trailing `*` matches any ending.
-    pub accelerators: Vec<Name>,
-}
-
-impl Policy {
-    pub(crate) fn is_accelerator(&self, resource: &str) -> bool {
-        let matches = |pattern: &Name| match pattern.strip_suffix('*') {
-            Some(prefix) => resource.starts_with(prefix),
-            None => resource == &**pattern,
-        };
-        self.accelerators.iter().any(matches)
-    }
-}
-
 /// A change in the world. `None` removes the thing named, and repeating an input changes nothing.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Input {
     /// A node.
     Node(Name, Option<NodeSpec>),
@@ -40,19 +20,42 @@ pub enum Input {
     Cohort(Name, Option<CohortSpec>),
     /// A queue. The gangs that it admitted go on without it.
     Queue(Name, Option<QueueSpec>),
-    /// A gang. Once it is admitted, only its priority, counts and shapes can change.
+    /// The weight of a lane: one source of a queue's gangs, whose past usage may decide their order.
+    Lane(Name, Option<Weight>),
+    /// A disruption budget.
+    Budget(Name, Option<DisruptionBudget>),
+    /// A gang. Once it is admitted, only its priority, terms, counts and shapes can change.
     /// Removing it gives back its quota and slots; its pods hold their room until they are removed too.
     Gang(GangId, Option<GangSpec>),
     /// A pod, to be removed once it has ended or is gone.
     Pod(PodId, Option<PodSpec>),
     /// A gang holds this admission, fit or not. Its flavors must have been applied first.
     Restore(GangId, Admission),
+    /// Something that an earlier engine knew. What it is about must have been applied first.
+    Recall(Memory),
     /// An admitted gang is being stopped: its unfilled slots are freed, and it keeps its quota until it is requeued.
     Stop(GangId),
     /// An admitted gang gives everything back and waits again, in its old place in line.
     Requeue(GangId),
     /// A [`Decision::Bind`] did not take effect.
     BindRefused(PodId),
+}
+
+/// What the caller's records say of the past.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Memory {
+    /// A waiting gang had this plan from a [`Decision::Preempt`]. It is kept if it is sound without a further eviction.
+    Plan(GangId, Admission),
+    /// A waiting gang has been at the head of its queue since this time, as a [`Decision::Head`] said.
+    Head(GangId, Time),
+    /// The first gang was evicted for the second, and has not run since.
+    Evicted(GangId, GangId),
+    /// A gang that is being stopped has been since this time.
+    Stopping(GangId, Time),
+    /// A pod that is leaving has been since this time.
+    Leaving(PodId, Time),
+    /// What a lane had consumed. It counts only if the engine knows no better.
+    Consumed(Name, Consumption),
 }
 
 /// Something for the caller to carry out. The engine assumes that it will be.
@@ -69,6 +72,13 @@ pub enum Decision {
     Wait(GangId, Reason),
     /// Stop the gang whole, then answer with [`Input::Requeue`].
     Release(GangId, Failure),
+    /// Record the gang's plan, then evict the victims. The plan stands until the gang is admitted, gets another, or
+    /// waits for another reason than [`Reason::Preempting`].
+    Preempt(GangId, Preemption),
+    /// The gang has been at the head of its queue since this time, which is worth recording.
+    Head(GangId, Time),
+    /// The [consumption](crate::Engine::consumption) of this lane has changed, and is worth recording.
+    Sample(Name),
 }
 
 /// Why a gang could not go on.

@@ -1,19 +1,23 @@
 //! The engine's vocabulary: what goes in and what comes out.
 
 mod base;
+mod future;
 mod gang;
 mod io;
 mod labels;
 mod node;
 mod pod;
+mod policy;
 mod queue;
 mod reason;
 
 pub use base::*;
+pub use future::*;
 pub use gang::*;
 pub use io::*;
 pub use labels::*;
 pub use node::*;
 pub use pod::*;
+pub use policy::*;
 pub use queue::*;
 pub use reason::*;

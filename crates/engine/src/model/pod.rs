@@ -1,6 +1,7 @@
 //! Pods: what they need, and how they relate to other pods.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{GangId, Labels, Name, NodeFilter, Resources, Selector};
 
@@ -19,6 +20,8 @@ pub struct PodShape {
     pub identity: Identity,
     /// Why it cannot be placed anywhere.
     pub blocker: Option<Blocker>,
+    /// How long it may take to stop.
+    pub grace: Duration,
 }
 
 impl PodShape {

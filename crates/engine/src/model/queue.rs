@@ -30,6 +30,25 @@ pub struct Quota {
     pub lending_limit: Option<Amount>,
 }
 
+/// A claim on what siblings share, in billionths. With none, all others come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Weight(pub u64);
+
+impl Weight {
+    /// The default.
+    pub const ONE: Self = Self(1_000_000_000);
+
+    pub(crate) fn factor(self) -> f64 {
+        self.0 as f64 / Self::ONE.0 as f64
+    }
+}
+
+impl Default for Weight {
+    fn default() -> Self {
+        Self::ONE
+    }
+}
+
 /// An inner node of the quota tree. One that is merely named as a parent exists, and owns nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CohortSpec {
@@ -37,6 +56,8 @@ pub struct CohortSpec {
     pub parent: Option<Name>,
     /// What it owns beside its members' quota.
     pub quotas: Vec<Quota>,
+    /// Its weight under fair sharing.
+    pub weight: Weight,
 }
 
 /// Resources that a pod set takes from one flavor, and the flavors to choose among, best first.
@@ -68,6 +89,54 @@ pub enum FlavorOrder {
     LeastBorrowing,
 }
 
+/// Where a flavor that takes an eviction ranks among the others.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum EvictionOrder {
+    /// After all that take none.
+    #[default]
+    Last,
+    /// By how far up the tree it borrows, and only then after those that take none.
+    BeforeBorrowing,
+    /// As if it took none.
+    Listed,
+}
+
+/// Which gangs may be evicted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Targets {
+    /// None.
+    #[default]
+    Nobody,
+    /// Those of lower priority.
+    Lower,
+    /// Those of lower priority, and those of the same that came later.
+    LowerOrNewer,
+    /// Any.
+    Anybody,
+}
+
+/// Whom a queue's gangs may evict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Rights {
+    /// In the queue itself.
+    pub within: Targets,
+    /// In queues of its tree that borrow.
+    pub reclaim: Targets,
+    /// A gang that will itself borrow reclaims only from lower priorities up to this one, and from none if it is unset.
+    /// Fair sharing goes by shares instead.
+    pub while_borrowing: Option<i32>,
+}
+
+/// What orders the gangs of a queue.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum LineOrder {
+    /// Priority, then age.
+    #[default]
+    Priority,
+    /// The past usage of their lanes, if the policy measures it, and then priority and age.
+    Usage,
+}
+
 /// Whether a queue admits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Intake {
@@ -91,6 +160,14 @@ pub struct QueueSpec {
     pub strategy: Strategy,
     /// How it ranks flavors.
     pub flavor_order: FlavorOrder,
+    /// How it ranks those in which it would evict.
+    pub eviction_order: EvictionOrder,
+    /// Whom it may evict.
+    pub rights: Rights,
+    /// Its weight under fair sharing.
+    pub weight: Weight,
+    /// What orders its gangs.
+    pub line_order: LineOrder,
     /// Whether it admits.
     pub intake: Intake,
 }

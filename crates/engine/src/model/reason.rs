@@ -28,6 +28,20 @@ pub enum Reason {
     },
     /// No flavor will do. Those that came closest are first, and there is at least one.
     Unfit(Vec<Rejection>),
+    /// It would fit, but for what is kept for other gangs.
+    Reserved {
+        /// How many of those are waiting for their victims.
+        preemptors: u32,
+        /// How many of them have a hold.
+        holders: u32,
+        /// When the first of those holds is due, if that is known.
+        due: Option<Time>,
+    },
+    /// Its quota and nodes are kept for it, and it starts once the pods that are leaving them have gone.
+    Preempting {
+        /// How many gangs were evicted or shrunk for it.
+        victims: u32,
+    },
     /// It was released, and rests before it is tried again.
     BackingOff {
         /// When the rest ends.
@@ -53,6 +67,7 @@ impl Reason {
             (Self::Queue(a), Self::Queue(b)) => a == b,
             (Self::Uncovered { resource: a, .. }, Self::Uncovered { resource: b, .. }) => a == b,
             (Self::Unfit(a), Self::Unfit(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.same_kind(b)),
+            (Self::Reserved { holders: a, .. }, Self::Reserved { holders: b, .. }) => (*a > 0) == (*b > 0),
             _ => discriminant(self) == discriminant(other),
         }
     }

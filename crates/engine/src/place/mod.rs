@@ -17,7 +17,7 @@ use std::sync::Arc;
 pub use self::peers::{Interest, Rules};
 use self::peers::{Peers, Rigor};
 use self::problem::{Detail, Kind, Problem};
-use self::trial::Trial;
+use self::trial::{Move, Trial};
 use crate::cluster::{ClaimId, Cluster, Eligible, NodeId, Shape, Sieve, Site, SlotRef};
 use crate::demand::Demand;
 use crate::{Misfit, Rejection};
@@ -149,6 +149,25 @@ fn search(cluster: &mut Cluster, request: &Request, avoid: &[NodeId], budget: &B
     };
     let nodes = kinds.iter().map(|kind| kind.eligible.clone()).collect();
     Err(Refusal { misfit: Box::new(misfit), set, nodes, peers: trial.peers.interests() })
+}
+
+/// Whether a placement that was found earlier has a node for each wanted slot, and those nodes would still take the
+/// pods. Domains, affinity and spreads are not judged again.
+pub fn still_fits(cluster: &mut Cluster, request: &Request, placement: &Placement, budget: &Budget) -> bool {
+    let (kinds, slot_kinds) = Kind::sort_out(cluster, request, &[]);
+    let wanted =
+        slot_kinds.iter().enumerate().flat_map(|(set, of)| of.iter().map(move |(index, kind)| (set, *index, *kind)));
+    let mut trial = Trial::new(cluster, &kinds, &request.lifted, budget);
+    wanted.clone().count() == placement.len()
+        && wanted.zip(placement).all(|((set, index, kind), &(at, node))| {
+            let fits = at == SlotRef { set, index }
+                && kinds[kind].eligible.contains(node)
+                && trial.obstacle(kind, node, Rigor::Ever).is_none();
+            if fits {
+                trial.put(Move { leaf: 0, kind, node });
+            }
+            fits
+        })
 }
 
 /// Whether a pod of `shape` could take the place of a claim.

@@ -8,7 +8,7 @@ use crate::admit::{Sizes, largest_that_fits, smallest_sizes};
 use crate::cluster::SlotRef;
 use crate::demand::{Branch, Child, SetDemand};
 use crate::quota::Currency;
-use crate::{MAX_GANG_PODS, Mode, Total};
+use crate::{MAX_GANG_PODS, Mode, PodId, Total};
 
 impl Upkeep<'_> {
     /// Lets go of the missing slots that elastic sets can do without.
@@ -24,6 +24,15 @@ impl Upkeep<'_> {
             let set = slots[0].set;
             self.regrant(set, self.run.sets[set].size.min(self.run.sets[set].slots.in_use()));
         }
+    }
+
+    /// Gives up one slice of an elastic set, and returns the pods that were in it.
+    pub fn give_up(&mut self, set: usize, first: u32, pods: u32) -> Vec<PodId> {
+        let slots: Vec<SlotRef> = self.run.slice(set, first).collect();
+        let seated = slots.iter().filter_map(|at| self.run.slot(*at).pod).collect();
+        slots.into_iter().for_each(|at| self.vacate(at, Room::Unused));
+        self.regrant(set, self.run.sets[set].size - pods);
+        seated
     }
 
     fn regrant(&mut self, set: usize, size: u32) {
@@ -101,11 +110,12 @@ impl Upkeep<'_> {
             }
         }
         let account = self.run.account;
-        let lacking = needs
-            .into_iter()
-            .find(|(currency, need)| *need > self.ledger.credit(account, *currency).available().max(0));
+        let lacking =
+            needs.into_iter().find(|(currency, need)| *need > self.view.available(self.ledger, account, *currency));
         if let Some((currency, _)) = lacking {
-            self.run.wake.get_or_insert_default().on_quota(self.ledger.root(account), currency);
+            let wake = self.run.wake.get_or_insert_default();
+            wake.on_quota(self.ledger.root(account), currency);
+            wake.guarded |= !self.view.guards.is_empty();
             return None;
         }
         if self.run.demand.mode == Mode::Quota {

@@ -11,13 +11,13 @@ use std::sync::Arc;
 use self::slots::Slots;
 pub use self::slots::{Room, Slot};
 pub use self::upkeep::Upkeep;
-use crate::admit::SetPlan;
+use crate::admit::{SetPlan, wire_charges};
 use crate::catalog::Catalog;
-use crate::cluster::{Cluster, Shape, Site, SlotRef};
+use crate::cluster::{ClaimId, Cluster, Shape, Site, SlotRef};
 use crate::demand::{Demand, SetDemand, Tally};
-use crate::quota::{AccountId, Currency, Ledger};
+use crate::quota::{AccountId, Bill, Currency, Ledger, add_to};
 use crate::wake::Wake;
-use crate::{Admission, Amount, Charge, Grant, MAX_GANG_PODS, Mode, Name, Rejection, SlotView, Time, Total};
+use crate::{Admission, Amount, Grant, MAX_GANG_PODS, Mode, Name, Rejection, SlotView, Tenure, Time, Total};
 
 pub struct Run {
     pub demand: Arc<Demand>,
@@ -25,6 +25,8 @@ pub struct Run {
     pub account: AccountId,
     pub sets: Vec<SetRun>,
     pub stage: Stage,
+    pub since: Time,
+    pub tenure: Tenure,
     /// Since when, and why, it has been short of its minimum.
     pub short: Option<(Time, Rejection)>,
     /// What could give it the slots that it lacks or could grow by.
@@ -67,6 +69,7 @@ impl Run {
         queue: Option<Name>,
         account: AccountId,
         plans: Vec<SetPlan>,
+        (since, tenure): (Time, Tenure),
     ) -> Self {
         let sets = plans.into_iter().zip(&demand.sets).map(|(SetPlan { count, charges, site }, set)| {
             let mut slots = Slots::default();
@@ -83,6 +86,8 @@ impl Run {
             account,
             sets,
             stage: Stage::Starting,
+            since,
+            tenure,
             short: None,
             wake: None,
             moved: false,
@@ -143,15 +148,73 @@ impl Run {
         self.sets.iter().map(|set| set.slots.missing()).sum()
     }
 
-    /// Which sets have their minimum, or `None` if the gang does not.
-    fn standing(&self) -> Option<Vec<bool>> {
+    pub fn claims(&self) -> impl Iterator<Item = ClaimId> {
+        self.slots().filter_map(|(_, slot)| slot.room.claim())
+    }
+
+    /// All that it is charged.
+    pub fn bill(&self) -> Bill {
+        let mut bill = Bill::new();
+        for set in &self.sets {
+            set.charges
+                .iter()
+                .for_each(|(currency, each)| add_to(&mut bill, *currency, Total::from(*each) * Total::from(set.size)));
+        }
+        bill
+    }
+
+    /// What some pods of one set are charged.
+    pub fn bill_for(&self, set: usize, pods: u32) -> Bill {
+        let charges = self.sets[set].charges.iter().filter(|(_, each)| *each > 0);
+        charges.map(|(currency, each)| (*currency, Total::from(*each) * Total::from(pods))).collect()
+    }
+
+    fn tallies(&self) -> Vec<Tally> {
         let tally = |set: &SetRun| match self.demand.mode {
             Mode::Quota => Tally { size: set.size, placed: set.size },
             Mode::Nodes => {
                 Tally { size: set.size.min(set.slots.in_use()), placed: set.slots.in_use() - set.slots.missing() }
             }
         };
-        self.demand.standing(&self.sets.iter().map(tally).collect::<Vec<_>>())
+        self.sets.iter().map(tally).collect()
+    }
+
+    /// Which sets have their minimum, or `None` if the gang does not.
+    fn standing(&self) -> Option<Vec<bool>> {
+        self.demand.standing(&self.tallies())
+    }
+
+    /// Whether every set that has its minimum would keep it with this many pods fewer.
+    pub fn stands_without(&self, pods: &[u32]) -> bool {
+        let mut tallies = self.tallies();
+        tallies.iter_mut().zip(pods).for_each(|(tally, pods)| tally.placed = tally.placed.saturating_sub(*pods));
+        self.demand.standing(&tallies).is_some_and(|without| Some(without) == self.standing())
+    }
+
+    /// The slices of the elastic sets that are above their minimum: the set, the first slot and the number of pods.
+    pub fn spare_slices(&self) -> Vec<(usize, u32, u32)> {
+        let mut slices = Vec::new();
+        for (index, (set, demand)) in self.sets.iter().zip(&self.demand.sets).enumerate() {
+            if !demand.is_elastic() || set.size <= demand.floor() || self.missing() > 0 || self.has_surplus(index) {
+                continue;
+            }
+            let length =
+                if self.demand.mode == Mode::Nodes { set.slots.len() } else { set.size.min(MAX_GANG_PODS as u32) };
+            for first in (0..length).step_by(demand.stride() as usize) {
+                let pods = match self.demand.mode {
+                    Mode::Nodes => self.slice(index, first).count() as u32,
+                    Mode::Quota => demand.stride().min(length - first),
+                };
+                slices.extend((pods > 0).then_some((index, first, pods)));
+            }
+        }
+        slices
+    }
+
+    /// The slots in use of the slice that begins at `first`.
+    pub fn slice(&self, set: usize, first: u32) -> impl Iterator<Item = SlotRef> {
+        let end = first.saturating_add(self.demand.sets[set].stride()).min(self.slot_count(set));
+        (first..end).map(move |index| SlotRef { set, index }).filter(|at| self.slot(*at).room != Room::Unused)
     }
 
     /// Whether a set has more slots than it has use for.
@@ -177,15 +240,10 @@ impl Run {
         let grant = |(set, demand): (&SetRun, &SetDemand)| Grant {
             name: demand.spec.name.clone(),
             count: set.granted,
-            charges: (set.charges.iter())
-                .map(|&((flavor, resource), per_pod)| Charge {
-                    resource: cluster.resource_name(resource).clone(),
-                    flavor: catalog.flavor_name(flavor).clone(),
-                    per_pod,
-                })
-                .collect(),
+            charges: wire_charges(&set.charges, cluster, catalog),
             nodes: set.slots.recorded(),
         };
-        Admission { queue: self.queue.clone(), pod_sets: self.sets.iter().zip(&self.demand.sets).map(grant).collect() }
+        let pod_sets = self.sets.iter().zip(&self.demand.sets).map(grant).collect();
+        Admission { queue: self.queue.clone(), pod_sets, since: self.since, tenure: self.tenure }
     }
 }

@@ -69,7 +69,9 @@ impl Upkeep<'_> {
             }
         }
         let budget = if self.run.costly { Budget::of(Budget::ORDINARY) } else { Budget::new(slots.len() as u64) };
+        let scene = self.view.enter(self.cluster, Some(&self.run.demand));
         let outcome = place::place(self.cluster, &request, &budget);
+        scene.leave(self.cluster);
         *self.steps += budget.spent();
         self.run.costly |= budget.spent() > Budget::COSTLY;
         match outcome {
@@ -78,7 +80,9 @@ impl Upkeep<'_> {
             }
             Err(refusal) => {
                 let rejection = refusal.rejection(&request);
-                self.run.wake.get_or_insert_default().on_room(&refusal);
+                let wake = self.run.wake.get_or_insert_default();
+                wake.on_room(&refusal);
+                wake.guarded |= !self.view.guards.is_empty();
                 Err(rejection)
             }
         }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::{Room, Run, Slot, Stage};
 use crate::cluster::{Cluster, Holder, NodeId, Shape, SlotRef};
+use crate::future::View;
 use crate::gang::Lessons;
 use crate::pods::{Pods, Refusals};
 use crate::quota::Ledger;
@@ -27,6 +28,8 @@ pub struct Upkeep<'a> {
     pub cluster: &'a mut Cluster,
     pub ledger: &'a mut Ledger,
     pub pods: &'a mut Pods,
+    /// The reservations that new slots must leave room for.
+    pub view: View,
     pub steps: &'a mut u64,
     pub now: Time,
 }

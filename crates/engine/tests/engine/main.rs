@@ -10,4 +10,5 @@ mod random;
 mod recorded;
 mod scenarios;
 mod simulation;
+mod victim_oracle;
 mod violations;

@@ -84,6 +84,38 @@ impl Dice {
         Taste { topology, flexible, conflicts, affinity, spread }
     }
 
+    pub fn policy(&mut self) -> Policy {
+        let (initial, last) = (FairRule::BelowInitialShare, FairRule::AtMostFinalShare);
+        let usage = UsagePolicy { half_life: minutes(10), interval: minutes(5), weights: Vec::new() };
+        Policy {
+            fair_sharing: self
+                .pick(&[&[][..], &[], &[], &[last, initial], &[last, initial], &[initial], &[last]])
+                .to_vec(),
+            reserve_after: minutes(self.pick(&[0, 1, 30, 30])),
+            max_held_share: self.pick(&[0.5, f64::INFINITY]),
+            usage: self.chance(15).then_some(usage),
+            ..policy()
+        }
+    }
+
+    pub fn rights(&mut self) -> Rights {
+        let within = self.pick(&[Targets::Nobody, Targets::Lower, Targets::Lower, Targets::LowerOrNewer]);
+        let reclaim = self.pick(&[Targets::Nobody, Targets::Lower, Targets::Anybody, Targets::Anybody]);
+        Rights { within, reclaim, while_borrowing: self.pick(&[None, None, Some(0), Some(i32::MAX)]) }
+    }
+
+    pub fn terms(&mut self) -> Terms {
+        let expected = Runtime::Expected(minutes(self.pick(&[1, 2, 10, 20])));
+        Terms {
+            lane: self.pick(&["east", "west"]).into(),
+            runtime: self.pick(&[expected, expected, expected, Runtime::Unknown, Runtime::Unknown, Runtime::Endless]),
+            min_runtime: minutes(self.pick(&[0, 0, 0, 0, 2])),
+            checkpoint: None,
+            holds: if self.chance(90) { Holds::On } else { Holds::Off },
+            temper: if self.chance(95) { Temper::Assertive } else { Temper::Meek },
+        }
+    }
+
     pub fn node_name(&mut self, index: u32) -> String {
         format!("{}{index}", self.pick(&["aa", "aa", "ab", "ba"]))
     }

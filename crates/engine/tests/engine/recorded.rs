@@ -27,6 +27,23 @@ struct Spec {
     resource_groups: Vec<Covered>,
     queueing_strategy: String,
     flavor_fungibility: BTreeMap<String, String>,
+    preemption: Policies,
+    fair_sharing: BTreeMap<String, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Policies {
+    within_cluster_queue: String,
+    reclaim_within_cohort: String,
+    borrow_within_cohort: WhileBorrowing,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WhileBorrowing {
+    policy: String,
+    max_priority_threshold: Option<i32>,
 }
 
 #[derive(Deserialize)]
@@ -91,15 +108,43 @@ impl Spec {
                 lending_limit: limits.lending_limit,
             })
         });
-        let tries_next = self.flavor_fungibility.get("whenCanBorrow").is_some_and(|value| value == "TryNextFlavor");
+        let says = |field, wanted| self.flavor_fungibility.get(field).is_some_and(|value| value == wanted);
+        let tries_next = says("whenCanBorrow", "TryNextFlavor");
+        let Policies { within_cluster_queue, reclaim_within_cohort, borrow_within_cohort } = &self.preemption;
+        let threshold = borrow_within_cohort.max_priority_threshold.unwrap_or(i32::MAX);
+        let weight: f64 =
+            self.fair_sharing.get("weight").map_or(1.0, |weight| weight.replace('m', "e-3").parse().expect("a number"));
         Account(QueueSpec {
             cohort: self.parent_name.as_ref().map(Name::from),
             groups: groups.collect(),
             quotas: quotas.collect(),
             strategy: if self.queueing_strategy == "StrictFIFO" { Strategy::Strict } else { Strategy::BestEffort },
             flavor_order: if tries_next { FlavorOrder::LeastBorrowing } else { FlavorOrder::Listed },
-            intake: Intake::Open,
+            eviction_order: match (
+                says("whenCanPreempt", "MayStopSearch"),
+                says("preference", "PreemptionOverBorrowing"),
+            ) {
+                (true, _) => EvictionOrder::Listed,
+                (_, true) => EvictionOrder::BeforeBorrowing,
+                _ => EvictionOrder::Last,
+            },
+            rights: Rights {
+                within: targets(within_cluster_queue),
+                reclaim: targets(reclaim_within_cohort),
+                while_borrowing: (borrow_within_cohort.policy == "LowerPriority").then_some(threshold),
+            },
+            weight: Weight((weight * 1e9) as u64),
+            ..QueueSpec::default()
         })
+    }
+}
+
+fn targets(policy: &str) -> Targets {
+    match policy {
+        "LowerPriority" => Targets::Lower,
+        "LowerOrNewerEqualPriority" => Targets::LowerOrNewer,
+        "Any" => Targets::Anybody,
+        _ => Targets::Nobody,
     }
 }
 
@@ -120,8 +165,9 @@ fn running(world: &World) -> BTreeMap<String, Running> {
     world.running().split_whitespace().map(of).collect()
 }
 
-fn replay(scenario: &Scenario) {
-    let mut world = World::empty();
+/// The first step that differs, if any.
+fn replay(scenario: &Scenario, policy: Policy) -> Option<String> {
+    let mut world = World::empty(policy);
     for flavor in ["a", "b", "c"] {
         world.flavor(flavor, pool(flavor));
         world.nodes(flavor, gpus(100_000).with(CPU, 100_000).label("pool", flavor));
@@ -131,19 +177,30 @@ fn replay(scenario: &Scenario) {
     for (index, step) in scenario.steps.iter().enumerate() {
         step.submit.iter().for_each(|job| world.submit(&job.name, job.gang()));
         step.delete.iter().for_each(|name| world.finish(name));
-        assert_eq!(running(&world), step.running, "{}, step {index}", scenario.name);
-        if let Some(job) = step.submit.as_ref().filter(|job| !step.running.contains_key(&job.name))
-            && !scenario.keep_waiting
-        {
-            world.finish(&job.name);
+        let running = running(&world);
+        if running != step.running {
+            return Some(format!("{}, step {index}: {running:?}, not {:?}", scenario.name, step.running));
         }
+        let waiting = world.facts.gangs.iter().filter(|(_, gang)| !gang.is_running() && !scenario.keep_waiting);
+        let waiting: Vec<GangId> = waiting.map(|(id, _)| *id).collect();
+        world.at_once(|world| waiting.into_iter().for_each(|id| world.feed(Input::Gang(id, None))));
     }
+    None
+}
+
+fn assert_replays(lines: &str, count: usize, policy: &Policy) {
+    let scenarios: Vec<Scenario> = lines.lines().map(|line| serde_json::from_str(line).expect("a scenario")).collect();
+    assert_eq!(scenarios.len(), count);
+    let differences: Vec<String> = scenarios.iter().filter_map(|scenario| replay(scenario, policy.clone())).collect();
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
 }
 
 #[test]
 fn the_same_jobs_run_as_under_kueue() {
-    let lines = include_str!("../data/kueue-recorded.jsonl").lines();
-    let scenarios: Vec<Scenario> = lines.map(|line| serde_json::from_str(line).expect("a scenario")).collect();
-    assert_eq!(scenarios.len(), 90);
-    scenarios.iter().for_each(replay);
+    assert_replays(include_str!("../data/kueue-classic.jsonl"), 180, &policy());
+}
+
+#[test]
+fn the_same_jobs_run_as_under_kueue_with_fair_sharing() {
+    assert_replays(include_str!("../data/kueue-fair.jsonl"), 69, &fair_sharing());
 }

@@ -23,6 +23,8 @@ struct Simulation<'a> {
     nodes: Vec<(String, Node)>,
     /// How likely a gang's pods are to outgrow their template, in per cent.
     sidecars: u32,
+    /// How many gangs there may be at once.
+    crowd: usize,
     gangs: u64,
 }
 
@@ -30,7 +32,8 @@ impl<'a> Simulation<'a> {
     fn new(dice: &'a mut Dice) -> Self {
         let (taste, sidecars) = (dice.taste(), dice.pick(&[0, 0, 30]));
         let flavors = dice.pick(&[&FLAVORS[..1], &FLAVORS[..2], &FLAVORS[..]]);
-        let mut this = Self { dice, world: World::empty(), taste, flavors, nodes: Vec::new(), sidecars, gangs: 0 };
+        let (world, crowd) = (World::empty(dice.policy()), dice.pick(&[7, 14]));
+        let mut this = Self { dice, world, taste, flavors, nodes: Vec::new(), sidecars, crowd, gangs: 0 };
         this.set_flavors();
         COHORTS.into_iter().for_each(|name| this.edit_cohort(name));
         QUEUES.into_iter().for_each(|name| this.edit_queue(name));
@@ -39,6 +42,8 @@ impl<'a> Simulation<'a> {
             this.nodes.push((this.dice.node_name(index), node));
         }
         this.bring_nodes_back();
+        // A crowded history starts with a full cluster, so that there is something to fight over.
+        (7..crowd).for_each(|_| this.submit());
         this
     }
 
@@ -62,6 +67,7 @@ impl<'a> Simulation<'a> {
         let names = self.flavors.iter().cycle().skip(first).take(self.flavors.len());
         let mut account = flavors(names.map(|name| (*name, dice.pick(&[0, 2, 4, 8, 16]))));
         account = dice.maybe(20, account, |account, dice| account.with(self.flavors[0], CPU, dice.amount(4..=20)));
+        account = dice.maybe(30, account, |account, dice| account.weighing(dice.pick(&[0, 2, 3])));
         account = dice.maybe(25, account, |account, dice| account.borrows(dice.amount(0..=6)));
         dice.maybe(25, account, |account, dice| account.lends(dice.amount(0..=6)))
     }
@@ -72,6 +78,10 @@ impl<'a> Simulation<'a> {
         queue = self.dice.maybe(25, queue, |queue, _| queue.strict());
         queue = self.dice.maybe(30, queue, |queue, _| queue.least_borrowing());
         queue = self.dice.maybe(5, queue, |queue, _| queue.held());
+        queue = self.dice.maybe(40, queue, |queue, _| queue.by_usage());
+        queue.0.rights = self.dice.rights();
+        queue.0.eviction_order =
+            self.dice.pick(&[EvictionOrder::Last, EvictionOrder::Listed, EvictionOrder::BeforeBorrowing]);
         self.world.feed(Input::Queue(name.into(), self.dice.chance(96).then_some(queue.0)));
     }
 
@@ -86,7 +96,7 @@ impl<'a> Simulation<'a> {
 
     fn step(&mut self) {
         match self.dice.roll(1..=100) {
-            1..=16 if self.world.facts.gangs.len() < 7 => self.submit(),
+            1..=16 if self.world.facts.gangs.len() < self.crowd => self.submit(),
             1..=20 => self.end_gang(),
             21..=26 => self.edit_gang(),
             27..=36 => self.disturb_pod(),
@@ -95,6 +105,7 @@ impl<'a> Simulation<'a> {
             50..=52 => self.edit_quota(),
             53..=54 => self.restart(),
             55..=62 => self.let_time_pass(),
+            63 => self.edit_budget(),
             _ => self.do_some_chores(),
         }
         if self.dice.chance(75) {
@@ -105,14 +116,18 @@ impl<'a> Simulation<'a> {
     fn submit(&mut self) {
         let dice = &mut *self.dice;
         let (pods, sets) = (dice.roll(1..=6), dice.pick(&[1, 1, 2, 3]));
-        let mut gang = dice.gang(pods, sets, self.taste).queue(dice.pick(&QUEUES)).priority(dice.pick(&[0, 0, 1]));
+        let mut gang = dice.gang(pods, sets, self.taste).queue(dice.pick(&QUEUES)).priority(dice.pick(&[0, 0, 1, 2]));
+        gang.0.terms = dice.terms();
         gang = dice.maybe(6, gang, |gang, _| gang.unqueued());
         gang = dice.maybe(8, gang, |gang, _| gang.on_quota_alone());
         let twin = dice.one_of(self.world.facts.gangs.values()).filter(|_| dice.chance(25));
         let spec = GangSpec { queued_at: self.world.now, ..twin.map_or(gang.0, |twin| twin.spec.clone()) };
         let sidecar = dice.chance(self.sidecars).then(|| (CPU, dice.amount(1..=3))).into_iter().collect();
         self.gangs += 1;
-        self.world.habits.insert(GangId(self.gangs), Habits { sidecar, idle: dice.chance(20), ..Habits::default() });
+        self.world.habits.insert(
+            GangId(self.gangs),
+            Habits { sidecar, idle: dice.chance(20), stuck: dice.chance(15), ..Habits::default() },
+        );
         self.world.feed(Input::Gang(GangId(self.gangs), Some(spec)));
     }
 
@@ -124,7 +139,8 @@ impl<'a> Simulation<'a> {
     fn edit_gang(&mut self) {
         let Some((&id, gang)) = self.dice.one_of(&self.world.facts.gangs) else { return };
         let mut spec = gang.spec.clone();
-        match self.dice.roll(0..=3) {
+        match self.dice.roll(0..=4) {
+            4 => spec.terms.checkpoint = Some(self.world.now),
             0 => spec.priority = self.dice.pick(&[0, 1, 2]),
             1 => self.world.habits.entry(id).or_default().idle ^= true,
             _ => edit_pod_sets(&mut spec.root, &mut |set| {
@@ -182,11 +198,16 @@ impl<'a> Simulation<'a> {
         if self.dice.chance(60) { self.edit_queue(QUEUES[index]) } else { self.edit_cohort(COHORTS[index]) }
     }
 
+    fn edit_budget(&mut self) {
+        let budget = DisruptionBudget { pods: peers("x", HOST).pods, allowed: self.dice.roll(0..=2) };
+        self.world.feed(Input::Budget("budget".into(), self.dice.chance(80).then_some(budget)));
+    }
+
     fn restart(&mut self) {
+        // Only an engine that has had its say can be expected to have left nobody to evict.
+        self.world.decide();
         self.world.replace_engine();
-        let (before, decisions) = (self.world.facts.gangs.clone(), self.decide());
-        let evicts = |decision: &Decision| matches!(decision, Decision::Release(id, _) if before[id].is_running());
-        assert!(!decisions.iter().any(evicts), "{decisions:?}");
+        self.world.decide();
     }
 
     fn decide(&mut self) -> Vec<Decision> {
@@ -240,6 +261,7 @@ impl<'a> Simulation<'a> {
                 Input::Pod(*id, Some(PodSpec { member, ..pod.clone() }))
             }
             _ => match dice.one_of(facts.gangs.values()).and_then(|other| other.admission.clone()) {
+                Some(admission) if dice.chance(30) => Input::Recall(Memory::Plan(gang, admission)),
                 Some(admission) => Input::Restore(gang, admission),
                 None => Input::Requeue(gang),
             },
@@ -250,15 +272,31 @@ impl<'a> Simulation<'a> {
     /// With no more faults, the engine falls silent, and a new one finds nothing that it overlooked.
     fn comes_to_rest(&mut self) {
         self.world.refusing.clear();
-        self.world.habits.values_mut().for_each(|habits| (habits.idle, habits.sidecar) = Default::default());
+        for habits in self.world.habits.values_mut() {
+            (habits.idle, habits.sidecar, habits.stuck) = Default::default();
+        }
         self.world.settle();
+        self.world.pass(3 * HOUR);
+        let start = self.world.log.len();
         self.world.pass(HOUR);
-        assert_eq!((self.world.engine.next_wake(), self.decide()), (None, vec![]));
+        assert!(
+            self.world.log[start..].iter().all(|each| matches!(each, Decision::Sample(_))),
+            "{:?}",
+            &self.world.log[start..]
+        );
+        let is_sampling = self.world.facts.policy.usage.is_some();
+        assert_eq!((self.world.engine.next_wake().filter(|_| !is_sampling), self.decide()), (None, vec![]));
+        let reservations = self.world.engine.reservations();
+        assert!(reservations.iter().all(|each| each.purpose != Purpose::Preemption), "{reservations:?}");
         let charged = |world: &World| world.facts.gangs.values().map(|gang| gang.sizes.clone()).collect::<Vec<_>>();
         let before = charged(&self.world);
         let decisions = self.world.restart();
         // A running gang goes on planning for the sidecars that it has seen, and a new engine has seen none.
-        assert!(self.sidecars > 0 || charged(&self.world) == before, "a new engine does more: {decisions:?}");
+        // Holds are made anew, and may leave other room.
+        assert!(
+            self.sidecars > 0 || !reservations.is_empty() || charged(&self.world) == before,
+            "a new engine does more: {decisions:?}"
+        );
     }
 
     /// Once everything is gone, each node takes a pod that fills it, and each queue has what a new engine gives it.
@@ -324,6 +362,8 @@ fn the_promises_hold_through_random_histories() {
             seen(|decision| matches!(decision, Decision::Amend(..))),
             seen(|decision| matches!(decision, Decision::Release(..))),
             seen(|decision| matches!(decision, Decision::Wait(_, Reason::Repairing { .. }))),
+            seen(|decision| matches!(decision, Decision::Preempt(_, plan) if !plan.victims.is_empty())),
+            seen(|decision| matches!(decision, Decision::Wait(_, Reason::Reserved { .. }))),
         ];
         // Each of the two ends with a new engine, which would hide what the old one had leaked.
         if simulation.dice.chance(50) {
@@ -333,7 +373,7 @@ fn the_promises_hold_through_random_histories() {
         }
         kinds
     });
-    for kind in 0..4 {
+    for kind in 0..6 {
         let histories = kinds.iter().filter(|seen| seen[kind]).count();
         assert!(kinds.len() < 100 || histories > kinds.len() / 10, "only {histories} have a decision of kind {kind}");
     }

@@ -108,3 +108,63 @@ fn a_reason_that_is_missing_untold_or_untrue_is_reported() {
         assert_eq!(broken(&mut waiting_for_room(), tamper), Some(Promise::EveryWaitHasAReason));
     }
 }
+
+/// `low` and `other` have a node each, and a gang of high priority that needs one is about to be seen.
+fn about_to_preempt() -> World {
+    let mut world = World::new("a0 a1", gpus(8));
+    world.queue("main", quota(99).preempting());
+    world.submit("other", pods(1).gpus(8).priority(1));
+    world.submit("low", pods(1).gpus(8));
+    world.feed(Input::Gang(GangId(9), Some(pods(1).gpus(8).priority(9).0)));
+    world
+}
+
+#[test]
+fn an_eviction_that_is_needless_unlawful_or_in_vain_is_reported() {
+    fn evict_another(_: &mut Facts, cycle: &mut Cycle) {
+        if let Decision::Preempt(_, plan) = &mut cycle.decisions[0] {
+            plan.victims.push(Victim { gang: GangId(0), ground: Ground::Precedence, loss: Loss::Run });
+        }
+        cycle.slots.insert(GangId(0), Vec::new());
+    }
+    let tamperings: [fn(&mut Facts, &mut Cycle); 5] = [
+        evict_another,
+        |facts, _| facts.gangs.values_mut().for_each(|gang| gang.spec.priority = 0),
+        |facts, _| facts.gangs.values_mut().for_each(|gang| gang.spec.terms.min_runtime = minutes(1)),
+        |_, cycle| cycle.reservations[0].plan.pod_sets[0].nodes = vec!["a0".into()],
+        |_, cycle| cycle.next_wake = None,
+    ];
+    for tamper in tamperings {
+        assert_eq!(broken(&mut about_to_preempt(), tamper), Some(Promise::NoWastedEviction));
+    }
+}
+
+#[test]
+fn a_hold_that_is_missing_or_empty_is_reported() {
+    let tamperings: [fn(&mut Facts, &mut Cycle); 2] = [
+        |_, cycle| cycle.reservations.clear(),
+        |_, cycle| cycle.reservations[0].purpose = Purpose::Hold(Awaited::Gangs(Default::default())),
+    ];
+    for tamper in tamperings {
+        let mut world = World::new("a0", gpus(8));
+        world.submit("first", pods(1).gpus(1));
+        world.submit("large", pods(1).gpus(8));
+        world.pass(minutes(30));
+        assert_eq!(broken(&mut world, tamper), Some(Promise::NobodyStarves));
+    }
+}
+
+#[test]
+fn an_eviction_by_a_restart_and_a_plan_that_is_not_on_record_are_reported() {
+    let tamperings: [fn(&mut Facts, &mut Cycle); 2] = [
+        |_, cycle| cycle.is_after_a_restart = true,
+        |_, cycle| {
+            if let Decision::Preempt(_, preemption) = &mut cycle.decisions[0] {
+                preemption.plan.pod_sets[0].nodes.clear();
+            }
+        },
+    ];
+    for tamper in tamperings {
+        assert_eq!(broken(&mut about_to_preempt(), tamper), Some(Promise::KillingLosesNothing));
+    }
+}

@@ -2,9 +2,9 @@
 
 use muster_api::kueue::{Admission, Workload};
 use muster_engine::Mode;
-use muster_translate::status::{ADMITTED, EVICTED, QUOTA_RESERVED, Status};
+use muster_translate::status::{ADMITTED, EVICTED, Eviction, QUOTA_RESERVED, Status};
 use muster_translate::wording::{self, Explanation};
-use muster_translate::{jobs, status, unsupported};
+use muster_translate::{jobs, preemption, status, unsupported};
 use serde_json::json;
 
 use super::situation::{Activity, Owner};
@@ -22,7 +22,11 @@ impl Reconciler {
             _ => None,
         };
         // What was just admitted passes the paperwork of all that must wait.
-        let urgency = if matches!(entry.life, Life::Admitted(_)) { Urgency::Urgent } else { Urgency::Leisurely };
+        let urgency = if matches!(entry.life, Life::Admitted(_)) || entry.plan.is_some() {
+            Urgency::Urgent
+        } else {
+            Urgency::Leisurely
+        };
         let Some(workload) = stored else {
             let note = job_note("CreatedWorkload", format!("Created Workload {}", key.name));
             return Some(Errand::new(urgency, Action::Create(json!(entry.draft.as_ref()?))).noting(note));
@@ -46,7 +50,17 @@ impl Reconciler {
             (None, Some(draft)) => {
                 Some(Errand::new(urgency, Action::Patch(Patch::Merge(jobs::workload::patch(workload, draft)))))
             }
-            (None, None) => self.status_errand(entry, workload, owner),
+            (None, None) => {
+                let plan = (preemption::recorded(workload) != entry.plan.as_deref())
+                    .then(|| preemption::patch(workload, entry.plan.as_deref()));
+                let patch = |urgency, plan| Errand::new(urgency, Action::Patch(Patch::Merge(plan)));
+                match plan {
+                    Some(plan) if entry.plan.is_some() => Some(patch(Urgency::Urgent, plan)),
+                    removal => self
+                        .status_errand(entry, workload, owner)
+                        .or(removal.map(|plan| patch(Urgency::Leisurely, plan))),
+                }
+            }
         }
     }
 
@@ -67,10 +81,13 @@ impl Reconciler {
         let reserved = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
         match &entry.life {
             Life::Outside(Some(obstacle)) => wait(&mut status, &Explanation::of_obstacle(obstacle)),
-            Life::Waiting(Some(why)) => wait(&mut status, why),
+            Life::Waiting(Some(why)) => {
+                let written = status::condition(workload, QUOTA_RESERVED).map(|old| &*old.message);
+                wait(&mut status, &why.with_prospect(self.engine.prospect(entry.gang), written, self.now));
+            }
             Life::Admitted(grant) if reserved || !grant.recorded => {
                 let message = admitted_message(entry, workload, owner, &grant.record);
-                status.admit(&grant.record, &message, grant.shortfall.as_deref());
+                status.admit(&grant.record, grant.tenure, &message, grant.shortfall.as_deref());
                 if !workload.is_true(ADMITTED) {
                     let reserved = format!("Quota is reserved in ClusterQueue {}", grant.record.cluster_queue);
                     notes.extend([
@@ -82,11 +99,19 @@ impl Reconciler {
             Life::Stopping(Halt::Evict(eviction, message)) if reserved && !workload.is_true(EVICTED) => {
                 status.evict(*eviction, message);
                 notes.push(note(Tone::Normal, &eviction.event(), message));
+                notes.extend(
+                    matches!(eviction, Eviction::Preempted(_)).then(|| note(Tone::Normal, eviction.reason(), message)),
+                );
             }
+            Life::Stopping(Halt::Condemned | Halt::Reprieved) => {}
             Life::Stopping(_) if reserved && self.activity(owner) == Activity::Stopped => {
                 status.wait(&Explanation::requeued(), &entry.requests);
             }
             Life::Outside(None) | Life::Waiting(None) | Life::Admitted(_) | Life::Stopping(_) => {}
+        }
+        if !reserved && (status.patch().is_some() || entry.head.is_none_or(|since| self.head_is_due(since) <= self.now))
+        {
+            status.head(entry.head);
         }
         Some(report(&status)?.noting(notes))
     }

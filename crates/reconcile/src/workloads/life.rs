@@ -1,10 +1,10 @@
 //! Moves a Workload through its life, on what the objects say and on what the engine decides.
 
-use muster_engine::{Decision, Engine, Failure, GangSpec, Input, Mode, Reason, Time};
+use muster_engine::{Decision, Engine, Failure, GangSpec, Input, Mode, Preemption, Reason, Time};
 use muster_translate::obstacle::Obstacle;
 use muster_translate::status::{self, Eviction, QUOTA_RESERVED};
 use muster_translate::wording::{self, Explanation};
-use muster_translate::{admission, meta};
+use muster_translate::{admission, meta, preemption};
 
 use super::situation::{Activity, Owner, Situation};
 use super::{Entry, Fate, Grant, Halt, Life, Seats};
@@ -29,9 +29,11 @@ impl Step<'_> {
         match (self.entry.life.clone(), record) {
             // A record that cannot be ended must not keep the quota for ever.
             _ if *fate == Some(Fate::Over) || (fate.is_some() && refusal.is_some()) => self.withdraw(None),
-            (Life::Outside(_) | Life::Waiting(_), Some(record)) => {
-                self.restore(spec, restored());
-                let grant = Grant { record: record.clone(), recorded: true, shortfall: None };
+            (Life::Outside(_) | Life::Waiting(_) | Life::Stopping(Halt::Reprieved), Some(record)) => {
+                let admission = restored();
+                let tenure = admission.as_ref().map(|admission| admission.tenure).unwrap_or_default();
+                self.restore(spec, admission);
+                let grant = Grant { record: record.clone(), tenure, recorded: true, shortfall: None };
                 halt.map_or(Life::Admitted(grant), |halt| self.stop(halt))
             }
             (Life::Admitted(grant), Some(_)) => {
@@ -160,9 +162,17 @@ impl Reconciler {
         let restored = || Some(admission::restore(self.workloads.get(key)?, situation.record.as_ref()?, &self.store));
         entry.life = Step { entry: &mut entry, engine: &mut self.engine, now: self.now }.advance(&situation, restored);
 
-        let open = matches!(&entry.life, Life::Admitted(grant) if grant.recorded);
+        if !matches!(entry.life, Life::Waiting(_)) {
+            entry.plan = None;
+        }
+        if entry.submitted.is_none()
+            || entry.cluster_queue.as_ref().is_some_and(|old| Some(old) != situation.spec.queue.as_ref())
+        {
+            entry.head = None;
+        }
+        let open = situation.spec.mode == Mode::Nodes && matches!(&entry.life, Life::Admitted(grant) if grant.recorded);
         let (job, pod_set) = situation.job.unzip();
-        let seats = pod_set.filter(|_| situation.spec.mode == Mode::Nodes).map(|pod_set| Seats { pod_set, open });
+        let seats = pod_set.map(|pod_set| Seats { pod_set, open });
         if (&job, &seats) != (&entry.job, &entry.seats) {
             entry.job.iter().chain(&job).for_each(|job| self.revisit_pods_of(job));
         }
@@ -183,6 +193,8 @@ impl Reconciler {
             queued_at,
             life: Life::Outside(None),
             fate: None,
+            plan: None,
+            head: None,
             submitted: None,
             draft: None,
             requests: Vec::new(),
@@ -238,16 +250,32 @@ impl Reconciler {
     }
 
     pub(crate) fn decide_for_workload(&mut self, key: &Key, decision: Decision) {
-        let Some(entry) = self.entries.get(key) else { return };
+        let Some(entry) = self.entries.get_mut(key) else { return };
+        match &decision {
+            Decision::Admit(..) => (entry.plan, entry.head) = (None, None),
+            Decision::Wait(_, reason) if !matches!(reason, Reason::Preempting { .. }) => entry.plan = None,
+            // A plan for which nobody was evicted is made again after a restart, at no cost to anyone.
+            Decision::Preempt(_, Preemption { plan, victims }) if entry.plan.is_some() || !victims.is_empty() => {
+                entry.plan = Some(preemption::record(plan));
+                self.outbox.touch(Kind::Workload.at(key));
+            }
+            Decision::Head(_, since) => {
+                entry.head = Some(*since);
+                self.outbox.remind(self.head_is_due(*since), Kind::Workload.at(key));
+            }
+            _ => {}
+        }
+        let entry = &self.entries[key];
         let life = match (decision, &entry.life) {
             (Decision::Admit(_, admission), _) => Life::Admitted(Grant {
                 record: admission::record(&admission, None, &self.store),
+                tenure: admission.tenure,
                 recorded: false,
                 shortfall: None,
             }),
             (Decision::Amend(_, admission), Life::Admitted(grant)) => {
                 let record = admission::record(&admission, Some(&grant.record), &self.store);
-                Life::Admitted(Grant { record, recorded: grant.recorded, shortfall: None })
+                Life::Admitted(Grant { record, shortfall: None, ..*grant })
             }
             (Decision::Wait(_, reason), Life::Admitted(grant)) => {
                 for pod in entry.job.iter().flat_map(|job| self.pods.keys_of(job)) {
@@ -280,8 +308,9 @@ impl Reconciler {
             status::condition(workload, QUOTA_RESERVED)
                 .filter(|old| old.observed_generation == workload.metadata.generation)
         });
-        match written.filter(|old| old.reason == new.reason && wording::same_gist(&old.message, &new.message)) {
-            Some(old) => Explanation { message: old.message.clone(), ..new },
+        let written = written.filter(|old| old.reason == new.reason).map(|old| wording::without_prospect(&old.message));
+        match written.filter(|old| wording::same_gist(old, &new.message) || entry.plan.is_some()) {
+            Some(old) => Explanation { message: old.to_owned(), ..new },
             None => new,
         }
     }

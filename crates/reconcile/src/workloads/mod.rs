@@ -9,12 +9,13 @@
 
 mod errand;
 mod life;
+mod preemption;
 mod situation;
 
 use std::time::Duration;
 
 use muster_api::kueue::{Admission, PodSetRequest, Workload};
-use muster_engine::{GangId, GangSpec, Name, Time};
+use muster_engine::{GangId, GangSpec, Name, Tenure, Time};
 use muster_translate::obstacle::Obstacle;
 use muster_translate::status::{self, ADMITTED, EVICTED, Ending, Eviction};
 use muster_translate::wording::Explanation;
@@ -34,6 +35,10 @@ pub struct Entry {
     queued_at: Time,
     life: Life,
     fate: Option<Fate>,
+    /// The plan for which others were evicted, as it is to be recorded.
+    plan: Option<String>,
+    /// Since when it has been at the head of its queue.
+    head: Option<Time>,
     /// What the engine was last told, if it knows the gang.
     submitted: Option<GangSpec>,
     /// The Workload as it must be created or patched, if it is not so yet.
@@ -69,11 +74,16 @@ enum Halt {
     Evict(Eviction, String),
     /// With none: one is recorded already, the Workload is ending, or its job is at rest.
     Quietly,
+    /// Not yet: it is a victim, and goes on until its preemptor's plan is on record.
+    Condemned,
+    /// Not after all.
+    Reprieved,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 struct Grant {
     record: Admission,
+    tenure: Tenure,
     /// Whether the Workload has been seen to carry an admission.
     recorded: bool,
     /// Why it is short of its minimum.
@@ -112,7 +122,7 @@ impl Reconciler {
         self.entries.get(&job.workload).filter(|entry| entry.job.as_deref() == Some(job.facts.uid()))
     }
 
-    /// The gang of a job whose pods Muster places.
+    /// The gang of a job.
     pub(crate) fn seats(&self, job: &JobRecord) -> Option<(GangId, &Seats)> {
         let entry = self.entry_of(job)?;
         Some((entry.gang, entry.seats.as_ref()?))
@@ -138,6 +148,9 @@ impl Reconciler {
                 let is_current = record == Some(&grant.record) && workload.is_true(ADMITTED) && entry.draft.is_none();
                 let may_start = is_current && grant.shortfall.is_none() && job.facts.matches(workload);
                 if may_start { Clearance::Run(&grant.record) } else { Clearance::AsItIs }
+            }
+            Life::Stopping(Halt::Condemned | Halt::Reprieved) if record.is_some() && entry.fate.is_none() => {
+                Clearance::AsItIs
             }
             Life::Stopping(Halt::Evict(..))
                 if record.is_some() && evicted.is_none() && entry.fate.is_none() && entry.refusal.is_none() =>

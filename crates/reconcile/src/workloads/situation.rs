@@ -8,7 +8,7 @@ use muster_translate::jobs::batch::{self, Progress};
 use muster_translate::obstacle::{self, Obstacle};
 use muster_translate::queue_status::Tally;
 use muster_translate::status::{EVICTED, Ending, Eviction, FINISHED};
-use muster_translate::{Surroundings, jobs, meta};
+use muster_translate::{Surroundings, jobs, meta, terms};
 
 use super::{Fate, Halt};
 use crate::jobs::JobRecord;
@@ -124,6 +124,12 @@ impl Reconciler {
                 queued_at: queued_at.unwrap_or_else(|| self.place_in_line(&workload.metadata)),
                 mode: gang::mode(template.as_deref()),
                 root,
+                terms: terms::of_workload(
+                    workload,
+                    job.map(|job| &job.facts),
+                    job.and_then(|job| self.pods.checkpoint_of(job.facts.uid())),
+                    (local, cluster),
+                ),
             },
             requests,
             mounts_claims,

@@ -26,6 +26,13 @@ fn parse(kind: Kind, object: &Value) -> Object {
     kind.parse(&object.to_string()).unwrap()
 }
 
+/// A server stores an empty map of strings as none at all.
+fn drop_empty_maps(value: &mut Value) {
+    let Some(fields) = value.as_object_mut() else { return };
+    fields.retain(|name, field| !(["annotations", "labels", "nodeSelector"].contains(&&**name) && *field == json!({})));
+    fields.values_mut().for_each(drop_empty_maps);
+}
+
 impl Bench {
     /// One node and one queue, each of one GPU and one CPU.
     pub fn new() -> Self {
@@ -58,6 +65,7 @@ impl Bench {
             "creationTimestamp": "1970-01-01T00:16:40Z", "resourceVersion": self.version.to_string(),
         }});
         json_patch::merge(&mut object, &identity);
+        drop_empty_maps(&mut object);
         self.objects.insert(target.clone(), object.clone());
         object
     }
@@ -90,8 +98,8 @@ impl Bench {
     /// A Job of one pod that needs one of a resource, as the webhook leaves it.
     pub fn submit(&mut self, name: &str, resource: &str) {
         let container = json!({"name": "main", "resources": {"limits": {resource: "1"}}});
-        let spec =
-            json!({"suspend": true, "template": {"spec": {"schedulerName": "muster", "containers": [container]}}});
+        let pod = json!({"schedulerName": "muster", "containers": [container]});
+        let spec = json!({"suspend": true, "template": {"metadata": {"labels": {"job-name": name}}, "spec": pod}});
         let metadata = json!({"labels": {"kueue.x-k8s.io/queue-name": "main"}});
         self.create(Kind::Job, name, json!({"metadata": metadata, "spec": spec}));
     }

@@ -1,5 +1,6 @@
 //! Orders of events that a real API server cannot be made to produce, and sizes that it would take too long over.
 
 mod bench;
+mod evictions;
 mod races;
 mod writes;

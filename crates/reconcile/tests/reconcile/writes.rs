@@ -65,8 +65,9 @@ fn ten_thousand_blocked_jobs_delay_nobody_and_are_written_once() {
 
     bench.edit(Kind::Node, "node", json!({"status": {"allocatable": {"cpu": "2"}}}));
     bench.edit(Kind::Job, "fits", json!({"status": {"conditions": [{"type": "Complete", "status": "True"}]}}));
-    let mut later = bench.settle();
-    bench.now = bench.now + Duration::from_secs(3600);
-    later.extend(bench.settle());
+    let later = bench.settle();
     assert!(later.iter().all(|target| target.key.name.starts_with("job-fits-")), "{:?}", later.last());
+    bench.now = bench.now + Duration::from_secs(3600);
+    let for_its_hold = bench.settle();
+    assert!(matches!(&for_its_hold[..], [head] if head.key.name.starts_with("job-blocked-0-")), "{for_its_hold:?}");
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use k8s_openapi::api::batch::v1::{Job, JobStatus};
 use k8s_openapi::api::core::v1::{Container, PodSpec, PodTemplateSpec};
@@ -14,7 +15,7 @@ use muster_api::validation::FieldError;
 use serde_json::{Value, json};
 
 use crate::status::Ending;
-use crate::{meta, request};
+use crate::{meta, request, terms};
 
 const INDEX: &str = "batch.kubernetes.io/job-completion-index";
 /// The labels that starting a job adds to its pods.
@@ -74,6 +75,8 @@ pub struct QueuedJob {
     pub progress: Progress,
     /// Why it is invalid, if it was stored while nothing checked it.
     pub fault: Option<FieldError>,
+    /// How long it may run.
+    pub deadline: Option<Duration>,
     parallelism: i32,
     completions: Option<i32>,
     /// Completions that need no further pod.
@@ -96,6 +99,7 @@ impl QueuedJob {
             active: status.active.unwrap_or(0),
             progress,
             fault,
+            deadline: spec.active_deadline_seconds.map(terms::seconds),
             parallelism: spec.parallelism.unwrap_or(1),
             completions: spec.completions,
             settled: status

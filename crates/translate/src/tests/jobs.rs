@@ -140,10 +140,10 @@ fn a_mistyped_field_is_refused_by_its_path() {
 
 #[test]
 fn a_field_without_effect_is_warned_of() {
-    let queue: Value = yaml("spec: {preemption: {withinClusterQueue: LowerPriority}}");
+    let queue: Value = yaml("spec: {preemption: {withinClusterQueue: LowerPriority}, fairSharing: {weight: 2}}");
     let verdict = review("ClusterQueue", &queue, None, &Config::default());
     assert_eq!(
         (verdict.faults, verdict.warnings),
-        (vec![], vec!["spec.preemption is not supported by Muster and has no effect".into()])
+        (vec![], vec!["spec.fairSharing without fairSharing in the configuration is not supported by Muster and has no effect".into()])
     );
 }

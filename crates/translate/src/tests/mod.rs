@@ -2,6 +2,7 @@
 
 mod charges;
 mod jobs;
+mod preemption;
 mod records;
 mod shapes;
 mod wording;

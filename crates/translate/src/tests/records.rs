@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use muster_api::kueue::Workload;
-use muster_engine::{Admission, Charge, Grant, Labels, Locality, Member, Name, Time, TopologySpec};
+use muster_engine::{Admission, Charge, Grant, Labels, Locality, Member, Name, Tenure, Time, TopologySpec};
 use serde_json::json;
 
 use super::{World, yaml};
@@ -47,7 +47,7 @@ fn admission(nodes: &[&str]) -> Admission {
         charges,
         nodes: nodes.iter().map(|node| Name::from(*node)).collect(),
     };
-    Admission { queue: Some("cq".into()), pod_sets: vec![grant] }
+    Admission { queue: Some("cq".into()), pod_sets: vec![grant], since: Time(u64::MAX), tenure: Tenure::Ordinary }
 }
 
 fn workload() -> Workload {
@@ -105,7 +105,7 @@ fn edit(workload: &mut Workload, change: impl Fn(&mut Status)) -> Vec<String> {
 fn an_eviction_takes_two_steps_and_a_new_admission_ends_it() {
     let (mut workload, written) = (workload(), record(&admission(&["a1"]), None, &Racks::new("{nodeLabel: rack}")));
     let holds = |workload: &Workload| Tally::of(workload).holds_quota();
-    edit(&mut workload, |status| status.admit(&written, "", None));
+    edit(&mut workload, |status| status.admit(&written, Tenure::Ordinary, "", None));
     let evicted = edit(&mut workload, |status| status.evict(Eviction::Deactivated, ""));
     assert_eq!(evicted, ["QuotaReserved=True QuotaReserved", "Admitted=True Admitted", "Evicted=True Deactivated"]);
     assert!(holds(&workload));
@@ -122,7 +122,7 @@ fn an_eviction_takes_two_steps_and_a_new_admission_ends_it() {
     );
     assert!(!holds(&workload));
 
-    let back = edit(&mut workload, |status| status.admit(&written, "", None));
+    let back = edit(&mut workload, |status| status.admit(&written, Tenure::Ordinary, "", None));
     assert_eq!(back[2..], ["Evicted=False QuotaReserved", "Requeued=True Reactivated"]);
     assert_eq!(json!(workload.status.unwrap().scheduling_stats)["evictions"][0]["count"], 1);
 }
@@ -140,7 +140,11 @@ status:
   reclaimablePods: [{{name: main, count: {reclaimable}}}]
   admission: {{clusterQueue: cq, podSetAssignments: [{{count: 4, flavors: {{cpu: f}}, resourceUsage: {{cpu: 8}}}}]}}"
         ));
-        json!(queue_status::cluster_queue(&queue, None, &Tally::of(&workload), Time(0)).flavors_usage[0].resources[0])
+        json!(
+            queue_status::cluster_queue(&queue, None, (&Tally::of(&workload), 0), &Default::default(), Time(0))
+                .flavors_usage[0]
+                .resources[0]
+        )
     };
     assert_eq!(usage(6), json!({"name": "cpu", "total": "8", "borrowed": "3"}));
     assert_eq!(usage(9), json!({"name": "cpu", "total": "2", "borrowed": "0"}));

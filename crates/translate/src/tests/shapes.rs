@@ -137,6 +137,10 @@ fn a_pod_counts_from_its_nomination_until_it_has_ended() {
     assert!(matches!(state("", "schedulerName: muster", ""), Some(PodState::Pending(_))));
     assert_eq!(state("", "schedulerName: muster, schedulingGates: [{name: g}]", ""), None);
     assert_eq!(state(deleted, "schedulerName: muster", ""), None);
-    assert_eq!(state(deleted, "nodeName: n1", ""), Some(PodState::Leaving("n1".into())));
+    let since = muster_engine::Time(1_893_455_970_000);
+    assert_eq!(
+        state(&format!("{deleted}, deletionGracePeriodSeconds: 30"), "nodeName: n1", ""),
+        Some(PodState::Leaving("n1".into(), since))
+    );
     assert_eq!(state("", "nodeName: n1", "phase: Succeeded"), None);
 }

@@ -1,9 +1,11 @@
 //! Typed reasons in plain words.
 
+mod prospect;
 mod room;
 
 use muster_engine::{Blocker, Failure, Misfit, Name, QueueFault, Reason, Rejection, Time, Total};
 
+pub use self::prospect::without_prospect;
 use crate::obstacle::{Bound, Closure, Obstacle};
 use crate::{amounts, meta};
 
@@ -102,6 +104,31 @@ impl Explanation {
             Reason::Unfit(rejections) => {
                 let sentences: Vec<String> = rejections.iter().map(|each| sentence(&rejection(each))).collect();
                 (rejections.first().map_or(NO_FLAVOR, |closest| category(&closest.misfit)), sentences.join(". "))
+            }
+            Reason::Reserved { holders: 0, preemptors, .. } => (
+                WAITING,
+                format!(
+                    "It would fit, but the room is kept for {} that others were evicted for",
+                    counted(*preemptors, "workload")
+                ),
+            ),
+            Reason::Reserved { holders, due, .. } => {
+                let way_in = due.map(|due| format!(". Only work that is expected to end by {} may use it", clock(due)));
+                let holders = counted(*holders, "workload");
+                (
+                    WAITING,
+                    format!(
+                        "It would fit, but the room is held for {holders} at the head of a queue{}",
+                        way_in.unwrap_or_default()
+                    ),
+                )
+            }
+            Reason::Preempting { victims } => {
+                let evicted =
+                    (*victims > 0).then(|| format!(". {} had to make way for it", counted(*victims, "workload")));
+                let message =
+                    "Its quota and nodes are kept for it, and it starts once the pods that are leaving them have gone";
+                ("WaitingForPreemptedWorkloads", format!("{message}{}", evicted.unwrap_or_default()))
             }
             Reason::BackingOff { until, failure: cause } => {
                 (WAITING, format!("{}. It is tried again at {}", failure(cause), clock(*until)))

@@ -12,6 +12,7 @@ use crate::crd::{self, Rule};
 use crate::kueue::{ResourceList, TopologyAssignment};
 
 const CLUSTER_IS_FIXED: Rule = Rule("self == oldSelf", "is immutable once set");
+const EVICTION_KEYS: &[&str] = &["reason", "underlyingCause"];
 
 /// What a workload was given, or why it waits.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -51,7 +52,7 @@ pub struct WorkloadStatus {
     pub nominated_cluster_names: Vec<String>,
     /// The worker cluster that runs it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 256), transform = crd::rules([CLUSTER_IS_FIXED]))]
+    #[schemars(length(max = 256), transform = crd::rule(CLUSTER_IS_FIXED))]
     pub cluster_name: Option<String>,
     /// Its nodes that have failed and are not replaced yet.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -219,7 +220,7 @@ pub struct PodSetRequest {
 pub struct SchedulingStats {
     /// Its evictions, by reason and cause.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 256), transform = crd::keyed_by(&["reason", "underlyingCause"]))]
+    #[schemars(length(max = 256), transform = crd::keyed_by(EVICTION_KEYS))]
     pub evictions: Vec<WorkloadSchedulingStatsEviction>,
 }
 

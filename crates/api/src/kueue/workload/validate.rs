@@ -11,6 +11,7 @@ use crate::kueue::job::is_elastic;
 use crate::kueue::topology_request::Source;
 use crate::kueue::{admission_gates, keys};
 use crate::quantity::Quantity;
+use crate::timing::JobTiming;
 use crate::validation::{Faults, FieldError, Validate, syntax};
 
 impl Validate for Workload {
@@ -36,7 +37,7 @@ impl Validate for Workload {
             }
             faults.nest("status", unknown_pod_sets(status, pod_sets));
         }
-        faults.into_vec()
+        [faults.into_vec(), JobTiming::of(&self.metadata).faults].concat()
     }
 
     fn forbidden_changes(&self, old: &Self) -> Vec<FieldError> {

@@ -40,10 +40,17 @@ impl Counted {
     }
 }
 
+/// What the counted pods do to a newcomer.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Pull {
+    Repel,
+    Attract,
+}
+
 struct Compiler<'a> {
     cluster: &'a mut Cluster,
     kinds: &'a [(&'a Arc<Shape>, &'a Sieve)],
-    known: FxHashMap<(Counted, Option<Name>), usize>,
+    known: FxHashMap<(Counted, Option<Name>, Pull), usize>,
     /// By what is spread, the keys that a node needs, and the nodes that count.
     spreads: FxHashMap<(PeerTerm, Vec<Name>, Sieve), usize>,
     peers: Peers,
@@ -53,25 +60,28 @@ impl Compiler<'_> {
     fn rules_for(&mut self, pod: &PodShape, sieve: &Sieve, which: Rules) -> Vec<Rule> {
         let mut rules = Vec::new();
         for term in &pod.peers.anti_affinity {
-            let counter = self.shared(Counted::MatchingAll(vec![term.pods.clone()]), Some(&term.key));
+            let counter = self.shared(Counted::MatchingAll(vec![term.pods.clone()]), Some(&term.key), Pull::Repel);
             rules.push(Rule::Apart(counter, Exclusion::PodAntiAffinity));
         }
         let of_the_gang = self.kinds.iter().flat_map(|(shape, _)| &shape.pod.peers.anti_affinity);
         let of_the_gang = of_the_gang.filter(|term| term.pods.matches(&pod.identity));
         let against: Vec<PeerTerm> = self.cluster.terms_against(&pod.identity).chain(of_the_gang).cloned().collect();
         for term in against {
-            let counter = self.shared(Counted::Holding(term.clone()), Some(&term.key));
+            let counter = self.shared(Counted::Holding(term.clone()), Some(&term.key), Pull::Repel);
             rules.push(Rule::Apart(counter, Exclusion::OthersAntiAffinity));
         }
         for volume in &pod.peers.sole_volumes {
-            rules.push(Rule::Apart(self.shared(Counted::Using(volume.clone()), None), Exclusion::VolumeInUse));
+            rules.push(Rule::Apart(
+                self.shared(Counted::Using(volume.clone()), None, Pull::Repel),
+                Exclusion::VolumeInUse,
+            ));
         }
         if which == Rules::All {
             let terms = &pod.peers.affinity;
             if !terms.is_empty() {
                 let counted = Counted::MatchingAll(terms.iter().map(|term| term.pods.clone()).collect());
                 rules.push(Rule::Together(
-                    terms.iter().map(|term| self.shared(counted.clone(), Some(&term.key))).collect(),
+                    terms.iter().map(|term| self.shared(counted.clone(), Some(&term.key), Pull::Attract)).collect(),
                 ));
             }
             rules.extend(pod.peers.spread.iter().map(|spread| Rule::Even {
@@ -85,14 +95,17 @@ impl Compiler<'_> {
         rules
     }
 
-    fn shared(&mut self, counted: Counted, key: Option<&Name>) -> usize {
-        let name = (counted, key.cloned());
+    fn shared(&mut self, counted: Counted, key: Option<&Name>, pull: Pull) -> usize {
+        let name = (counted, key.cloned(), pull);
         if let Some(counter) = self.known.get(&name) {
             return *counter;
         }
         let index = self.blank(&name.0, key, None);
         for claim in name.0.existing(self.cluster) {
-            self.peers.counters[index].change(self.cluster.claim(claim).node, 1);
+            let claim = self.cluster.claim(claim);
+            if pull == Pull::Repel || claim.holder != Holder::Ghost {
+                self.peers.counters[index].change(claim.node, 1);
+            }
         }
         self.known.insert(name, index);
         index
@@ -115,7 +128,7 @@ impl Compiler<'_> {
         counter.histogram.insert(0, counter.counts.len() as u32);
         for claim in counted.existing(self.cluster) {
             let claim = self.cluster.claim(claim);
-            if claim.holder != Holder::Leaver {
+            if !matches!(claim.holder, Holder::Leaver | Holder::Ghost) {
                 counter.change(claim.node, 1);
             }
         }

@@ -1,6 +1,7 @@
 //! Builders that default everything a test does not name.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use muster_engine::*;
 
@@ -19,6 +20,10 @@ fn labelled(labels: &Labels, key: &str, value: &str) -> Labels {
 fn with_amount(resources: &Resources, resource: &str, amount: Amount) -> Resources {
     let others = resources.iter().map(|(name, amount)| (&**name, amount)).filter(|(name, _)| *name != resource);
     others.chain([(resource, amount)]).collect()
+}
+
+pub const fn minutes(minutes: u64) -> Duration {
+    Duration::from_secs(60 * minutes)
 }
 
 pub fn taint(key: &str, effect: Effect) -> Taint {
@@ -193,6 +198,10 @@ impl Pods {
     pub fn priority(self, priority: i32) -> Gang {
         Gang::from(self).priority(priority)
     }
+
+    pub fn lasting(self, span: Duration) -> Gang {
+        Gang::from(self).lasting(span)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -201,7 +210,14 @@ pub struct Gang(pub GangSpec);
 /// A gang in the queue `main`, or a group to nest in one.
 pub fn group<M: Into<Member>>(members: impl IntoIterator<Item = M>) -> Gang {
     let root = Group { members: members.into_iter().map(Into::into).collect(), ..Group::default() };
-    Gang(GangSpec { queue: Some("main".into()), priority: 0, queued_at: Time(0), mode: Mode::Nodes, root })
+    Gang(GangSpec {
+        queue: Some("main".into()),
+        priority: 0,
+        queued_at: Time(0),
+        mode: Mode::Nodes,
+        root,
+        terms: Terms::default(),
+    })
 }
 
 impl Gang {
@@ -220,6 +236,19 @@ impl Gang {
 
     pub fn priority(self, priority: i32) -> Self {
         Self(GangSpec { priority, ..self.0 })
+    }
+
+    pub fn terms(mut self, edit: impl FnOnce(&mut Terms)) -> Self {
+        edit(&mut self.0.terms);
+        self
+    }
+
+    pub fn lasting(self, span: Duration) -> Self {
+        self.terms(|terms| terms.runtime = Runtime::Expected(span))
+    }
+
+    pub fn lane(self, lane: &str) -> Self {
+        self.terms(|terms| terms.lane = lane.into())
     }
 
     pub fn on_quota_alone(self) -> Self {
@@ -324,7 +353,26 @@ impl Account {
         Self(QueueSpec { flavor_order: FlavorOrder::LeastBorrowing, ..self.0 })
     }
 
+    /// Higher priority evicts lower in the queue itself.
+    pub fn preempting(mut self) -> Self {
+        self.0.rights.within = Targets::Lower;
+        self
+    }
+
+    pub fn reclaiming(mut self) -> Self {
+        self.0.rights.reclaim = Targets::Anybody;
+        self
+    }
+
+    pub fn weighing(self, weight: u64) -> Self {
+        Self(QueueSpec { weight: Weight(weight * Weight::ONE.0), ..self.0 })
+    }
+
+    pub fn by_usage(self) -> Self {
+        Self(QueueSpec { line_order: LineOrder::Usage, ..self.0 })
+    }
+
     pub fn into_cohort(self) -> CohortSpec {
-        CohortSpec { parent: self.0.cohort, quotas: self.0.quotas }
+        CohortSpec { parent: self.0.cohort, quotas: self.0.quotas, weight: self.0.weight }
     }
 }

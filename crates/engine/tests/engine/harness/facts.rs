@@ -1,11 +1,13 @@
 //! What the caller knows: every input that it gave and every decision that it got.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use muster_engine::*;
 
 #[derive(Clone, Default)]
 pub struct Facts {
+    pub policy: Policy,
+    pub now: Time,
     pub nodes: BTreeMap<Name, NodeSpec>,
     pub topologies: BTreeMap<Name, TopologySpec>,
     pub flavors: BTreeMap<Name, FlavorSpec>,
@@ -15,6 +17,12 @@ pub struct Facts {
     pub pods: BTreeMap<PodId, PodSpec>,
     /// Binds that were decided and are not answered yet.
     pub binding: BTreeMap<PodId, Name>,
+    pub budgets: BTreeMap<Name, DisruptionBudget>,
+    pub lanes: BTreeMap<Name, Weight>,
+    pub consumed: BTreeMap<Name, Consumption>,
+    pub leaving_since: BTreeMap<PodId, Time>,
+    /// Pods that were evicted from a gang that goes on, and are yet to be deleted.
+    pub shed: BTreeSet<PodId>,
 }
 
 #[derive(Clone)]
@@ -28,6 +36,15 @@ pub struct GangFacts {
     pub short_since: Option<Time>,
     /// By pod set, the most that any of its pods has asked for.
     pub largest: BTreeMap<Name, Resources>,
+    pub stopping_since: Option<Time>,
+    /// These three are as the engine had them recorded.
+    pub plan: Option<Admission>,
+    pub head_since: Option<Time>,
+    pub evicted_by: Option<GangId>,
+    /// Since when the judge has seen it at the head of its queue.
+    pub seen_at_head: Option<Time>,
+    /// Whether it was resting after a release when the engine was last replaced.
+    pub was_resting: bool,
 }
 
 /// A group's pod sets, in the order written.
@@ -50,8 +67,28 @@ pub fn edit_pod_sets(group: &mut Group, edit: &mut impl FnMut(&mut PodSet)) {
 
 impl GangFacts {
     fn new(spec: GangSpec) -> Self {
-        let (sizes, largest) = Default::default();
-        Self { spec, admission: None, sizes, stopping: false, told: None, short_since: None, largest }
+        let (sizes, largest, admission, told, short_since, stopping_since) = Default::default();
+        let (plan, head_since, evicted_by, seen_at_head, was_resting) = Default::default();
+        Self {
+            spec,
+            admission,
+            sizes,
+            stopping: false,
+            told,
+            short_since,
+            largest,
+            stopping_since,
+            plan,
+            head_since,
+            evicted_by,
+            seen_at_head,
+            was_resting,
+        }
+    }
+
+    fn stop(&mut self, now: Time) {
+        self.stopping = self.admission.is_some();
+        self.stopping_since = self.stopping_since.or(self.stopping.then_some(now));
     }
 
     pub fn grant(&self, pod_set: &str) -> Option<&Grant> {
@@ -66,7 +103,8 @@ impl GangFacts {
         self.admission.is_some() && !self.stopping
     }
 
-    fn hold(&mut self, admission: &Admission) {
+    pub fn hold(&mut self, admission: &Admission) {
+        (self.plan, self.head_since, self.seen_at_head) = (None, None, None);
         self.sizes = admission.pod_sets.iter().map(|grant| (grant.name.clone(), grant.count)).collect();
         self.admission = Some(admission.clone());
         self.give_back_unused();
@@ -88,7 +126,11 @@ fn put<K: Ord + Clone, V: Clone>(map: &mut BTreeMap<K, V>, key: &K, value: Optio
 
 impl Facts {
     pub fn note_input(&mut self, input: &Input) {
+        let now = self.now;
         match input {
+            Input::Budget(name, budget) => put(&mut self.budgets, name, budget.as_ref()),
+            Input::Lane(name, weight) => put(&mut self.lanes, name, weight.as_ref()),
+            Input::Recall(_) => {}
             Input::Node(name, spec) => put(&mut self.nodes, name, spec.as_ref()),
             Input::Topology(name, spec) => put(&mut self.topologies, name, spec.as_ref()),
             Input::Flavor(name, spec) => put(&mut self.flavors, name, spec.as_ref()),
@@ -97,6 +139,9 @@ impl Facts {
             Input::Gang(id, None) => put(&mut self.gangs, id, None),
             Input::Gang(id, Some(spec)) => {
                 let gang = self.gangs.entry(*id).or_insert_with(|| GangFacts::new(spec.clone()));
+                if gang.spec.queue != spec.queue {
+                    (gang.head_since, gang.seen_at_head) = (None, None);
+                }
                 gang.spec = spec.clone();
                 gang.give_back_unused();
             }
@@ -105,9 +150,9 @@ impl Facts {
                 (gang.stopping, gang.told, gang.short_since) = (false, None, None);
                 gang.hold(admission);
             }),
-            Input::Stop(id) => self.edit(*id, |gang| gang.stopping = gang.admission.is_some()),
+            Input::Stop(id) => self.edit(*id, |gang| gang.stop(now)),
             Input::Requeue(id) => self.edit(*id, |gang| {
-                (gang.admission, gang.stopping, gang.short_since) = (None, false, None);
+                (gang.admission, gang.stopping, gang.short_since, gang.stopping_since) = (None, false, None, None);
                 gang.sizes.clear();
             }),
             Input::BindRefused(id) => put(&mut self.binding, id, None),
@@ -116,6 +161,13 @@ impl Facts {
 
     fn note_pod(&mut self, id: PodId, spec: Option<&PodSpec>) {
         put(&mut self.pods, &id, spec);
+        match spec.map(|pod| &pod.phase) {
+            Some(PodPhase::Leaving(_)) => _ = self.leaving_since.entry(id).or_insert(self.now),
+            _ => _ = self.leaving_since.remove(&id),
+        }
+        if spec.is_none() || self.leaving_since.contains_key(&id) {
+            self.shed.remove(&id);
+        }
         if spec.is_none_or(|pod| pod.phase != PodPhase::Pending) {
             self.binding.remove(&id);
         }
@@ -128,13 +180,34 @@ impl Facts {
     }
 
     pub fn note_decision(&mut self, decision: &Decision) {
+        let now = self.now;
         match decision {
             Decision::Admit(id, admission) | Decision::Amend(id, admission) => {
-                self.edit(*id, |gang| gang.hold(admission));
+                self.edit(*id, |gang| {
+                    gang.evicted_by = None;
+                    gang.hold(admission);
+                });
             }
             Decision::Bind(pod, node) => put(&mut self.binding, pod, Some(node)),
-            Decision::Wait(id, reason) => self.edit(*id, |gang| gang.told = Some(reason.clone())),
-            Decision::Release(id, _) => self.edit(*id, |gang| gang.stopping = true),
+            Decision::Wait(id, reason) => self.edit(*id, |gang| {
+                gang.plan.take_if(|_| !matches!(reason, Reason::Preempting { .. }));
+                gang.told = Some(reason.clone());
+            }),
+            Decision::Release(id, _) => self.edit(*id, |gang| gang.stop(now)),
+            Decision::Preempt(id, Preemption { plan, victims }) => {
+                self.edit(*id, |gang| gang.plan = Some(plan.clone()));
+                for Victim { gang, loss, .. } in victims {
+                    match loss {
+                        Loss::Pods(pods) => self.shed.extend(pods),
+                        Loss::Run | Loss::Plan => self.edit(*gang, |gang| {
+                            gang.stop(now);
+                            (gang.evicted_by, gang.plan) = (Some(*id), None);
+                        }),
+                    }
+                }
+            }
+            Decision::Head(id, since) => self.edit(*id, |gang| gang.head_since = Some(*since)),
+            Decision::Sample(_) => {}
         }
     }
 
@@ -164,7 +237,20 @@ impl Facts {
             let restore = gang.admission.clone().map(|admission| Input::Restore(*id, admission));
             [Some(Input::Gang(*id, Some(gang.spec.clone()))), restore, gang.stopping.then_some(Input::Stop(*id))]
         });
+        let of_gangs = self.gangs.iter().flat_map(|(id, gang)| {
+            [
+                gang.plan.clone().map(|plan| Memory::Plan(*id, plan)),
+                gang.head_since.map(|since| Memory::Head(*id, since)),
+                gang.evicted_by.map(|by| Memory::Evicted(*id, by)),
+                gang.stopping_since.map(|since| Memory::Stopping(*id, since)),
+            ]
+        });
+        let of_pods = self.leaving_since.iter().map(|(id, since)| Memory::Leaving(*id, *since));
+        let of_lanes = self.consumed.iter().map(|(lane, past)| Memory::Consumed(lane.clone(), past.clone()));
         let lists = [
+            all(&self.budgets, Input::Budget),
+            all(&self.lanes, Input::Lane),
+            of_lanes.map(Input::Recall).collect(),
             all(&self.topologies, Input::Topology),
             all(&self.nodes, Input::Node),
             all(&self.flavors, Input::Flavor),
@@ -172,6 +258,7 @@ impl Facts {
             all(&self.queues, Input::Queue),
             gangs.flatten().collect(),
             all(&self.pods, Input::Pod),
+            of_gangs.flatten().chain(of_pods).map(Input::Recall).collect(),
         ];
         lists.concat()
     }

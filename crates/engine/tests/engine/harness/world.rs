@@ -7,14 +7,26 @@ use std::time::Duration;
 
 use muster_engine::*;
 
-use super::{Account, Facts, Gang, GangFacts, Node, Pods, UNLIMITED, edit_pod_sets, pod_sets, quota, racks};
+use super::{Account, Facts, Gang, GangFacts, Node, Pods, UNLIMITED, edit_pod_sets, minutes, pod_sets, quota, racks};
 use crate::judge::{Cycle, judge};
 
 pub const GRACE: Duration = Duration::from_secs(120);
 
 pub fn policy() -> Policy {
     let accelerators = ["nvidia.com/gpu", "google.com/tpu", "huawei.com/Ascend*"];
-    Policy { repair_grace: GRACE, accelerators: accelerators.map(Name::from).to_vec() }
+    Policy {
+        repair_grace: GRACE,
+        reserve_after: minutes(30),
+        restart_cost: minutes(5),
+        victim_deadline: minutes(2),
+        max_held_share: 0.5,
+        accelerators: accelerators.map(Name::from).to_vec(),
+        ..Policy::default()
+    }
+}
+
+pub fn fair_sharing() -> Policy {
+    Policy { fair_sharing: vec![FairRule::AtMostFinalShare, FairRule::BelowInitialShare], ..policy() }
 }
 
 /// How a gang's controller behaves.
@@ -24,6 +36,8 @@ pub struct Habits {
     pub idle: bool,
     /// What is added to each pod's request, as by an injected sidecar.
     pub sidecar: Resources,
+    /// Its pods stay once they are being deleted.
+    pub stuck: bool,
     /// The ranks that have succeeded.
     pub done: BTreeSet<(Name, u32)>,
 }
@@ -44,14 +58,15 @@ pub struct World {
     names: BTreeMap<String, GangId>,
     pods_made: u64,
     batching: bool,
+    restarted: bool,
 }
 
 /// The running of a world, one piece at a time.
 impl World {
-    pub fn empty() -> Self {
+    pub fn empty(policy: Policy) -> Self {
         Self {
-            engine: Engine::new(policy()),
-            facts: Facts::default(),
+            engine: Engine::new(policy.clone()),
+            facts: Facts { policy, ..Facts::default() },
             now: Time(0),
             log: Vec::new(),
             habits: BTreeMap::new(),
@@ -61,6 +76,7 @@ impl World {
             names: BTreeMap::new(),
             pods_made: 0,
             batching: false,
+            restarted: false,
         }
     }
 
@@ -76,6 +92,7 @@ impl World {
             self.pods_made = self.pods_made.max(id.0);
         }
         self.trace(&input);
+        self.facts.now = self.now;
         self.facts.note_input(&input);
         self.engine.apply(input, self.now);
     }
@@ -83,7 +100,14 @@ impl World {
     /// Runs one cycle without judging it.
     pub fn cycle(&mut self) -> Cycle {
         let decisions = self.engine.decide(self.now);
+        self.engine.forecast();
         self.trace(&decisions);
+        self.facts.now = self.now;
+        for decision in &decisions {
+            if let Decision::Sample(lane) = decision {
+                self.facts.consumed.extend(self.engine.consumption(lane).map(|past| (lane.clone(), past)));
+            }
+        }
         self.log.extend(decisions.iter().cloned());
         let gangs = || self.facts.gangs.keys().copied();
         Cycle {
@@ -91,7 +115,9 @@ impl World {
             decisions,
             slots: gangs().map(|id| (id, self.engine.slots(id))).collect(),
             reasons: gangs().filter_map(|id| Some((id, self.engine.reason(id)?))).collect(),
+            reservations: self.engine.reservations(),
             next_wake: self.engine.next_wake(),
+            is_after_a_restart: std::mem::take(&mut self.restarted),
         }
     }
 
@@ -129,7 +155,8 @@ impl World {
     fn advance(&self, id: PodId, pod: &PodSpec) -> Option<Input> {
         let becomes = |phase| Input::Pod(id, Some(PodSpec { phase, ..pod.clone() }));
         let runs = |member: &Membership| self.facts.gangs.get(&member.gang).is_some_and(GangFacts::is_running);
-        let unwanted = !pod.member.iter().all(runs);
+        let unwanted = !pod.member.iter().all(runs) || self.facts.shed.contains(&id);
+        let is_stuck = |member: &Membership| self.habits.get(&member.gang).is_some_and(|habits| habits.stuck);
         match (&pod.phase, self.facts.binding.get(&id)) {
             (PodPhase::Pending, Some(node)) if self.refusing.contains(node) => Some(Input::BindRefused(id)),
             (PodPhase::Pending, Some(node)) => Some(becomes(PodPhase::Bound(node.clone()))),
@@ -137,7 +164,9 @@ impl World {
             (PodPhase::Bound(node), _) => {
                 (unwanted || !self.facts.nodes.contains_key(node)).then(|| becomes(PodPhase::Leaving(node.clone())))
             }
-            (PodPhase::Leaving(_), _) => (!self.slow_exits).then_some(Input::Pod(id, None)),
+            (PodPhase::Leaving(_), _) => {
+                (!self.slow_exits && !pod.member.iter().any(is_stuck)).then_some(Input::Pod(id, None))
+            }
         }
     }
 
@@ -175,9 +204,18 @@ impl World {
 
     /// Replaces the engine with one that knows only the facts. Binds in flight are lost.
     pub fn replace_engine(&mut self) {
-        self.engine = Engine::new(policy());
+        // Shed pods are deleted before their gang's new size is recorded.
+        for id in self.facts.shed.clone() {
+            let pod = self.facts.pods[&id].clone();
+            let leaving = self.facts.node_of(id).map(|node| PodSpec { phase: PodPhase::Leaving(node.clone()), ..pod });
+            self.feed(Input::Pod(id, leaving));
+        }
+        self.restarted = true;
+        self.engine = Engine::new(self.facts.policy.clone());
         self.facts.binding.clear();
-        self.facts.gangs.values_mut().for_each(|gang| gang.told = None);
+        for gang in self.facts.gangs.values_mut() {
+            gang.was_resting = matches!(gang.told.take(), Some(Reason::BackingOff { .. }));
+        }
         self.facts.inputs().into_iter().for_each(|input| self.feed(input));
     }
 
@@ -190,7 +228,11 @@ impl World {
 impl World {
     /// These nodes, a `default` flavor with the topology `racks`, and an unlimited queue `main`.
     pub fn new(names: &str, node: Node) -> Self {
-        let mut world = Self::empty();
+        Self::with(policy(), names, node)
+    }
+
+    pub fn with(policy: Policy, names: &str, node: Node) -> Self {
+        let mut world = Self::empty(policy);
         world.apply(Input::Topology("racks".into(), Some(racks())));
         world.flavor("default", FlavorSpec { topology: Some("racks".into()), ..FlavorSpec::default() });
         world.queue("main", quota(UNLIMITED));
@@ -372,6 +414,40 @@ impl World {
     #[track_caller]
     pub fn excluded(&self, name: &str) -> Vec<(Exclusion, u32)> {
         self.shortfall(name).excluded
+    }
+
+    fn name(&self, id: GangId) -> &str {
+        self.names.iter().find(|(_, known)| **known == id).map_or("", |(name, _)| name)
+    }
+
+    /// Every victim so far, in order.
+    pub fn victims(&self) -> Vec<&Victim> {
+        let preemptions = self.log.iter().filter_map(|decision| match decision {
+            Decision::Preempt(_, preemption) => Some(preemption),
+            _ => None,
+        });
+        preemptions.flat_map(|preemption| &preemption.victims).collect()
+    }
+
+    /// Their names.
+    pub fn evicted(&self) -> String {
+        self.victims().iter().map(|victim| self.name(victim.gang)).collect::<Vec<_>>().join(" ")
+    }
+
+    /// The gangs that have a hold, each with its nodes.
+    pub fn holds(&self) -> String {
+        let holds =
+            self.engine.reservations().into_iter().filter(|each| each.purpose != Purpose::Preemption).map(|each| {
+                let nodes: Vec<&str> =
+                    each.plan.pod_sets.iter().flat_map(|grant| &grant.nodes).map(|node| &**node).collect();
+                format!("{}: {}", self.name(each.gang), nodes.join(" "))
+            });
+        holds.collect::<Vec<_>>().join(", ")
+    }
+
+    /// When a gang is expected to start, in minutes since the world began.
+    pub fn estimate(&self, name: &str) -> Option<u64> {
+        self.engine.prospect(self.id(name)).start.map(|start| start.0 / 60_000)
     }
 
     /// Why a gang was released, each time.

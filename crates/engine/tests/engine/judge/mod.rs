@@ -1,6 +1,9 @@
 //! Recomputes the engine's promises from scratch. It shares the model's types with the engine, and no logic.
 
+mod evictions;
 mod filters;
+mod future;
+mod holds;
 mod quota;
 mod reasons;
 mod search;
@@ -21,7 +24,10 @@ pub struct Cycle {
     pub decisions: Vec<Decision>,
     pub slots: BTreeMap<GangId, Vec<SlotView>>,
     pub reasons: BTreeMap<GangId, Reason>,
+    pub reservations: Vec<ReservationView>,
     pub next_wake: Option<Time>,
+    /// Whether the engine is new, and knows only what the last one had recorded.
+    pub is_after_a_restart: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +35,10 @@ pub enum Promise {
     StartedMeansPlaced,
     AllOrNothing,
     NothingOverdrawn,
+    NoWastedEviction,
+    NobodyStarves,
     EveryWaitHasAReason,
+    KillingLosesNothing,
 }
 
 /// The promise that was broken, and how.
@@ -48,6 +57,9 @@ use ensure;
 
 /// Judges a cycle, and adds its decisions to the facts.
 pub fn judge(facts: &mut Facts, cycle: &Cycle) -> Verdict {
+    if cycle.is_after_a_restart {
+        evictions::check_restart(facts, cycle)?;
+    }
     for decision in &cycle.decisions {
         match decision {
             Decision::Admit(id, admission) => {
@@ -62,12 +74,16 @@ pub fn judge(facts: &mut Facts, cycle: &Cycle) -> Verdict {
             Decision::Release(id, _) => {
                 ensure!(facts.gangs[id].is_running(), AllOrNothing, "{id:?} is released, and does not run");
             }
-            Decision::Wait(..) => {}
+            Decision::Preempt(id, preemption) => evictions::check_rights(facts, cycle, *id, &preemption.victims)?,
+            Decision::Wait(..) | Decision::Head(..) | Decision::Sample(_) => {}
         }
         facts.note_decision(decision);
     }
     slots::check_room(facts, cycle)?;
     slots::check_wholeness(facts, cycle)?;
+    future::check_reservations(facts, cycle)?;
+    evictions::check_need(facts, cycle)?;
+    holds::check(facts, cycle)?;
     reasons::check(facts, cycle)
 }
 

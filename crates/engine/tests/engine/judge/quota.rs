@@ -33,6 +33,10 @@ impl<'a> Books<'a> {
         self.avail(Vertex::Queue(queue)).max(0)
     }
 
+    pub fn borrows(&self, queue: &'a Name) -> bool {
+        self.usage(Vertex::Queue(queue)) > self.subtree(Vertex::Queue(queue))
+    }
+
     pub fn maximum(&self, queue: &'a Name) -> Total {
         self.ceiling(Vertex::Queue(queue))
     }

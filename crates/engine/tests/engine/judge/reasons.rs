@@ -38,7 +38,7 @@ pub fn check(facts: &Facts, cycle: &Cycle) -> Verdict {
                 && cycle.next_wake.is_some_and(|wake| wake <= cycle.now + MINUTE)
         };
         ensure!(told || put_off(), EveryWaitHasAReason, "{id:?} was told {:?}, not {reason:?}", gang.told);
-        let wait = Wait { facts, cycle, scene: &scene, id: *id, gang, root: as_it_may_turn_out(gang) };
+        let wait = Wait::new(facts, cycle, &scene, *id);
         ensure!(wait.is_explained_by(reason), EveryWaitHasAReason, "it is not true of {id:?} that {reason:?}");
     }
     Ok(())
@@ -80,7 +80,7 @@ fn as_it_may_turn_out(gang: &GangFacts) -> Group {
 /// By pod set, its flavor in each resource group that it draws on.
 type Assignment<'a> = BTreeMap<&'a Name, Vec<(&'a ResourceGroup, &'a Name)>>;
 
-struct Wait<'a> {
+pub struct Wait<'a> {
     facts: &'a Facts,
     cycle: &'a Cycle,
     scene: &'a Scene<'a>,
@@ -89,7 +89,24 @@ struct Wait<'a> {
     root: Group,
 }
 
-impl Wait<'_> {
+impl<'a> Wait<'a> {
+    pub fn new(facts: &'a Facts, cycle: &'a Cycle, scene: &'a Scene<'a>, id: GangId) -> Self {
+        Self { facts, cycle, scene, id, gang: &facts.gangs[&id], root: as_it_may_turn_out(&facts.gangs[&id]) }
+    }
+
+    /// Whether the gang could start with a plan's sizes and flavors, on any nodes.
+    pub fn could_follow(&self, plan: &Admission) -> bool {
+        let sizes: Sizes = plan.pod_sets.iter().map(|grant| (grant.name.clone(), grant.count)).collect();
+        let agrees = |assignment: &&Assignment| {
+            let is_chosen = |set: &Name, flavor: &Name| assignment[set].iter().any(|(_, chosen)| *chosen == flavor);
+            plan.pod_sets.iter().all(|grant| grant.charges.iter().all(|charge| is_chosen(&grant.name, &charge.flavor)))
+        };
+        self.assignments()
+            .iter()
+            .filter(agrees)
+            .any(|each| self.can_afford(&sizes, each) && self.has_room(&sizes, each))
+    }
+
     fn queue(&self) -> Option<&QueueSpec> {
         self.facts.queues.get(self.gang.spec.queue.as_ref()?)
     }
@@ -98,7 +115,7 @@ impl Wait<'_> {
         pod_sets(&self.root).iter().map(|set| u64::from(set.count)).sum()
     }
 
-    fn is_small(&self) -> bool {
+    pub fn is_small(&self) -> bool {
         let (nodes, sets) = (self.facts.nodes.len(), pod_sets(&self.root).len() as u32);
         self.pods() <= PODS
             && nodes <= NODES
@@ -119,8 +136,15 @@ impl Wait<'_> {
             }
             Reason::Queue(claimed) => fault(self.facts, &self.gang.spec).as_ref() == Some(claimed),
             _ if fault(self.facts, &self.gang.spec).is_some() => false,
-            Reason::Behind { .. } => self.is_behind(),
-            _ if self.is_behind() => false,
+            Reason::Preempting { .. } => {
+                self.cycle.reservations.iter().any(|each| each.gang == self.id) && self.cycle.next_wake.is_some()
+            }
+            Reason::Behind { .. } => self.goes_by_usage() || self.is_behind(),
+            _ if !self.goes_by_usage() && self.is_behind() => false,
+            Reason::Reserved { .. } => {
+                self.cycle.reservations.iter().any(|each| each.gang != self.id)
+                    && !(self.is_small() && super::future::could_start_beside_all(self.facts, self.cycle, self.id))
+            }
             Reason::Uncovered { resource, .. } => {
                 pod_sets(&self.root).iter().any(|set| set.charge.get(resource) > 0)
                     && self.queue().is_some_and(|queue| !queue.groups.iter().any(|of| of.resources.contains(resource)))
@@ -134,14 +158,25 @@ impl Wait<'_> {
     }
 
     fn is_behind(&self) -> bool {
+        self.queue().is_some_and(|queue| queue.strategy == Strategy::Strict) && !self.is_first()
+    }
+
+    /// Whether the order of its queue depends on past usage, which the judge does not follow.
+    pub fn goes_by_usage(&self) -> bool {
+        self.facts.policy.usage.is_some() && self.queue().is_some_and(|queue| queue.line_order == LineOrder::Usage)
+    }
+
+    pub fn is_first(&self) -> bool {
         let turn = |id: GangId, gang: &GangFacts| (Reverse(gang.spec.priority), gang.spec.queued_at, id);
         let ahead = |(id, other): (&GangId, &GangFacts)| {
-            let aside = matches!(self.cycle.reasons.get(id), Some(Reason::BackingOff { .. } | Reason::TooLarge { .. }))
-                || pod_sets(&other.spec.root).iter().any(|set| set.shape.blocker.is_some());
+            let aside = matches!(
+                self.cycle.reasons.get(id),
+                Some(Reason::BackingOff { .. } | Reason::TooLarge { .. } | Reason::Preempting { .. })
+            ) || pod_sets(&other.spec.root).iter().any(|set| set.shape.blocker.is_some());
             let in_line = other.admission.is_none() && !aside && other.spec.queue == self.gang.spec.queue;
             in_line && turn(*id, other) < turn(self.id, self.gang)
         };
-        self.queue().is_some_and(|queue| queue.strategy == Strategy::Strict) && self.facts.gangs.iter().any(ahead)
+        !self.facts.gangs.iter().any(ahead)
     }
 
     fn is_true(&self, rejection: &Rejection) -> bool {
@@ -207,7 +242,7 @@ impl Wait<'_> {
             })
     }
 
-    fn could_start(&self) -> bool {
+    pub fn could_start(&self) -> bool {
         let assignments = self.assignments();
         self.smallest_sizes().iter().any(|sizes| {
             assignments.iter().any(|assignment| self.can_afford(sizes, assignment) && self.has_room(sizes, assignment))

@@ -36,7 +36,10 @@ fn pod(id: u64, pod_set: &str, rank: u32, phase: PodPhase) -> Input {
 fn restore(count: u32, per_pod: Amount, nodes: &[&str]) -> Input {
     let charges = vec![Charge { resource: GPU.into(), flavor: "unknown".into(), per_pod }];
     let grant = Grant { name: "main".into(), count, charges, nodes: nodes.iter().copied().map(Name::from).collect() };
-    Input::Restore(ODD, Admission { queue: Some("unknown".into()), pod_sets: vec![grant] })
+    Input::Restore(
+        ODD,
+        Admission { since: Time(0), tenure: Tenure::Ordinary, queue: Some("unknown".into()), pod_sets: vec![grant] },
+    )
 }
 
 #[test]
@@ -145,5 +148,5 @@ fn thousands_of_pod_sets_are_admitted() {
 fn minimums_within_minimums_take_bounded_work() {
     let set = |depth: u32| pods(1000).named(&depth.to_string()).elastic(0);
     let nested = (1..12).fold(group([set(0)]), |inner, depth| group([inner]).and(set(depth)).min_pods(500 * depth));
-    assert!(matches!(survives([gang(nested)])[..], [Decision::Wait(..)]));
+    assert!(matches!(survives([gang(nested)])[..], [Decision::Head(..), Decision::Wait(..)]));
 }

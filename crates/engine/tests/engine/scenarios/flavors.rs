@@ -6,7 +6,7 @@ use crate::harness::*;
 
 /// Flavors `spot` and `reserved`, of nodes `s0` and `r0`.
 fn two_pools(queue: Account) -> World {
-    let mut world = World::empty();
+    let mut world = World::empty(policy());
     for (flavor, node) in [("spot", "s0"), ("reserved", "r0")] {
         world.flavor(flavor, pool(flavor));
         world.nodes(node, gpus(8).label("pool", flavor));

@@ -2,8 +2,11 @@
 
 mod absurd;
 mod binds;
+mod evictions;
+mod fairness;
 mod filters;
 mod flavors;
+mod holds;
 mod packing;
 mod peers;
 mod queues;
@@ -13,3 +16,4 @@ mod restart;
 mod search;
 mod sizes;
 mod topology;
+mod victims;

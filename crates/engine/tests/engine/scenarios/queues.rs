@@ -145,7 +145,7 @@ fn a_held_queue_keeps_what_runs_and_admits_nothing() {
 
 #[test]
 fn a_job_starts_once_its_queue_flavor_and_topology_appear() {
-    let mut world = World::empty();
+    let mut world = World::empty(policy());
     world.nodes("a0", gpus(8));
     world.submit("early", pods(1).require(RACK));
     assert_eq!(world.reason("early"), Reason::Queue(QueueFault::Missing));

@@ -3,14 +3,16 @@
 //! For each flavor and resource, an account's `subtree` is its own quota plus what its children lend it, and `kept` is
 //! the part of that which it does not lend. A cohort's `usage` is what its children use beyond what they keep.
 
-use std::collections::BTreeSet;
+mod books;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
+pub use self::books::{Books, Share, Shift};
 use crate::cluster::ResourceId;
 use crate::store::{Dense, Interner, id};
-use crate::{Amount, Name, Total};
+use crate::{Amount, Name, Total, Weight};
 
 id!(FlavorId);
 id!(
@@ -20,6 +22,17 @@ id!(
 
 /// What quota is counted in.
 pub type Currency = (FlavorId, ResourceId);
+
+/// Amounts of quota, each currency once.
+pub type Bill = smallvec::SmallVec<[(Currency, Total); 3]>;
+
+/// Adds to a bill.
+pub fn add_to(bill: &mut Bill, currency: Currency, amount: Total) {
+    match bill.iter_mut().find(|(known, _)| *known == currency) {
+        Some((_, sum)) => *sum += amount,
+        None => bill.extend((amount != 0).then_some((currency, amount))),
+    }
+}
 
 /// Larger than any sum of requests, and small enough to be added up.
 const UNLIMITED: Total = 1 << 100;
@@ -60,13 +73,17 @@ impl Balance {
 #[derive(Default)]
 struct Account {
     parent: Option<AccountId>,
+    weight: Weight,
     limits: FxHashMap<Currency, Limits>,
     /// What gangs are charged here. Only queues have any.
     charged: FxHashMap<Currency, Total>,
     /// The rest follows from the fields above. `root` is `None` on or below a cycle.
     root: Option<AccountId>,
     height: u32,
+    children: Vec<AccountId>,
     balances: FxHashMap<Currency, Balance>,
+    /// The most that its children could draw on, summed over flavors.
+    lendable: BTreeMap<ResourceId, Total>,
 }
 
 #[derive(Clone, Copy)]
@@ -91,6 +108,8 @@ pub struct Ledger {
     stale: bool,
     /// The roots and currencies in which quota was given back.
     freed: BTreeSet<(AccountId, Currency)>,
+    /// The roots in which some was taken.
+    drawn: BTreeSet<AccountId>,
 }
 
 impl Ledger {
@@ -105,10 +124,16 @@ impl Ledger {
         self.names.find(&kind.qualify(name))
     }
 
-    pub fn configure(&mut self, id: AccountId, parent: Option<&Name>, limits: FxHashMap<Currency, Limits>) {
+    pub fn configure(
+        &mut self,
+        id: AccountId,
+        parent: Option<&Name>,
+        weight: Weight,
+        limits: FxHashMap<Currency, Limits>,
+    ) {
         let parent = parent.map(|name| self.account(AccountKind::Cohort, name));
         let account = self.accounts.entry(id);
-        (account.parent, account.limits) = (parent, limits);
+        (account.parent, account.weight, account.limits) = (parent, weight, limits);
         self.stale = true;
     }
 
@@ -122,6 +147,7 @@ impl Ledger {
         for id in all {
             let account = self.accounts.entry(id);
             (account.root, account.height) = (None, 0);
+            account.children.clear();
             account.balances.clear();
         }
         for &id in &order {
@@ -131,7 +157,19 @@ impl Ledger {
         for &id in order.iter().rev() {
             self.close(id);
         }
+        for &id in &order {
+            self.accounts.entry(id).lendable = self.lendable(id);
+        }
         true
+    }
+
+    fn lendable(&self, id: AccountId) -> BTreeMap<ResourceId, Total> {
+        let mut lendable = BTreeMap::new();
+        let root = self.root(id).filter(|_| !self.children(id).is_empty()).and_then(|root| self.accounts.get(root));
+        for &currency in root.iter().flat_map(|root| root.balances.keys()) {
+            *lendable.entry(currency.1).or_default() += self.books().credit(id, currency).ceiling();
+        }
+        lendable
     }
 
     /// The accounts that a root can reach, parents first.
@@ -165,6 +203,7 @@ impl Ledger {
         let (height, balances) = (account.height, account.balances.clone());
         let parent = self.accounts.entry(parent);
         parent.height = parent.height.max(height + 1);
+        parent.children.push(id);
         for (currency, child) in balances {
             let balance = parent.balances.entry(currency).or_default();
             balance.subtree += child.subtree - child.kept;
@@ -181,8 +220,29 @@ impl Ledger {
         self.accounts.get(id)?.root
     }
 
+    pub fn children(&self, id: AccountId) -> &[AccountId] {
+        self.accounts.get(id).map_or(&[], |account| &account.children)
+    }
+
+    /// An account and those above it. There are none on or below a cycle.
+    pub fn lineage(&self, id: AccountId) -> impl Iterator<Item = AccountId> {
+        std::iter::successors(self.root(id).map(|_| id), |id| self.parent(*id))
+    }
+
+    /// The children of the lowest common ancestor that lead to each of two different queues.
+    pub fn fork(&self, ours: AccountId, theirs: AccountId) -> Option<(AccountId, AccountId)> {
+        self.lineage(ours).find_map(|our| {
+            let parent = self.parent(our)?;
+            Some((our, self.lineage(theirs).find(|their| self.parent(*their) == Some(parent))?))
+        })
+    }
+
     pub fn take_freed(&mut self) -> BTreeSet<(AccountId, Currency)> {
         std::mem::take(&mut self.freed)
+    }
+
+    pub fn take_drawn(&mut self) -> BTreeSet<AccountId> {
+        std::mem::take(&mut self.drawn)
     }
 
     /// Charges a queue, or refunds it if `amount` is negative.
@@ -191,6 +251,8 @@ impl Ledger {
         let Some(root) = self.root(queue).filter(|_| !self.stale) else { return };
         if amount < 0 {
             self.freed.insert((root, currency));
+        } else {
+            self.drawn.insert(root);
         }
         let (mut next, mut change) = (Some(queue), amount);
         while let Some(id) = next.filter(|_| change != 0) {
@@ -202,56 +264,27 @@ impl Ledger {
         }
     }
 
-    /// What a queue can draw on in one currency.
-    pub fn credit(&self, queue: AccountId, currency: Currency) -> Credit {
-        let start = self.root(queue).map(|_| queue);
-        let path = std::iter::successors(start, |id| self.parent(*id)).filter_map(|id| self.accounts.get(id));
-        Credit(
-            path.map(|account| (account.height, account.balances.get(&currency).copied().unwrap_or_default()))
-                .collect(),
-        )
-    }
-}
-
-/// The heights and balances on the way from a queue to its root.
-pub struct Credit(SmallVec<[(u32, Balance); 4]>);
-
-impl Credit {
-    /// What is free or can be borrowed now. Negative if quota was lowered below what is in use.
-    pub fn available(&self) -> Total {
-        self.downwards(
-            |root| root.subtree - root.usage,
-            |above, own| {
-                let lent_and_unused = own.subtree - own.kept - own.passed_up();
-                own.unused_kept() + own.borrowing_limit.map_or(above, |limit| above.min(lent_and_unused + limit))
-            },
-        )
+    fn balance(&self, id: AccountId, currency: Currency) -> Balance {
+        self.accounts.get(id).and_then(|account| account.balances.get(&currency)).copied().unwrap_or_default()
     }
 
-    /// What would be available if nothing ran.
-    pub fn ceiling(&self) -> Total {
-        self.downwards(
-            |root| root.subtree,
-            |above, own| {
-                own.borrowing_limit.map_or(own.kept + above, |limit| (own.kept + above).min(own.subtree + limit))
-            },
-        )
+    /// What an account owns, with what its children lend it.
+    pub fn nominal(&self, id: AccountId, currency: Currency) -> Total {
+        self.balance(id, currency).subtree
     }
 
-    fn downwards(&self, at_root: impl Fn(Balance) -> Total, below: impl Fn(Total, Balance) -> Total) -> Total {
-        let mut balances = self.0.iter().rev().map(|(_, balance)| *balance);
-        balances.next().map_or(0, |root| balances.fold(at_root(root), below))
-    }
-
-    /// The height of the lowest account whose own subtree has `amount` to spare: zero where nothing is borrowed.
-    pub fn borrowing_level(&self, amount: Total) -> u32 {
-        let mut remaining = amount;
-        for (height, balance) in &self.0 {
-            if balance.usage + remaining <= balance.subtree {
-                return *height;
-            }
-            remaining -= balance.unused_kept();
+    /// What a queue owns, and its part by weight of what the cohorts above it own themselves.
+    pub fn weighted_entitlement(&self, queue: AccountId, currency: Currency) -> Total {
+        let path: Vec<&Account> = self.lineage(queue).filter_map(|id| self.accounts.get(id)).collect();
+        let mut part = 0.0;
+        for pair in path.windows(2).rev() {
+            let (child, parent) = (pair[0], pair[1]);
+            let rivals = parent.children.iter().filter_map(|id| self.accounts.get(*id));
+            let weights: f64 =
+                rivals.filter(|each| each.balances.contains_key(&currency)).map(|each| each.weight.factor()).sum();
+            let pool = part + parent.limits.get(&currency).map_or(0, |limits| limits.nominal) as f64;
+            part = if weights > 0.0 { pool * child.weight.factor() / weights } else { 0.0 };
         }
-        self.0.last().map_or(0, |(height, _)| *height)
+        self.nominal(queue, currency) + part as Total
     }
 }

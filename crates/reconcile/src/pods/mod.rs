@@ -1,19 +1,22 @@
 //! Pods: every one on a node takes room, and each that waits for Muster belongs to a gang, if only a gang of one.
 
+mod alone;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::Pod;
-use muster_api::kueue::DEFAULT_POD_SET_NAME;
-use muster_engine::{Decision, GangId, Input, Membership, Name, PodId, PodPhase, PodSpec, Taint};
+use muster_engine::{Input, Membership, Memory, Name, PodId, PodPhase, PodSpec, Taint, Time};
 use muster_translate::pod::{self, PodFacts, PodState, Unscheduled};
-use muster_translate::wording::{self, Explanation};
+use muster_translate::wording;
 use rustc_hash::FxHashMap;
 
+use self::alone::Alone;
 use crate::jobs::Queueing;
+use crate::journal::{Note, Tone};
 use crate::object::version;
 use crate::outbox::{Errand, Urgency};
 use crate::store::within;
-use crate::{Action, Key, Kind, Outcome, Patch, Reconciler, Subject, Target};
+use crate::{Action, Key, Kind, Outcome, Patch, Reconciler, Target};
 
 /// A bind whose outcome stays unclear for this many tries counts as refused, so that it cannot hold room for ever.
 const UNCLEAR_TRIES: u32 = 10;
@@ -24,8 +27,7 @@ pub struct PodRecord {
     /// The version at which it was first seen, which orders the pods of one second.
     arrival: u64,
     pub facts: PodFacts,
-    /// Its gang of one, with the engine's reason if that waits.
-    alone: Option<(GangId, Option<String>)>,
+    alone: Option<Alone>,
     binding: Binding,
 }
 
@@ -49,6 +51,8 @@ pub struct Pods {
     keys: FxHashMap<PodId, Key>,
     /// By the UID of their Job.
     of_job: FxHashMap<String, BTreeSet<Key>>,
+    /// By the UID of their Job, the latest checkpoint that any has told of.
+    checkpoints: FxHashMap<String, Time>,
     made: u64,
 }
 
@@ -73,9 +77,24 @@ impl Pods {
         self.of_job.get(job).into_iter().flatten()
     }
 
+    pub fn checkpoint_of(&self, job: &str) -> Option<Time> {
+        self.checkpoints.get(job).copied()
+    }
+
+    /// Follows a change in one of a job's pods, and returns whether the job has a later checkpoint.
+    fn note_checkpoint(&mut self, job: &str, time: Option<Time>) -> bool {
+        let is_later = time > self.checkpoint_of(job);
+        if !self.of_job.contains_key(job) {
+            self.checkpoints.remove(job);
+        } else if let Some(time) = time.filter(|_| is_later) {
+            self.checkpoints.insert(job.to_owned(), time);
+        }
+        is_later
+    }
+
     /// Whether a job has a pod that is neither gone nor going.
     pub fn any_alive(&self, job: &str) -> bool {
-        self.keys_of(job).any(|key| !matches!(self.all[key].facts.state, PodState::Leaving(_)))
+        self.keys_of(job).any(|key| !matches!(self.all[key].facts.state, PodState::Leaving(..)))
     }
 
     fn remove(&mut self, key: &Key) -> Option<PodRecord> {
@@ -98,12 +117,20 @@ impl Pods {
 
 impl Reconciler {
     pub(crate) fn set_pod(&mut self, key: &Key, pod: Option<Pod>) {
-        let new = pod.and_then(|pod| {
-            Some((PodFacts::new(&pod)?, Name::from(pod.metadata.uid.as_ref()?), version(&pod.metadata)))
+        let new = pod.as_ref().and_then(|pod| {
+            Some((PodFacts::new(pod)?, Name::from(pod.metadata.uid.as_ref()?), version(&pod.metadata)))
         });
         let known = self.pods.all.get(key);
         if known.map(|known| (&known.facts, &known.uid)) == new.as_ref().map(|(facts, uid, _)| (facts, uid)) {
             return;
+        }
+        let fault = new.as_ref().and_then(|(facts, ..)| facts.fault.as_ref());
+        if let Some((fault, pod)) =
+            fault.zip(pod).filter(|_| known.and_then(|known| known.facts.fault.as_ref()) != fault)
+        {
+            let message = format!("This is left out of account: {fault}");
+            self.journal
+                .record(Note::new(Kind::Pod, &pod.metadata, Tone::Warning, "InvalidAnnotation", message), self.now);
         }
         let mut old = self.pods.remove(key);
         // A job that is being stopped is waiting for its last pod to go.
@@ -111,7 +138,8 @@ impl Reconciler {
         self.stale_workloads.extend(job.filter(|job| job.facts.suspended).map(|job| job.workload.clone()));
         if let Some(gone) = old.take_if(|old| new.as_ref().is_none_or(|(_, uid, _)| *uid != old.uid)) {
             self.tell(Input::Pod(gone.id, None));
-            gone.alone.into_iter().for_each(|(gang, _)| self.drop_gang(gang));
+            gone.alone.into_iter().for_each(|alone| self.drop_gang(alone.gang));
+            gone.facts.job.iter().for_each(|(_, job)| _ = self.pods.note_checkpoint(job, None));
         }
         let Some((facts, uid, version)) = new else { return };
         self.pods.made += u64::from(old.is_none());
@@ -126,7 +154,11 @@ impl Reconciler {
                 binding: Binding::None,
             },
         };
+        let (job, checkpoint) = (pod.facts.job.clone(), pod.facts.checkpoint);
         self.pods.insert(key, pod);
+        if let Some((name, _)) = job.filter(|(_, uid)| self.pods.note_checkpoint(uid, checkpoint)) {
+            self.stale_workloads.extend(self.jobs.get(&key.sibling(&name)).map(|job| job.workload.clone()));
+        }
         self.stale_pods.insert(key.clone());
     }
 
@@ -147,7 +179,9 @@ impl Reconciler {
                 membership: Membership { gang, pod_set: seats.pod_set.clone(), rank: facts.rank },
                 open: seats.open,
             }),
-            (None | Some(Queueing::Unqueued), PodState::Pending(pending)) if pending.unsupported.is_none() => {
+            (None | Some(Queueing::Unqueued), PodState::Pending(_) | PodState::Bound(_))
+                if facts.solo.as_ref().is_some_and(|solo| solo.unsupported.is_none()) =>
+            {
                 Role::Alone
             }
             _ => Role::Held,
@@ -159,26 +193,22 @@ impl Reconciler {
         let (id, shape, role) = (pod.id, pod.facts.shape(&self.store), self.role(key, &pod.facts));
         let (state, alone, sent) = (
             pod.facts.state.clone(),
-            pod.alone.as_ref().map(|(gang, _)| *gang),
+            pod.alone.as_ref().map(|alone| alone.gang),
             matches!(pod.binding, Binding::Sent { .. } | Binding::Done),
         );
-        let (member, open) = match (role, &state) {
-            (Role::Alone, PodState::Pending(pending)) => {
-                let gang = alone.unwrap_or_else(|| self.new_gang(Subject::Pod(key.clone())));
-                self.pods.all.get_mut(key)?.alone.get_or_insert((gang, None));
-                self.tell(Input::Gang(gang, Some(pending.gang(shape.clone()))));
-                (Some(Membership { gang, pod_set: DEFAULT_POD_SET_NAME.into(), rank: None }), true)
-            }
-            (Role::Member { membership, open }, _) => (Some(membership), open),
-            _ => (None, false),
+        let (member, open) = match role {
+            Role::Alone => (self.observe_alone(key, shape.clone()), true),
+            Role::Member { membership, open } => (Some(membership), open),
+            Role::Held => (None, false),
         };
+        let leaving = if let PodState::Leaving(_, since) = state { Some(Memory::Leaving(id, since)) } else { None };
         let disbanded = alone.filter(|gang| member.as_ref().is_none_or(|member| member.gang != *gang));
         let spec = match state {
             PodState::Pending(_) if open || sent => Some((PodPhase::Pending, member)),
             PodState::Pending(_) => None,
             PodState::Bound(node) => Some((PodPhase::Bound(node), member)),
             PodState::Nominated(node) => Some((PodPhase::Bound(node), None)),
-            PodState::Leaving(node) => Some((PodPhase::Leaving(node), None)),
+            PodState::Leaving(node, _) => Some((PodPhase::Leaving(node), None)),
         };
         let pod = self.pods.all.get_mut(key)?;
         pod.alone.take_if(|_| disbanded.is_some());
@@ -189,6 +219,7 @@ impl Reconciler {
             self.outbox.touch(Kind::Pod.at(key));
         }
         self.tell(Input::Pod(id, spec.map(|(phase, member)| PodSpec { shape, phase, member })));
+        leaving.into_iter().for_each(|memory| self.tell(Input::Recall(memory)));
         disbanded.into_iter().for_each(|gang| self.drop_gang(gang));
         Some(())
     }
@@ -226,19 +257,7 @@ impl Reconciler {
             self.engine.apply(Input::BindRefused(pod.id), self.now);
             self.stale_pods.insert(key.clone());
         }
-    }
-
-    /// A gang of one has no record to write and no job to stop.
-    pub(crate) fn decide_for_pod(&mut self, key: &Key, decision: Decision) {
-        let Some((gang, reason)) = self.pods.all.get_mut(key).and_then(|pod| pod.alone.as_mut()) else { return };
-        *reason = match &decision {
-            Decision::Wait(_, reason) => Some(Explanation::of_reason(reason, "").message),
-            _ => None,
-        };
-        if let Decision::Release(..) = decision {
-            self.engine.apply(Input::Requeue(*gang), self.now);
-        }
-        self.stale_pods.insert(key.clone());
+        self.spare_if_unbound(key);
     }
 
     /// Only a refusal shows that a pod is not on its node. After any other failure the same bind is tried again.
@@ -256,7 +275,8 @@ impl Reconciler {
 
     pub(crate) fn pod_errand(&self, key: &Key) -> Option<Errand> {
         let pod = self.pods.all.get(key)?;
-        let PodState::Pending(pending) = &pod.facts.state else { return None };
+        let PodState::Pending(pending) = &pod.facts.state else { return self.eviction_errand(pod) };
+        let unsupported = pod.facts.solo.as_ref().and_then(|solo| solo.unsupported);
         let job = pod.facts.job.as_ref().map(|(name, uid)| self.queueing(&key.sibling(name), uid));
         let (why, message) = match (&pod.binding, job) {
             (Binding::Due(node, _) | Binding::Sent { node, .. }, _) => {
@@ -264,10 +284,10 @@ impl Reconciler {
             }
             (Binding::Done, _) | (_, Some(Queueing::Unknown)) => return None,
             (_, Some(Queueing::Queued(job))) => (Unscheduled::Unschedulable, self.shortfall(job)?),
-            _ if pending.unsupported.is_some() => (Unscheduled::Unsupported, pending.unsupported?),
-            _ => (Unscheduled::Unschedulable, pod.alone.as_ref()?.1.as_deref()?),
+            _ if unsupported.is_some() => (Unscheduled::Unsupported, unsupported?),
+            _ => return self.waiting_errand(pod, pending),
         };
-        let patch = || Patch::Strategic(pod::unscheduled_patch(&pod.uid, why, message, self.now));
+        let patch = || Patch::Strategic(pod::unscheduled_patch(&pod.uid, why, message, None, self.now));
         let is_news = !pending.explanation.as_ref().is_some_and(|written| wording::same_gist(written, message));
         is_news.then(|| Errand::new(Urgency::Leisurely, Action::PatchStatus(patch())))
     }

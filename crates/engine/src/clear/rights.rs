@@ -1,0 +1,199 @@
+//! Whom a gang may evict, and in which order.
+
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashMap;
+
+use super::pool::{Candidate, Stake};
+use super::{Clearing, Eviction};
+use crate::place::Placement;
+use crate::quota::{AccountId, Books, Currency, Share};
+use crate::{FairRule, GangId, Ground, Rights, Total};
+
+/// A gang that would evict.
+pub struct Claimant<'a> {
+    pub account: AccountId,
+    pub priority: i32,
+    pub rights: Rights,
+    pub fair_rules: &'a [FairRule],
+    /// The gangs that it may evict because they have overrun, in order of id.
+    pub overrunners: &'a [GangId],
+}
+
+/// How a candidate's queue stands to the claimant's, in the order in which Kueue reaches for them.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kinship {
+    /// The claimant fits the quota of its own branch below their common ancestor.
+    Debtor,
+    /// It does not.
+    Rival,
+    Own,
+}
+
+impl Claimant<'_> {
+    /// Whether it may evict to get this much of a currency: what it could never own takes a right to borrow by force.
+    pub fn may_contest(&self, books: &Books, currency: Currency, need: Total) -> bool {
+        let by_force = self.rights.while_borrowing.is_some()
+            || (!self.fair_rules.is_empty() && self.rights.reclaim != crate::Targets::Nobody);
+        by_force
+            || need <= books.ledger.nominal(self.account, currency)
+            || books.credit(self.account, currency).could_reclaim(need)
+    }
+
+    pub(super) fn is_overrun(&self, candidate: &Candidate) -> bool {
+        self.overrunners.binary_search(&candidate.gang).is_ok()
+    }
+
+    /// Whether it may reclaim from a candidate even though it will itself borrow.
+    pub(super) fn outbids(&self, candidate: &Candidate) -> bool {
+        let priority = candidate.turn.priority.0;
+        priority < self.priority && self.rights.while_borrowing.is_some_and(|threshold| priority <= threshold)
+    }
+
+    /// `owner` is the lowest account of the claimant's that has all of its bill to spare.
+    pub(super) fn kinship(&self, books: &Books, owner: Option<AccountId>, other: AccountId) -> Kinship {
+        let ledger = books.ledger;
+        match ledger.fork(self.account, other).zip(owner) {
+            _ if other == self.account => Kinship::Own,
+            Some(((ours, _), owner)) if ledger.lineage(owner).any(|above| above == ours) => Kinship::Debtor,
+            _ => Kinship::Rival,
+        }
+    }
+
+    /// Whether a queue, and each cohort above it up to where it meets the claimant's, borrows one of some currencies.
+    pub(super) fn is_owed_by(&self, books: &Books, other: AccountId, currencies: &[Currency]) -> bool {
+        let Some((_, theirs)) = books.ledger.fork(self.account, other) else { return false };
+        let borrows = |id| currencies.iter().any(|currency| books.borrowed(id, *currency) > 0);
+        books.ledger.lineage(other).take_while(|id| *id != theirs).chain([theirs]).all(borrows)
+    }
+}
+
+/// The rights that count where room is short. They only narrow as victims are taken, so that any part of a lawful set
+/// of victims is lawful.
+pub struct Law<'a> {
+    claimant: &'a Claimant<'a>,
+    owner: Option<AccountId>,
+    /// The share of the claimant's queue and of each cohort above it, with it running.
+    shares: FxHashMap<AccountId, Share>,
+}
+
+impl<'a> Law<'a> {
+    fn new(claimant: &'a Claimant<'a>, clearing: &mut Clearing) -> Self {
+        let purse = &mut clearing.purse;
+        let owner = purse.books.lowest_owner(purse.account, &purse.bill);
+        let shares = |books: &Books| books.ledger.lineage(claimant.account).map(|id| (id, books.share(id))).collect();
+        Self { claimant, owner, shares: purse.with_gang(shares) }
+    }
+
+    /// The ground that a candidate is taken on, if it is.
+    fn ground(&self, books: &Books, candidate: &Candidate) -> Ground {
+        let Self { claimant, owner, .. } = *self;
+        match claimant.kinship(books, owner, candidate.account) {
+            _ if claimant.is_overrun(candidate) => Ground::Overrun,
+            Kinship::Own => Ground::Precedence,
+            _ if owner == Some(claimant.account) => Ground::Reclaim,
+            _ if !claimant.fair_rules.is_empty() => Ground::FairShare,
+            Kinship::Rival if claimant.outbids(candidate) => Ground::ReclaimWhileBorrowing,
+            _ => Ground::Reclaim,
+        }
+    }
+
+    /// Whether a candidate may be taken only if the claimant ends up borrowing nothing.
+    fn takes_thrift(&self, books: &Books, candidate: &Candidate) -> bool {
+        self.ground(books, candidate) == Ground::Reclaim
+            && self.claimant.kinship(books, self.owner, candidate.account) == Kinship::Rival
+    }
+
+    /// Whether a candidate may be taken on top of those that are.
+    pub fn permits(&self, clearing: &mut Clearing, index: usize) -> bool {
+        let (pool, candidate) = (clearing.pool, clearing.candidate(index));
+        if candidate.account == self.claimant.account || self.claimant.is_overrun(candidate) {
+            return true;
+        }
+        let books = &mut clearing.purse.books;
+        let items = pool.parts_of(candidate).iter().flat_map(|part| &part.bill).filter(|(_, amount)| *amount > 0);
+        let held: smallvec::SmallVec<[Currency; 4]> = items.map(|(currency, _)| *currency).collect();
+        if !self.claimant.is_owed_by(books, candidate.account, &held) {
+            return false;
+        }
+        let fork = books.ledger.fork(self.claimant.account, candidate.account);
+        let Some((ours, theirs)) = fork.filter(|_| self.ground(books, candidate) == Ground::FairShare) else {
+            return true;
+        };
+        let passes = |rule: &FairRule| clearing.is_fair(*rule, self.shares[&ours], theirs, index);
+        self.claimant.fair_rules.iter().any(passes)
+    }
+
+    /// Lower tiers are reached into first.
+    fn tier(
+        &self,
+        clearing: &Clearing,
+        shares: &mut FxHashMap<AccountId, [Share; 2]>,
+        index: usize,
+    ) -> impl Ord + use<> {
+        let (claimant, books, candidate) = (self.claimant, &clearing.purse.books, clearing.candidate(index));
+        let is_own = candidate.account == claimant.account;
+        let shares = (!is_own && !claimant.fair_rules.is_empty()).then(|| {
+            let branch =
+                || books.ledger.fork(claimant.account, candidate.account).map_or(candidate.account, |fork| fork.1);
+            *shares.entry(candidate.account).or_insert_with(|| [books.share(branch()), books.share(candidate.account)])
+        });
+        let usage = is_own.then(|| clearing.pool.tenants.lane_usage(candidate.gang));
+        let by_policy = (is_own, Reverse(shares), Reverse(usage), candidate.turn.priority.0);
+        ((!claimant.is_overrun(candidate)).then_some((!candidate.is_spare(), by_policy)), candidate.protection)
+    }
+}
+
+impl Clearing<'_> {
+    /// Whether our side's share passes a rule against that of the side with a candidate.
+    pub(super) fn is_fair(&mut self, rule: FairRule, ours: Share, theirs: AccountId, index: usize) -> bool {
+        if rule == FairRule::BelowInitialShare {
+            return ours < self.purse.books.share(theirs);
+        }
+        let (pool, candidate) = (self.pool, self.candidate(index));
+        let bills =
+            || candidate.parts.clone().filter(|part| self.takers[*part] == 0).map(|part| &pool.parts[part].bill);
+        bills().for_each(|bill| self.purse.books.refund(candidate.account, bill));
+        let without = self.purse.books.share(theirs);
+        bills().for_each(|bill| self.purse.books.charge(candidate.account, bill));
+        ours <= without
+    }
+
+    /// Victims for quota and room together: those that reach into the fewest tiers, and then lose the least work. Their
+    /// quota is left refunded.
+    pub fn evict_for_room(&mut self, claimant: &Claimant) -> Option<(Vec<Eviction>, Placement)> {
+        let law = Law::new(claimant, self);
+        let short: Vec<Currency> = self.purse.short().collect();
+        let mut contested = self.purse.bill.iter().filter(|(currency, _)| short.contains(currency));
+        let by_policy = contested.all(|(currency, need)| claimant.may_contest(&self.purse.books, *currency, *need));
+        let mut list = self.helpful(&short);
+        list.retain(|index| (by_policy || claimant.is_overrun(self.candidate(*index))) && law.permits(self, *index));
+        let mut shares = FxHashMap::default();
+        let list = self.in_tiers(list, |clearing, index| law.tier(clearing, &mut shares, index));
+        let mut borrowing = list.clone();
+        borrowing.retain(|entry| !law.takes_thrift(&self.purse.books, self.candidate(entry.index)));
+        let mut best = self.cheapest(&borrowing, Some(&law));
+        if borrowing.len() < list.len() {
+            self.purse.limits = Some(self.purse.nominal());
+            let thrifty = self.cheapest(&list, Some(&law));
+            best = best.into_iter().chain(thrifty).min_by_key(|solution| (solution.tier, solution.cost));
+        }
+        let best = best?;
+        let grounds = best.victims.iter().map(|index| (*index, law.ground(&self.purse.books, self.candidate(*index))));
+        let evictions = self.evictions(grounds);
+        self.steps = self.steps();
+        self.floor = None;
+        best.victims.iter().for_each(|index| self.take(*index));
+        Some((evictions, best.placement))
+    }
+
+    pub(super) fn evictions(&self, victims: impl Iterator<Item = (usize, Ground)>) -> Vec<Eviction> {
+        let eviction = |(index, ground)| {
+            let &Candidate { gang, stake, .. } = self.candidate(index);
+            Eviction { gang, stake, ground }
+        };
+        let mut evictions: Vec<Eviction> = victims.map(eviction).collect();
+        evictions.sort_by_key(|eviction| (eviction.gang, matches!(eviction.stake, Stake::Spare { .. })));
+        evictions
+    }
+}

@@ -1,0 +1,317 @@
+//! Gives a hold to the gang that has waited long at the head of each queue, and keeps the holds sound.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+use super::{Engine, tenants};
+use crate::admit::{Plan, Roaming, Way};
+use crate::cluster::{Appetite, Sieve, Site};
+use crate::future::{Guard, Hold, Moment, Patience, Reservation, View};
+use crate::quota::AccountId;
+use crate::store::Deadlines;
+use crate::wake::{News, Wake};
+use crate::{Awaited, Decision, GangId, Holds, NodeFilter, Strategy, Targets, Time, Toleration, Total};
+
+/// The waiting gangs that are or have been at the head of their queues. One that is passed keeps its time.
+#[derive(Default)]
+pub struct Heads {
+    since: FxHashMap<GangId, (AccountId, Time)>,
+    by_queue: BTreeMap<AccountId, BTreeSet<(Time, GangId)>>,
+    /// When each will have waited long enough.
+    ripening: Deadlines<GangId>,
+    /// When a head last left each queue.
+    vacated: FxHashMap<AccountId, Time>,
+    /// The queues that may be owed a hold.
+    owed: BTreeSet<AccountId>,
+    pace: Pace,
+}
+
+impl Heads {
+    pub fn next_wake(&self) -> Option<Time> {
+        self.ripening.next().into_iter().chain(self.pace.next_wake()).min()
+    }
+
+    fn remove(&mut self, id: GangId, now: Time) {
+        let Some((queue, since)) = self.since.remove(&id) else { return };
+        if self.by_queue.get_mut(&queue).is_some_and(|heads| heads.remove(&(since, id)) && heads.is_empty()) {
+            self.by_queue.remove(&queue);
+        }
+        self.ripening.set(id, None);
+        self.vacated.insert(queue, now);
+        self.owed.insert(queue);
+    }
+}
+
+/// Keeps work that merely improves things to a small part of the engine's time.
+#[derive(Default)]
+pub struct Pace {
+    rest_until: Time,
+    is_owed: bool,
+}
+
+impl Pace {
+    /// Some milliseconds of work, which may be repeated at any rate.
+    const FREE_STEPS: u64 = 200_000;
+    /// Rests are some fifty times as long as the work.
+    const STEPS_A_MILLISECOND: u64 = 500;
+
+    /// Whether the work may be done now. If not, the engine wakes when it may.
+    pub fn allows(&mut self, now: Time) -> bool {
+        self.is_owed = now < self.rest_until;
+        !self.is_owed
+    }
+
+    pub fn note(&mut self, steps: u64, now: Time) {
+        self.rest_until =
+            now + Duration::from_millis(steps.saturating_sub(Self::FREE_STEPS) / Self::STEPS_A_MILLISECOND);
+    }
+
+    pub fn next_wake(&self) -> Option<Time> {
+        self.is_owed.then_some(self.rest_until)
+    }
+}
+
+impl Engine {
+    /// Notes since when a gang has been at the head, unless an earlier time is known.
+    pub(super) fn note_head(&mut self, id: GangId, since: Time) -> bool {
+        let Some(gang) =
+            self.gangs.get(&id).filter(|gang| gang.admitted().is_none() && gang.spec.terms.holds == Holds::On)
+        else {
+            return false;
+        };
+        let heads = &mut self.heads;
+        match heads.since.get(&id) {
+            Some((_, known)) if *known <= since => return false,
+            Some((queue, known)) => _ = heads.by_queue.entry(*queue).or_default().remove(&(*known, id)),
+            None => {}
+        }
+        heads.since.insert(id, (gang.queue, since));
+        heads.by_queue.entry(gang.queue).or_default().insert((since, id));
+        heads.ripening.set(id, Some(since + self.cluster.policy().reserve_after).filter(|ripe| *ripe > self.now));
+        heads.owed.insert(gang.queue);
+        true
+    }
+
+    /// For a gang that has started or gone, or has gone to another queue.
+    pub(super) fn forget_head(&mut self, id: GangId) {
+        self.heads.remove(id, self.now);
+        self.drop_hold(id);
+    }
+
+    pub(super) fn drop_hold(&mut self, id: GangId) {
+        if let Some(position) = self.reservations.holds.iter().position(|hold| hold.gang() == id) {
+            self.heads.owed.insert(self.reservations.holds.remove(position).reservation.booking.account);
+            (self.tidings.rebooked, self.horizon) = (true, None);
+        }
+    }
+
+    /// Starts the clock of a head that cannot start, and gives the queue its hold before anyone else passes.
+    pub(super) fn mind_head(&mut self, queue: AccountId) {
+        if let Some(head) = self.line.head(queue, &self.usage).map(|place| place.turn.gang)
+            && self.line.is_parked(head)
+            && self.note_head(head, self.now)
+        {
+            self.decisions.push(Decision::Head(head, self.now));
+        }
+        if self.heads.owed.remove(&queue) {
+            self.grant_hold(queue);
+        }
+    }
+
+    /// Whether a gang could use a hold. Behind the head of a strict queue it could only be in the way.
+    fn may_hold(&self, id: GangId) -> bool {
+        let Some(place) = self.place_of(id).filter(|_| self.gangs[&id].spec.terms.holds == Holds::On) else {
+            return false;
+        };
+        let may_start =
+            |strategy| strategy == Strategy::BestEffort || self.line.head(place.queue, &self.usage) == Some(place);
+        self.catalog.open_queue(place.queue).is_ok_and(|queue| may_start(queue.spec.strategy))
+    }
+
+    fn is_ripe(&self, id: GangId) -> bool {
+        self.heads.since.get(&id).is_some_and(|(_, since)| *since + self.cluster.policy().reserve_after <= self.now)
+    }
+
+    /// A queue has one hold. It goes to the gang that has waited longest, or to one that could evict that gang.
+    fn grant_hold(&mut self, queue: AccountId) -> Option<()> {
+        let heads = self.heads.by_queue.get(&queue)?;
+        let (oldest, _) = *heads.first()?;
+        let mut ripe: Vec<GangId> =
+            heads.iter().map(|(_, id)| *id).filter(|id| self.is_ripe(*id) && self.may_hold(*id)).collect();
+        if self.catalog.queue(queue)?.spec.rights.within != Targets::Nobody {
+            ripe.sort_by_key(|id| self.gangs[id].turn(*id));
+        }
+        let holder =
+            self.reservations.holds.iter().find(|hold| hold.reservation.booking.account == queue).map(Hold::gang);
+        ripe.retain(|id| holder.is_none_or(|holder| tenants!(self).outranks(*id, holder)));
+        if ripe.is_empty() || ripe.iter().any(|id| self.try_to_hold(*id, holder)) || holder.is_some() {
+            return None;
+        }
+        // A head that can never fit does not count, so the first gang behind it that can has been the head all along.
+        let since = oldest.max(self.heads.vacated.get(&queue).copied().unwrap_or_default());
+        for id in self.line.leaders(queue, &self.usage) {
+            if ripe.contains(&id) || !self.may_hold(id) {
+                continue;
+            }
+            let since = since.max(self.gangs[&id].waiting_since);
+            if !self.heads.since.contains_key(&id) && self.note_head(id, since) {
+                self.decisions.push(Decision::Head(id, since));
+            }
+            if !self.is_ripe(id) || self.try_to_hold(id, None) {
+                break;
+            }
+        }
+        self.heads.owed.remove(&queue).then_some(())
+    }
+
+    fn try_to_hold(&mut self, id: GangId, instead_of: Option<GangId>) -> bool {
+        let others: Vec<Hold> =
+            self.reservations.holds.iter().filter(|hold| Some(hold.gang()) != instead_of).cloned().collect();
+        let mut base = Moment::soon(tenants!(self), None);
+        others.iter().for_each(|hold| base.book(&self.ledger, hold.reservation.booking.clone()));
+        let Some(hold) = self.plan_hold(id, &base).filter(|hold| self.is_within_the_cap(hold, &others)) else {
+            return false;
+        };
+        self.reservations.holds = others.into_iter().chain([hold]).collect();
+        (self.tidings.rebooked, self.horizon) = (true, None);
+        // It answers to fewer holds than others of its shape, and may evict those that overrun.
+        self.place_of(id).into_iter().for_each(|place| self.line.single_out(place));
+        self.line.wake(id, self.now);
+        true
+    }
+
+    fn hold(&self, id: GangId, plan: Plan, awaited: Awaited) -> Option<Hold> {
+        let booking = self.booking(id, &plan, awaited.due())?;
+        Some(Hold { awaited, reservation: Reservation { plan, booking } })
+    }
+
+    fn plan_hold(&mut self, id: GangId, base: &Moment) -> Option<Hold> {
+        let mut plan = self.attempt(id, &mut Wake::default())?.look_ahead(&View::at(base.clone()), Patience::Hold)?;
+        let Way::Await(awaited) = std::mem::replace(&mut plan.way, Way::Clear) else { return None };
+        self.hold(id, plan, awaited)
+    }
+
+    /// The same hold, due no later, on other nodes if need be.
+    fn keep_hold(&mut self, hold: &Hold, base: &Moment) -> Option<Hold> {
+        let awaited = match &hold.awaited {
+            Awaited::EndingBy(due) => Awaited::EndingBy(self.now.max(*due)),
+            Awaited::Gangs(gangs) => {
+                let is_booked = |id: &GangId| base.booked.iter().any(|booking| booking.gang == *id);
+                let is_left =
+                    |id: &&GangId| is_booked(id) || self.gangs.get(id).is_some_and(|gang| gang.running().is_some());
+                Awaited::Gangs(gangs.iter().filter(is_left).copied().collect())
+            }
+        };
+        let due = View::at(base.after(tenants!(self), &awaited));
+        let plan = self.retrace(hold.gang(), &due, &hold.reservation.plan, Roaming::Allowed)?;
+        self.hold(hold.gang(), plan, awaited)
+    }
+
+    /// Plans each hold again, oldest first. One changes only if it must, or if it is then due sooner.
+    pub(super) fn revise_holds(&mut self, news: &News) {
+        let has_ripened = !self.heads.ripening.expire(self.now).is_empty();
+        let oldest = self.heads.by_queue.iter().filter_map(|(queue, heads)| Some((*heads.first()?, *queue)));
+        let mut queues: Vec<_> = oldest.filter(|((_, id), _)| self.is_ripe(*id)).collect();
+        let is_thorough = self.heads.pace.allows(self.now) || has_ripened || news.tidings.reconfigured;
+        let (steps, old) = (self.work.steps, std::mem::take(&mut self.reservations.holds));
+        let mut base = if old.is_empty() { Moment::default() } else { Moment::soon(tenants!(self), None) };
+        for hold in old {
+            let id = hold.gang();
+            let kept = self.may_hold(id).then(|| self.keep_hold(&hold, &base)).flatten();
+            let fresh =
+                (self.may_hold(id) && (is_thorough || kept.is_none())).then(|| self.plan_hold(id, &base)).flatten();
+            let earlier = self.reservations.holds.clone();
+            let best = kept.into_iter().chain(fresh).min_by_key(|hold| hold.awaited.distance());
+            let best = best.filter(|best| self.is_within_the_cap(best, &earlier));
+            self.tidings.rebooked |= best.as_ref().is_none_or(|best| !best.is_as(&hold, self.now));
+            match best {
+                Some(best) => {
+                    base.book(&self.ledger, best.reservation.booking.clone());
+                    self.reservations.holds.push(best);
+                }
+                None => _ = self.heads.owed.insert(hold.reservation.booking.account),
+            }
+        }
+        queues.sort_unstable();
+        for (_, queue) in queues {
+            if self.heads.owed.remove(&queue) || is_thorough {
+                self.grant_hold(queue);
+            }
+        }
+        if is_thorough {
+            self.heads.pace.note(self.work.steps - steps, self.now);
+        }
+        self.horizon = None;
+    }
+
+    /// Moves holds out of the way of a gang that would start now, if each is then due no later.
+    pub(super) fn move_holds_for(&mut self, id: GangId, plan: &Plan, binding: &[Arc<Guard>]) -> bool {
+        let Some(newcomer) = self.booking(id, plan, Some(self.now)) else { return false };
+        let mut base = Moment::clone(&self.horizon().soon);
+        base.book(&self.ledger, newcomer);
+        let mut holds = self.reservations.holds.clone();
+        for hold in &mut holds {
+            if binding.iter().flat_map(|guard| &guard.bookings).any(|booking| booking.gang == hold.gang()) {
+                let Some(moved) = self.keep_hold(hold, &base) else { return false };
+                *hold = moved;
+            }
+            base.book(&self.ledger, hold.reservation.booking.clone());
+        }
+        (self.reservations.holds, self.tidings.rebooked, self.horizon) = (holds, true, None);
+        true
+    }
+
+    /// Nodes drain for as long as a hold has no due time, so beside the oldest such hold in a flavor there may be
+    /// others only while they all take no more than a set part of its nodes.
+    fn is_within_the_cap(&mut self, hold: &Hold, earlier: &[Hold]) -> bool {
+        let drains = |hold: &&Hold| hold.awaited.due().is_none();
+        let mut sites: Vec<&Arc<Site>> = hold.reservation.plan.sets.iter().map(|set| &set.site).collect();
+        sites.dedup();
+        !drains(&hold)
+            || sites.into_iter().all(|site| {
+                let pods_of = |hold: &'_ Hold| {
+                    let Reservation { plan, booking } = &hold.reservation;
+                    let here = plan
+                        .placement
+                        .iter()
+                        .zip(&booking.pods)
+                        .filter(|((at, _), _)| plan.sets[at.set].site.flavors == site.flavors);
+                    here.map(|(_, (_, shape))| shape.clone()).collect::<Vec<_>>()
+                };
+                let others: Vec<_> = earlier.iter().filter(drains).flat_map(pods_of).collect();
+                let mut held: BTreeMap<_, Total> = BTreeMap::new();
+                for shape in others.iter().chain(&pods_of(hold)).filter(|_| !others.is_empty()) {
+                    shape
+                        .pod
+                        .request
+                        .iter()
+                        .for_each(|(name, amount)| *held.entry(name.clone()).or_default() += Total::from(amount));
+                }
+                held.is_empty() || {
+                    let filter = Arc::new(NodeFilter { tolerations: vec![Toleration::ALL], ..NodeFilter::default() });
+                    let nodes =
+                        self.cluster.eligible(&Sieve { filter, site: site.clone(), appetite: Appetite::Accelerated });
+                    let specs = || nodes.nodes().filter_map(|node| self.cluster.node(node).spec.as_ref());
+                    held.iter().all(|(name, held)| {
+                        let capacity: Total = specs().map(|spec| Total::from(spec.allocatable.get(name))).sum();
+                        *held as f64 <= capacity as f64 * self.cluster.policy().max_held_share
+                    })
+                }
+            })
+    }
+}
+
+impl Hold {
+    /// Whether the two keep others off the same things for as long.
+    fn is_as(&self, old: &Self, now: Time) -> bool {
+        let (new_plan, old_plan) = (&self.reservation.plan, &old.reservation.plan);
+        let same_time = self.awaited == old.awaited
+            || (self.awaited.due() == Some(now) && old.awaited.due().is_some_and(|due| due <= now));
+        same_time
+            && new_plan.placement == old_plan.placement
+            && self.reservation.booking.bill == old.reservation.booking.bill
+    }
+}

@@ -1,0 +1,177 @@
+//! What happens between an eviction and the preemptor's start.
+
+use std::time::Duration;
+
+use muster_engine::*;
+
+use crate::harness::*;
+
+const SECOND: Duration = Duration::from_secs(1);
+
+/// `fast` and `slow` take four GPUs each, and `slow` will not exit by itself. Then `urgent` asks for eight.
+fn preempting(nodes: &str, gpus_of_quota: Amount) -> World {
+    let mut world = World::new(nodes, gpus(8));
+    world.queue("main", quota(gpus_of_quota).preempting());
+    world.habits_of("slow").stuck = true;
+    world.submit("slow", pods(1).gpus(4).shaped(|shape| shape.grace = minutes(1)));
+    world.submit("fast", pods(1).gpus(4));
+    world.submit("urgent", pods(1).gpus(8).priority(9));
+    world
+}
+
+fn let_go(world: &mut World) {
+    world.at_once(|world| world.habits_of("slow").stuck = false);
+}
+
+// https://github.com/kubernetes-sigs/kueue/pull/13797
+#[test]
+fn what_a_fast_victim_frees_is_kept_while_a_slow_one_exits() {
+    for restart in [false, true] {
+        let mut world = preempting("a0", 8);
+        world.submit("opportunist", pods(1).gpus(4).priority(5));
+        if restart {
+            world.restart();
+        }
+        world.pass(60 * SECOND);
+        assert_eq!(world.running(), "");
+        assert!(matches!(world.reason("urgent"), Reason::Preempting { .. }));
+        assert_eq!(world.reason("opportunist"), Reason::Reserved { preemptors: 1, holders: 0, due: None });
+        let_go(&mut world);
+        assert_eq!([world.running(), world.hosts("urgent")], ["urgent", "a0"]);
+    }
+}
+
+#[test]
+fn quota_is_kept_for_a_preemptor_whose_pods_something_else_places() {
+    let mut world = World::new("", gpus(0));
+    world.queue("main", quota(8).preempting());
+    let job = |gpus| Gang::from(pods(1).gpus(gpus)).on_quota_alone();
+    world.submit("first", job(4));
+    world.submit("second", job(4));
+    world.feed(Input::Gang(GangId(9), Some(job(8).priority(9).0)));
+    world.decide();
+    world.feed(Input::Requeue(world.id("first")));
+    world.decide();
+    assert!(matches!(world.reason("first"), Reason::Reserved { .. }));
+    world.settle();
+    assert!(world.facts.gangs[&GangId(9)].is_running());
+}
+
+// https://github.com/kubernetes-sigs/kueue/issues/6489
+#[test]
+fn a_stuck_victim_blocks_nobody_else_and_after_the_deadline_another_is_chosen() {
+    for queue in [quota(18), quota(18).strict()] {
+        let mut world = World::new("a0 a1", gpus(8));
+        world.nodes("b0", gpus(2));
+        world.queue("main", queue.preempting());
+        world.submit("older", pods(1).gpus(8));
+        world.pass(minutes(10));
+        world.habits_of("stuck").stuck = true;
+        world.submit("stuck", pods(1).gpus(8).shaped(|shape| shape.grace = minutes(1)));
+        world.submit("urgent", pods(1).gpus(8).priority(9));
+        world.submit("behind", pods(1).gpus(2).priority(5));
+        world.pass(minutes(3) - SECOND);
+        assert_eq!([world.evicted(), world.running()], ["stuck", "behind older"]);
+        world.pass(SECOND);
+        assert_eq!([world.evicted(), world.hosts("urgent")], ["stuck older", "a0"]);
+    }
+}
+
+#[test]
+fn a_restart_does_not_set_back_the_deadline() {
+    let mut world = preempting("a0", 8);
+    world.pass(minutes(2));
+    world.restart();
+    world.pass(minutes(1));
+    assert_eq!((world.running(), world.shortfall("urgent").found), ("slow".to_owned(), 0));
+}
+
+#[test]
+fn a_preemptor_starts_at_once_if_room_comes_free_elsewhere() {
+    let mut world = preempting("a0", 99);
+    world.nodes("a1", gpus(8));
+    assert_eq!([world.hosts("urgent"), world.hosts("slow")], ["a1", "a0"]);
+}
+
+#[test]
+fn a_plan_that_loses_its_node_keeps_nothing() {
+    let mut world = preempting("a0", 8);
+    world.nodes("b0", gpus(4));
+    world.lose("a0");
+    assert_eq!((world.engine.reservations(), world.running()), (vec![], "slow".to_owned()));
+}
+
+#[test]
+fn a_preemptor_that_goes_leaves_the_room_to_others() {
+    let mut world = preempting("a0", 8);
+    world.finish("urgent");
+    assert_eq!(world.running(), "slow");
+}
+
+#[test]
+fn a_still_higher_priority_takes_over_the_room_and_evicts_nobody() {
+    let mut world = preempting("a0", 8);
+    world.submit("top", pods(1).gpus(8).priority(99));
+    assert_eq!(
+        world.victims()[2..],
+        [&Victim { gang: world.id("urgent"), ground: Ground::Precedence, loss: Loss::Plan }]
+    );
+    let_go(&mut world);
+    assert_eq!((world.running(), world.victims().len()), ("top".to_owned(), 3));
+}
+
+#[test]
+fn nobody_is_evicted_where_pods_that_are_leaving_will_make_room() {
+    let mut world = World::new("a0 a1", gpus(8));
+    world.queue("main", quota(99).preempting());
+    world.habits_of("slow").stuck = true;
+    world.submit("slow", pods(1).gpus(8));
+    world.submit("low", pods(1).gpus(8));
+    world.finish("slow");
+    world.submit("urgent", pods(1).gpus(8).priority(9));
+    assert_eq!(world.reason("urgent"), Reason::Preempting { victims: 0 });
+    let_go(&mut world);
+    assert_eq!([world.evicted(), world.running()], ["", "low urgent"]);
+}
+
+// https://github.com/kubernetes-sigs/kueue/issues/9876
+#[test]
+fn a_borrower_is_evicted_once_it_has_had_its_minimum_run_time() {
+    for restart in [false, true] {
+        let mut world = World::new("a0", gpus(8));
+        world.queue("owner", quota(8).under("all").reclaiming());
+        world.queue("guest", quota(0).under("all"));
+        world.submit("borrower", pods(1).gpus(8).queue("guest").terms(|terms| terms.min_runtime = minutes(10)));
+        world.pass(minutes(2));
+        world.submit("owner", pods(1).gpus(8).queue("owner"));
+        if restart {
+            world.restart();
+        }
+        world.pass(minutes(8) - SECOND);
+        assert_eq!(world.running(), "borrower");
+        world.pass(SECOND);
+        assert_eq!(world.running(), "owner");
+    }
+}
+
+#[test]
+fn lowering_a_running_gangs_priority_lets_a_waiting_one_evict_it() {
+    let mut world = World::new("a0", gpus(8));
+    world.queue("main", quota(8).preempting());
+    world.submit("first", pods(1).gpus(8).priority(5));
+    world.submit("second", pods(1).gpus(8).priority(5));
+    world.submit("first", pods(1).gpus(8).priority(4));
+    assert_eq!(world.running(), "second");
+}
+
+#[test]
+fn a_recorded_plan_gives_no_right_to_evict_or_to_be_charged_less() {
+    let mut world = World::new("a0 a1", gpus(8));
+    world.queue("main", quota(8));
+    world.submit("running", pods(1).gpus(8));
+    world.submit("forger", pods(1).gpus(8));
+    let mut plan = world.facts.gangs[&world.id("running")].admission.clone().expect("it runs");
+    plan.pod_sets[0].charges.iter_mut().for_each(|charge| charge.per_pod = 0);
+    world.apply(Input::Recall(Memory::Plan(world.id("forger"), plan)));
+    assert_eq!((world.running(), world.engine.reservations()), ("running".to_owned(), vec![]));
+}

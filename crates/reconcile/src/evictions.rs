@@ -1,0 +1,86 @@
+//! Evictions for a preemptor. No victim is touched until the preemptor's plan is on record, and if it never is, none is.
+
+use muster_engine::{GangId, Ground, Loss, Victim};
+use muster_translate::preemption;
+
+use crate::journal::{Note, Tone};
+use crate::{Kind, Reconciler, Subject};
+
+/// An eviction that has been decided.
+pub struct Sentence {
+    victim: GangId,
+    ground: Ground,
+}
+
+/// How far the record of a preemptor's plan has come.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Record {
+    Due,
+    Written,
+    /// It has no plan any more.
+    Void,
+}
+
+impl Reconciler {
+    pub(crate) fn condemn(&mut self, preemptor: GangId, victims: &[Victim]) {
+        // One that loses its plan learns so from its next reason, and no kind of job that is read has spare pods.
+        for &Victim { gang: victim, ground, .. } in victims.iter().filter(|victim| victim.loss == Loss::Run) {
+            match self.subjects.get(&victim).cloned() {
+                Some(Subject::Workload(key)) => self.condemn_workload(&key),
+                Some(Subject::Pod(key)) => self.condemn_pod(&key),
+                None => continue,
+            }
+            self.sentences.entry(preemptor).or_default().push(Sentence { victim, ground });
+        }
+    }
+
+    /// Evicts the victims whose preemptors are on record, and reprieves those whose preemptors have given up.
+    pub(crate) fn pass_sentences(&mut self) {
+        for (gang, sentences) in std::mem::take(&mut self.sentences) {
+            let preemptor = self.subjects.get(&gang).cloned();
+            let record = match &preemptor {
+                Some(Subject::Workload(key)) => self.workload_record(key),
+                Some(Subject::Pod(key)) => self.pod_record(key),
+                None => Record::Void,
+            };
+            if record == Record::Due {
+                self.sentences.insert(gang, sentences);
+                continue;
+            }
+            for Sentence { victim, ground } in sentences {
+                let Some(victim) = self.subjects.get(&victim).cloned() else { continue };
+                let preemptor = preemptor.as_ref().filter(|_| record == Record::Written);
+                let verdict = preemptor.map(|preemptor| (ground, self.announce(preemptor, &victim, ground)));
+                match victim {
+                    Subject::Workload(key) => self.sentence_workload(&key, verdict),
+                    Subject::Pod(key) => self.sentence_pod(&key, verdict.map(|(_, message)| message)),
+                }
+            }
+        }
+    }
+
+    /// Tells the preemptor whom it evicts, and returns what the victim is told.
+    fn announce(&mut self, preemptor: &Subject, victim: &Subject, ground: Ground) -> String {
+        let workload = if let Subject::Workload(key) = preemptor { self.workloads.get(key) } else { None };
+        if let Some(workload) = workload {
+            let message = format!("Preempted {}, of {}", victim.target(), self.path_of(victim));
+            self.journal.record(
+                Note::new(Kind::Workload, &workload.metadata, Tone::Normal, "PreemptedWorkload", message),
+                self.now,
+            );
+        }
+        match (preemptor, victim) {
+            (Subject::Pod(_), Subject::Pod(_)) => {
+                "Preempted by Muster to accommodate a pod of higher priority".to_owned()
+            }
+            _ => preemption::message(workload, ground, [&self.path_of(preemptor), &self.path_of(victim)]),
+        }
+    }
+
+    /// Its ClusterQueue after the cohorts above it, as in `/all/research/vision`.
+    fn path_of(&self, subject: &Subject) -> String {
+        let entry = if let Subject::Workload(key) = subject { self.entries.get(key) } else { None };
+        let Some(queue) = entry.and_then(|entry| entry.cluster_queue.as_deref()) else { return "no queue".to_owned() };
+        self.store.cohorts_above(queue).fold(format!("/{queue}"), |path, cohort| format!("/{cohort}{path}"))
+    }
+}

@@ -1,0 +1,146 @@
+//! Pods that are gangs of one. Such a pod is its own record: it names the node on which room is being made for it, and
+//! it is evicted by being deleted.
+
+use std::sync::Arc;
+
+use muster_api::kueue::DEFAULT_POD_SET_NAME;
+use muster_engine::{Decision, GangId, Input, Membership, Memory, Name, PodShape, Reason};
+use muster_translate::pod::{self, Pending, PodState, Unscheduled};
+use muster_translate::wording::{self, Explanation};
+
+use super::{Binding, PodRecord};
+use crate::evictions::Record;
+use crate::outbox::{Errand, Urgency};
+use crate::{Action, Key, Kind, Patch, Reconciler, Subject};
+
+pub struct Alone {
+    pub gang: GangId,
+    stage: Stage,
+}
+
+#[derive(Clone, PartialEq)]
+enum Stage {
+    /// With its reason once the engine has given one, and the node of its plan if it preempts.
+    Waiting(Option<Explanation>, Option<Name>),
+    /// The engine has given it a node.
+    Admitted,
+    /// The engine knows that it is on its node.
+    Running,
+    /// It is a victim, and goes on until its preemptor's plan is on record.
+    Condemned,
+    /// It is to be told this, and deleted.
+    Evicted(String),
+}
+
+impl Reconciler {
+    /// Tells the engine of a pod's gang, and returns the pod's place in it.
+    pub(super) fn observe_alone(&mut self, key: &Key, shape: Arc<PodShape>) -> Option<Membership> {
+        let known = self.pods.all.get(key)?.alone.as_ref().map(|alone| alone.gang);
+        let gang = known.unwrap_or_else(|| self.new_gang(Subject::Pod(key.clone())));
+        let PodRecord { facts, alone, .. } = self.pods.all.get_mut(key)?;
+        let solo = facts.solo.as_ref()?;
+        let nominee = if let PodState::Pending(pending) = &facts.state { pending.nominee.clone() } else { None };
+        let stage = &mut alone.get_or_insert(Alone { gang, stage: Stage::Waiting(None, nominee.clone()) }).stage;
+        self.engine.apply(Input::Gang(gang, Some(solo.gang(facts, shape))), self.now);
+        match (&facts.state, &*stage) {
+            (PodState::Bound(_), Stage::Waiting(..) | Stage::Admitted) => {
+                *stage = Stage::Running;
+                self.engine.apply(Input::Restore(gang, solo.admission(None)), self.now);
+            }
+            (PodState::Bound(_), Stage::Evicted(_)) => self.outbox.touch(Kind::Pod.at(key)),
+            _ if known.is_none() && nominee.is_some() => {
+                self.engine.apply(Input::Recall(Memory::Plan(gang, solo.admission(nominee))), self.now);
+            }
+            _ => {}
+        }
+        Some(Membership { gang, pod_set: DEFAULT_POD_SET_NAME.into(), rank: None })
+    }
+
+    pub(crate) fn decide_for_pod(&mut self, key: &Key, decision: Decision) {
+        let Some(Alone { gang, stage }) = self.pods.all.get_mut(key).and_then(|pod| pod.alone.as_mut()) else { return };
+        let (why, nominee) =
+            if let Stage::Waiting(why, nominee) = stage.clone() { (why, nominee) } else { (None, None) };
+        *stage = match decision {
+            Decision::Admit(..) => Stage::Admitted,
+            Decision::Wait(_, reason) => {
+                let nominee = nominee.filter(|_| matches!(reason, Reason::Preempting { .. }));
+                Stage::Waiting(Some(Explanation::of_reason(&reason, "")), nominee)
+            }
+            Decision::Preempt(_, preemption) => {
+                Stage::Waiting(why, preemption.plan.pod_sets.into_iter().flat_map(|grant| grant.nodes).next())
+            }
+            Decision::Release(..) => {
+                self.engine.apply(Input::Requeue(*gang), self.now);
+                Stage::Waiting(None, None)
+            }
+            _ => return,
+        };
+        self.stale_pods.insert(key.clone());
+    }
+
+    /// One whose bind has not been sent has nothing to lose, and simply waits again.
+    pub(crate) fn condemn_pod(&mut self, key: &Key) {
+        let Some(PodRecord { alone: Some(alone), facts, binding, .. }) = self.pods.all.get_mut(key) else { return };
+        if matches!((&facts.state, &*binding), (PodState::Pending(_), Binding::None | Binding::Due(..))) {
+            alone.stage = Stage::Waiting(None, None);
+            let gang = alone.gang;
+            self.take_back_bind(key);
+            self.tell(Input::Requeue(gang));
+        } else {
+            alone.stage = Stage::Condemned;
+        }
+    }
+
+    /// With no message, it is reprieved.
+    pub(crate) fn sentence_pod(&mut self, key: &Key, message: Option<String>) {
+        let Some(PodRecord { alone: Some(alone), .. }) = self.pods.all.get_mut(key) else { return };
+        if alone.stage == Stage::Condemned {
+            alone.stage = message.map_or(Stage::Admitted, Stage::Evicted);
+            self.stale_pods.insert(key.clone());
+        }
+    }
+
+    /// A victim whose bind was under way, and has failed, is not on a node after all.
+    pub(super) fn spare_if_unbound(&mut self, key: &Key) {
+        let Some(PodRecord { alone: Some(alone), .. }) = self.pods.all.get_mut(key) else { return };
+        if matches!(alone.stage, Stage::Condemned | Stage::Evicted(_)) {
+            alone.stage = Stage::Waiting(None, None);
+            self.engine.apply(Input::Requeue(alone.gang), self.now);
+        }
+    }
+
+    pub(crate) fn pod_record(&self, key: &Key) -> Record {
+        let Some(PodRecord { alone: Some(alone), facts, .. }) = self.pods.all.get(key) else { return Record::Void };
+        match (&alone.stage, &facts.state) {
+            (Stage::Waiting(_, Some(node)), PodState::Pending(pending)) if pending.nominee.as_ref() != Some(node) => {
+                Record::Due
+            }
+            (Stage::Waiting(_, Some(_)) | Stage::Admitted | Stage::Running, _) => Record::Written,
+            _ => Record::Void,
+        }
+    }
+
+    pub(super) fn waiting_errand(&self, pod: &PodRecord, pending: &Pending) -> Option<Errand> {
+        let Alone { gang, stage: Stage::Waiting(Some(why), nominee) } = pod.alone.as_ref()? else { return None };
+        let written = pending.explanation.as_deref();
+        let kept = written.map(wording::without_prospect).filter(|old| wording::same_gist(old, &why.message));
+        let why = Explanation { message: kept.unwrap_or(&why.message).to_owned(), ..*why };
+        let message = why.with_prospect(self.engine.prospect(*gang), written, self.now).message;
+        let urgency = if *nominee == pending.nominee { Urgency::Leisurely } else { Urgency::Urgent };
+        (urgency == Urgency::Urgent || written != Some(&message)).then(|| {
+            let patch =
+                pod::unscheduled_patch(&pod.uid, Unscheduled::Unschedulable, &message, nominee.as_deref(), self.now);
+            Errand::new(urgency, Action::PatchStatus(Patch::Strategic(patch)))
+        })
+    }
+
+    pub(super) fn eviction_errand(&self, pod: &PodRecord) -> Option<Errand> {
+        let Stage::Evicted(message) = &pod.alone.as_ref()?.stage else { return None };
+        let action = if pod.facts.solo.as_ref()?.is_disrupted {
+            Action::Evict(pod.uid.clone())
+        } else {
+            Action::PatchStatus(Patch::Strategic(pod::disrupted_patch(&pod.uid, message, self.now)))
+        };
+        Some(Errand::new(Urgency::Urgent, action))
+    }
+}
