@@ -68,3 +68,22 @@ fn the_time_at_the_head_is_read_back_after_a_restart() {
     w.patch("LocalQueue", "main", json!({"metadata": {"annotations": {"muster.dev/holds": "off"}}}));
     w.runs("small", 1);
 }
+
+#[test]
+fn a_backfilled_lone_pod_that_overruns_is_evicted_across_a_restart() {
+    let (mut muster, w) = OwnMuster::start("reserveAfter: 0");
+    let w = w.with_nodes(1, 1);
+    w.create(w.lone_pod("first", 4).annotation(RUNTIME, "1h"));
+    w.bound("first");
+    w.create(w.lone_pod("large", 8));
+    let told = || w.get("Pod", "large")["status"]["conditions"][0]["message"].to_string();
+    until(told, |message| message.contains("It holds what will come free first"));
+    w.create(w.lone_pod("overrunner", 1).pod("activeDeadlineSeconds", 1));
+    w.bound("overrunner");
+
+    muster.restart();
+    w.end_pod(&w.get("Pod", "first"));
+
+    assert_eq!(w.bound("large"), "1-1");
+    w.loses("Pod", "overrunner");
+}

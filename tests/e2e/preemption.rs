@@ -31,8 +31,14 @@ fn an_eviction_has_kueues_conditions_and_events() {
         .map(|uid| uid.as_str().unwrap().to_owned());
     assert_says(&message(&victim, "Preempted"), &format!("(UID: {}, JobUID: {})", uids[0], uids[1]));
     assert_eq!(victim["status"]["schedulingStats"]["evictions"][0]["reason"], "Preempted");
-    assert_says(&w.records("Workload", "Preempted"), &format!("preemptee path: /{}", w.name));
-    assert_says(&w.records("Workload", "PreemptedWorkload"), name(&victim));
+    assert_says(
+        &w.records("Workload", "Preempted"),
+        &format!("preemptee path: /{}; preemptor effective priority: ", w.name),
+    );
+    let (victims_name, uid) = (name(&victim), victim["metadata"]["uid"].as_str().unwrap());
+    let deed =
+        format!("Preempted workload {0}/{victims_name} (UID: {uid}) in ClusterQueue {0}; preemptor effective", w.name);
+    assert_says(&w.records("Workload", "PreemptedWorkload"), &deed);
     w.finish("urgent");
     w.runs("victim", 2);
     w.becomes("victim", "Preempted", "False QuotaReserved");

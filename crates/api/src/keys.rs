@@ -21,5 +21,8 @@ pub const DEFAULT_RUNTIME: &str = "muster.dev/default-runtime";
 /// Annotation on a queue: `off` if its jobs get no holds.
 pub const HOLDS: &str = "muster.dev/holds";
 
+/// Annotation that Muster puts on a lone pod that it lets onto held room: when it was expected to end, in RFC 3339.
+pub const BACKFILLED_UNTIL: &str = "muster.dev/backfilled-until";
+
 /// Annotation that Muster puts on a Workload while it waits for its victims: what it will be given.
 pub const PREEMPTION_PLAN: &str = "muster.dev/preemption-plan";

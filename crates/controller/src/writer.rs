@@ -55,8 +55,8 @@ fn request(Target { kind, key }: &Target, action: Action) -> (Method, String, &'
             (Method::DELETE, object, JSON, json!({"preconditions": {"resourceVersion": version}}))
         }
         Action::Evict(uid) => (Method::DELETE, object, JSON, json!({"preconditions": {"uid": &*uid}})),
-        Action::Bind { uid, node } => {
-            let metadata = json!({"name": &*key.name, "uid": &*uid});
+        Action::Bind { uid, node, annotations } => {
+            let metadata = json!({"name": &*key.name, "uid": &*uid, "annotations": annotations});
             let binding =
                 json!({"apiVersion": "v1", "kind": "Binding", "metadata": metadata, "target": {"name": &*node}});
             (Method::POST, format!("{object}/binding"), JSON, binding)

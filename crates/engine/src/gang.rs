@@ -32,6 +32,8 @@ pub struct Gang {
     pub told: Option<Reason>,
     /// When the engine last saw it begin to wait.
     pub waiting_since: Time,
+    /// For whom it last made way, until it starts again.
+    pub evicted_by: Option<GangId>,
 }
 
 pub enum State {
@@ -87,16 +89,20 @@ impl Gang {
 
     /// When an admitted gang is expected to end, and when it counts as having overrun that.
     pub fn expected_end(&self) -> Option<(Time, Time)> {
-        let Runtime::Expected(span) = self.spec.terms.runtime else { return None };
-        let end = self.admitted()?.since + span;
-        Some((end, end + (span / 10).clamp(LEAST_LEEWAY, MOST_LEEWAY)))
+        let run = self.admitted()?;
+        let end = match (run.tenure, self.spec.terms.runtime) {
+            (Tenure::Backfill { until }, _) => until,
+            (Tenure::Ordinary, Runtime::Expected(span)) => run.since + span,
+            (Tenure::Ordinary, _) => return None,
+        };
+        Some((end, end + (end.since(run.since) / 10).clamp(LEAST_LEEWAY, MOST_LEEWAY)))
     }
 
     /// When its room can be counted on. A gang that has overrun may go on for ever, unless it can be evicted for that.
     pub fn end(&self, now: Time) -> End {
         match self.expected_end() {
             Some((end, overrun)) if now < overrun => End::At(end.max(now)),
-            Some(_) if self.admitted().is_some_and(|run| run.tenure == Tenure::Backfill) => {
+            Some(_) if self.admitted().is_some_and(|run| run.tenure != Tenure::Ordinary) => {
                 End::At(self.protected_until(now).max(now))
             }
             _ => End::of(self.spec.terms.runtime, None),

@@ -12,7 +12,9 @@ use crate::quota::AccountId;
 use crate::store::{Dense, Slab, id};
 use crate::usage::{LaneId, Usage};
 use crate::wake::{News, Wake};
-use crate::{GangId, GangSpec, Group, Identity, Member, Mode, PodShape, Reason, Runtime, Strategy, Temper, Time};
+use crate::{
+    GangId, GangSpec, Group, Holds, Identity, Member, Mode, PodShape, Reason, Runtime, Strategy, Temper, Time,
+};
 
 id!(ClassId);
 
@@ -36,12 +38,14 @@ pub struct Place {
     pub queue: AccountId,
     pub lane: LaneId,
     pub turn: Turn,
+    pub holds: Holds,
 }
 
 impl Place {
     /// A bound above every place of its lane.
     fn end_of_lane(self) -> Self {
-        Self { turn: Turn { priority: Reverse(i32::MIN), queued_at: Time(u64::MAX), gang: GangId(u64::MAX) }, ..self }
+        let turn = Turn { priority: Reverse(i32::MIN), queued_at: Time(u64::MAX), gang: GangId(u64::MAX) };
+        Self { turn, holds: Holds::Off, ..self }
     }
 }
 
@@ -59,7 +63,7 @@ fn first(places: &BTreeSet<Place>, usage: &Usage) -> Option<Place> {
 /// Where the first of some gangs with equal keys fails, the others would too: they can evict nobody that it cannot.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum ClassKey {
-    Shared(Mode, Runtime, Temper, Arc<Group>),
+    Shared(Mode, Runtime, Temper, Holds, Arc<Group>),
     /// For a gang whose verdict depends on something of its own, such as its labels.
     Own(GangId),
 }
@@ -79,7 +83,7 @@ impl ClassKey {
         }
         let mut root = spec.root.clone();
         anonymise(&mut root);
-        Self::Shared(spec.mode, spec.terms.runtime, spec.terms.temper, Arc::new(root))
+        Self::Shared(spec.mode, spec.terms.runtime, spec.terms.temper, spec.terms.holds, Arc::new(root))
     }
 }
 
@@ -103,6 +107,8 @@ struct Parked {
 #[derive(Default)]
 struct QueueLine {
     all: BTreeSet<Place>,
+    /// Those that may hold.
+    would_hold: BTreeSet<Place>,
     /// The first member of each class, and those among them whose class is not parked.
     leaders: BTreeSet<Place>,
     awake: BTreeSet<Place>,
@@ -125,12 +131,13 @@ pub struct Line {
 impl Line {
     /// Adds a gang. Its class is examined again, so that the gang's reason has today's numbers.
     pub fn join(&mut self, place: Place, key: ClassKey) {
-        let Place { queue, lane, turn } = place;
+        let Place { queue, lane, turn, holds } = place;
         let id = *self.class_ids.entry((queue, lane, key.clone())).or_insert_with(|| {
             self.classes.insert(Class { queue, key, members: BTreeSet::new(), reason: None, retell_at: None })
         });
         self.class_of.insert(turn.gang, id);
         self.queues.entry(queue).all.insert(place);
+        self.queues.entry(queue).would_hold.extend((holds == Holds::On).then_some(place));
         self.edit(id, |members| members.insert(place));
         self.untold.insert(turn.gang);
         self.stir(id, Time::default());
@@ -139,6 +146,7 @@ impl Line {
     pub fn leave(&mut self, place: Place) {
         let Some(id) = self.class_of.remove(&place.turn.gang) else { return };
         self.queues.entry(place.queue).all.remove(&place);
+        self.queues.entry(place.queue).would_hold.remove(&place);
         self.edit(id, |members| members.remove(&place));
         if self.classes[id].members.is_empty() {
             self.parked.remove(&id);
@@ -176,6 +184,13 @@ impl Line {
         self.stirred.insert(queue);
     }
 
+    /// The same of each queue in which a lane has gangs.
+    pub fn reorder_around(&mut self, lane: LaneId) {
+        let has_it = |line: &QueueLine| fronts(&line.all).any(|front| front.lane == lane);
+        let queues: Vec<_> = self.queues.iter().filter(|(_, line)| has_it(line)).map(|(queue, _)| queue).collect();
+        queues.into_iter().for_each(|queue| self.reorder(queue));
+    }
+
     /// The queues in which a gang waits.
     pub fn queues(&self) -> Vec<AccountId> {
         self.queues.iter().filter(|(_, line)| !line.all.is_empty()).map(|(queue, _)| queue).collect()
@@ -186,6 +201,12 @@ impl Line {
         if let Some(id) = self.class_of.get(&gang) {
             self.stir(*id, now);
         }
+    }
+
+    /// Has every queue's gangs ranked and examined again.
+    pub fn wake_all(&mut self, now: Time) {
+        self.parked.keys().copied().collect::<Vec<_>>().into_iter().for_each(|id| self.stir(id, now));
+        self.stirred.extend(self.queues());
     }
 
     /// Wakes a parked class now, or at the end of its rest.
@@ -242,6 +263,11 @@ impl Line {
 
     pub fn head(&self, queue: AccountId, usage: &Usage) -> Option<Place> {
         first(&self.queues.get(queue)?.all, usage)
+    }
+
+    /// The head, not counting those that may not hold.
+    pub fn first_to_hold(&self, queue: AccountId, usage: &Usage) -> Option<Place> {
+        first(&self.queues.get(queue)?.would_hold, usage)
     }
 
     pub fn is_parked(&self, gang: GangId) -> bool {

@@ -73,8 +73,10 @@ impl Pods {
         self.restless.get(&gang).into_iter().flatten().copied().collect()
     }
 
-    pub fn leaving_claims(&self) -> impl Iterator<Item = ClaimId> {
-        self.leaving.keys().filter_map(|id| self.get(id).filter(|pod| pod.seat.is_none())?.claim)
+    /// Each with the gang that its pod was a member of.
+    pub fn leaving_claims(&self) -> impl Iterator<Item = (Option<GangId>, ClaimId)> {
+        let pods = self.leaving.keys().filter_map(|id| self.get(id)).filter(|pod| pod.seat.is_none());
+        pods.filter_map(|pod| Some((pod.spec.member.as_ref().map(|member| member.gang), pod.claim?)))
     }
 
     /// The room of a gang's pods that have no slot and are not leaving, such as those that something else placed.

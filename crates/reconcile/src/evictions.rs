@@ -59,22 +59,27 @@ impl Reconciler {
         }
     }
 
-    /// Tells the preemptor whom it evicts, and returns what the victim is told.
+    /// Records Kueue's event on each of the two, and returns what the victim's conditions are to say.
     fn announce(&mut self, preemptor: &Subject, victim: &Subject, ground: Ground) -> String {
-        let workload = if let Subject::Workload(key) = preemptor { self.workloads.get(key) } else { None };
-        if let Some(workload) = workload {
-            let message = format!("Preempted {}, of {}", victim.target(), self.path_of(victim));
-            self.journal.record(
-                Note::new(Kind::Workload, &workload.metadata, Tone::Normal, "PreemptedWorkload", message),
-                self.now,
-            );
+        let parties = [preemptor, victim];
+        let workload_of =
+            |subject: &Subject| if let Subject::Workload(key) = subject { self.workloads.get(key) } else { None };
+        let [ours, theirs] = parties.map(workload_of);
+        if ours.is_none() && theirs.is_none() {
+            return "Preempted by Muster to accommodate a pod of higher priority".to_owned();
         }
-        match (preemptor, victim) {
-            (Subject::Pod(_), Subject::Pod(_)) => {
-                "Preempted by Muster to accommodate a pod of higher priority".to_owned()
-            }
-            _ => preemption::message(workload, ground, [&self.path_of(preemptor), &self.path_of(victim)]),
+        let [our_path, their_path] = parties.map(|subject| self.path_of(subject));
+        let verdict = preemption::message(ours, ground, [&our_path, &their_path]);
+        let priorities = ours
+            .zip(theirs)
+            .map(|both| preemption::priorities(<[_; 2]>::from(both).map(|each| each.spec.priority.unwrap_or(0))));
+        let deed = theirs.map_or_else(|| format!("Preempted {}", victim.target()), preemption::deed);
+        for (workload, reason, message) in [(ours, "PreemptedWorkload", &deed), (theirs, "Preempted", &verdict)] {
+            let Some(workload) = workload else { continue };
+            let message = format!("{message}{}", priorities.as_deref().unwrap_or_default());
+            self.journal.record(Note::new(Kind::Workload, &workload.metadata, Tone::Normal, reason, message), self.now);
         }
+        verdict
     }
 
     /// Its ClusterQueue after the cohorts above it, as in `/all/research/vision`.

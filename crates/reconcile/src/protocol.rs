@@ -49,6 +49,8 @@ pub enum Action {
         uid: Name,
         /// The node.
         node: Name,
+        /// What the bind adds to the pod's annotations.
+        annotations: std::collections::BTreeMap<&'static str, String>,
     },
 }
 

@@ -44,3 +44,13 @@ pub fn wire_time(time: Time) -> wire::Time {
     let seconds = i64::try_from(time.0 / 1000).unwrap_or(i64::MAX);
     wire::Time(Timestamp::from_second(seconds).unwrap_or(Timestamp::MAX))
 }
+
+/// A time in RFC 3339, to the millisecond.
+pub fn time_text(time: Time) -> String {
+    Timestamp::from_millisecond(i64::try_from(time.0).unwrap_or(i64::MAX)).unwrap_or(Timestamp::MAX).to_string()
+}
+
+/// The reverse of that.
+pub fn parse_time(text: &str) -> Option<Time> {
+    text.parse().ok().map(time)
+}

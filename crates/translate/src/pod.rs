@@ -1,9 +1,10 @@
 //! Pods, cut down to what scheduling needs.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{Pod, PodCondition, PodSpec};
-use muster_api::keys::SCHEDULER_NAME;
+use muster_api::keys::{BACKFILLED_UNTIL, SCHEDULER_NAME};
 use muster_api::kueue::{DEFAULT_POD_SET_NAME, keys};
 use muster_api::timing::JobTiming;
 use muster_api::validation::FieldError;
@@ -51,6 +52,7 @@ pub struct Solo {
     /// When it was bound.
     started: Option<Time>,
     runtime: Runtime,
+    tenure: Tenure,
     temper: Temper,
     /// Why it cannot run as one, if it asks to be queued or grouped.
     pub unsupported: Option<&'static str>,
@@ -154,12 +156,14 @@ impl Solo {
         let holding = |name| condition(pod, name).filter(|condition| condition.status == "True");
         let expected = timing.expected_runtime.or(spec.active_deadline_seconds.map(seconds));
         let restarts = spec.restart_policy.as_deref().is_none_or(|policy| policy == "Always");
+        let promised = meta::annotation(&pod.metadata, BACKFILLED_UNTIL).and_then(meta::parse_time);
         let queued = meta::label(&pod.metadata, keys::QUEUE_NAME).map(|_| QUEUED);
         Self {
             priority: spec.priority.unwrap_or(0),
             created: meta::created(&pod.metadata).unwrap_or_default(),
             started: holding(SCHEDULED).and_then(|bound| Some(meta::time(bound.last_transition_time.as_ref()?.0))),
             runtime: expected.map_or(if restarts { Runtime::Endless } else { Runtime::Unknown }, Runtime::Expected),
+            tenure: promised.map_or(Tenure::Ordinary, |until| Tenure::Backfill { until }),
             temper: if spec.preemption_policy.as_deref() == Some("Never") { Temper::Meek } else { Temper::Assertive },
             unsupported: queued.or(meta::annotation(&pod.metadata, POD_GROUP).map(|_| GROUPED)),
             is_disrupted: holding(DISRUPTED).is_some_and(|told| told.reason.as_deref() == Some(PREEMPTED)),
@@ -196,8 +200,16 @@ impl Solo {
             queue: None,
             pod_sets: vec![grant],
             since: self.started.unwrap_or(self.created),
-            tenure: Tenure::Ordinary,
+            tenure: self.tenure,
         }
+    }
+}
+
+/// The annotations that a lone pod is given with its bind.
+pub fn binding_annotations(tenure: Tenure) -> BTreeMap<&'static str, String> {
+    match tenure {
+        Tenure::Ordinary => BTreeMap::new(),
+        Tenure::Backfill { until } => [(BACKFILLED_UNTIL, meta::time_text(until))].into(),
     }
 }
 

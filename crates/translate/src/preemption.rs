@@ -115,6 +115,23 @@ pub fn message(preemptor: Option<&Workload>, ground: Ground, [its_path, victims_
     )
 }
 
+/// What a preemptor is told of a victim, in Kueue's format too.
+pub fn deed(victim: &Workload) -> String {
+    let metadata = &victim.metadata;
+    let [namespace, name, uid] =
+        [&metadata.namespace, &metadata.name, &metadata.uid].map(|text| text.as_deref().unwrap_or_default());
+    let admission = victim.status.as_ref().and_then(|status| status.admission.as_ref());
+    let queue = admission.map_or("", |admission| &admission.cluster_queue);
+    format!("Preempted workload {namespace}/{name} (UID: {uid}) in ClusterQueue {queue}")
+}
+
+/// How Kueue's events about an eviction end. Muster has no priority boost.
+pub fn priorities([preemptor, victim]: [i32; 2]) -> String {
+    let of =
+        |role: &str, priority: i32| format!("; {role} effective priority: {priority} (base: {priority}, boost: 0)");
+    of("preemptor", preemptor) + &of("preemptee", victim)
+}
+
 /// The UID of the Workload for which one was evicted, unless it has been admitted since.
 pub fn preemptor_of(victim: &Workload) -> Option<&str> {
     let message = &status::condition(victim, PREEMPTED).filter(|_| victim.is_true(PREEMPTED))?.message;

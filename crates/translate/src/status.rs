@@ -27,6 +27,8 @@ const REPAIRING: &str = "Repairing";
 pub const QUEUE_HEAD: &str = "QueueHead";
 /// It uses what another holds, on the strength of its expected run time.
 const BACKFILLED: &str = "Backfilled";
+/// Its message is the only record of that run time, which the job's owner could edit anywhere else.
+const BEFORE_THE_END: &str = "It uses what another workload holds, and may be evicted if it has not ended by ";
 
 /// Why a Workload is over.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -195,10 +197,8 @@ impl<'a> Status<'a> {
                 conditions.lapse(name, QUOTA_RESERVED, "The workload has been admitted again");
             }
             conditions.remove(QUEUE_HEAD);
-            if tenure == Tenure::Backfill {
-                let message =
-                    "It uses what another workload holds, and may be evicted if it outlasts its expected run time";
-                conditions.set(BACKFILLED, true, "EndsInTime", message);
+            if let Tenure::Backfill { until } = tenure {
+                conditions.set(BACKFILLED, true, "EndsInTime", &format!("{BEFORE_THE_END}{}", meta::time_text(until)));
             }
         } else if conditions.holding(ADMITTED).is_some_and(|admitted| admitted.message != message) {
             conditions.set(ADMITTED, true, ADMITTED, message);
@@ -316,5 +316,7 @@ pub fn since(workload: &Workload, name: &str) -> Option<Time> {
 
 /// On what condition an admitted Workload runs.
 pub fn tenure(workload: &Workload) -> Tenure {
-    if workload.is_true(BACKFILLED) { Tenure::Backfill } else { Tenure::Ordinary }
+    let message = condition(workload, BACKFILLED).filter(|_| workload.is_true(BACKFILLED)).map(|each| &each.message);
+    let until = message.and_then(|message| meta::parse_time(message.rsplit(' ').next()?));
+    until.map_or(Tenure::Ordinary, |until| Tenure::Backfill { until })
 }

@@ -78,9 +78,9 @@ pub fn search(
 
 /// How far up the tree the best-ranked flavors would borrow, and their bill. A need that no flavor has the quota for
 /// counts as borrowing nothing, and is billed to its first flavor.
-pub fn quote(attempt: &mut Attempt, sizes: &Sizes) -> Option<(u32, Bill)> {
-    let (budget, view) = (Budget::new(0), View::default());
-    let mut search = Search::new(attempt, sizes, &view, Reach::Nothing, &budget).ok()?;
+pub fn quote(attempt: &mut Attempt, sizes: &Sizes, view: &View) -> Option<(u32, Bill)> {
+    let budget = Budget::new(0);
+    let mut search = Search::new(attempt, sizes, view, Reach::Nothing, &budget).ok()?;
     let mut highest = Some(0);
     for unit in 0..search.choices.len() {
         while let Some(group) = search.choices[unit].get(search.chosen[unit].len()).map(|choice| choice.group) {
@@ -361,8 +361,8 @@ impl<'a, 'b> Search<'a, 'b> {
         }
         let request = self.request(units);
         // A part may fail for want of pods that the other units would bring.
-        self.place(&request).map_err(|refusal| refusal.peers.is_empty().then(|| self.note(&request, &refusal))).err()
-            != Some(Some(()))
+        let refusal = self.place(&request).err().filter(|refusal| refusal.peers.is_empty());
+        refusal.inspect(|refusal| self.note(&request, refusal)).is_none()
     }
 
     fn place(&mut self, request: &Request) -> Result<Placement, Refusal> {

@@ -126,12 +126,16 @@ impl Attempt<'_> {
         };
         // The search above may have used up its budget.
         match self.spending(sizes, |this, budget| this.evicting(sizes, force, budget)) {
-            Ok(plan) if free.is_err() || plan.evicts() => Ok(plan),
+            Ok(plan) if free.as_ref().ok().is_none_or(|free| plan.evicts() && !plan.grants_as(free)) => Ok(plan),
             _ => free,
         }
     }
 
     fn evicting(&mut self, sizes: &Sizes, force: &Force, budget: &Budget) -> Result<Plan, Reason> {
+        if force.suspects.gangs.is_empty() {
+            let plan = flavors::search(self, sizes, &force.view, Reach::Nothing, budget)?;
+            return Ok(Plan { way: Way::Evict(Vec::new()), ..plan });
+        }
         let (fair_rules, Suspects { gangs, overrunners, .. }) =
             (self.cluster.policy().fair_sharing.clone(), &force.suspects);
         let (account, priority, rights) = (self.account, self.priority, self.queue.spec.rights);
@@ -208,10 +212,10 @@ impl Attempt<'_> {
     }
 
     /// How far up the quota tree the gang would borrow, and what it would be charged, going by quota alone.
-    pub fn quote(&mut self) -> (u32, Bill) {
+    pub fn quote(&mut self, view: &View) -> (u32, Bill) {
         if self.tenants.ledger.parent(self.account).is_none() {
             return Default::default();
         }
-        flavors::quote(self, &self.full_size()).unwrap_or_default()
+        flavors::quote(self, &self.full_size(), view).unwrap_or_default()
     }
 }

@@ -39,6 +39,11 @@ impl Plan {
         matches!(&self.way, Way::Evict(evictions) if !evictions.is_empty())
     }
 
+    /// Whether the two give the same sizes in the same flavors.
+    pub fn grants_as(&self, other: &Self) -> bool {
+        self.sets.iter().zip(&other.sets).all(|(a, b)| a.count == b.count && a.charges == b.charges)
+    }
+
     pub fn bill(&self) -> Bill {
         let mut bill = Bill::new();
         for set in &self.sets {

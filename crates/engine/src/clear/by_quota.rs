@@ -139,23 +139,21 @@ impl Clearing<'_> {
         let (first_rule, later_rules) = claimant.fair_rules.split_first()?;
         let first_rule = (!within_nominal).then_some(*first_rule);
         let (mut victims, mut refused) = (Victims::new(), Lists::new());
-        let enough = list
-            .chunk_by(|a, b| self.pool.candidates[*a].is_spare() == self.pool.candidates[*b].is_spare())
-            .map(<[usize]>::to_vec)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .any(|stage| {
-                let mut lists = Lists::new();
-                for (place, index) in stage.into_iter().enumerate() {
-                    lists.entry(self.candidate(index).account).or_default().push_back((place, index));
-                }
-                self.take_by_share(first_rule, lists, &mut victims, &mut refused)
-                    || later_rules.first().is_some_and(|rule| {
-                        let mut one_each = std::mem::take(&mut refused);
-                        one_each.values_mut().for_each(|list| list.truncate(1));
-                        self.take_by_share(Some(*rule), one_each, &mut victims, &mut Lists::new())
-                    })
-            });
+        let pool = self.pool;
+        // Spare pods go before any whole gang.
+        let mut stages = list.chunk_by(|a, b| pool.candidates[*a].is_spare() == pool.candidates[*b].is_spare());
+        let enough = stages.any(|stage| {
+            let mut lists = Lists::new();
+            for (place, &index) in stage.iter().enumerate() {
+                lists.entry(pool.candidates[index].account).or_default().push_back((place, index));
+            }
+            self.take_by_share(first_rule, lists, &mut victims, &mut refused)
+                || later_rules.first().is_some_and(|rule| {
+                    let mut one_each = std::mem::take(&mut refused);
+                    one_each.values_mut().for_each(|list| list.truncate(1));
+                    self.take_by_share(Some(*rule), one_each, &mut victims, &mut Lists::new())
+                })
+        });
         enough.then(|| self.spare_the_needless(victims))
     }
 

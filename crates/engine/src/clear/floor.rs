@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 
-use crate::cluster::{ClaimId, Cluster, Eligible, NodeId, Shape, Sieve, Spot, Tier, Tree, TreeId};
+use crate::cluster::{ClaimId, Cluster, Eligible, NodeId, ResourceId, Shape, Sieve, Spot, Tier, Tree, TreeId};
 use crate::demand::{Branch, Child};
 use crate::place::{self, Budget, Placement, Request};
 use crate::store::Id;
-use crate::{Locality, MAX_GANG_PODS, PeerRules};
+use crate::{Locality, MAX_GANG_PODS, PeerRules, Total};
 
 /// The pod sets that get a gauge, those with the largest pods first. Placement alone speaks for the rest.
 const GAUGED_SETS: usize = 8;
@@ -131,6 +131,13 @@ impl<'a> Floor<'a> {
         let claim = self.cluster.claim(claim);
         !claim.shape.pod.peers.anti_affinity.is_empty()
             || self.usable.as_ref().is_none_or(|usable| usable.contains(claim.node.index()))
+    }
+
+    /// Whether the node of a claim has too little of a resource left for a pod of the gang.
+    pub fn lacks_beside(&self, claim: ClaimId, resource: ResourceId) -> bool {
+        let free = self.cluster.free(self.cluster.claim(claim).node, resource);
+        let mut requests = self.gauges.iter().flat_map(|gauge| &gauge.shape.request);
+        requests.any(|(wanted, amount)| *wanted == resource && Total::from(*amount) > free)
     }
 
     pub fn set_gone(&mut self, claims: &[ClaimId], gone: bool) {

@@ -7,6 +7,7 @@ mod offers;
 mod pool;
 mod purse;
 mod rights;
+mod rivals;
 mod timeline;
 
 use rustc_hash::FxHashMap;

@@ -3,11 +3,14 @@
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
+use super::by_room::{Entry, Solution};
 use super::pool::{Candidate, Stake};
+use super::rivals::{Rivals, Shares};
 use super::{Clearing, Eviction};
 use crate::place::Placement;
-use crate::quota::{AccountId, Books, Currency, Share};
+use crate::quota::{AccountId, Bill, Books, Currency, Share};
 use crate::{FairRule, GangId, Ground, Rights, Total};
 
 /// A gang that would evict.
@@ -75,14 +78,20 @@ pub struct Law<'a> {
     owner: Option<AccountId>,
     /// The share of the claimant's queue and of each cohort above it, with it running.
     shares: FxHashMap<AccountId, Share>,
+    /// The currencies whose quota it lacks.
+    short: Vec<Currency>,
 }
 
 impl<'a> Law<'a> {
     fn new(claimant: &'a Claimant<'a>, clearing: &mut Clearing) -> Self {
         let purse = &mut clearing.purse;
-        let owner = purse.books.lowest_owner(purse.account, &purse.bill);
+        let short: Vec<Currency> = purse.short().collect();
+        // Under fair sharing, what the claimant borrows of other currencies does not weaken its claim to its own.
+        let is_at_stake = |currency| claimant.fair_rules.is_empty() || short.is_empty() || short.contains(currency);
+        let at_stake: Bill = purse.bill.iter().filter(|(currency, _)| is_at_stake(currency)).copied().collect();
+        let owner = purse.books.lowest_owner(purse.account, &at_stake);
         let shares = |books: &Books| books.ledger.lineage(claimant.account).map(|id| (id, books.share(id))).collect();
-        Self { claimant, owner, shares: purse.with_gang(shares) }
+        Self { claimant, owner, shares: purse.with_gang(shares), short }
     }
 
     /// The ground that a candidate is taken on, if it is.
@@ -104,16 +113,31 @@ impl<'a> Law<'a> {
             && self.claimant.kinship(books, self.owner, candidate.account) == Kinship::Rival
     }
 
+    /// The currencies whose borrowing exposes a candidate. Work on accelerators is not lost over a few borrowed
+    /// processors, unless those are what the claimant lacks.
+    fn in_dispute(&self, clearing: &Clearing, candidate: &Candidate) -> SmallVec<[Currency; 4]> {
+        let items = clearing.pool.parts_of(candidate).iter().flat_map(|part| &part.bill);
+        let mut held: SmallVec<_> = items.filter(|(_, amount)| *amount > 0).map(|(currency, _)| *currency).collect();
+        let Some(floor) = &clearing.floor else { return held };
+        let is_accelerator = |(_, resource): Currency| floor.cluster.is_accelerator(resource);
+        if held.iter().copied().any(is_accelerator) {
+            held.retain(|currency: &mut Currency| {
+                is_accelerator(*currency)
+                    || self.short.contains(currency)
+                    || clearing.pool.claims_of(candidate).any(|claim| floor.lacks_beside(claim, currency.1))
+            });
+        }
+        held
+    }
+
     /// Whether a candidate may be taken on top of those that are.
     pub fn permits(&self, clearing: &mut Clearing, index: usize) -> bool {
-        let (pool, candidate) = (clearing.pool, clearing.candidate(index));
+        let candidate = clearing.candidate(index);
         if candidate.account == self.claimant.account || self.claimant.is_overrun(candidate) {
             return true;
         }
-        let books = &mut clearing.purse.books;
-        let items = pool.parts_of(candidate).iter().flat_map(|part| &part.bill).filter(|(_, amount)| *amount > 0);
-        let held: smallvec::SmallVec<[Currency; 4]> = items.map(|(currency, _)| *currency).collect();
-        if !self.claimant.is_owed_by(books, candidate.account, &held) {
+        let books = &clearing.purse.books;
+        if !self.claimant.is_owed_by(books, candidate.account, &self.in_dispute(clearing, candidate)) {
             return false;
         }
         let fork = books.ledger.fork(self.claimant.account, candidate.account);
@@ -125,19 +149,9 @@ impl<'a> Law<'a> {
     }
 
     /// Lower tiers are reached into first.
-    fn tier(
-        &self,
-        clearing: &Clearing,
-        shares: &mut FxHashMap<AccountId, [Share; 2]>,
-        index: usize,
-    ) -> impl Ord + use<> {
-        let (claimant, books, candidate) = (self.claimant, &clearing.purse.books, clearing.candidate(index));
+    fn tier(&self, clearing: &Clearing, shares: Option<Shares>, index: usize) -> impl Ord + use<> {
+        let (claimant, candidate) = (self.claimant, clearing.candidate(index));
         let is_own = candidate.account == claimant.account;
-        let shares = (!is_own && !claimant.fair_rules.is_empty()).then(|| {
-            let branch =
-                || books.ledger.fork(claimant.account, candidate.account).map_or(candidate.account, |fork| fork.1);
-            *shares.entry(candidate.account).or_insert_with(|| [books.share(branch()), books.share(candidate.account)])
-        });
         let usage = is_own.then(|| clearing.pool.tenants.lane_usage(candidate.gang));
         let by_policy = (is_own, Reverse(shares), Reverse(usage), candidate.turn.priority.0);
         ((!claimant.is_overrun(candidate)).then_some((!candidate.is_spare(), by_policy)), candidate.protection)
@@ -163,28 +177,40 @@ impl Clearing<'_> {
     /// quota is left refunded.
     pub fn evict_for_room(&mut self, claimant: &Claimant) -> Option<(Vec<Eviction>, Placement)> {
         let law = Law::new(claimant, self);
-        let short: Vec<Currency> = self.purse.short().collect();
-        let mut contested = self.purse.bill.iter().filter(|(currency, _)| short.contains(currency));
+        let mut contested = self.purse.bill.iter().filter(|(currency, _)| law.short.contains(currency));
         let by_policy = contested.all(|(currency, need)| claimant.may_contest(&self.purse.books, *currency, *need));
-        let mut list = self.helpful(&short);
+        let mut list = self.helpful(&law.short);
         list.retain(|index| (by_policy || claimant.is_overrun(self.candidate(*index))) && law.permits(self, *index));
-        let mut shares = FxHashMap::default();
-        let list = self.in_tiers(list, |clearing, index| law.tier(clearing, &mut shares, index));
-        let mut borrowing = list.clone();
-        borrowing.retain(|entry| !law.takes_thrift(&self.purse.books, self.candidate(entry.index)));
-        let mut best = self.cheapest(&borrowing, Some(&law));
-        if borrowing.len() < list.len() {
-            self.purse.limits = Some(self.purse.nominal());
-            let thrifty = self.cheapest(&list, Some(&law));
-            best = best.into_iter().chain(thrifty).min_by_key(|solution| (solution.tier, solution.cost));
+        let rivals = Rivals::new(self, claimant, &list);
+        let tiers = self.in_tiers(list, |clearing, index| law.tier(clearing, rivals.shares(clearing, index), index));
+        let mut best = self.cheapest_lawful(&law, &tiers)?;
+        if let Some(richest) = rivals.richest_if_lopsided(self, &best.victims) {
+            let list: Vec<usize> = tiers.iter().map(|entry| entry.index).collect();
+            let falling = rivals.falling_shares(self, &list);
+            let tiers = self.in_tiers(list, |clearing, index| law.tier(clearing, falling.get(&index).copied(), index));
+            let even = self.cheapest_lawful(&law, &tiers);
+            best = even.filter(|even| rivals.richest(self, &even.victims) < Some(richest)).unwrap_or(best);
         }
-        let best = best?;
         let grounds = best.victims.iter().map(|index| (*index, law.ground(&self.purse.books, self.candidate(*index))));
         let evictions = self.evictions(grounds);
         self.steps = self.steps();
         self.floor = None;
         best.victims.iter().for_each(|index| self.take(*index));
         Some((evictions, best.placement))
+    }
+
+    /// The better of the best plan in which the claimant may borrow and the best in which it does not.
+    fn cheapest_lawful(&mut self, law: &Law, list: &[Entry]) -> Option<Solution> {
+        let mut borrowing = list.to_vec();
+        borrowing.retain(|entry| !law.takes_thrift(&self.purse.books, self.candidate(entry.index)));
+        let best = self.cheapest(&borrowing, Some(law));
+        if borrowing.len() == list.len() {
+            return best;
+        }
+        self.purse.limits = Some(self.purse.nominal());
+        let thrifty = self.cheapest(list, Some(law));
+        self.purse.limits = None;
+        best.into_iter().chain(thrifty).min_by_key(|solution| (solution.tier, solution.cost))
     }
 
     pub(super) fn evictions(&self, victims: impl Iterator<Item = (usize, Ground)>) -> Vec<Eviction> {

@@ -261,7 +261,7 @@ impl Cluster {
             let resource = self.resource(name);
             self.adjust(id, resource, Total::from(amount));
             *self.capacity.entry(resource) += Total::from(amount);
-            self.nodes[id].has_accelerators |= amount > 0 && self.accelerators.contains(&resource);
+            self.nodes[id].has_accelerators |= amount > 0 && self.is_accelerator(resource);
         }
         self.nodes[id].spec = Some(spec);
         for (sieve, eligible) in &mut self.sieves {

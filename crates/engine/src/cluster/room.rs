@@ -40,6 +40,10 @@ impl Cluster {
         })
     }
 
+    pub fn is_accelerator(&self, resource: ResourceId) -> bool {
+        self.accelerators.contains(&resource)
+    }
+
     pub fn resource_name(&self, id: ResourceId) -> &Name {
         self.resources.name(id)
     }

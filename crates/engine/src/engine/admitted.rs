@@ -26,7 +26,7 @@ impl Engine {
     pub(super) fn start(&mut self, id: GangId, run: Run) -> Option<Upkeep<'_>> {
         self.forget_head(id);
         let gang = self.gangs.get_mut(&id)?;
-        (gang.state, gang.told) = (State::Admitted(Box::new(run)), None);
+        (gang.state, gang.told, gang.evicted_by) = (State::Admitted(Box::new(run)), None, None);
         self.roster.file(id, Some(gang));
         self.pods.restless(id).into_iter().for_each(|pod| self.pods.leaving.set(pod, None));
         self.untended.insert(id);

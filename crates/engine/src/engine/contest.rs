@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::line::Turn;
-use crate::quota::{AccountId, Bill, Ledger, Share};
+use crate::quota::{AccountId, Bill, Books, Share};
 
 /// How an account would stand among its siblings with a gang running: lower goes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,8 +31,8 @@ impl Entrant {
         Self { turn, level, root: None, path: SmallVec::new() }
     }
 
-    pub fn by_share(turn: Turn, ledger: &Ledger, queue: AccountId, bill: &Bill) -> Self {
-        let mut books = ledger.books();
+    pub fn by_share(turn: Turn, mut books: Books, queue: AccountId, bill: &Bill) -> Self {
+        let ledger = books.ledger;
         books.charge(queue, bill);
         let standing = |id| {
             let borrows_for_it = bill.iter().any(|(currency, _)| books.borrowed(id, *currency) > 0);

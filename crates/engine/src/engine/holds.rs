@@ -8,12 +8,12 @@ use rustc_hash::FxHashMap;
 
 use super::{Engine, tenants};
 use crate::admit::{Plan, Roaming, Way};
-use crate::cluster::{Appetite, Sieve, Site};
-use crate::future::{Guard, Hold, Moment, Patience, Reservation, View};
+use crate::cluster::{Appetite, Shape, Sieve, Site};
+use crate::future::{End, Guard, Hold, Moment, Patience, Reservation, View};
 use crate::quota::AccountId;
 use crate::store::Deadlines;
 use crate::wake::{News, Wake};
-use crate::{Awaited, Decision, GangId, Holds, NodeFilter, Strategy, Targets, Time, Toleration, Total};
+use crate::{Awaited, Decision, GangId, Holds, Name, NodeFilter, Strategy, Targets, Time, Toleration, Total};
 
 /// The waiting gangs that are or have been at the head of their queues. One that is passed keeps its time.
 #[derive(Default)]
@@ -32,6 +32,11 @@ pub struct Heads {
 impl Heads {
     pub fn next_wake(&self) -> Option<Time> {
         self.ripening.next().into_iter().chain(self.pace.next_wake()).min()
+    }
+
+    /// Notes that a queue has another head, which may have waited long enough already.
+    pub fn owe(&mut self, queue: AccountId) {
+        self.owed.insert(queue);
     }
 
     fn remove(&mut self, id: GangId, now: Time) {
@@ -110,7 +115,7 @@ impl Engine {
 
     /// Starts the clock of a head that cannot start, and gives the queue its hold before anyone else passes.
     pub(super) fn mind_head(&mut self, queue: AccountId) {
-        if let Some(head) = self.line.head(queue, &self.usage).map(|place| place.turn.gang)
+        if let Some(head) = self.line.first_to_hold(queue, &self.usage).map(|place| place.turn.gang)
             && self.line.is_parked(head)
             && self.note_head(head, self.now)
         {
@@ -199,9 +204,12 @@ impl Engine {
         let awaited = match &hold.awaited {
             Awaited::EndingBy(due) => Awaited::EndingBy(self.now.max(*due)),
             Awaited::Gangs(gangs) => {
-                let is_booked = |id: &GangId| base.booked.iter().any(|booking| booking.gang == *id);
-                let is_left =
-                    |id: &&GangId| is_booked(id) || self.gangs.get(id).is_some_and(|gang| gang.running().is_some());
+                let booked =
+                    |id: &GangId| base.booked.iter().find(|booking| booking.gang == *id).map(|booking| booking.end);
+                let running = |id: &GangId| {
+                    self.gangs.get(id).filter(|gang| gang.running().is_some()).map(|gang| gang.end(self.now))
+                };
+                let is_left = |id: &&GangId| booked(id).or_else(|| running(id)).is_some_and(|end| end < End::Never);
                 Awaited::Gangs(gangs.iter().filter(is_left).copied().collect())
             }
         };
@@ -272,39 +280,36 @@ impl Engine {
         sites.dedup();
         !drains(&hold)
             || sites.into_iter().all(|site| {
-                let pods_of = |hold: &'_ Hold| {
-                    let Reservation { plan, booking } = &hold.reservation;
-                    let here = plan
-                        .placement
-                        .iter()
-                        .zip(&booking.pods)
-                        .filter(|((at, _), _)| plan.sets[at.set].site.flavors == site.flavors);
-                    here.map(|(_, (_, shape))| shape.clone()).collect::<Vec<_>>()
-                };
-                let others: Vec<_> = earlier.iter().filter(drains).flat_map(pods_of).collect();
-                let mut held: BTreeMap<_, Total> = BTreeMap::new();
-                for shape in others.iter().chain(&pods_of(hold)).filter(|_| !others.is_empty()) {
-                    shape
-                        .pod
-                        .request
-                        .iter()
-                        .for_each(|(name, amount)| *held.entry(name.clone()).or_default() += Total::from(amount));
-                }
-                held.is_empty() || {
-                    let filter = Arc::new(NodeFilter { tolerations: vec![Toleration::ALL], ..NodeFilter::default() });
-                    let nodes =
-                        self.cluster.eligible(&Sieve { filter, site: site.clone(), appetite: Appetite::Accelerated });
-                    let specs = || nodes.nodes().filter_map(|node| self.cluster.node(node).spec.as_ref());
-                    held.iter().all(|(name, held)| {
-                        let capacity: Total = specs().map(|spec| Total::from(spec.allocatable.get(name))).sum();
-                        *held as f64 <= capacity as f64 * self.cluster.policy().max_held_share
-                    })
-                }
+                let others: Vec<_> = earlier.iter().filter(drains).flat_map(|other| other.pods_in(site)).collect();
+                others.is_empty() || !self.exceed_the_cap(others.into_iter().chain(hold.pods_in(site)), site)
             })
+    }
+
+    fn exceed_the_cap<'a>(&mut self, pods: impl Iterator<Item = &'a Shape>, site: &Arc<Site>) -> bool {
+        let mut held: BTreeMap<&Name, Total> = BTreeMap::new();
+        for (name, amount) in pods.flat_map(|shape| shape.pod.request.iter()) {
+            *held.entry(name).or_default() += Total::from(amount);
+        }
+        let filter = Arc::new(NodeFilter { tolerations: vec![Toleration::ALL], ..NodeFilter::default() });
+        let nodes = self.cluster.eligible(&Sieve { filter, site: site.clone(), appetite: Appetite::Accelerated });
+        let specs = || nodes.nodes().filter_map(|node| self.cluster.node(node).spec.as_ref());
+        held.into_iter().any(|(name, held)| {
+            let capacity: Total = specs().map(|spec| Total::from(spec.allocatable.get(name))).sum();
+            held as f64 > capacity as f64 * self.cluster.policy().max_held_share
+        })
     }
 }
 
 impl Hold {
+    fn pods_in<'a>(&'a self, site: &'a Site) -> impl Iterator<Item = &'a Shape> {
+        let Reservation { plan, booking } = &self.reservation;
+        let here = plan
+            .placement
+            .iter()
+            .zip(&booking.pods)
+            .filter(|((at, _), _)| plan.sets[at.set].site.flavors == site.flavors);
+        here.map(|(_, (_, shape))| &**shape)
+    }
     /// Whether the two keep others off the same things for as long.
     fn is_as(&self, old: &Self, now: Time) -> bool {
         let (new_plan, old_plan) = (&self.reservation.plan, &old.reservation.plan);

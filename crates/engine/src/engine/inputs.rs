@@ -57,7 +57,7 @@ impl Engine {
                 if let Some(place) = self.place_of(id) {
                     self.line.single_out(place);
                 }
-                self.gangs.get(&id).into_iter().for_each(|gang| self.feuds.note(id, gang.account(), by));
+                self.note_eviction(id, by);
             }
             Memory::Stopping(id, since) if self.roster.stopping.get(id).is_some() => {
                 self.expect_stop(id, since.min(self.now))
@@ -109,7 +109,10 @@ impl Engine {
             None => {
                 // The state is a placeholder: `enlist` gives the gang its real one.
                 let (state, lessons) = (State::Aside(Reason::Queue(QueueFault::Missing)), Lessons::default());
-                self.gangs.insert(id, Gang { spec, queue, state, lessons, told: None, waiting_since: self.now });
+                self.gangs.insert(
+                    id,
+                    Gang { spec, queue, state, lessons, told: None, waiting_since: self.now, evicted_by: None },
+                );
             }
         }
         if self.upkeep(id).is_none() {

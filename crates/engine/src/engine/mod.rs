@@ -7,6 +7,7 @@ mod holds;
 mod inputs;
 mod preemptors;
 mod waiting;
+mod ways;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

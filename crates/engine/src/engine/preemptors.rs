@@ -55,7 +55,7 @@ impl Engine {
     fn evict(&mut self, by: GangId, evictions: &[Eviction]) -> Victim {
         let Eviction { gang, stake, ground } = evictions[0];
         if !matches!(stake, Stake::Spare { .. }) {
-            self.feuds.note(gang, self.gangs[&gang].account(), by);
+            self.note_eviction(gang, by);
         }
         let loss = match stake {
             Stake::Run => {
@@ -71,6 +71,13 @@ impl Engine {
             }
         };
         Victim { gang, ground, loss }
+    }
+
+    pub(super) fn note_eviction(&mut self, victim: GangId, by: GangId) {
+        if let Some(gang) = self.gangs.get_mut(&victim) {
+            gang.evicted_by = Some(by);
+            self.feuds.note(victim, gang.account(), by);
+        }
     }
 
     /// Shrinks a gang, and returns the pods that must be deleted for that.
@@ -178,11 +185,14 @@ impl Engine {
         let is_unchecked = self.gangs.get(&id)?.demand()?.needs_company();
         let roaming = if has_loose_room || is_unchecked { Roaming::Allowed } else { Roaming::Forbidden };
         let unguarded = self.retrace(id, &View::default(), &plan, roaming)?;
-        if unguarded.placement == plan.placement {
+        let has_moved = unguarded.placement != plan.placement;
+        let is_early = self.reservations.preemptors.len() > 1 && tenants!(self).any_leave_for(id);
+        if !has_moved && !is_early {
             return Some(unguarded);
         }
+        // What it would take may have been freed for another, who must not be left to wait for this one's victims.
         let Horizon { preemptors, holds, .. } = Horizon::new(&self.cluster, tenants!(self), Some(id));
-        let guards = preemptors.into_iter().chain(holds.into_iter().filter(|_| !is_unchecked)).collect();
-        self.retrace(id, &View { moment: Arc::default(), guards }, &plan, Roaming::Allowed)
+        let guards = preemptors.into_iter().chain(holds.into_iter().filter(|_| has_moved && !is_unchecked)).collect();
+        self.retrace(id, &View { moment: Arc::default(), guards }, &plan, roaming)
     }
 }

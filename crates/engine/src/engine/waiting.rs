@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::contest::{self, Entrant};
+use super::ways::Offer;
 use super::{Engine, tenants};
-use crate::admit::{Attempt, Force, Plan, Way};
+use crate::admit::{Attempt, Plan, Way};
 use crate::demand::Demand;
 use crate::future::{Booking, End, Guard, Horizon, View};
 use crate::gang::State;
@@ -14,11 +15,19 @@ use crate::line::{ClassKey, Place};
 use crate::place::Budget;
 use crate::quota::AccountId;
 use crate::run::Run;
-use crate::wake::{Hunt, Wake};
-use crate::{Decision, GangId, MAX_GANG_PODS, Misfit, Mode, Reason, Rejection, Targets, Tenure};
+use crate::wake::Wake;
+use crate::{Decision, GangId, MAX_GANG_PODS, Misfit, Mode, Reason, Rejection, Tenure};
 
 /// How long a gang whose search was unusually costly is left alone, so that it cannot monopolise the engine.
 const REST_AFTER_A_COSTLY_SEARCH: Duration = Duration::from_secs(10);
+
+enum Examined {
+    /// It is admitted, or has a plan.
+    Left,
+    Stays,
+    /// It would preempt, but what is leaving anyway must first be offered to those ahead of it.
+    CountsOnLeavers,
+}
 
 impl Engine {
     pub(super) fn demand(&mut self, id: GangId) -> Option<Arc<Demand>> {
@@ -29,8 +38,11 @@ impl Engine {
     /// Takes a gang out of its line, or takes back what it has or has reserved. The caller gives it a new state or
     /// removes it.
     pub(super) fn withdraw(&mut self, id: GangId) {
-        if let Some(State::Waiting { place, .. }) = self.gangs.get(&id).map(|gang| &gang.state) {
-            self.line.leave(*place);
+        if let Some(place) = self.place_of(id) {
+            if self.line.first_to_hold(place.queue, &self.usage) == Some(place) {
+                self.heads.owe(place.queue);
+            }
+            self.line.leave(place);
         } else if let Some(mut upkeep) = self.upkeep(id) {
             upkeep.stop();
             upkeep.run.refund(upkeep.ledger);
@@ -70,7 +82,12 @@ impl Engine {
         }
         // The state is a placeholder, so that the gang's lane is looked up in the queue that it now names.
         gang.state = State::Aside(Reason::Behind { waiting: 0 });
-        let place = Place { queue: gang.queue, lane: self.usage.lane_of(&self.catalog, gang), turn: gang.turn(id) };
+        let place = Place {
+            queue: gang.queue,
+            lane: self.usage.lane_of(&self.catalog, gang),
+            turn: gang.turn(id),
+            holds: gang.spec.terms.holds,
+        };
         let is_special = gang.lessons.matter() || self.feuds.has(id) || self.reservations.hold_of(id).is_some();
         self.line.join(place, if is_special { ClassKey::Own(id) } else { ClassKey::shared(&gang.spec) });
         gang.state = State::Waiting { place, demand };
@@ -82,32 +99,42 @@ impl Engine {
 
     /// Tries the heads of all queues until none fits. Returns whether any gang was admitted or began to preempt.
     pub(super) fn admit_waiting(&mut self) -> bool {
-        let mut entrants = BTreeMap::new();
-        let mut progress = false;
+        let (mut entrants, mut offer, mut progress) = (BTreeMap::new(), Offer::Free, false);
         loop {
             for queue in self.line.take_stirred() {
                 entrants.remove(&queue);
-                entrants.extend(self.entrant(queue).map(|entrant| (queue, entrant)));
+                entrants.extend(self.entrant(queue, offer).map(|entrant| (queue, entrant)));
             }
             let Some((queue, ranked)) = contest::winner(&entrants).and_then(|queue| entrants.remove_entry(&queue))
             else {
                 return progress;
             };
             // Another queue's admission may have made this head a borrower since it was ranked.
-            if !progress || entrants.is_empty() || self.entrant(queue).as_ref() == Some(&ranked) {
-                progress |= self.examine(ranked.turn.gang);
+            if !progress || entrants.is_empty() || self.entrant(queue, offer).as_ref() == Some(&ranked) {
+                match self.examine(ranked.turn.gang, offer) {
+                    Examined::Left => progress = true,
+                    Examined::Stays => {}
+                    Examined::CountsOnLeavers => {
+                        offer = Offer::Leavings;
+                        self.line.wake_all(self.now);
+                    }
+                }
             }
-            entrants.extend(self.entrant(queue).map(|entrant| (queue, entrant)));
+            entrants.extend(self.entrant(queue, offer).map(|entrant| (queue, entrant)));
         }
     }
 
-    fn entrant(&mut self, queue: AccountId) -> Option<Entrant> {
+    fn entrant(&mut self, queue: AccountId, offer: Offer) -> Option<Entrant> {
         let strategy = self.catalog.open_queue(queue).ok()?.spec.strategy;
         self.mind_head(queue);
         let turn = self.line.next(queue, strategy, &self.usage)?.turn;
-        let (level, bill) = self.attempt(turn.gang, &mut Wake::default())?.quote();
+        let view = match offer {
+            Offer::Free => View::default(),
+            Offer::Leavings => View { moment: self.horizon().soon.clone(), guards: Vec::new() },
+        };
+        let (level, bill) = self.attempt(turn.gang, &mut Wake::default())?.quote(&view);
         Some(if self.cluster.policy().shares_fairly() {
-            Entrant::by_share(turn, &self.ledger, queue, &bill)
+            Entrant::by_share(turn, self.ledger.shifted(&view.moment.shift), queue, &bill)
         } else {
             Entrant::by_level(turn, level)
         })
@@ -133,42 +160,19 @@ impl Engine {
         self.horizon.get_or_insert_with(|| Arc::new(Horizon::new(&self.cluster, tenants!(self), None))).clone()
     }
 
-    /// The guards of the preemptors, and those of the holds that a gang must leave room for while it runs: all but its
-    /// own, the later ones, and those of gangs that it could evict.
-    pub(super) fn guards(&mut self, id: GangId) -> (Option<Arc<Guard>>, Vec<Arc<Guard>>) {
-        if self.reservations.is_empty() {
-            return Default::default();
-        }
-        let horizon = self.horizon();
-        let earlier = self.reservations.holds.iter().zip(&horizon.holds).take_while(|(hold, _)| hold.gang() != id);
-        let binding = earlier.filter(|(hold, _)| !tenants!(self).outranks(id, hold.gang()));
-        (horizon.preemptors.clone(), binding.map(|(_, guard)| guard.clone()).collect())
-    }
-
-    /// The victims that a gang might have, if any, and what could give it more.
-    fn force(&mut self, id: GangId, holds: &[Arc<Guard>], wake: &mut Wake) -> Option<Force> {
-        let gang = self.gangs.get(&id)?;
-        let rights = tenants!(self).rights(gang);
-        let reclaims = rights.reclaim != Targets::Nobody;
-        if !reclaims && rights.within == Targets::Nobody && self.reservations.hold_of(id).is_none() {
-            return None;
-        }
-        let suspects = tenants!(self).suspects(&self.cluster, id, gang.demand()?);
-        let (root, had_suspects) = (self.ledger.root(gang.queue), !suspects.gangs.is_empty());
-        wake.hunt = Some(Hunt { root, reclaims, had_suspects, more_at: suspects.more_at });
-        had_suspects
-            .then(|| Force { view: View { moment: self.horizon().soon.clone(), guards: holds.to_vec() }, suspects })
-    }
-
-    /// Admits a gang, has it preempt, or parks it. Returns whether it has left the line.
-    fn examine(&mut self, id: GangId) -> bool {
+    /// Admits a gang, has it preempt, or parks it.
+    fn examine(&mut self, id: GangId, offer: Offer) -> Examined {
         let (mut wake, steps) = (Wake::default(), self.work.steps);
         self.work.attempts += 1;
-        let reason = match self.find_a_way(id, &mut wake) {
-            Some(Ok(plan)) if matches!(plan.way, Way::Clear) => return self.admit(id, plan).is_some(),
-            Some(Ok(plan)) => return self.preempt(id, plan).is_some(),
+        let left = |done: Option<()>| if done.is_some() { Examined::Left } else { Examined::Stays };
+        let reason = match self.find_a_way(id, offer, &mut wake) {
+            Some(Ok(plan)) if matches!(plan.way, Way::Clear) => return left(self.admit(id, plan)),
+            Some(Ok(_)) if offer == Offer::Free && tenants!(self).any_are_leaving() => {
+                return Examined::CountsOnLeavers;
+            }
+            Some(Ok(plan)) => return left(self.preempt(id, plan)),
             Some(Err(reason)) => reason,
-            None => return false,
+            None => return Examined::Stays,
         };
         if let Some(place) = self.place_of(id).filter(|_| wake.depends_on_labels()) {
             self.line.single_out(place);
@@ -176,58 +180,7 @@ impl Engine {
         let rest = (self.work.steps - steps > Budget::COSTLY).then(|| self.now + REST_AFTER_A_COSTLY_SEARCH);
         self.alarms.extend(rest.into_iter().chain(wake.hunt.and_then(|hunt| hunt.more_at)).map(|time| (time, None)));
         self.line.park(id, reason, wake, rest.unwrap_or_default(), self.now);
-        false
-    }
-
-    fn find_a_way(&mut self, id: GangId, wake: &mut Wake) -> Option<Result<Plan, Reason>> {
-        let (preemptors, mut holds) = self.guards(id);
-        let end = End::of(self.gangs.get(&id)?.spec.terms.runtime, Some(self.now));
-        let binding: Vec<_> = holds.iter().filter(|guard| !guard.awaits(id, end)).cloned().collect();
-        let view = |holds: Vec<Arc<Guard>>| View {
-            guards: preemptors.iter().cloned().chain(holds).collect(),
-            ..View::default()
-        };
-        let guarded = view(binding.clone());
-        wake.guarded = !guarded.guards.is_empty();
-        // Listing victims is the costly part, and most gangs need none.
-        let may_prefer_eviction =
-            self.catalog.queue(self.gangs[&id].queue)?.spec.eviction_order != crate::EvictionOrder::Last;
-        let is_resizable = self.gangs[&id].demand()?.is_resizable();
-        let mut outcome = None;
-        if !may_prefer_eviction && !is_resizable {
-            outcome = Some(self.attempt(id, wake)?.run(&guarded, None));
-        }
-        if !matches!(outcome, Some(Ok(_))) {
-            let force = self.force(id, &std::mem::take(&mut holds), wake);
-            if outcome.is_none() || force.is_some() {
-                outcome = Some(self.attempt(id, wake)?.run(&guarded, force.as_ref()));
-            }
-        }
-        let outcome = outcome?;
-        if guarded.guards.is_empty() || matches!(outcome, Ok(Plan { way: Way::Clear, .. })) {
-            return Some(outcome);
-        }
-        if !binding.is_empty() {
-            let movable = view(binding.iter().map(|guard| Arc::new(guard.of_quota_alone())).collect());
-            if let Ok(plan) = self.attempt(id, wake)?.run(&movable, None)
-                && (outcome.is_err() || !(may_prefer_eviction || is_resizable))
-                && self.move_holds_for(id, &plan, &binding)
-            {
-                return Some(Ok(plan));
-            }
-        }
-        Some(outcome.or_else(|_| self.reason_beside(id, &guarded, wake)))
-    }
-
-    /// Why a gang that does not fit beside the reservations waits.
-    fn reason_beside(&mut self, id: GangId, guarded: &View, wake: &mut Wake) -> Result<Plan, Reason> {
-        self.attempt(id, wake).map(|mut attempt| attempt.run(&View::default(), None)).transpose()?;
-        let (holds, preemptors): (Vec<_>, Vec<_>) = guarded.guards.iter().partition(|guard| guard.awaited.is_some());
-        Err(Reason::Reserved {
-            preemptors: preemptors.iter().map(|guard| guard.bookings.len() as u32).sum(),
-            holders: holds.len() as u32,
-            due: holds.iter().filter_map(|guard| guard.awaited.as_ref()?.due()).min(),
-        })
+        Examined::Stays
     }
 
     /// What a gang would take if it started now.
@@ -237,18 +190,17 @@ impl Engine {
     }
 
     fn tenure(&mut self, id: GangId, plan: &Plan) -> Tenure {
-        let holds = if self.place_of(id).is_some() && !self.reservations.holds.is_empty() {
-            self.guards(id).1
-        } else {
-            Vec::new()
+        let holds = if self.reservations.holds.is_empty() { Vec::new() } else { self.guards(id).1 };
+        let Some(booking) = (!holds.is_empty()).then(|| self.booking(id, plan, Some(self.now))).flatten() else {
+            return Tenure::Ordinary;
         };
-        let booking = (!holds.is_empty()).then(|| self.booking(id, plan, Some(self.now))).flatten();
-        let crosses = |booking: Arc<Booking>| {
-            holds.iter().any(|guard| {
-                guard.awaits(id, booking.end) && guard.is_crossed_by(&self.cluster, &self.ledger, &booking)
-            })
+        let is_crossed = |guard: &Arc<Guard>| {
+            guard.awaits(id, booking.end) && guard.is_crossed_by(&self.cluster, &self.ledger, &booking)
         };
-        if booking.is_some_and(crosses) { Tenure::Backfill } else { Tenure::Ordinary }
+        match booking.end {
+            End::At(until) if holds.iter().any(is_crossed) => Tenure::Backfill { until },
+            _ => Tenure::Ordinary,
+        }
     }
 
     pub(super) fn admit(&mut self, id: GangId, plan: Plan) -> Option<()> {
@@ -265,7 +217,7 @@ impl Engine {
         if let Some((lane, used)) = self.use_of(id) {
             self.usage.note_start(lane, &used, self.now);
             self.decisions.push(Decision::Sample(self.gangs[&id].spec.terms.lane.clone()));
-            self.line.reorder(queue);
+            self.line.reorder_around(lane);
         }
         let admission = self.record(id)?;
         self.decisions.push(Decision::Admit(id, admission));

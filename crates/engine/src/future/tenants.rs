@@ -132,6 +132,23 @@ impl<'a> Tenants<'a> {
         self.run(id).into_iter().flat_map(Run::claims).chain(self.pods.unseated_claims(id))
     }
 
+    /// The gang of each pod and each admission that is on its way out.
+    fn leavers(self) -> impl Iterator<Item = Option<GangId>> {
+        self.roster.stopping.keys().map(Some).chain(self.pods.leaving_claims().map(|(gang, _)| gang))
+    }
+
+    pub fn any_are_leaving(self) -> bool {
+        self.leavers().next().is_some()
+    }
+
+    pub fn any_leave_for(self, preemptor: GangId) -> bool {
+        self.leavers().any(|gang| self.evictor(gang) == Some(preemptor))
+    }
+
+    pub fn evictor(self, victim: Option<GangId>) -> Option<GangId> {
+        self.gangs.get(&victim?)?.evicted_by
+    }
+
     /// The past usage of a gang's lane, if its queue goes by that.
     pub fn lane_usage(self, id: GangId) -> Score {
         let lane = self.gangs.get(&id).map(|gang| self.usage.lane_of(self.catalog, gang));
@@ -153,7 +170,11 @@ impl<'a> Tenants<'a> {
     /// The gangs, running or booked, that one which looks ahead may wait for.
     pub fn finite(self, moment: &Moment, patience: Patience) -> Vec<GangId> {
         let (ids, bound): (Vec<GangId>, _) = match patience {
-            Patience::Forecast => (self.roster.ends.keys().collect(), End::Unknown),
+            // Only a holder can make one that has overrun go.
+            Patience::Forecast => {
+                let is_on_time = |id: &GangId| self.roster.overruns.get(*id).is_some_and(|time| self.now < time);
+                (self.roster.ends.keys().filter(is_on_time).collect(), End::Unknown)
+            }
             Patience::Hold => (self.roster.running().collect(), End::Never),
         };
         let running = ids.into_iter().filter(|id| self.gangs[id].end(self.now) < bound);
@@ -189,7 +210,7 @@ impl<'a> Tenants<'a> {
         }
         let mut overrunners: Vec<GangId> = Vec::new();
         if self.reservations.hold_of(id).is_some() {
-            let is_backfill = |other: &GangId| self.run(*other).is_some_and(|run| run.tenure == Tenure::Backfill);
+            let is_backfill = |other: &GangId| self.run(*other).is_some_and(|run| run.tenure != Tenure::Ordinary);
             overrunners.extend(self.roster.overruns.until(self.now).filter(is_backfill));
             overrunners.sort_unstable();
             all.retain(|other| overrunners.binary_search(other).is_err());

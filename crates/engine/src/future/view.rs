@@ -22,16 +22,18 @@ pub struct Moment {
 }
 
 impl Moment {
-    /// Once all that is leaving has gone and the preemptors, but for one, have started.
+    /// Once all that is leaving has gone and the preemptors have started, but for one of them and its victims.
     pub fn soon(tenants: Tenants, except: Option<GangId>) -> Self {
         let mut books = tenants.ledger.books();
-        for run in tenants.roster.stopping.keys().filter_map(|id| tenants.run(id)) {
+        let goes = |gang: Option<GangId>| except.is_none() || tenants.evictor(gang) != except;
+        for run in tenants.roster.stopping.keys().filter(|id| goes(Some(*id))).filter_map(|id| tenants.run(id)) {
             books.refund(run.account, &run.bill());
         }
         let preemptors = tenants.reservations.preemptors.values().map(|reservation| &reservation.booking);
         let booked: Vec<_> = preemptors.filter(|booking| Some(booking.gang) != except).cloned().collect();
         booked.iter().for_each(|booking| books.charge(booking.account, &booking.bill));
-        Self { gone: tenants.pods.leaving_claims().collect(), booked, shift: books.into_shift() }
+        let gone = tenants.pods.leaving_claims().filter(|(gang, _)| goes(*gang)).map(|(_, claim)| claim);
+        Self { gone: gone.collect(), booked, shift: books.into_shift() }
     }
 
     /// The same moment with nothing said about nodes.

@@ -65,7 +65,7 @@ pub enum Runtime {
 }
 
 /// Whether a gang that has waited long may hold quota and nodes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Holds {
     /// It may.
     #[default]
@@ -194,7 +194,10 @@ pub enum Tenure {
     #[default]
     Ordinary,
     /// It uses what another gang holds, because it is expected to end in time. If it does not, it may be evicted.
-    Backfill,
+    Backfill {
+        /// When it was expected to end, whatever it says of its run time later.
+        until: Time,
+    },
 }
 
 /// What a pod set was given.

@@ -15,9 +15,16 @@ const ZONE: &str = "zone";
 /// A run stops at this many failures.
 const FAILURES: usize = 10;
 
+/// `MUSTER_SEEDS` is a count, or a range such as `5000..10000`.
 fn seeds(usual: u64) -> Range<u64> {
-    let number = |name| std::env::var(name).ok().map(|text| text.parse::<u64>().expect("a whole number"));
-    number("MUSTER_SEED").map_or(0..number("MUSTER_SEEDS").unwrap_or(usual), |seed| seed..seed + 1)
+    let number = |text: &str| text.parse::<u64>().expect("a whole number");
+    match (std::env::var("MUSTER_SEED"), std::env::var("MUSTER_SEEDS")) {
+        (Ok(seed), _) => number(&seed)..number(&seed) + 1,
+        (_, Ok(seeds)) => {
+            seeds.split_once("..").map_or_else(|| 0..number(&seeds), |(from, to)| number(from)..number(to))
+        }
+        _ => 0..usual,
+    }
 }
 
 /// Runs a case for each seed, and returns what each gave.

@@ -139,7 +139,8 @@ impl<'a> Simulation<'a> {
     fn edit_gang(&mut self) {
         let Some((&id, gang)) = self.dice.one_of(&self.world.facts.gangs) else { return };
         let mut spec = gang.spec.clone();
-        match self.dice.roll(0..=4) {
+        match self.dice.roll(0..=5) {
+            5 => spec.terms.runtime = self.dice.terms().runtime,
             4 => spec.terms.checkpoint = Some(self.world.now),
             0 => spec.priority = self.dice.pick(&[0, 1, 2]),
             1 => self.world.habits.entry(id).or_default().idle ^= true,

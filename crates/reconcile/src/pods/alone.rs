@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use muster_api::kueue::DEFAULT_POD_SET_NAME;
-use muster_engine::{Decision, GangId, Input, Membership, Memory, Name, PodShape, Reason};
+use muster_engine::{Decision, GangId, Input, Membership, Memory, Name, PodShape, Reason, Tenure};
 use muster_translate::pod::{self, Pending, PodState, Unscheduled};
 use muster_translate::wording::{self, Explanation};
 
@@ -15,6 +15,8 @@ use crate::{Action, Key, Kind, Patch, Reconciler, Subject};
 
 pub struct Alone {
     pub gang: GangId,
+    /// That of its last admission, which its bind records.
+    pub tenure: Tenure,
     stage: Stage,
 }
 
@@ -40,7 +42,9 @@ impl Reconciler {
         let PodRecord { facts, alone, .. } = self.pods.all.get_mut(key)?;
         let solo = facts.solo.as_ref()?;
         let nominee = if let PodState::Pending(pending) = &facts.state { pending.nominee.clone() } else { None };
-        let stage = &mut alone.get_or_insert(Alone { gang, stage: Stage::Waiting(None, nominee.clone()) }).stage;
+        let stage = &mut alone
+            .get_or_insert(Alone { gang, tenure: Tenure::Ordinary, stage: Stage::Waiting(None, nominee.clone()) })
+            .stage;
         self.engine.apply(Input::Gang(gang, Some(solo.gang(facts, shape))), self.now);
         match (&facts.state, &*stage) {
             (PodState::Bound(_), Stage::Waiting(..) | Stage::Admitted) => {
@@ -57,11 +61,16 @@ impl Reconciler {
     }
 
     pub(crate) fn decide_for_pod(&mut self, key: &Key, decision: Decision) {
-        let Some(Alone { gang, stage }) = self.pods.all.get_mut(key).and_then(|pod| pod.alone.as_mut()) else { return };
+        let Some(Alone { gang, tenure, stage }) = self.pods.all.get_mut(key).and_then(|pod| pod.alone.as_mut()) else {
+            return;
+        };
         let (why, nominee) =
             if let Stage::Waiting(why, nominee) = stage.clone() { (why, nominee) } else { (None, None) };
         *stage = match decision {
-            Decision::Admit(..) => Stage::Admitted,
+            Decision::Admit(_, admission) => {
+                *tenure = admission.tenure;
+                Stage::Admitted
+            }
             Decision::Wait(_, reason) => {
                 let nominee = nominee.filter(|_| matches!(reason, Reason::Preempting { .. }));
                 Stage::Waiting(Some(Explanation::of_reason(&reason, "")), nominee)
@@ -121,7 +130,7 @@ impl Reconciler {
     }
 
     pub(super) fn waiting_errand(&self, pod: &PodRecord, pending: &Pending) -> Option<Errand> {
-        let Alone { gang, stage: Stage::Waiting(Some(why), nominee) } = pod.alone.as_ref()? else { return None };
+        let Alone { gang, stage: Stage::Waiting(Some(why), nominee), .. } = pod.alone.as_ref()? else { return None };
         let written = pending.explanation.as_deref();
         let kept = written.map(wording::without_prospect).filter(|old| wording::same_gist(old, &why.message));
         let why = Explanation { message: kept.unwrap_or(&why.message).to_owned(), ..*why };

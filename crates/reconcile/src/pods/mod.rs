@@ -280,7 +280,10 @@ impl Reconciler {
         let job = pod.facts.job.as_ref().map(|(name, uid)| self.queueing(&key.sibling(name), uid));
         let (why, message) = match (&pod.binding, job) {
             (Binding::Due(node, _) | Binding::Sent { node, .. }, _) => {
-                return Some(Errand::new(Urgency::Urgent, Action::Bind { uid: pod.uid.clone(), node: node.clone() }));
+                let annotations =
+                    pod::binding_annotations(pod.alone.as_ref().map(|alone| alone.tenure).unwrap_or_default());
+                let bind = Action::Bind { uid: pod.uid.clone(), node: node.clone(), annotations };
+                return Some(Errand::new(Urgency::Urgent, bind));
             }
             (Binding::Done, _) | (_, Some(Queueing::Unknown)) => return None,
             (_, Some(Queueing::Queued(job))) => (Unscheduled::Unschedulable, self.shortfall(job)?),

@@ -2,7 +2,7 @@
 
 use muster_api::kueue::{Admission, Workload};
 use muster_engine::Mode;
-use muster_translate::status::{ADMITTED, EVICTED, Eviction, QUOTA_RESERVED, Status};
+use muster_translate::status::{ADMITTED, EVICTED, QUOTA_RESERVED, Status};
 use muster_translate::wording::{self, Explanation};
 use muster_translate::{jobs, preemption, status, unsupported};
 use serde_json::json;
@@ -99,9 +99,6 @@ impl Reconciler {
             Life::Stopping(Halt::Evict(eviction, message)) if reserved && !workload.is_true(EVICTED) => {
                 status.evict(*eviction, message);
                 notes.push(note(Tone::Normal, &eviction.event(), message));
-                notes.extend(
-                    matches!(eviction, Eviction::Preempted(_)).then(|| note(Tone::Normal, eviction.reason(), message)),
-                );
             }
             Life::Stopping(Halt::Condemned | Halt::Reprieved) => {}
             Life::Stopping(_) if reserved && self.activity(owner) == Activity::Stopped => {

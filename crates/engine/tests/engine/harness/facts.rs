@@ -43,8 +43,8 @@ pub struct GangFacts {
     pub evicted_by: Option<GangId>,
     /// Since when the judge has seen it at the head of its queue.
     pub seen_at_head: Option<Time>,
-    /// Whether it was resting after a release when the engine was last replaced.
-    pub was_resting: bool,
+    /// Its reason when the engine was last replaced.
+    pub told_before_restart: Option<Reason>,
 }
 
 /// A group's pod sets, in the order written.
@@ -68,7 +68,7 @@ pub fn edit_pod_sets(group: &mut Group, edit: &mut impl FnMut(&mut PodSet)) {
 impl GangFacts {
     fn new(spec: GangSpec) -> Self {
         let (sizes, largest, admission, told, short_since, stopping_since) = Default::default();
-        let (plan, head_since, evicted_by, seen_at_head, was_resting) = Default::default();
+        let (plan, head_since, evicted_by, seen_at_head, told_before_restart) = Default::default();
         Self {
             spec,
             admission,
@@ -82,7 +82,7 @@ impl GangFacts {
             head_since,
             evicted_by,
             seen_at_head,
-            was_resting,
+            told_before_restart,
         }
     }
 

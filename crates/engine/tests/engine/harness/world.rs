@@ -64,7 +64,7 @@ pub struct World {
 /// The running of a world, one piece at a time.
 impl World {
     pub fn empty(policy: Policy) -> Self {
-        Self {
+        let world = Self {
             engine: Engine::new(policy.clone()),
             facts: Facts { policy, ..Facts::default() },
             now: Time(0),
@@ -77,7 +77,9 @@ impl World {
             pods_made: 0,
             batching: false,
             restarted: false,
-        }
+        };
+        world.trace(&world.facts.policy);
+        world
     }
 
     fn trace(&self, event: &impl Debug) {
@@ -102,6 +104,7 @@ impl World {
         let decisions = self.engine.decide(self.now);
         self.engine.forecast();
         self.trace(&decisions);
+        self.trace(&self.engine.reservations());
         self.facts.now = self.now;
         for decision in &decisions {
             if let Decision::Sample(lane) = decision {
@@ -214,7 +217,7 @@ impl World {
         self.engine = Engine::new(self.facts.policy.clone());
         self.facts.binding.clear();
         for gang in self.facts.gangs.values_mut() {
-            gang.was_resting = matches!(gang.told.take(), Some(Reason::BackingOff { .. }));
+            gang.told_before_restart = gang.told.take();
         }
         self.facts.inputs().into_iter().for_each(|input| self.feed(input));
     }

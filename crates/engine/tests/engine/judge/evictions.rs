@@ -36,10 +36,7 @@ pub fn check_rights(facts: &Facts, cycle: &Cycle, id: GangId, victims: &[Victim]
         let has_run = if *loss == Loss::Plan { Default::default() } else { cycle.now.since(held.since) };
         ensure!(has_run >= gang.spec.terms.min_runtime, NoWastedEviction, "{victim:?} has run for only {has_run:?}");
         let is_lawful = match ground {
-            Ground::Overrun => {
-                held.tenure == Tenure::Backfill
-                    && matches!(gang.spec.terms.runtime, Runtime::Expected(span) if span < has_run)
-            }
+            Ground::Overrun => matches!(held.tenure, Tenure::Backfill { until } if until < cycle.now),
             Ground::Precedence => held.queue == claimant.queue && allows(rights.within, claimant, &gang.spec),
             _ => {
                 held.queue != claimant.queue && allows(rights.reclaim, claimant, &gang.spec) && may_borrow(facts, held)
@@ -73,9 +70,10 @@ pub fn check_need(facts: &Facts, cycle: &Cycle) -> Verdict {
         return Ok(());
     };
     let has_its_room = |gang: &GangFacts, victim| {
-        let placed = facts
-            .members(victim)
-            .filter(|(pod, ..)| facts.node_of(*pod).is_some() && !facts.leaving_since.contains_key(pod));
+        let placed = facts.members(victim).filter(|(pod, ..)| {
+            facts.node_of(*pod).is_some_and(|node| facts.nodes.contains_key(node))
+                && !facts.leaving_since.contains_key(pod)
+        });
         gang.spec.mode == Mode::Quota || placed.count() as u32 >= gang.sizes.values().sum()
     };
     let had_holds = facts
@@ -116,14 +114,17 @@ pub fn check_restart(facts: &Facts, cycle: &Cycle) -> Verdict {
             .iter()
             .any(|set| gang.largest.get(&set.name).is_some_and(|most| !set.shape.request.covers(most)))
     };
-    let is_resting = |gang: &GangFacts| gang.was_resting;
+    let is_resting = |gang: &GangFacts| matches!(gang.told_before_restart, Some(Reason::BackingOff { .. }));
+    // Holds are planned afresh, and may no longer stand in the way of a gang that has the right to evict.
+    let was_held_back = |id| matches!(facts.gangs[id].told_before_restart, Some(Reason::Reserved { holders: 1.., .. }));
     let all_is_on_record =
         !facts.pods.iter().any(is_orphan) && !facts.gangs.values().any(|gang| has_grown(gang) || is_resting(gang));
     for decision in &cycle.decisions {
         let evicts = match decision {
             Decision::Release(id, _) => facts.gangs[id].is_running(),
-            Decision::Preempt(_, Preemption { victims, .. }) => {
+            Decision::Preempt(id, Preemption { victims, .. }) => {
                 all_is_on_record
+                    && !was_held_back(id)
                     && victims.iter().any(|victim| victim.loss != Loss::Plan && facts.gangs[&victim.gang].is_running())
             }
             _ => false,

@@ -129,7 +129,12 @@ impl Future {
 
 /// Whether a running or reserved gang is one that a hold waits for. `due` is when it starts, if it has not.
 fn is_awaited(gang: &GangFacts, id: GangId, start: Option<Time>, awaited: &Awaited) -> bool {
-    match (awaited, gang.spec.terms.runtime) {
+    let promised = gang.admission.as_ref().map_or(Tenure::Ordinary, |admission| admission.tenure);
+    let runtime = match promised {
+        Tenure::Backfill { until } => Runtime::Expected(until.since(start.unwrap_or(until))),
+        Tenure::Ordinary => gang.spec.terms.runtime,
+    };
+    match (awaited, runtime) {
         (Awaited::Gangs(gangs), runtime) => gangs.contains(&id) && runtime != Runtime::Endless,
         (Awaited::EndingBy(due), Runtime::Expected(span)) => start.is_some_and(|start| start + span <= *due),
         (Awaited::EndingBy(_), _) => false,

@@ -175,3 +175,47 @@ fn a_recorded_plan_gives_no_right_to_evict_or_to_be_charged_less() {
     world.apply(Input::Recall(Memory::Plan(world.id("forger"), plan)));
     assert_eq!((world.running(), world.engine.reservations()), ("running".to_owned(), vec![]));
 }
+
+#[test]
+fn what_a_stopping_gang_frees_goes_to_the_next_in_line_and_not_to_one_that_could_evict() {
+    for (policy, priority) in [(policy(), 9), (policy(), 0), (fair_sharing(), 0)] {
+        // For eight GPUs the guest would evict `low` as well, and for seven nobody.
+        for guests_gpus in [7, 8] {
+            let mut world = World::with(policy.clone(), "a0 a1", gpus(8));
+            world.queue("owner", quota(8).under("all"));
+            world.queue("guest", quota(0).under("all").preempting());
+            world.submit("low", pods(1).gpus(1).queue("guest"));
+            world.submit("stopped", pods(1).gpus(7).queue("guest").priority(5));
+            world.submit("own", pods(1).gpus(7).queue("owner").priority(priority));
+            world.submit("next", pods(1).gpus(guests_gpus).queue("guest").priority(5));
+            world.feed(Input::Stop(world.id("stopped")));
+            world.decide();
+            world.finish("stopped");
+            assert_eq!([world.running(), world.evicted()], ["low own", ""]);
+        }
+    }
+}
+
+#[test]
+fn a_preemptor_does_not_start_on_what_was_freed_for_another() {
+    for restart in [false, true] {
+        let mut world = World::new("", gpus(0));
+        world.queue("main", quota(12).preempting());
+        let job = |gpus, priority| Gang::from(pods(1).gpus(gpus)).on_quota_alone().priority(priority);
+        (0..3).for_each(|priority| world.submit(&priority.to_string(), job(4, priority)));
+        let (large, small) = (GangId(8), GangId(9));
+        for (id, gang) in [(large, job(8, 9)), (small, job(4, 5))] {
+            world.feed(Input::Gang(id, Some(gang.0)));
+            world.decide();
+        }
+        if restart {
+            world.replace_engine();
+        }
+        let started = ["0", "1", "2"].map(|victim| {
+            world.feed(Input::Requeue(world.id(victim)));
+            world.decide();
+            [large, small].map(|id| world.facts.gangs[&id].is_running())
+        });
+        assert_eq!(started, [[false, false], [true, false], [true, true]]);
+    }
+}

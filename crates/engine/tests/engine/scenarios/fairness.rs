@@ -182,3 +182,44 @@ fn the_lane_that_has_used_most_is_evicted_first() {
     world.submit("urgent", job("other", 2).priority(9));
     assert_eq!(world.victims()[0].gang, world.id("heavy"));
 }
+
+#[test]
+fn equal_borrowers_lose_equally_whether_or_not_room_is_short() {
+    for nodes in ["a0 a1", "a0 a1 a2"] {
+        let mut world = World::with(fair_sharing(), nodes, gpus(8));
+        world.cohort("all", quota(8));
+        world.queue("main", quota(8).under("all").reclaiming());
+        for queue in ["x", "y"] {
+            world.queue(queue, quota(0).under("all").reclaiming());
+        }
+        for queue in ["x", "y"] {
+            (0..8).for_each(|index| world.submit(&format!("{queue}{index}"), pods(1).gpus(1).queue(queue)));
+            world.pass(minutes(1));
+        }
+        world.submit("owner", pods(8).gpus(1));
+        assert_eq!(["x", "y"].map(|queue| world.evicted().matches(queue).count()), [4, 4], "{nodes}");
+    }
+}
+
+#[test]
+fn borrowing_processors_does_not_weaken_a_claim_to_ones_own_accelerators() {
+    for nodes in ["a0", "a0 a1"] {
+        let mut world = World::with(fair_sharing(), nodes, gpus(8));
+        world.queue("main", quota(2).with("default", CPU, 0).under("all").reclaiming());
+        world.queue("other", quota(6).with("default", CPU, 32).under("all"));
+        (0..4).for_each(|index| world.submit(&index.to_string(), pods(1).gpus(2).with(CPU, 1).queue("other")));
+        world.submit("owner", pods(1).gpus(2).with(CPU, 16));
+        assert_eq!(world.victims(), [&Victim { gang: world.id("3"), ground: Ground::Reclaim, loss: Loss::Run }]);
+    }
+}
+
+#[test]
+fn a_lanes_start_in_one_queue_reorders_another_that_it_waits_in() {
+    let mut world = by_usage();
+    world.queue("strict", quota(4).by_usage().strict());
+    world.submit("blocked", job("x", 8).queue("strict"));
+    world.submit("behind", job("y", 1).queue("strict"));
+    assert_eq!(world.running(), "");
+    world.submit("elsewhere", job("x", 8));
+    assert_eq!(world.running(), "behind elsewhere");
+}

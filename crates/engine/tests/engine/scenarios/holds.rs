@@ -188,6 +188,17 @@ fn holds_with_no_due_time_drain_only_part_of_a_flavor() {
     }
 }
 
+#[test]
+fn with_no_cap_a_flavor_that_lacks_a_resource_is_held_too() {
+    let mut world = World::with(Policy { max_held_share: f64::INFINITY, ..at_once() }, "a0 a1", gpus(0).with(CPU, 8));
+    world.submit("everywhere", pods(2).with(CPU, 5));
+    for name in ["x", "y"] {
+        world.queue(name, quota(0));
+        world.submit(name, pods(1).gpus(0).with(CPU, 8).queue(name));
+    }
+    assert_eq!(world.engine.reservations().len(), 2);
+}
+
 // https://github.com/volcano-sh/volcano/issues/5006
 // https://github.com/kubeflow/spark-operator/issues/2512
 #[test]
@@ -269,4 +280,111 @@ fn a_holder_starts_no_later_than_it_was_first_due() {
         promised.len()
     });
     assert!(kept.iter().sum::<usize>() >= kept.len());
+}
+
+#[test]
+fn a_gang_that_can_backfill_evicts_nobody() {
+    for order in [EvictionOrder::Last, EvictionOrder::Listed, EvictionOrder::BeforeBorrowing] {
+        let mut world = World::with(at_once(), "a0", gpus(8));
+        world.nodes("b0", gpus(4));
+        world.queue("main", Account(QueueSpec { eviction_order: order, ..quota(99).preempting().0 }));
+        world.submit("low", pods(1).gpus(4).select(HOST, "b0"));
+        world.submit("first", job(4, 30).priority(9));
+        world.submit("large", job(8, 10).priority(5));
+        world.submit("short", job(4, 5).priority(3));
+        assert_eq!([world.running(), world.evicted()], ["first low short", ""]);
+    }
+}
+
+#[test]
+fn a_hold_moves_before_anybody_is_evicted() {
+    for order in [EvictionOrder::Last, EvictionOrder::Listed] {
+        let mut world = World::with(at_once(), "a0", gpus(8));
+        world.nodes("b0 b1", gpus(8).label("pool", "b"));
+        world.queue("main", Account(QueueSpec { eviction_order: order, ..quota(99).preempting().0 }));
+        world.submit("b", pods(1).gpus(4).select(HOST, "b0").lasting(minutes(30)).priority(9));
+        world.submit("a", pods(1).gpus(4).select(HOST, "a0").lasting(minutes(40)).priority(9));
+        world.submit("low", pods(1).gpus(2).select(HOST, "b1"));
+        world.resident("b1", pods(1).gpus(6));
+        world.submit("large", job(8, 10).priority(5));
+        world.submit("a", pods(1).gpus(4).select(HOST, "a0").lasting(minutes(30)).priority(9));
+        assert_eq!(world.holds(), "large: b0");
+        world.submit("newcomer", pods(1).gpus(2).select("pool", "b").priority(3));
+        assert_eq!([world.hosts("newcomer"), world.holds(), world.evicted()], ["b0", "large: a0", ""]);
+    }
+}
+
+#[test]
+fn a_preemptor_may_use_what_is_held_on_the_terms_of_backfill() {
+    let mut world = World::with(at_once(), "a0", gpus(8));
+    world.queue("main", quota(99).preempting());
+    world.submit("first", job(4, 600).priority(9));
+    world.submit("low", job(4, 600));
+    world.submit("large", job(8, 10).priority(5));
+    world.submit("long", job(4, 601).priority(4));
+    assert_eq!(world.reason("long"), Reason::Reserved { preemptors: 0, holders: 1, due: Some(Time(0) + minutes(600)) });
+    world.submit("short", job(4, 5).priority(3));
+    assert_eq!([world.running(), world.evicted()], ["first short", "low"]);
+    let tenure = world.facts.gangs[&world.id("short")].admission.as_ref().map(|admission| admission.tenure);
+    assert_eq!(tenure, Some(Tenure::Backfill { until: Time(0) + minutes(5) }));
+}
+
+#[test]
+fn a_backfilled_gang_is_kept_to_the_run_time_that_let_it_in() {
+    for (edited, restart) in [(job(1, 6000), false), (job(1, 6000), true), (pods(1).gpus(1).into(), true)] {
+        let mut world = held();
+        world.submit("liar", job(1, 5));
+        world.submit("liar", edited);
+        if restart {
+            world.restart();
+        }
+        world.pass(minutes(30));
+        world.finish("first");
+        assert_eq!([world.evicted(), world.running()], ["liar", "large"]);
+    }
+}
+
+#[test]
+fn no_estimate_counts_on_a_gang_that_has_overrun() {
+    let mut world = held();
+    world.submit("liar", job(4, 5));
+    ["large", "first"].into_iter().for_each(|name| world.finish(name));
+    world.submit("next", job(8, 10).terms(|terms| terms.holds = Holds::Off));
+    assert_eq!(world.estimate("next"), Some(5));
+    world.pass(minutes(10));
+    assert_eq!(world.estimate("next"), None);
+}
+
+#[test]
+fn a_head_that_may_not_hold_leaves_the_hold_to_the_next() {
+    for gpus_of_the_head in [8, 9] {
+        let mut world = World::new("a0", gpus(8));
+        world.submit("first", pods(1).gpus(1));
+        world.submit("head", Gang::from(pods(1).gpus(gpus_of_the_head)).terms(|terms| terms.holds = Holds::Off));
+        world.submit("large", pods(1).gpus(8));
+        world.pass(minutes(30));
+        assert_eq!(world.holds(), "large: a0");
+    }
+}
+
+#[test]
+fn a_former_head_of_a_strict_queue_has_its_hold_back_when_the_one_that_passed_it_preempts() {
+    let mut world = World::with(at_once(), "a0 a1", gpus(8));
+    world.queue("main", quota(99).strict().preempting());
+    world.habits_of("low").stuck = true;
+    world.submit("low", pods(1).gpus(8));
+    world.submit("first", job(8, 30).priority(9));
+    world.submit("large", job(8, 10).priority(1).terms(|terms| terms.temper = Temper::Meek));
+    world.submit("urgent", pods(1).gpus(8).priority(5));
+    assert_eq!([world.evicted(), world.holds()], ["low", "large: a1"]);
+}
+
+#[test]
+fn a_hold_gives_up_on_a_gang_that_turns_out_never_to_end() {
+    let mut world = World::with(at_once(), "a0", gpus(8));
+    world.submit("first", pods(1).gpus(4));
+    world.submit("large", pods(1).gpus(8));
+    assert_eq!(world.holds(), "large: a0");
+    world.submit("first", Gang::from(pods(1).gpus(4)).terms(|terms| terms.runtime = Runtime::Endless));
+    assert_eq!(world.holds(), "");
 }

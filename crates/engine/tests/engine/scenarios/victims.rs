@@ -302,3 +302,18 @@ fn among_many_candidates_the_cheapest_domain_is_found_and_nobody_else_goes() {
         assert!(world.evicted().split(' ').chain(world.hosts("urgent").split(' ')).all(|name| name.starts_with('c')));
     }
 }
+
+#[test]
+fn a_few_borrowed_processors_cost_no_accelerators_unless_processors_are_short() {
+    // With one node, room is short as well as quota.
+    for (nodes, cpus, victim) in [("a0 a1", 2, "gpus"), ("a0", 2, "gpus"), ("a0", 13, "cpus")] {
+        let mut world = World::new(nodes, gpus(8).with(CPU, 16));
+        for (name, gpus, cpus) in [("main", 4, 32), ("cpus", 4, 1), ("gpus", 0, 32)] {
+            world.queue(name, quota(gpus).with("default", CPU, cpus).under("all").reclaiming());
+        }
+        world.submit("cpus", pods(1).gpus(4).with(CPU, 2).queue("cpus"));
+        world.submit("gpus", pods(1).gpus(4).with(CPU, 2).queue("gpus").priority(5));
+        world.submit("owner", pods(1).gpus(4).with(CPU, cpus));
+        assert_eq!(world.evicted(), victim, "{nodes} with {cpus} processors");
+    }
+}

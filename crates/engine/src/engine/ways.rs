@@ -1,0 +1,100 @@
+//! How one waiting gang can start beside the reservations: at once, by moving holds, or by force.
+
+use std::sync::Arc;
+
+use super::{Engine, tenants};
+use crate::admit::{Force, Plan, Way};
+use crate::future::{End, Guard, Suspects, View};
+use crate::wake::{Hunt, Wake};
+use crate::{EvictionOrder, GangId, Reason, Targets};
+
+/// What the waiting gangs compete for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Offer {
+    Free,
+    /// Also what pods that are leaving will free. Reserving that costs the caller a write, so it is on offer only when
+    /// a preemptor would otherwise take it out of turn.
+    Leavings,
+}
+
+impl Engine {
+    /// The guards of the preemptors, and those of the holds that a gang must leave room for while it runs: all but its
+    /// own, the later ones, and those of gangs that it could evict.
+    pub(super) fn guards(&mut self, id: GangId) -> (Option<Arc<Guard>>, Vec<Arc<Guard>>) {
+        if self.reservations.is_empty() {
+            return Default::default();
+        }
+        let horizon = self.horizon();
+        let earlier = self.reservations.holds.iter().zip(&horizon.holds).take_while(|(hold, _)| hold.gang() != id);
+        let binding = earlier.filter(|(hold, _)| !tenants!(self).outranks(id, hold.gang()));
+        (horizon.preemptors.clone(), binding.map(|(_, guard)| guard.clone()).collect())
+    }
+
+    /// `None` unless the gang could be admitted and its queue is open.
+    pub(super) fn find_a_way(&mut self, id: GangId, offer: Offer, wake: &mut Wake) -> Option<Result<Plan, Reason>> {
+        let (preemptors, mut holds) = self.guards(id);
+        let gang = self.gangs.get(&id)?;
+        let end = End::of(gang.spec.terms.runtime, Some(self.now));
+        holds.retain(|guard| !guard.awaits(id, end));
+        let beside = |holds: &[Arc<Guard>]| View {
+            guards: preemptors.iter().chain(holds).cloned().collect(),
+            ..View::default()
+        };
+        let guarded = beside(&holds);
+        wake.guarded = !guarded.guards.is_empty();
+        // Such a gang may evict for a better flavor or a larger size. For the others, victims are listed only at need.
+        let is_choosy =
+            self.catalog.queue(gang.queue)?.spec.eviction_order != EvictionOrder::Last || gang.demand()?.is_resizable();
+        let peaceful = if is_choosy { None } else { Some(self.attempt(id, wake)?.run(&guarded, None)) };
+        if matches!(peaceful, Some(Ok(_))) {
+            return peaceful;
+        }
+        let force = self.force(id, &holds, offer, wake);
+        let outcome = match peaceful {
+            Some(failure) if force.is_none() => failure,
+            _ => self.attempt(id, wake)?.run(&guarded, force.as_ref()),
+        };
+        if !wake.guarded || matches!(outcome, Ok(Plan { way: Way::Clear, .. })) {
+            return Some(outcome);
+        }
+        let movable: Vec<_> = holds.iter().map(|guard| Arc::new(guard.of_quota_alone())).collect();
+        if !holds.is_empty()
+            && let Ok(plan) = self.attempt(id, wake)?.run(&beside(&movable), None)
+            && !(is_choosy && outcome.as_ref().is_ok_and(|forced| forced.evicts() && !forced.grants_as(&plan)))
+            && self.move_holds_for(id, &plan, &holds)
+        {
+            return Some(Ok(plan));
+        }
+        Some(outcome.map_err(|_| self.reason_beside(id, &guarded, force.filter(|_| !holds.is_empty()), wake)))
+    }
+
+    /// The victims that a gang might have. `None` if it has none, and may not wait for those that are leaving either.
+    fn force(&mut self, id: GangId, holds: &[Arc<Guard>], offer: Offer, wake: &mut Wake) -> Option<Force> {
+        let gang = self.gangs.get(&id)?;
+        let rights = tenants!(self).rights(gang);
+        let (reclaims, mut suspects) = (rights.reclaim != Targets::Nobody, Suspects::default());
+        if reclaims || rights.within != Targets::Nobody || self.reservations.hold_of(id).is_some() {
+            suspects = tenants!(self).suspects(&self.cluster, id, gang.demand()?);
+            let (root, had_suspects) = (self.ledger.root(gang.queue), !suspects.gangs.is_empty());
+            wake.hunt = Some(Hunt { root, reclaims, had_suspects, more_at: suspects.more_at });
+        }
+        (!suspects.gangs.is_empty() || offer == Offer::Leavings)
+            .then(|| Force { view: View { moment: self.horizon().soon.clone(), guards: holds.to_vec() }, suspects })
+    }
+
+    /// Why a gang that does not fit beside the reservations waits: for them, if it would start or evict without them.
+    fn reason_beside(&mut self, id: GangId, guarded: &View, force: Option<Force>, wake: &mut Wake) -> Reason {
+        let force = force.map(|force| Force { view: View { guards: Vec::new(), ..force.view }, ..force });
+        if let Some(Err(reason)) =
+            self.attempt(id, wake).map(|mut attempt| attempt.run(&View::default(), force.as_ref()))
+        {
+            return reason;
+        }
+        let (holds, preemptors): (Vec<_>, Vec<_>) = guarded.guards.iter().partition(|guard| guard.awaited.is_some());
+        Reason::Reserved {
+            preemptors: preemptors.iter().map(|guard| guard.bookings.len() as u32).sum(),
+            holders: holds.len() as u32,
+            due: holds.iter().filter_map(|guard| guard.awaited.as_ref()?.due()).min(),
+        }
+    }
+}
