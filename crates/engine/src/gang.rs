@@ -32,7 +32,7 @@ pub struct Gang {
     pub told: Option<Reason>,
     /// When the engine last saw it begin to wait.
     pub waiting_since: Time,
-    /// For whom it last made way, until it starts again.
+    /// For whom it was last evicted or shrunk, until it starts again.
     pub evicted_by: Option<GangId>,
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::quota::AccountId;
 use crate::store::{Dense, Slab, id};
@@ -61,9 +62,10 @@ fn first(places: &BTreeSet<Place>, usage: &Usage) -> Option<Place> {
 }
 
 /// Where the first of some gangs with equal keys fails, the others would too: they can evict nobody that it cannot.
+/// The exception is one that is short enough to pass a hold, which a [`Verdict`] allows for.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum ClassKey {
-    Shared(Mode, Runtime, Temper, Holds, Arc<Group>),
+    Shared(Mode, Temper, Holds, Arc<Group>),
     /// For a gang whose verdict depends on something of its own, such as its labels.
     Own(GangId),
 }
@@ -83,14 +85,26 @@ impl ClassKey {
         }
         let mut root = spec.root.clone();
         anonymise(&mut root);
-        Self::Shared(spec.mode, spec.terms.runtime, spec.terms.temper, spec.terms.holds, Arc::new(root))
+        Self::Shared(spec.mode, spec.terms.temper, spec.terms.holds, Arc::new(root))
     }
+}
+
+/// Why a gang that was examined stays in line.
+pub struct Verdict {
+    pub reason: Reason,
+    pub wake: Wake,
+    /// A search that was very costly is not repeated before this time.
+    pub rest_until: Time,
+    /// Those of its class that run no longer than this would answer to fewer holds, and must be examined too.
+    pub unless_within: Option<Duration>,
 }
 
 struct Class {
     queue: AccountId,
     key: ClassKey,
-    members: BTreeSet<Place>,
+    members: BTreeMap<Place, Runtime>,
+    /// The one to examine next.
+    awake: Option<Place>,
     /// The last verdict, which stands while the class is parked.
     reason: Option<Reason>,
     /// When those behind the front are due to be told of it.
@@ -98,9 +112,10 @@ struct Class {
 }
 
 struct Parked {
-    wake: Wake,
-    /// A search that was very costly is not repeated before this time.
+    /// That of the first member, and of each shorter one that was examined after it.
+    wakes: SmallVec<[Wake; 1]>,
     rest_until: Time,
+    unless_within: Option<Duration>,
     stirred: bool,
 }
 
@@ -109,7 +124,7 @@ struct QueueLine {
     all: BTreeSet<Place>,
     /// Those that may hold.
     would_hold: BTreeSet<Place>,
-    /// The first member of each class, and those among them whose class is not parked.
+    /// The first member of each class, and the one of each that is to be examined, if any.
     leaders: BTreeSet<Place>,
     awake: BTreeSet<Place>,
 }
@@ -130,15 +145,22 @@ pub struct Line {
 
 impl Line {
     /// Adds a gang. Its class is examined again, so that the gang's reason has today's numbers.
-    pub fn join(&mut self, place: Place, key: ClassKey) {
+    pub fn join(&mut self, place: Place, key: ClassKey, runtime: Runtime) {
         let Place { queue, lane, turn, holds } = place;
         let id = *self.class_ids.entry((queue, lane, key.clone())).or_insert_with(|| {
-            self.classes.insert(Class { queue, key, members: BTreeSet::new(), reason: None, retell_at: None })
+            self.classes.insert(Class {
+                queue,
+                key,
+                members: BTreeMap::new(),
+                awake: None,
+                reason: None,
+                retell_at: None,
+            })
         });
         self.class_of.insert(turn.gang, id);
         self.queues.entry(queue).all.insert(place);
         self.queues.entry(queue).would_hold.extend((holds == Holds::On).then_some(place));
-        self.edit(id, |members| members.insert(place));
+        self.edit(id, |members| members.insert(place, runtime));
         self.untold.insert(turn.gang);
         self.stir(id, Time::default());
     }
@@ -158,23 +180,36 @@ impl Line {
     /// Gives a gang a class of its own, unless it has one.
     pub fn single_out(&mut self, place: Place) {
         let own = ClassKey::Own(place.turn.gang);
-        if self.class_of.get(&place.turn.gang).is_some_and(|id| self.classes[*id].key != own) {
+        let class = self.class_of.get(&place.turn.gang).map(|id| &self.classes[*id]).filter(|class| class.key != own);
+        if let Some(&runtime) = class.and_then(|class| class.members.get(&place)) {
             self.leave(place);
-            self.join(place, own);
+            self.join(place, own, runtime);
         }
     }
 
-    fn edit(&mut self, id: ClassId, change: impl FnOnce(&mut BTreeSet<Place>) -> bool) {
+    fn edit(&mut self, id: ClassId, change: impl FnOnce(&mut BTreeMap<Place, Runtime>) -> Option<Runtime>) {
         let class = &mut self.classes[id];
         let (queue, line) = (class.queue, self.queues.entry(class.queue));
-        if let Some(first) = class.members.first() {
-            line.awake.remove(first);
-            line.leaders.remove(first);
-        }
+        class.members.keys().next().into_iter().for_each(|first| _ = line.leaders.remove(first));
         change(&mut class.members);
-        line.leaders.extend(class.members.first());
-        line.awake.extend(class.members.first().filter(|_| !self.parked.contains_key(&id)));
+        line.leaders.extend(class.members.keys().next());
+        self.pick(id);
         self.reorder(queue);
+    }
+
+    /// Finds the member of a class that is to be examined.
+    fn pick(&mut self, id: ClassId) {
+        let class = &mut self.classes[id];
+        let next = match self.parked.get(&id) {
+            None => class.members.keys().next(),
+            Some(parked) => parked.unless_within.and_then(|limit| {
+                let is_short = |runtime: &Runtime| matches!(runtime, Runtime::Expected(span) if *span <= limit);
+                class.members.iter().find(|(_, runtime)| is_short(runtime)).map(|(place, _)| place)
+            }),
+        };
+        let awake = &mut self.queues.entry(class.queue).awake;
+        std::mem::replace(&mut class.awake, next.copied()).into_iter().for_each(|old| _ = awake.remove(&old));
+        awake.extend(next);
     }
 
     /// Notes that a queue may have another head. In a strict queue the head's reason differs from the others'.
@@ -215,15 +250,17 @@ impl Line {
         parked.stirred = true;
         if parked.rest_until <= now {
             self.parked.remove(&id);
-            let class = &self.classes[id];
-            self.queues.entry(class.queue).awake.extend(class.members.first());
-            self.stirred.insert(class.queue);
+            self.pick(id);
+            self.stirred.insert(self.classes[id].queue);
         }
     }
 
     /// Wakes the classes that the news could help.
     pub fn hear(&mut self, news: &News) {
-        let helped = self.parked.iter().filter(|(_, parked)| parked.stirred || parked.wake.is_met(news));
+        let helped = self
+            .parked
+            .iter()
+            .filter(|(_, parked)| parked.stirred || parked.wakes.iter().any(|wake| wake.is_met(news)));
         for id in helped.map(|(id, _)| *id).collect::<Vec<_>>() {
             self.stir(id, news.now);
         }
@@ -234,20 +271,27 @@ impl Line {
     }
 
     /// Parks a gang's class with a verdict.
-    pub fn park(&mut self, gang: GangId, reason: Reason, wake: Wake, rest_until: Time, now: Time) {
+    pub fn park(&mut self, gang: GangId, Verdict { reason, wake, rest_until, unless_within }: Verdict, now: Time) {
         let id = self.class_of[&gang];
-        let class = &mut self.classes[id];
-        if let Some(first) = class.members.first() {
-            self.queues.entry(class.queue).awake.remove(first);
+        if let Some(parked) = self.parked.get_mut(&id) {
+            parked.wakes.push(wake);
+            (parked.rest_until, parked.unless_within) = (parked.rest_until.max(rest_until), unless_within);
+        } else {
+            self.parked.insert(id, Parked { wakes: [wake].into(), rest_until, unless_within, stirred: false });
+            self.explain(id, reason, now);
         }
+        self.pick(id);
+    }
+
+    fn explain(&mut self, id: ClassId, reason: Reason, now: Time) {
+        let class = &mut self.classes[id];
         let changed = class.reason.as_ref().is_none_or(|old| !old.same_kind(&reason));
         let at_once = if class.reason.replace(reason).is_some() { FRONT } else { usize::MAX };
         if changed {
-            self.untold.extend(class.members.iter().take(at_once).map(|place| place.turn.gang));
+            self.untold.extend(class.members.keys().take(at_once).map(|place| place.turn.gang));
             let later = (class.members.len() > at_once).then(|| now + PASSING);
             self.retell(id, later);
         }
-        self.parked.insert(id, Parked { wake, rest_until, stirred: false });
     }
 
     fn retell(&mut self, id: ClassId, at: Option<Time>) {
@@ -307,7 +351,7 @@ impl Line {
     pub fn take_untold(&mut self, now: Time) -> BTreeSet<GangId> {
         while let Some(&(_, id)) = self.retellings.first().filter(|(time, _)| *time <= now) {
             self.retell(id, None);
-            self.untold.extend(self.classes[id].members.iter().map(|place| place.turn.gang));
+            self.untold.extend(self.classes[id].members.keys().map(|place| place.turn.gang));
         }
         std::mem::take(&mut self.untold)
     }

@@ -186,6 +186,11 @@ impl Engine {
     pub(super) fn grow_admitted(&mut self) -> bool {
         let ids = std::mem::take(&mut self.ungrown);
         for id in self.in_turn(ids) {
+            // Guards keep room, and cannot keep a preemptor's spread or affinity from being upset by the same pods.
+            if self.gangs[&id].evicted_by.is_some_and(|by| self.reservations.preemptors.contains_key(&by)) {
+                self.ungrown.insert(id);
+                continue;
+            }
             let account = self.upkeep(id).map(|upkeep| upkeep.run.account);
             if account.is_some_and(|account| self.catalog.open_queue(account).is_ok())
                 && self.upkeep(id).is_some_and(|upkeep| upkeep.could_grow())

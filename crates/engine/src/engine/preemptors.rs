@@ -67,6 +67,7 @@ impl Engine {
                 Loss::Plan
             }
             Stake::Spare { .. } => {
+                self.gangs.entry(gang).and_modify(|victim| victim.evicted_by = Some(by));
                 Loss::Pods(evictions.iter().flat_map(|eviction| self.shed(gang, eviction.stake)).collect())
             }
         };

@@ -11,7 +11,7 @@ use crate::admit::{Attempt, Plan, Way};
 use crate::demand::Demand;
 use crate::future::{Booking, End, Guard, Horizon, View};
 use crate::gang::State;
-use crate::line::{ClassKey, Place};
+use crate::line::{ClassKey, Place, Verdict};
 use crate::place::Budget;
 use crate::quota::AccountId;
 use crate::run::Run;
@@ -89,7 +89,8 @@ impl Engine {
             holds: gang.spec.terms.holds,
         };
         let is_special = gang.lessons.matter() || self.feuds.has(id) || self.reservations.hold_of(id).is_some();
-        self.line.join(place, if is_special { ClassKey::Own(id) } else { ClassKey::shared(&gang.spec) });
+        let key = if is_special { ClassKey::Own(id) } else { ClassKey::shared(&gang.spec) };
+        self.line.join(place, key, gang.spec.terms.runtime);
         gang.state = State::Waiting { place, demand };
     }
 
@@ -179,7 +180,8 @@ impl Engine {
         }
         let rest = (self.work.steps - steps > Budget::COSTLY).then(|| self.now + REST_AFTER_A_COSTLY_SEARCH);
         self.alarms.extend(rest.into_iter().chain(wake.hunt.and_then(|hunt| hunt.more_at)).map(|time| (time, None)));
-        self.line.park(id, reason, wake, rest.unwrap_or_default(), self.now);
+        let unless_within = matches!(reason, Reason::Reserved { .. }).then(|| self.time_to_pass_a_hold(id)).flatten();
+        self.line.park(id, Verdict { reason, wake, rest_until: rest.unwrap_or_default(), unless_within }, self.now);
         Examined::Stays
     }
 

@@ -1,6 +1,7 @@
 //! How one waiting gang can start beside the reservations: at once, by moving holds, or by force.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::{Engine, tenants};
 use crate::admit::{Force, Plan, Way};
@@ -28,6 +29,15 @@ impl Engine {
         let earlier = self.reservations.holds.iter().zip(&horizon.holds).take_while(|(hold, _)| hold.gang() != id);
         let binding = earlier.filter(|(hold, _)| !tenants!(self).outranks(id, hold.gang()));
         (horizon.preemptors.clone(), binding.map(|(_, guard)| guard.clone()).collect())
+    }
+
+    /// The longest run time that would end before one of the holds that are in a gang's way is due.
+    pub(super) fn time_to_pass_a_hold(&mut self, id: GangId) -> Option<Duration> {
+        let end = End::of(self.gangs.get(&id)?.spec.terms.runtime, Some(self.now));
+        let holds = self.guards(id).1;
+        let dues =
+            holds.iter().filter(|guard| !guard.awaits(id, end)).filter_map(|guard| guard.awaited.as_ref()?.due());
+        dues.max().filter(|due| *due >= self.now).map(|due| due.since(self.now))
     }
 
     /// `None` unless the gang could be admitted and its queue is open.

@@ -104,7 +104,8 @@ pub fn check_need(facts: &Facts, cycle: &Cycle) -> Verdict {
 
 /// `facts` are those before the cycle.
 pub fn check_restart(facts: &Facts, cycle: &Cycle) -> Verdict {
-    // What is not on record: that a deleted gang's pods are about to go, and how large a gang's pods turned out to be.
+    // What is not on record: that a deleted gang's pods are about to go, how large a gang's pods turned out to be,
+    // and which slots a gang that is being repaired has lost.
     let is_orphan = |(id, pod): (&PodId, &PodSpec)| {
         let is_ended = |member: &Membership| facts.gangs.get(&member.gang).is_none_or(|gang| gang.admission.is_none());
         !facts.leaving_since.contains_key(id) && facts.node_of(*id).is_some() && pod.member.iter().any(is_ended)
@@ -115,10 +116,11 @@ pub fn check_restart(facts: &Facts, cycle: &Cycle) -> Verdict {
             .any(|set| gang.largest.get(&set.name).is_some_and(|most| !set.shape.request.covers(most)))
     };
     let is_resting = |gang: &GangFacts| matches!(gang.told_before_restart, Some(Reason::BackingOff { .. }));
+    let was_short = |gang: &GangFacts| matches!(gang.told_before_restart, Some(Reason::Repairing { .. }));
     // Holds are planned afresh, and may no longer stand in the way of a gang that has the right to evict.
     let was_held_back = |id| matches!(facts.gangs[id].told_before_restart, Some(Reason::Reserved { holders: 1.., .. }));
-    let all_is_on_record =
-        !facts.pods.iter().any(is_orphan) && !facts.gangs.values().any(|gang| has_grown(gang) || is_resting(gang));
+    let all_is_on_record = !facts.pods.iter().any(is_orphan)
+        && !facts.gangs.values().any(|gang| has_grown(gang) || is_resting(gang) || was_short(gang));
     for decision in &cycle.decisions {
         let evicts = match decision {
             Decision::Release(id, _) => facts.gangs[id].is_running(),

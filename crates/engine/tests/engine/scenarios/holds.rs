@@ -388,3 +388,14 @@ fn a_hold_gives_up_on_a_gang_that_turns_out_never_to_end() {
     world.submit("first", Gang::from(pods(1).gpus(4)).terms(|terms| terms.runtime = Runtime::Endless));
     assert_eq!(world.holds(), "");
 }
+
+#[test]
+fn gangs_that_differ_only_in_run_time_are_not_examined_one_by_one() {
+    let mut world = held();
+    world.at_once(|world| (0..200).for_each(|index| world.submit(&index.to_string(), job(1, 31 + index))));
+    world.submit("short", job(1, 30));
+    let attempts = world.engine.work().attempts;
+    world.finish("short");
+    assert!(world.engine.work().attempts - attempts < 10);
+    assert_eq!(world.log.iter().filter(|decision| matches!(decision, Decision::Admit(..))).count(), 2);
+}

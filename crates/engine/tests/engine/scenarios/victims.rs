@@ -317,3 +317,16 @@ fn a_few_borrowed_processors_cost_no_accelerators_unless_processors_are_short() 
         assert_eq!(world.evicted(), victim, "{nodes} with {cpus} processors");
     }
 }
+
+#[test]
+fn a_gang_that_was_shrunk_grows_again_only_once_its_preemptor_has_started() {
+    let mut world = World::new("a0", gpus(8));
+    world.queue("main", quota(99).preempting());
+    world.habits_of("elastic").stuck = true;
+    world.submit("elastic", pods(4).gpus(2).elastic(1));
+    world.submit("urgent", pods(1).gpus(4).priority(9));
+    world.nodes("b0", gpus(2));
+    assert_eq!(world.sizes("elastic"), [2]);
+    world.at_once(|world| world.habits_of("elastic").stuck = false);
+    assert_eq!((world.sizes("elastic"), world.hosts("urgent")), (vec![3], "a0".to_owned()));
+}
