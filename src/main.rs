@@ -1,5 +1,7 @@
 //! The `muster` command line.
 
+mod simulate;
+
 use std::io::{IsTerminal, Write};
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
@@ -8,6 +10,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::{Args, Parser, Subcommand};
 use muster_api::config;
+use muster_api::text::printable_lines;
 use muster_controller::Installation;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
@@ -34,6 +37,9 @@ enum Command {
     /// Try Muster on a real local control plane with simulated GPU nodes.
     #[command(after_help = "Examples:\n  muster sandbox\n  muster sandbox queues.yaml jobs/ --keep")]
     Sandbox(Sandbox),
+    /// Replay jobs through the scheduler on a virtual clock, to try a quota or policy before changing it.
+    #[command(after_help = simulate::EXAMPLES)]
+    Simulate(Box<simulate::Simulate>),
 }
 
 #[derive(Args)]
@@ -69,18 +75,15 @@ struct Sandbox {
 }
 
 fn main() -> ExitCode {
-    let command = Cli::parse().command;
-    let outcome = tokio::runtime::Runtime::new().context("cannot start").and_then(|runtime| {
-        runtime.block_on(async {
-            match command {
-                Command::Run(arguments) => run(arguments).await,
-                Command::Sandbox(arguments) => sandbox(arguments).await,
-            }
-        })
-    });
+    let runtime = || tokio::runtime::Runtime::new().context("cannot start");
+    let outcome = match Cli::parse().command {
+        Command::Run(arguments) => runtime().and_then(|runtime| runtime.block_on(run(arguments))),
+        Command::Sandbox(arguments) => runtime().and_then(|runtime| runtime.block_on(sandbox(arguments))),
+        Command::Simulate(arguments) => arguments.run(),
+    };
     outcome.unwrap_or_else(|error| {
         // With standard error closed there is nobody left to tell.
-        let _ = writeln!(std::io::stderr(), "error: {}", describe(&error));
+        let _ = writeln!(std::io::stderr(), "error: {}", printable_lines(&describe(&error)));
         ExitCode::FAILURE
     })
 }

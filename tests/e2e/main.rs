@@ -19,4 +19,5 @@ mod queues;
 mod repair;
 mod restart;
 mod scale;
+mod simulate;
 mod validation;

@@ -8,8 +8,11 @@ pub mod document;
 pub mod duration;
 pub mod keys;
 pub mod kueue;
+pub mod manifest;
 pub mod quantity;
+pub mod simulated;
 #[cfg(test)]
 mod testing;
+pub mod text;
 pub mod timing;
 pub mod validation;

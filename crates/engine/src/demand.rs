@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::cluster::{Cluster, Shape};
-use crate::{Group, Locality, Member, Mode, Name, PodSet, PodShape, Sizing};
+use crate::{Group, Locality, Member, Mode, Name, PodSet, PodShape, Sizing, Sourcing};
 
 pub struct Demand {
     pub mode: Mode,
@@ -27,6 +27,7 @@ pub struct Branch {
     pub min_members: usize,
     pub min_pods: u32,
     pub locality: Locality,
+    pub sourcing: Sourcing,
     /// Those with the largest pods first.
     pub children: Vec<Child>,
 }
@@ -106,6 +107,10 @@ impl Demand {
             }
         });
         let mut units: Vec<Unit> = units.collect();
+        if branch.sourcing == Sourcing::Shared {
+            let levels = units.into_iter().filter_map(|unit| unit.levels).reduce(|a, b| [a, b].concat());
+            return vec![Unit { sets: branch.sets.clone(), levels }];
+        }
         units.sort_by_key(|unit| unit.sets.start);
         units
     }
@@ -260,6 +265,7 @@ fn flatten(group: &Group, sets: &mut Vec<SetDemand>, resolve: &mut dyn FnMut(&Po
         min_members: group.min_members.map_or(children.len(), |min| children.len().min(min as usize)),
         min_pods: group.min_pods,
         locality: group.locality.clone(),
+        sourcing: group.sourcing,
         children,
     }
 }

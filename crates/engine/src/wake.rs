@@ -53,23 +53,20 @@ pub struct Hunt {
     pub root: Option<AccountId>,
     /// Whether it may take from queues that begin to borrow.
     pub reclaims: bool,
-    /// Whether it had some, and they were not enough.
-    pub had_suspects: bool,
+    /// Whether it had some, or pods were leaving, and that was not enough.
+    pub had_hope: bool,
     /// When one more will have run for long enough.
     pub more_at: Option<Time>,
 }
 
 impl Hunt {
     fn is_met(&self, news: &News) -> bool {
-        let eased = || {
-            news.tidings.departures
-                || news.tidings.rebooked
-                || news.quota.iter().any(|(root, _)| Some(*root) == self.root)
-        };
+        let eased = || news.tidings.rebooked || news.quota.iter().any(|(root, _)| Some(*root) == self.root);
         news.tidings.standing
+            || news.tidings.departures
             || self.more_at.is_some_and(|time| time <= news.now)
             || (self.reclaims && self.root.is_some_and(|root| news.drawn.contains(&root)))
-            || (self.had_suspects && eased())
+            || (self.had_hope && eased())
     }
 }
 

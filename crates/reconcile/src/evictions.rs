@@ -4,7 +4,7 @@ use muster_engine::{GangId, Ground, Loss, Victim};
 use muster_translate::preemption;
 
 use crate::journal::{Note, Tone};
-use crate::{Kind, Reconciler, Subject};
+use crate::{GuestNews, Kind, Reconciler, Subject};
 
 /// An eviction that has been decided.
 pub struct Sentence {
@@ -28,6 +28,7 @@ impl Reconciler {
             match self.subjects.get(&victim).cloned() {
                 Some(Subject::Workload(key)) => self.condemn_workload(&key),
                 Some(Subject::Pod(key)) => self.condemn_pod(&key),
+                Some(Subject::Guest) => self.guest_news.push((victim, GuestNews::Evicted)),
                 None => continue,
             }
             self.sentences.entry(preemptor).or_default().push(Sentence { victim, ground });
@@ -41,19 +42,22 @@ impl Reconciler {
             let record = match &preemptor {
                 Some(Subject::Workload(key)) => self.workload_record(key),
                 Some(Subject::Pod(key)) => self.pod_record(key),
+                Some(Subject::Guest) => Record::Written,
                 None => Record::Void,
             };
             if record == Record::Due {
                 self.sentences.insert(gang, sentences);
                 continue;
             }
-            for Sentence { victim, ground } in sentences {
-                let Some(victim) = self.subjects.get(&victim).cloned() else { continue };
+            for Sentence { victim: gang, ground } in sentences {
+                let Some(victim) = self.subjects.get(&gang).cloned() else { continue };
                 let preemptor = preemptor.as_ref().filter(|_| record == Record::Written);
                 let verdict = preemptor.map(|preemptor| (ground, self.announce(preemptor, &victim, ground)));
                 match victim {
                     Subject::Workload(key) => self.sentence_workload(&key, verdict),
                     Subject::Pod(key) => self.sentence_pod(&key, verdict.map(|(_, message)| message)),
+                    // It has lost its slots, so there is nothing to reprieve.
+                    Subject::Guest => self.requeue_guest(gang),
                 }
             }
         }
@@ -73,7 +77,8 @@ impl Reconciler {
         let priorities = ours
             .zip(theirs)
             .map(|both| preemption::priorities(<[_; 2]>::from(both).map(|each| each.spec.priority.unwrap_or(0))));
-        let deed = theirs.map_or_else(|| format!("Preempted {}", victim.target()), preemption::deed);
+        let other = || victim.target().map_or_else(|| "a job".to_owned(), |target| target.to_string());
+        let deed = theirs.map_or_else(|| format!("Preempted {}", other()), preemption::deed);
         for (workload, reason, message) in [(ours, "PreemptedWorkload", &deed), (theirs, "Preempted", &verdict)] {
             let Some(workload) = workload else { continue };
             let message = format!("{message}{}", priorities.as_deref().unwrap_or_default());

@@ -5,6 +5,7 @@
 //! from the engine's latest word, so one that is lost, or a whole process, is made good by looking again.
 
 mod evictions;
+mod guests;
 mod intake;
 mod jobs;
 mod journal;
@@ -22,9 +23,11 @@ use muster_api::config::Config;
 use muster_api::kueue::Workload;
 use muster_engine::{Decision, Engine, GangId, Input};
 pub use muster_engine::{Name, Time};
+use muster_translate::Surroundings;
 use rustc_hash::FxHashMap;
 
 use self::evictions::Sentence;
+pub use self::guests::GuestNews;
 use self::jobs::Jobs;
 use self::journal::Journal;
 pub use self::object::{Key, Kind, KindNames, Object, Target};
@@ -40,15 +43,24 @@ use self::workloads::Entry;
 enum Subject {
     Workload(Key),
     Pod(Key),
+    Guest,
 }
 
 impl Subject {
-    fn target(&self) -> Target {
+    fn target(&self) -> Option<Target> {
         match self {
-            Self::Workload(key) => Kind::Workload.at(key),
-            Self::Pod(key) => Kind::Pod.at(key),
+            Self::Workload(key) => Some(Kind::Workload.at(key)),
+            Self::Pod(key) => Some(Kind::Pod.at(key)),
+            Self::Guest => None,
         }
     }
+}
+
+/// Whether waiting jobs are told when they will start.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Estimates {
+    On,
+    Off,
 }
 
 /// The whole scheduler, but for its connection to the world.
@@ -69,6 +81,10 @@ pub struct Reconciler {
     /// The Workloads and pods that the engine may have to be told of again.
     stale_workloads: BTreeSet<Key>,
     stale_pods: BTreeSet<Key>,
+    guest_news: Vec<(GangId, GuestNews)>,
+    /// Whether the engine has been told something since it last decided, in answer to that.
+    is_unsettled: bool,
+    estimates: Estimates,
     outbox: Outbox,
     journal: Journal,
     synced: bool,
@@ -94,12 +110,30 @@ impl Reconciler {
             sentences: BTreeMap::new(),
             stale_workloads: BTreeSet::new(),
             stale_pods: BTreeSet::new(),
+            guest_news: Vec::new(),
+            is_unsettled: false,
+            estimates: Estimates::On,
             outbox: Outbox::default(),
             journal: Journal::default(),
             synced: false,
             has_recalled: false,
             now: Time::default(),
         }
+    }
+
+    /// One that works out no start times. They are costly, and change no decision.
+    pub fn without_estimates(self) -> Self {
+        Self { estimates: Estimates::Off, ..self }
+    }
+
+    /// The engine, as of the last [`Self::decide`].
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
+    /// The objects that give a pod its meaning.
+    pub fn surroundings(&self) -> &dyn Surroundings {
+        &self.store
     }
 
     /// Brings the engine up to date and takes in its decisions. Call it after events, and at [`Self::next_wake`].
@@ -120,12 +154,17 @@ impl Reconciler {
             for decision in self.engine.decide(now) {
                 self.carry_out(decision);
             }
-            for gang in self.engine.forecast() {
-                self.subjects.get(&gang).into_iter().for_each(|subject| self.outbox.touch(subject.target()));
+            for gang in if self.estimates == Estimates::On { self.engine.forecast() } else { Vec::new() } {
+                self.subjects
+                    .get(&gang)
+                    .and_then(Subject::target)
+                    .into_iter()
+                    .for_each(|target| self.outbox.touch(target));
             }
             self.explain(resubmitted);
             self.pass_sentences();
-            if self.stale_workloads.is_empty() && self.stale_pods.is_empty() {
+            if !std::mem::take(&mut self.is_unsettled) && self.stale_workloads.is_empty() && self.stale_pods.is_empty()
+            {
                 return;
             }
         }
@@ -178,6 +217,7 @@ impl Reconciler {
         match self.subjects.get(&gang).cloned() {
             Some(Subject::Workload(key)) => self.decide_for_workload(&key, decision),
             Some(Subject::Pod(key)) => self.decide_for_pod(&key, decision),
+            Some(Subject::Guest) => self.decide_for_guest(gang, decision),
             None => {}
         }
     }

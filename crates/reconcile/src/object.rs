@@ -68,8 +68,14 @@ macro_rules! kinds {
 
             /// Reads an object of this kind.
             pub fn parse(self, json: &str) -> serde_json::Result<Object> {
+                let mut reader = serde_json::Deserializer::from_str(json);
+                self.read(&mut reader).and_then(|object| reader.end().map(|()| object))
+            }
+
+            /// The same from any source.
+            pub fn read<'de, D: serde::Deserializer<'de>>(self, source: D) -> Result<Object, D::Error> {
                 match self {
-                    $(Self::$kind => serde_json::from_str::<$kind>(json).map(Object::from),)*
+                    $(Self::$kind => <$kind as serde::Deserialize>::deserialize(source).map(Object::from),)*
                     Self::Event => Err(serde::de::Error::custom("events are only written")),
                 }
             }
@@ -90,6 +96,22 @@ kinds! {
     CSINode, PodDisruptionBudget, ResourceFlavor, Topology, Cohort, ClusterQueue, LocalQueue, WorkloadPriorityClass,
 }
 
+impl Kind {
+    /// Its object with this key.
+    pub fn at(self, key: &Key) -> Target {
+        Target { kind: self, key: key.clone() }
+    }
+
+    /// Whether its objects are in namespaces.
+    pub fn is_namespaced(self) -> bool {
+        use Kind::*;
+        matches!(
+            self,
+            Pod | Job | Workload | LimitRange | PersistentVolumeClaim | PodDisruptionBudget | LocalQueue | Event
+        )
+    }
+}
+
 /// Names an object among those of its kind.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key {
@@ -105,7 +127,8 @@ impl Key {
         Self::new(metadata.namespace.as_deref().unwrap_or_default(), metadata.name.as_deref().unwrap_or_default())
     }
 
-    pub(crate) fn new(namespace: &str, name: &str) -> Self {
+    /// A namespace, or none, and a name.
+    pub fn new(namespace: &str, name: &str) -> Self {
         Self { namespace: namespace.into(), name: name.into() }
     }
 
@@ -114,7 +137,7 @@ impl Key {
     }
 
     /// Another name in the same namespace.
-    pub(crate) fn sibling(&self, name: &str) -> Self {
+    pub fn sibling(&self, name: &str) -> Self {
         Self { namespace: self.namespace.clone(), name: name.into() }
     }
 }
@@ -126,12 +149,6 @@ pub struct Target {
     pub kind: Kind,
     /// Its namespace and name.
     pub key: Key,
-}
-
-impl Kind {
-    pub(crate) fn at(self, key: &Key) -> Target {
-        Target { kind: self, key: key.clone() }
-    }
 }
 
 impl fmt::Display for Target {

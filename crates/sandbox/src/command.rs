@@ -2,7 +2,6 @@
 
 mod creator;
 mod hardware;
-mod manifest;
 mod narration;
 mod session;
 mod story;
@@ -13,10 +12,10 @@ use std::process::ExitCode;
 use muster_api::document::read_paths;
 use tokio::signal::unix::{SignalKind, signal};
 
-use self::manifest::Batch;
 use self::session::{Sandbox, Session};
 use crate::console::progress;
 use crate::error::{Context, Error};
+use muster_api::manifest::Batch;
 
 /// What to run.
 #[derive(Clone, Debug)]
@@ -94,5 +93,5 @@ fn read_chapter(paths: &[PathBuf]) -> Result<Chapter, Error> {
     if documents.is_empty() {
         return Err(Error::NoObjects);
     }
-    Ok(Chapter { caption: None, batch: Batch::new(documents)? })
+    Ok(Chapter { caption: None, batch: Batch::of_documents(documents)? })
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use crate::console::{printable, printable_lines};
+use muster_api::text::{printable, printable_lines};
 
 /// Why the sandbox could not start or go on.
 #[derive(Debug, thiserror::Error)]
@@ -19,15 +19,8 @@ pub enum Error {
     #[error("{}", printable_lines(&.0.to_string()))]
     Config(muster_api::config::Error),
     /// A document is not a Kubernetes object.
-    #[error("{}: not a Kubernetes object: `{field}` must be {expected}", printable(origin))]
-    NotAnObject {
-        /// The file and line.
-        origin: String,
-        /// The field at fault.
-        field: &'static str,
-        /// What it should hold.
-        expected: &'static str,
-    },
+    #[error(transparent)]
+    NotAnObject(#[from] muster_api::manifest::NotAnObject),
     /// The given paths hold no object.
     #[error("the given paths hold no Kubernetes objects")]
     NoObjects,

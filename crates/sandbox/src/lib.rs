@@ -21,5 +21,6 @@ pub use command::{Options, Outcome, run};
 pub use control_plane::ControlPlane;
 pub use error::{Error, InstallError, LogTail};
 pub use kubelet::{Exit, Kubelet, RunTime, STOP_TIME, finish_pod};
-pub use nodes::{BLOCK_LABEL, GPU, NodePool, RACK_LABEL, Tier};
+pub use muster_api::simulated::{BLOCK_LABEL, GPU, RACK_LABEL};
+pub use nodes::{NodePool, Tier};
 pub use scheduler::Scheduler;

@@ -8,21 +8,9 @@ use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use kube::api::{ObjectMeta, PostParams};
 use kube::{Api, Client};
 use muster_api::kueue::HOSTNAME_LABEL;
+use muster_api::simulated::{BLOCK_LABEL, DEFAULT_CAPACITY, GPU, RACK_LABEL};
 
-use crate::console::counted;
-
-/// The label that holds a simulated node's rack.
-pub const RACK_LABEL: &str = "example.com/rack";
-/// The label that holds a simulated node's block of racks.
-pub const BLOCK_LABEL: &str = "example.com/block";
-/// The resource that simulated GPUs are.
-pub const GPU: &str = "nvidia.com/gpu";
-
-/// The kubelet's default.
-pub(crate) const MAX_PODS: &str = "110";
-/// What a simulated node offers unless told otherwise.
-pub(crate) const DEFAULT_CAPACITY: [(&str, &str); 5] =
-    [("cpu", "128"), ("memory", "1Ti"), ("ephemeral-storage", "10Ti"), ("pods", MAX_PODS), (GPU, "8")];
+use muster_api::text::counted;
 
 const CONCURRENT_CREATIONS: usize = 16;
 
@@ -160,7 +148,7 @@ impl NodePool {
 }
 
 /// The condition of a healthy node.
-pub(crate) fn ready() -> NodeCondition {
+fn ready() -> NodeCondition {
     NodeCondition { type_: "Ready".into(), status: "True".into(), ..NodeCondition::default() }
 }
 

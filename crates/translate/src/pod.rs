@@ -9,7 +9,8 @@ use muster_api::kueue::{DEFAULT_POD_SET_NAME, keys};
 use muster_api::timing::JobTiming;
 use muster_api::validation::FieldError;
 use muster_engine::{
-    Admission, GangSpec, Grant, Group, Member, Mode, Name, PodSet, PodShape, Runtime, Temper, Tenure, Terms, Time,
+    Admission, GangSpec, Grant, Group, Member, Mode, Name, PodSet, PodShape, Resources, Runtime, Temper, Tenure, Terms,
+    Time,
 };
 use serde_json::{Value, json};
 
@@ -115,10 +116,21 @@ impl PodFacts {
         Arc::new(self.draft.finish(around))
     }
 
+    /// What it takes on a node.
+    pub fn request(&self) -> &Resources {
+        &self.draft.shape.request
+    }
+
     /// Whether its shape depends on PersistentVolumeClaims.
     pub fn mounts_claims(&self) -> bool {
         !self.draft.claims.is_empty()
     }
+}
+
+/// What a pod with this spec will take once the API server has filled in its defaults and overhead.
+pub fn request_on_creation(spec: &PodSpec, namespace: &str, around: &dyn Surroundings) -> Resources {
+    let class = spec.runtime_class_name.as_deref().and_then(|name| around.runtime_class(name));
+    request::of_template(spec, &around.limit_ranges(namespace), class).into_iter().collect()
 }
 
 fn state(pod: &Pod, spec: &PodSpec) -> Option<PodState> {

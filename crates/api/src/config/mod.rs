@@ -221,7 +221,13 @@ pub fn load(paths: &[PathBuf]) -> Result<Loaded, Error> {
     resolve(document::read_paths(paths)?)
 }
 
-fn resolve(documents: Vec<Document>) -> Result<Loaded, Error> {
+/// Whether a document says that it is a configuration.
+pub fn is_configuration(document: &Document) -> bool {
+    document.value["kind"] == KIND
+}
+
+/// As [`load`], from documents that have been read.
+pub fn resolve(documents: Vec<Document>) -> Result<Loaded, Error> {
     let mut draft = Draft::default();
     let mut warnings = Vec::new();
     for Document { origin, value } in documents {

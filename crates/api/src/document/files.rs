@@ -11,7 +11,7 @@ const STDIN: &str = "-";
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
 /// The files that a path stands for.
-pub(super) fn expand(path: &Path) -> Result<Vec<PathBuf>, Error> {
+pub fn expand(path: &Path) -> Result<Vec<PathBuf>, Error> {
     if path == STDIN || !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
@@ -50,18 +50,18 @@ fn is_manifest(path: &Path) -> bool {
 }
 
 /// What to call a file in messages.
-pub(super) fn name(file: &Path) -> String {
+pub fn name(file: &Path) -> String {
     if file == STDIN { "<stdin>".to_owned() } else { file.display().to_string() }
+}
+
+/// Opens a file, or standard input.
+pub fn open(file: &Path) -> io::Result<Box<dyn Read>> {
+    Ok(if file == STDIN { Box::new(io::stdin()) } else { Box::new(File::open(file)?) })
 }
 
 /// Stops one byte past the limit, which is enough to refuse a stream that never ends.
 pub(super) fn read(file: &Path) -> Result<Vec<u8>, Error> {
-    let limit = MAX_BYTES as u64 + 1;
     let mut bytes = Vec::new();
-    let outcome = if file == STDIN {
-        io::stdin().take(limit).read_to_end(&mut bytes)
-    } else {
-        File::open(file).and_then(|file| file.take(limit).read_to_end(&mut bytes))
-    };
+    let outcome = open(file).and_then(|reader| reader.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
     outcome.map(|_| bytes).map_err(|cause| Error::Io { path: file.to_owned(), cause })
 }

@@ -13,6 +13,9 @@ use std::{fmt, io};
 
 use serde_json::Value;
 
+pub use self::files::{expand, name, open};
+pub use self::text::decode;
+
 /// The size of the largest file, and of its text once aliases are expanded.
 pub const MAX_BYTES: usize = 64 << 20;
 /// How deep mappings and sequences may nest.

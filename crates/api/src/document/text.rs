@@ -11,7 +11,7 @@ use serde_saphyr::{Budget, MessageFormatter, Options, Spanned, UserMessageFormat
 use super::{Document, Error, MAX_ALIAS_EXPANSION, MAX_BYTES, MAX_DEPTH, MAX_VALUES, Origin};
 
 /// Decodes UTF-8 or UTF-16. As in YAML, the latter shows by a byte order mark or a zero in its first two bytes.
-pub(super) fn decode<'a>(source: &Arc<str>, bytes: &'a [u8]) -> Result<Cow<'a, str>, Error> {
+pub fn decode<'a>(source: &Arc<str>, bytes: &'a [u8]) -> Result<Cow<'a, str>, Error> {
     let decoded = match bytes {
         [0xff, 0xfe, rest @ ..] | rest @ [_, 0, ..] => decode_utf16(rest, u16::from_le_bytes).map(Cow::Owned),
         [0xfe, 0xff, rest @ ..] | rest @ [0, _, ..] => decode_utf16(rest, u16::from_be_bytes).map(Cow::Owned),

@@ -32,6 +32,8 @@ pub struct Node {
     pub claims: IndexSet<ClaimId, FxBuildHasher>,
     locks: Vec<Lock>,
     has_accelerators: bool,
+    /// Those among its locks that are of pods that are yet to come.
+    imagined_locks: Vec<Lock>,
     fullness: Option<Fullness>,
 }
 
@@ -220,6 +222,7 @@ impl Cluster {
                 claims,
                 locks,
                 has_accelerators: false,
+                imagined_locks: Vec::new(),
                 fullness: None,
             })
         })
@@ -336,6 +339,7 @@ impl Cluster {
     /// Adds a claim for the length of a trial.
     pub fn imagine(&mut self, node: NodeId, shape: Arc<Shape>) -> ClaimId {
         self.take(node, &shape);
+        self.nodes[node].imagined_locks.extend(shape.pod.locks.iter().cloned());
         let id = self.claims.insert(Claim { node, shape, holder: Holder::Ghost, lifted: false });
         self.census.add(id, &self.claims[id]);
         id
@@ -343,6 +347,8 @@ impl Cluster {
 
     /// Undoes [`Self::imagine`].
     pub fn dismiss(&mut self, id: ClaimId) {
+        let Claim { node, shape, .. } = &self.claims[id];
+        room::remove_each(&mut self.nodes[*node].imagined_locks, &shape.pod.locks);
         let claim = self.claims.remove(id);
         self.give_back(claim.node, &claim.shape);
         self.census.remove(id, &claim);

@@ -117,9 +117,11 @@ impl Cluster {
             });
         }
         let overdrawn = |(driver, limit): &(Name, u32)| {
-            let held = attached(&node.locks, driver);
-            let new = attached(wanted, driver).iter().filter(|volume| !held.contains(volume)).count();
-            new > 0 && held.len() + new > *limit as usize
+            let (held, own) = (attached(&node.locks, driver), attached(wanted, driver));
+            let new = own.iter().filter(|volume| !held.contains(volume)).count();
+            // Where a pod that is yet to come waits for an attachment, even a volume that is shared is in its way.
+            let is_awaited = || !own.is_empty() && !attached(&node.imagined_locks, driver).is_empty();
+            held.len() + new > *limit as usize && (new > 0 || is_awaited())
         };
         node.spec.as_ref()?.attach_limits.iter().any(overdrawn).then_some(Exclusion::AttachLimit)
     }
@@ -137,12 +139,7 @@ impl Cluster {
         for &(resource, amount) in &shape.request {
             self.adjust(node, resource, Total::from(amount));
         }
-        let held = &mut self.nodes[node].locks;
-        for lock in &shape.pod.locks {
-            if let Some(index) = held.iter().rposition(|other| other == lock) {
-                held.remove(index);
-            }
-        }
+        remove_each(&mut self.nodes[node].locks, &shape.pod.locks);
     }
 
     /// Changes what a node has free.
@@ -197,4 +194,12 @@ fn attached<'a>(locks: &'a [Lock], of: &Name) -> Vec<&'a Name> {
     volumes.sort();
     volumes.dedup();
     volumes
+}
+
+pub(super) fn remove_each(held: &mut Vec<Lock>, locks: &[Lock]) {
+    for lock in locks {
+        if let Some(index) = held.iter().rposition(|other| other == lock) {
+            held.remove(index);
+        }
+    }
 }

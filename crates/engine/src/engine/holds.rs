@@ -10,6 +10,7 @@ use super::{Engine, tenants};
 use crate::admit::{Plan, Roaming, Way};
 use crate::cluster::{Appetite, Shape, Sieve, Site};
 use crate::future::{End, Guard, Hold, Moment, Patience, Reservation, View};
+use crate::gang::Gang;
 use crate::quota::AccountId;
 use crate::store::Deadlines;
 use crate::wake::{News, Wake};
@@ -70,6 +71,7 @@ impl Pace {
     }
 
     pub fn note(&mut self, steps: u64, now: Time) {
+        self.is_owed = false;
         self.rest_until =
             now + Duration::from_millis(steps.saturating_sub(Self::FREE_STEPS) / Self::STEPS_A_MILLISECOND);
     }
@@ -218,6 +220,18 @@ impl Engine {
         self.hold(hold.gang(), plan, awaited)
     }
 
+    /// False only if a hold could not be due any sooner, which is far cheaper to find out than when it could.
+    fn could_be_sooner(&mut self, hold: &Hold, base: &Moment) -> bool {
+        let needs_company =
+            self.gangs.get(&hold.gang()).and_then(Gang::demand).is_some_and(|demand| demand.needs_company());
+        let Some(due) = hold.awaited.due().filter(|_| !needs_company) else { return true };
+        due > self.now && {
+            let just_before = View::at(base.after(tenants!(self), &Awaited::EndingBy(Time(due.0 - 1))));
+            self.attempt(hold.gang(), &mut Wake::default())
+                .is_some_and(|mut attempt| attempt.run(&just_before, None).is_ok())
+        }
+    }
+
     /// Plans each hold again, oldest first. One changes only if it must, or if it is then due sooner.
     pub(super) fn revise_holds(&mut self, news: &News) {
         let has_ripened = !self.heads.ripening.expire(self.now).is_empty();
@@ -229,8 +243,8 @@ impl Engine {
         for hold in old {
             let id = hold.gang();
             let kept = self.may_hold(id).then(|| self.keep_hold(&hold, &base)).flatten();
-            let fresh =
-                (self.may_hold(id) && (is_thorough || kept.is_none())).then(|| self.plan_hold(id, &base)).flatten();
+            let is_worth_planning = kept.as_ref().is_none_or(|kept| is_thorough && self.could_be_sooner(kept, &base));
+            let fresh = (self.may_hold(id) && is_worth_planning).then(|| self.plan_hold(id, &base)).flatten();
             let earlier = self.reservations.holds.clone();
             let best = kept.into_iter().chain(fresh).min_by_key(|hold| hold.awaited.distance());
             let best = best.filter(|best| self.is_within_the_cap(best, &earlier));
@@ -318,5 +332,19 @@ impl Hold {
         same_time
             && new_plan.placement == old_plan.placement
             && self.reservation.booking.bill == old.reservation.booking.bill
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_that_is_done_during_a_rest_is_no_longer_owed() {
+        let mut pace = Pace::default();
+        pace.note(10 * Pace::FREE_STEPS, Time(0));
+        assert!(!pace.allows(Time(1)) && pace.next_wake() > Some(Time(1)));
+        pace.note(0, Time(1));
+        assert_eq!(pace.next_wake(), None);
     }
 }

@@ -82,13 +82,16 @@ impl Engine {
     fn force(&mut self, id: GangId, holds: &[Arc<Guard>], offer: Offer, wake: &mut Wake) -> Option<Force> {
         let gang = self.gangs.get(&id)?;
         let rights = tenants!(self).rights(gang);
-        let (reclaims, mut suspects) = (rights.reclaim != Targets::Nobody, Suspects::default());
-        if reclaims || rights.within != Targets::Nobody || self.reservations.hold_of(id).is_some() {
+        let (reclaims, mut suspects, mut has_hope) = (rights.reclaim != Targets::Nobody, Suspects::default(), false);
+        let may_evict = reclaims || rights.within != Targets::Nobody;
+        if may_evict || self.reservations.hold_of(id).is_some() {
             suspects = tenants!(self).suspects(&self.cluster, id, gang.demand()?);
-            let (root, had_suspects) = (self.ledger.root(gang.queue), !suspects.gangs.is_empty());
-            wake.hunt = Some(Hunt { root, reclaims, had_suspects, more_at: suspects.more_at });
+            // It keeps what is leaving for itself, rather than evict whoever would start there meanwhile.
+            has_hope = !suspects.gangs.is_empty() || (may_evict && tenants!(self).any_are_leaving());
+            let root = self.ledger.root(gang.queue);
+            wake.hunt = Some(Hunt { root, reclaims, had_hope: has_hope, more_at: suspects.more_at });
         }
-        (!suspects.gangs.is_empty() || offer == Offer::Leavings)
+        (has_hope || offer == Offer::Leavings)
             .then(|| Force { view: View { moment: self.horizon().soon.clone(), guards: holds.to_vec() }, suspects })
     }
 

@@ -94,6 +94,18 @@ pub struct Group {
     pub min_pods: u32,
     /// How close together all its pods are. With any but the default, they also share their flavors.
     pub locality: Locality,
+    /// Whether they share their flavors even so.
+    pub sourcing: Sourcing,
+}
+
+/// How the pod sets of a group choose their flavors.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Sourcing {
+    /// Each for itself.
+    #[default]
+    Separate,
+    /// All take the same.
+    Shared,
 }
 
 /// A part of a group.

@@ -26,7 +26,8 @@ pub struct Policy {
 }
 
 impl Policy {
-    pub(crate) fn is_accelerator(&self, resource: &str) -> bool {
+    /// Whether a resource is one of the accelerators.
+    pub fn is_accelerator(&self, resource: &str) -> bool {
         let matches = |pattern: &Name| match pattern.strip_suffix('*') {
             Some(prefix) => resource.starts_with(prefix),
             None => resource == &**pattern,

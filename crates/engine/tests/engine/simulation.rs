@@ -207,6 +207,9 @@ impl<'a> Simulation<'a> {
     fn restart(&mut self) {
         // Only an engine that has had its say can be expected to have left nobody to evict.
         self.world.decide();
+        while self.world.delete_shed_pods() {
+            self.world.decide();
+        }
         self.world.replace_engine();
         self.world.decide();
     }

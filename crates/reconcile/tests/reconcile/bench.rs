@@ -18,8 +18,7 @@ pub struct Bench {
 }
 
 pub fn target(kind: Kind, name: &str) -> Target {
-    let is_namespaced = matches!(kind, Kind::Job | Kind::Pod | Kind::Workload | Kind::LocalQueue);
-    Target { kind, key: Key { namespace: if is_namespaced { "team" } else { "" }.into(), name: name.into() } }
+    Target { kind, key: Key { namespace: if kind.is_namespaced() { "team" } else { "" }.into(), name: name.into() } }
 }
 
 fn parse(kind: Kind, object: &Value) -> Object {

@@ -9,8 +9,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
 use kube::Client;
 use serde_json::{Value, json};
 
-use super::manifest::{Manifest, Role};
 use crate::process::POLL;
+use muster_api::manifest::{Manifest, Role};
 
 /// How long a new CustomResourceDefinition may take to be served.
 const DEFINITION_TIMEOUT: Duration = Duration::from_secs(60);

@@ -7,11 +7,12 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::Taint;
 use muster_api::kueue::HOSTNAME_LABEL;
 use muster_api::quantity::Quantity;
+use muster_api::simulated::DEFAULT_CAPACITY;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::manifest::{Batch, Manifest, Role};
-use crate::nodes::{DEFAULT_CAPACITY, MAX_PODS, NodePool, Tier, ready};
+use crate::nodes::{NodePool, Tier};
+use muster_api::manifest::{Batch, Manifest, Role};
 
 /// How many of a device a node has, or how many requests it can serve if they are larger than that.
 const DEVICES_PER_NODE: i64 = 8;
@@ -140,30 +141,6 @@ fn items(list: &Value) -> std::slice::Iter<'_, Value> {
     list.as_array().map(|items| items.iter()).unwrap_or_default()
 }
 
-/// Adds to a user's Node what its kubelet would have reported, wherever the manifest is silent.
-pub(super) fn register(node: &mut Manifest) {
-    if let Some(name) = node.name().map(String::from) {
-        fill(&mut node.value, &["metadata", "labels", HOSTNAME_LABEL], name.into());
-    }
-    let status = &node.value["status"];
-    let size = [&status["capacity"], &status["allocatable"]].into_iter().find(|size| !size.is_null()).cloned();
-    let size = size.unwrap_or_else(|| DEFAULT_CAPACITY.into_iter().collect());
-    for field in ["capacity", "allocatable"] {
-        fill(&mut node.value, &["status", field], size.clone());
-        fill(&mut node.value, &["status", field, "pods"], MAX_PODS.into());
-    }
-    fill(&mut node.value, &["status", "conditions"], json!([ready()]));
-}
-
-/// Sets the field at `path`, unless it is set or something other than a mapping is in the way.
-fn fill(value: &mut Value, path: &[&str], default: Value) {
-    match path {
-        [] if value.is_null() => *value = default,
-        [field, rest @ ..] if value.is_null() || value.is_object() => fill(&mut value[field], rest, default),
-        _ => {}
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use k8s_openapi::api::core::v1::Node;
@@ -176,7 +153,8 @@ mod tests {
             let version = if matches!(kind, "Pod" | "Node") { "v1" } else { "kueue.x-k8s.io/v1beta2" };
             format!("--- {{apiVersion: {version}, kind: {kind}, metadata: {{name: {name}}}, spec: {spec}}}\n")
         };
-        pools_for(&Batch::parse(&objects.iter().map(document).collect::<String>()).unwrap())
+        let yaml: String = objects.iter().map(document).collect();
+        pools_for(&Batch::of_documents(muster_api::document::parse("test.yaml", yaml.as_bytes()).unwrap()).unwrap())
     }
 
     fn names(pools: &[NodePool]) -> Vec<&str> {
@@ -234,22 +212,5 @@ mod tests {
         let offered = last_node(&pools).status.unwrap().allocatable.unwrap();
         let amounts = ["example.com/tpu", "example.com/memory", "nvidia.com/gpu"].map(|name| offered[name].0.as_str());
         assert_eq!(amounts, ["8", "8000", "8"]);
-    }
-
-    #[test]
-    fn a_users_node_is_completed_but_never_contradicted() {
-        let registered = |status: &str| {
-            let yaml = format!("{{apiVersion: v1, kind: Node, metadata: {{name: a}}, status: {status}}}");
-            let mut node = Batch::parse(&yaml).unwrap().manifests.remove(0);
-            register(&mut node);
-            node.value
-        };
-
-        let node = registered("{allocatable: {cpu: 4}}");
-        assert_eq!(node["metadata"]["labels"], json!({HOSTNAME_LABEL: "a"}));
-        assert_eq!(node["status"]["capacity"], json!({"cpu": 4, "pods": "110"}));
-        assert_eq!(node["status"]["conditions"], json!([{"type": "Ready", "status": "True"}]));
-        assert_eq!(registered("{conditions: []}")["status"]["conditions"], json!([]));
-        assert_eq!(registered("broken")["status"], "broken");
     }
 }

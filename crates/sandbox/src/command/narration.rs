@@ -15,7 +15,7 @@ use self::mirror::Snapshot;
 use self::placement::Racks;
 use self::subject::{State, Subject};
 use super::Outcome;
-use crate::console::counted;
+use muster_api::text::counted;
 
 /// With nothing running, how long verdicts must stand before they are taken as final.
 const CALM: Duration = Duration::from_secs(5);

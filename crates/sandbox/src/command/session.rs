@@ -8,11 +8,14 @@ use kube::Client;
 use tokio::time::sleep;
 
 use super::creator::Creator;
-use super::manifest::{Batch, Manifest, Role};
 use super::narration::{Mirror, Narrator};
 use super::{Chapter, Options, Outcome, hardware};
-use crate::console::{Timeline, counted, progress, say};
+use crate::console::{Timeline, progress, say};
 use crate::{Binaries, ControlPlane, Error, Kubelet, RunTime, Scheduler};
+use muster_api::duration;
+use muster_api::keys::EXPECTED_RUNTIME;
+use muster_api::manifest::{Batch, Manifest, Role};
+use muster_api::text::counted;
 
 /// How often the narration looks at the cluster.
 const TICK: Duration = Duration::from_millis(100);
@@ -179,11 +182,11 @@ impl Submitter {
         let mut created = Vec::new();
         for mut manifest in manifests {
             if manifest.role() == Role::Node {
-                hardware::register(&mut manifest);
+                muster_api::simulated::register(&mut manifest);
             }
             match self.creator.create(&manifest).await {
                 Ok(accepted) => {
-                    for warning in accepted.warnings.into_iter().chain(manifest.caveat()) {
+                    for warning in accepted.warnings.into_iter().chain(caveat(&manifest)) {
                         self.timeline.say(&format!("warning: {manifest}: {warning}"));
                     }
                     created.push((manifest, accepted.uid));
@@ -222,6 +225,17 @@ fn shell_word(path: &Path) -> String {
     } else {
         format!("'{}'", path.replace('\'', r"'\''"))
     }
+}
+
+/// Why the sandbox will not do with an object what its author may expect.
+fn caveat(manifest: &Manifest) -> Option<String> {
+    if manifest.role() == Role::IdleWork {
+        return Some("the sandbox runs no controller for this kind, so it gets no pods".into());
+    }
+    ["/metadata/annotations", "/spec/template/metadata/annotations"].into_iter().find_map(|annotations| {
+        let error = duration::parse(manifest.value.pointer(annotations)?[EXPECTED_RUNTIME].as_str()?).err()?;
+        Some(format!("the simulated pods ignore {EXPECTED_RUNTIME}: {error}"))
+    })
 }
 
 #[cfg(test)]

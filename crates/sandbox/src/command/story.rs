@@ -3,8 +3,8 @@
 use muster_api::document::parse;
 
 use super::Chapter;
-use super::manifest::Batch;
 use crate::error::Error;
+use muster_api::manifest::Batch;
 
 /// Each chapter's caption and manifests. The numbers are those of the default [`NodePool`](crate::NodePool).
 const STORY: [(&str, &str); 4] = [
@@ -29,7 +29,7 @@ const STORY: [(&str, &str); 4] = [
 pub(super) fn chapters() -> Result<Vec<Chapter>, Error> {
     let chapter = |(caption, yaml): (_, &str)| {
         let documents = parse("the built-in story", yaml.as_bytes()).map_err(Error::Read)?;
-        Ok(Chapter { caption: Some(caption), batch: Batch::new(documents)? })
+        Ok(Chapter { caption: Some(caption), batch: Batch::of_documents(documents)? })
     };
     STORY.into_iter().map(chapter).collect()
 }
@@ -40,9 +40,9 @@ mod tests {
     use serde::Deserialize;
 
     use super::super::hardware::pools_for;
-    use super::super::manifest::Role;
     use super::*;
     use crate::GPU;
+    use muster_api::manifest::Role;
 
     #[test]
     fn the_captions_numbers_are_those_of_the_manifests() {

@@ -45,6 +45,8 @@ pub struct GangFacts {
     pub seen_at_head: Option<Time>,
     /// Its reason when the engine was last replaced.
     pub told_before_restart: Option<Reason>,
+    /// Whether it had a hold then.
+    pub held_before_restart: bool,
 }
 
 /// A group's pod sets, in the order written.
@@ -83,6 +85,7 @@ impl GangFacts {
             evicted_by,
             seen_at_head,
             told_before_restart,
+            held_before_restart: false,
         }
     }
 

@@ -205,19 +205,28 @@ impl World {
         panic!("no rest: {:?}", &self.log[self.log.len().saturating_sub(10)..]);
     }
 
-    /// Replaces the engine with one that knows only the facts. Binds in flight are lost.
-    pub fn replace_engine(&mut self) {
-        // Shed pods are deleted before their gang's new size is recorded.
-        for id in self.facts.shed.clone() {
+    /// Returns whether there were any that were not being deleted yet.
+    pub fn delete_shed_pods(&mut self) -> bool {
+        let mut shed = self.facts.shed.clone();
+        shed.retain(|id| !matches!(self.facts.pods[id].phase, PodPhase::Leaving(_)));
+        for &id in &shed {
             let pod = self.facts.pods[&id].clone();
             let leaving = self.facts.node_of(id).map(|node| PodSpec { phase: PodPhase::Leaving(node.clone()), ..pod });
             self.feed(Input::Pod(id, leaving));
         }
+        !shed.is_empty()
+    }
+
+    /// Replaces the engine with one that knows only the facts. Binds in flight are lost.
+    pub fn replace_engine(&mut self) {
+        // Shed pods are deleted before their gang's new size is recorded.
+        self.delete_shed_pods();
         self.restarted = true;
+        let reserved: BTreeSet<GangId> = self.engine.reservations().iter().map(|each| each.gang).collect();
         self.engine = Engine::new(self.facts.policy.clone());
         self.facts.binding.clear();
-        for gang in self.facts.gangs.values_mut() {
-            gang.told_before_restart = gang.told.take();
+        for (id, gang) in &mut self.facts.gangs {
+            (gang.told_before_restart, gang.held_before_restart) = (gang.told.take(), reserved.contains(id));
         }
         self.facts.inputs().into_iter().for_each(|input| self.feed(input));
     }

@@ -117,17 +117,29 @@ pub fn check_restart(facts: &Facts, cycle: &Cycle) -> Verdict {
     };
     let is_resting = |gang: &GangFacts| matches!(gang.told_before_restart, Some(Reason::BackingOff { .. }));
     let was_short = |gang: &GangFacts| matches!(gang.told_before_restart, Some(Reason::Repairing { .. }));
-    // Holds are planned afresh, and may no longer stand in the way of a gang that has the right to evict.
+    // Holds are planned afresh. One may no longer be in a gang's way, or go to a gang that can evict an overrunner.
     let was_held_back = |id| matches!(facts.gangs[id].told_before_restart, Some(Reason::Reserved { holders: 1.., .. }));
+    let holds_have_moved = cycle.decisions.iter().any(|decision| match decision {
+        Decision::Admit(id, _) => was_held_back(id),
+        Decision::Preempt(id, Preemption { victims, .. }) => {
+            was_held_back(id)
+                || (!facts.gangs[id].held_before_restart
+                    && victims.iter().any(|victim| victim.ground == Ground::Overrun))
+        }
+        _ => false,
+    });
+    let stops_a_pod = |victim: &Victim| match &victim.loss {
+        Loss::Run => facts.gangs[&victim.gang].is_running(),
+        Loss::Pods(pods) => !pods.is_empty(),
+        Loss::Plan => false,
+    };
     let all_is_on_record = !facts.pods.iter().any(is_orphan)
         && !facts.gangs.values().any(|gang| has_grown(gang) || is_resting(gang) || was_short(gang));
     for decision in &cycle.decisions {
         let evicts = match decision {
             Decision::Release(id, _) => facts.gangs[id].is_running(),
-            Decision::Preempt(id, Preemption { victims, .. }) => {
-                all_is_on_record
-                    && !was_held_back(id)
-                    && victims.iter().any(|victim| victim.loss != Loss::Plan && facts.gangs[&victim.gang].is_running())
+            Decision::Preempt(_, Preemption { victims, .. }) => {
+                all_is_on_record && !holds_have_moved && victims.iter().any(stops_a_pod)
             }
             _ => false,
         };

@@ -37,7 +37,8 @@ impl Future {
         };
         self.facts.pods.retain(|id, pod| match facts.leaving_since.get(id) {
             Some(since) => !is_punctual(since),
-            None => !pod.member.as_ref().is_some_and(|member| stops(&member.gang)),
+            // A pod that was shed has a deadline of its own, which may have passed.
+            None => facts.shed.contains(id) || !pod.member.as_ref().is_some_and(|member| stops(&member.gang)),
         });
         facts.gangs.keys().filter(|id| stops(id)).for_each(|id| self.refund(*id));
         self
@@ -182,9 +183,13 @@ const LONGEST_GRACE: Duration = Duration::from_secs(600);
 
 /// Whether a gang could start even if every reservation had been taken up already.
 pub fn could_start_beside_all(facts: &Facts, cycle: &Cycle, id: GangId) -> bool {
-    let mut future = Future::now(facts, cycle);
-    cycle.reservations.iter().filter(|each| each.gang != id).for_each(|each| future.start(each));
-    !needs_company(&facts.gangs[&id]) && future.ask(id, |wait| wait.could_start())
+    // A leaver's volume may be shared now, and is an attachment too many once the leaver has gone.
+    let mut futures = [Future::now(facts, cycle), Future::now(facts, cycle).without_any_leaver()].into_iter();
+    !needs_company(&facts.gangs[&id])
+        && futures.all(|mut future| {
+            cycle.reservations.iter().filter(|each| each.gang != id).for_each(|each| future.start(each));
+            future.ask(id, |wait| wait.could_start())
+        })
 }
 
 /// Whether other pods can help a gang as well as hinder it.

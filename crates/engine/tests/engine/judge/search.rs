@@ -73,8 +73,13 @@ pub fn units(group: &Group) -> Vec<Unit<'_>> {
             vec![Unit { sets: vec![set], levels: asks.then(|| levels.collect()) }]
         }
     });
-    if group.locality == Locality::Default {
-        return inner.collect();
+    match (&group.locality, group.sourcing) {
+        (Locality::Default, Sourcing::Separate) => return inner.collect(),
+        (Locality::Default, Sourcing::Shared) => {
+            let levels = inner.filter_map(|unit| unit.levels).reduce(|a, b| [a, b].concat());
+            return vec![Unit { sets: pod_sets(group), levels }];
+        }
+        _ => {}
     }
     let levels = inner.flat_map(|unit| unit.levels).flatten().chain(level(&group.locality));
     vec![Unit { sets: pod_sets(group), levels: Some(levels.collect()) }]

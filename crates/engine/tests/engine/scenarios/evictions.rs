@@ -219,3 +219,31 @@ fn a_preemptor_does_not_start_on_what_was_freed_for_another() {
         assert_eq!(started, [[false, false], [true, false], [true, true]]);
     }
 }
+
+#[test]
+fn room_that_is_being_left_is_not_given_to_one_that_would_then_be_evicted() {
+    let mut world = World::new("a0", gpus(8));
+    world.queue("main", quota(99).preempting());
+    world.habits_of("slow").stuck = true;
+    world.submit("slow", pods(1).gpus(4).priority(9));
+    world.submit("urgent", pods(1).gpus(8).priority(9));
+    world.finish("slow");
+    world.submit("low", pods(1).gpus(4));
+    let_go(&mut world);
+    assert_eq!([world.running(), world.evicted()], ["urgent", ""]);
+}
+
+#[test]
+fn an_attachment_that_a_preemptor_waits_for_is_shared_with_nobody_meanwhile() {
+    let mut world = World::new("a0", gpus(8).attaches("ebs", 1));
+    world.queue("main", quota(99).preempting());
+    let mounting =
+        |volume: &str| pods(1).gpus(1).lock(Lock::Attachment { driver: "ebs".into(), volume: volume.into() });
+    world.habits_of("slow").stuck = true;
+    world.submit("slow", mounting("one"));
+    world.submit("urgent", mounting("two").priority(9));
+    world.submit("sharer", Gang::from(mounting("two")).unqueued().terms(|terms| terms.temper = Temper::Meek));
+    assert_eq!(world.running(), "");
+    let_go(&mut world);
+    assert_eq!(world.running(), "sharer urgent");
+}

@@ -99,3 +99,15 @@ fn a_node_must_suit_the_flavors_of_all_resource_groups() {
     world.submit("job", pods(1).with("seats", 1));
     assert_eq!([world.flavors("job"), world.hosts("job")], ["reserved", "r1"]);
 }
+
+#[test]
+fn the_pod_sets_of_a_group_can_be_kept_to_one_flavor_without_a_topology() {
+    for (sourcing, flavors) in [(Sourcing::Separate, "spot reserved"), (Sourcing::Shared, "reserved reserved")] {
+        let mut world = two_pools(ample());
+        world.resident("s0", pods(1).gpus(4));
+        let mut gang = group([pods(1).gpus(4).named("first"), pods(1).gpus(2).named("second")]);
+        gang.0.root.sourcing = sourcing;
+        world.submit("job", gang);
+        assert_eq!(world.flavors("job"), flavors);
+    }
+}

@@ -6,7 +6,7 @@ use kube::ResourceExt;
 use muster_api::kueue::HOSTNAME_LABEL;
 
 use super::mirror::Snapshot;
-use crate::console::listed;
+use muster_api::text::listed;
 
 const RACKS_SHOWN: usize = 4;
 const NODES_SHOWN: usize = 4;

@@ -12,8 +12,8 @@ use muster_api::kueue::Workload;
 use muster_api::kueue::keys::QUEUE_NAME;
 
 use super::mirror::Snapshot;
-use crate::console::counted;
 use crate::pods::{Phase, node_name, owning_job};
+use muster_api::text::counted;
 
 /// Where a subject stands.
 #[derive(Clone, Debug, PartialEq, Eq)]

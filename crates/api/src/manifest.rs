@@ -3,49 +3,76 @@
 use std::collections::HashMap;
 use std::fmt;
 
-use muster_api::document::{Document, Origin};
-use muster_api::duration;
-use muster_api::keys::EXPECTED_RUNTIME;
-use muster_api::kueue::keys::QUEUE_NAME;
 use serde_json::Value;
 
-use crate::error::Error;
+use crate::document::{Document, Origin};
+use crate::kueue::keys::QUEUE_NAME;
 
-const DEFAULT_NAMESPACE: &str = "default";
+/// That of an object that names none.
+pub const DEFAULT_NAMESPACE: &str = "default";
+
+/// A document that lacks what every Kubernetes object has.
+#[derive(Debug, thiserror::Error)]
+#[error("{origin}: {}", self.cause())]
+pub struct NotAnObject {
+    origin: Origin,
+    field: &'static str,
+    expected: &'static str,
+}
+
+impl NotAnObject {
+    /// What is wrong, without where.
+    pub fn cause(&self) -> String {
+        format!("not a Kubernetes object: `{}` must be {}", self.field, self.expected)
+    }
+}
 
 /// What part an object plays. Each role may depend on those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Role {
+pub enum Role {
+    /// A CustomResourceDefinition.
     Definition,
+    /// A Namespace.
     Namespace,
+    /// A Node.
     Node,
     /// Priority classes, ConfigMaps and whatever else is only referred to.
     Support,
+    /// A Topology.
     Topology,
+    /// A ResourceFlavor.
     Flavor,
+    /// A Cohort.
     Cohort,
+    /// A ClusterQueue.
     ClusterQueue,
+    /// A LocalQueue.
     LocalQueue,
-    /// Work that the sandbox has no controller to make pods for.
+    /// Work of a kind that Muster does not read.
     IdleWork,
+    /// A Job, a Workload or a pod.
     Work,
 }
 
 /// One object from a file.
 #[derive(Clone, Debug)]
-pub(super) struct Manifest {
-    pub(super) origin: Origin,
-    pub(super) api_version: String,
-    pub(super) kind: String,
+pub struct Manifest {
+    /// Where it was read.
+    pub origin: Origin,
+    /// Its group and version.
+    pub api_version: String,
+    /// Its kind.
+    pub kind: String,
     /// Where it goes if its kind is namespaced.
-    pub(super) namespace: String,
+    pub namespace: String,
     /// The object, without its namespace. It and its `metadata` are mappings.
-    pub(super) value: Value,
+    pub value: Value,
 }
 
 impl Manifest {
-    pub(super) fn new(Document { origin, mut value }: Document) -> Result<Self, Error> {
-        let invalid = |field, expected| Error::NotAnObject { origin: origin.to_string(), field, expected };
+    /// Checks that a document is an object.
+    pub fn new(Document { origin, mut value }: Document) -> Result<Self, NotAnObject> {
+        let invalid = |field, expected| NotAnObject { origin: origin.clone(), field, expected };
         let text = |field| {
             let text = value[field].as_str().filter(|text| !text.is_empty());
             text.map(String::from).ok_or_else(|| invalid(field, "a string that is not empty"))
@@ -65,15 +92,17 @@ impl Manifest {
     }
 
     /// Its name, unless the server is to generate one.
-    pub(super) fn name(&self) -> Option<&str> {
+    pub fn name(&self) -> Option<&str> {
         self.value["metadata"]["name"].as_str().filter(|name| !name.is_empty())
     }
 
-    pub(super) fn group(&self) -> &str {
+    /// Its API group, which is empty for the core one.
+    pub fn group(&self) -> &str {
         self.api_version.split_once('/').map_or("", |(group, _)| group)
     }
 
-    pub(super) fn role(&self) -> Role {
+    /// What part it plays.
+    pub fn role(&self) -> Role {
         match (self.group(), self.kind.as_str()) {
             ("apiextensions.k8s.io", "CustomResourceDefinition") => Role::Definition,
             ("", "Namespace") => Role::Namespace,
@@ -91,17 +120,6 @@ impl Manifest {
             _ => Role::Support,
         }
     }
-
-    /// Why the sandbox will not do with this object what its author may expect.
-    pub(super) fn caveat(&self) -> Option<String> {
-        if self.role() == Role::IdleWork {
-            return Some("the sandbox runs no controller for this kind, so it gets no pods".into());
-        }
-        ["/metadata/annotations", "/spec/template/metadata/annotations"].into_iter().find_map(|annotations| {
-            let error = duration::parse(self.value.pointer(annotations)?[EXPECTED_RUNTIME].as_str()?).err()?;
-            Some(format!("the simulated pods ignore {EXPECTED_RUNTIME}: {error}"))
-        })
-    }
 }
 
 /// `Kind name (file:line)`.
@@ -114,19 +132,19 @@ impl fmt::Display for Manifest {
 
 /// Manifests in the order of their roles, and otherwise in the order given.
 #[derive(Debug, Default)]
-pub(super) struct Batch {
-    pub(super) manifests: Vec<Manifest>,
+pub struct Batch {
+    /// The objects.
+    pub manifests: Vec<Manifest>,
     /// What the user should know about how they were combined.
-    pub(super) notes: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 impl Batch {
     /// Of several definitions of one object, only the last is kept: an update could not change an immutable field.
-    pub(super) fn new(documents: Vec<Document>) -> Result<Self, Error> {
+    pub fn new(manifests: impl IntoIterator<Item = Manifest>) -> Self {
         let mut batch = Self::default();
         let mut positions = HashMap::new();
-        for document in documents {
-            let manifest = Manifest::new(document)?;
+        for manifest in manifests {
             let next = batch.manifests.len();
             let position = manifest.name().map_or(next, |name| {
                 let identity = [manifest.group(), &manifest.kind, &manifest.namespace, name].map(String::from);
@@ -142,16 +160,17 @@ impl Batch {
             }
         }
         batch.manifests.sort_by_key(Manifest::role);
-        Ok(batch)
+        batch
     }
 
-    pub(super) fn with_role(&self, role: Role) -> impl Iterator<Item = &Manifest> {
+    /// Fails at the first document that is not an object.
+    pub fn of_documents(documents: Vec<Document>) -> Result<Self, NotAnObject> {
+        Ok(Self::new(documents.into_iter().map(Manifest::new).collect::<Result<Vec<_>, _>>()?))
+    }
+
+    /// Those that play one part.
+    pub fn with_role(&self, role: Role) -> impl Iterator<Item = &Manifest> {
         self.manifests.iter().filter(move |manifest| manifest.role() == role)
-    }
-
-    #[cfg(test)]
-    pub(super) fn parse(yaml: &str) -> Result<Self, Error> {
-        Self::new(muster_api::document::parse("test.yaml", yaml.as_bytes()).unwrap())
     }
 }
 
@@ -159,13 +178,17 @@ impl Batch {
 mod tests {
     use super::*;
 
+    fn parse(yaml: &str) -> Result<Batch, NotAnObject> {
+        Batch::of_documents(crate::document::parse("test.yaml", yaml.as_bytes()).unwrap())
+    }
+
     fn objects(batch: &Batch) -> Vec<String> {
         batch.manifests.iter().map(Manifest::to_string).collect()
     }
 
     #[test]
     fn dependencies_come_first_and_work_keeps_its_order() {
-        let batch = Batch::parse(
+        let batch = parse(
             "--- {apiVersion: batch/v1, kind: Job, metadata: {name: z}}\n\
              --- {apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: q}}\n\
              --- {apiVersion: v1, kind: Pod, metadata: {generateName: a-}}\n\
@@ -179,7 +202,7 @@ mod tests {
 
     #[test]
     fn only_a_differing_redefinition_is_noted() {
-        let batch = Batch::parse(
+        let batch = parse(
             "--- {apiVersion: v1, kind: ConfigMap, metadata: {name: a}}\n\
              --- {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: default}}\n\
              --- {apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: other}}\n\
@@ -193,7 +216,7 @@ mod tests {
 
     #[test]
     fn what_is_not_an_object_is_refused_with_its_place() {
-        let error = |yaml| Batch::parse(yaml).unwrap_err().to_string();
+        let error = |yaml| parse(yaml).unwrap_err().to_string();
 
         assert_eq!(
             error("kind: Job"),

@@ -1,0 +1,231 @@
+//! The jobs of the manifests, on an API server in memory with a Job controller and kubelets that take no time.
+
+mod jobs;
+mod server;
+mod work;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::time::Duration;
+
+use muster_engine::Time;
+use muster_reconcile::{Action, Event, Key, Kind, Outcome, Target, Write};
+use muster_translate::status::QUOTA_RESERVED;
+use muster_translate::wording;
+use serde_json::Value;
+
+use self::server::Server;
+use self::work::{Lifespan, Work};
+use crate::Remarks;
+use crate::play::{Exit, Stage, Tenant};
+use crate::scenario::{Objects, job_of, time_at};
+
+/// The Events that tell of a fault in the input.
+const WARNINGS: [&str; 2] = ["InvalidAnnotation", "MissingWorkload"];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct TaskId(u64);
+
+/// A pod, or the stand-in for one that something other than Muster places.
+struct Task {
+    work: Option<Target>,
+    pod: Option<Key>,
+    rank: u32,
+    lifespan: Lifespan,
+    tenant: Tenant,
+    state: State,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Pending,
+    /// Until this time, if it ends.
+    Running(Option<Time>),
+}
+
+pub struct Cluster {
+    server: Server,
+    default_runtime: Duration,
+    to_come: VecDeque<(Time, Target, Value)>,
+    /// The Jobs, the Workloads that have none, and the lone pods, until they end.
+    works: BTreeMap<Target, Work>,
+    /// Those that their controller must look at.
+    stale: BTreeSet<Target>,
+    tasks: BTreeMap<TaskId, Task>,
+    pods: BTreeMap<Key, TaskId>,
+    ends: BTreeSet<(Time, TaskId)>,
+    tasks_made: u64,
+    warnings: Vec<String>,
+    /// The jobs whose run time was assumed.
+    assumed: Vec<String>,
+    is_synced: bool,
+}
+
+impl Cluster {
+    /// Creates all but the work.
+    pub fn new(objects: Objects, default_runtime: Duration, stage: &mut Stage) -> Self {
+        let (mut server, mut to_come) = (Server::default(), Vec::new());
+        for (target, stored) in objects.0 {
+            if matches!(target.kind, Kind::Job | Kind::Workload | Kind::Pod) {
+                to_come.push((
+                    time_at(&stored.value, "/metadata/creationTimestamp").unwrap_or(stage.now),
+                    target,
+                    stored.value,
+                ));
+            } else {
+                server.create(&target, stored.value, stage);
+            }
+        }
+        // A Job is known before its Workload and its pods.
+        let is_dependent = |(_, target, object): &(Time, Target, Value)| {
+            job_of(&target.key, object).is_some() || object["spec"]["nodeName"].is_string()
+        };
+        to_come.sort_by_key(|each| (each.0.max(stage.now), is_dependent(each), each.0));
+        let (works, stale, tasks, pods, ends, warnings, assumed) = Default::default();
+        Self {
+            server,
+            default_runtime,
+            to_come: to_come.into(),
+            works,
+            stale,
+            tasks,
+            pods,
+            ends,
+            tasks_made: 0,
+            warnings,
+            assumed,
+            is_synced: false,
+        }
+    }
+
+    pub fn objects(&self) -> usize {
+        self.server.len()
+    }
+
+    /// Roughly, for showing progress.
+    pub fn jobs_to_come(&self) -> usize {
+        self.to_come.iter().filter(|(_, target, object)| job_of(&target.key, object).is_none()).count()
+    }
+
+    pub fn next_event(&self) -> Option<Time> {
+        self.ends.first().map(|(end, _)| *end).into_iter().chain(self.to_come.front().map(|(time, ..)| *time)).min()
+    }
+
+    /// Ends the pods whose time is up, and then creates the work whose time has come.
+    pub fn advance(&mut self, stage: &mut Stage) {
+        while let Some(&(_, id)) = self.ends.first().filter(|(end, _)| *end <= stage.now) {
+            self.end_task(id, Exit::Done, stage);
+        }
+        self.control(stage);
+        while let Some((_, target, object)) = self.to_come.pop_front_if(|(time, ..)| *time <= stage.now) {
+            self.arrive(&target, object, stage);
+        }
+        self.control(stage);
+        if !std::mem::replace(&mut self.is_synced, true) {
+            stage.tell(Event::Synced);
+        }
+    }
+
+    /// Carries out one of the reconciler's writes, and all that follows from it.
+    pub fn carry_out(&mut self, Write { target, action }: Write, stage: &mut Stage) {
+        let outcome = match action {
+            Action::Create(event) if target.kind == Kind::Event => {
+                let (about, text) =
+                    (&event["involvedObject"], |value: &Value| value.as_str().unwrap_or_default().to_owned());
+                if WARNINGS.iter().any(|reason| event["reason"] == *reason) {
+                    self.warnings.push(format!(
+                        "{} {}: {}",
+                        text(&about["kind"]),
+                        text(&about["name"]),
+                        text(&event["message"])
+                    ));
+                }
+                Outcome::Done(None)
+            }
+            action => self.server.perform(&target, action, stage),
+        };
+        stage.tell(Event::Written(target.clone(), outcome));
+        if let Some(&id) = self.pods.get(&target.key).filter(|_| target.kind == Kind::Pod) {
+            match self.server.get(&target).map(|pod| pod["spec"]["nodeName"].as_str().map(String::from)) {
+                None => self.end_task(id, Exit::Evicted, stage),
+                Some(Some(node)) => self.run_task(id, Some(&node), stage),
+                Some(None) => {}
+            }
+        } else if self.works.contains_key(&target) {
+            self.stale.insert(target);
+        }
+        self.control(stage);
+    }
+
+    fn add_task(&mut self, task: Task) -> TaskId {
+        self.tasks_made += 1;
+        let id = TaskId(self.tasks_made);
+        self.pods.extend(task.pod.clone().map(|pod| (pod, id)));
+        if let Some(work) = task.work.as_ref().and_then(|work| self.works.get_mut(work)) {
+            work.tasks.insert(id);
+        }
+        self.tasks.insert(id, task);
+        id
+    }
+
+    /// A task that a dump shows running has the time since when, and any other starts now.
+    fn run_task(&mut self, id: TaskId, node: Option<&str>, stage: &mut Stage) {
+        let Some(task) = self.tasks.get_mut(&id).filter(|task| task.state == State::Pending) else { return };
+        let tenant = &mut task.tenant;
+        (tenant.node, tenant.since) = (node.and_then(|node| stage.history.node(node)), tenant.since.min(stage.now));
+        let end = task.lifespan.end(tenant.since, stage.now);
+        task.state = State::Running(end);
+        self.ends.extend(end.map(|end| (end, id)));
+        tenant.job.into_iter().for_each(|job| stage.history.start(job, tenant.since, stage.now));
+        stage.seat(tenant);
+    }
+
+    fn end_task(&mut self, id: TaskId, exit: Exit, stage: &mut Stage) {
+        let Some(task) = self.tasks.remove(&id) else { return };
+        if let State::Running(end) = task.state {
+            end.into_iter().for_each(|end| _ = self.ends.remove(&(end, id)));
+            stage.unseat(&task.tenant, exit);
+        }
+        if let Some(pod) = &task.pod {
+            self.pods.remove(pod);
+            self.server.remove(&Kind::Pod.at(pod), stage);
+        }
+        if let Some((target, work)) = task.work.and_then(|target| Some((target.clone(), self.works.get_mut(&target)?)))
+        {
+            work.tasks.remove(&id);
+            work.succeeded += u32::from(exit == Exit::Done);
+            if exit == Exit::Evicted && task.state != State::Pending {
+                stage.history.evict(work.job, stage.now);
+            }
+            self.stale.insert(target);
+        }
+    }
+
+    /// Says why each job that is left has not ended.
+    pub fn explain(self, stage: &mut Stage, remarks: &mut Remarks) {
+        for (target, work) in &self.works {
+            let tasks = || work.tasks.iter().map(|id| &self.tasks[id]);
+            let pod = tasks()
+                .filter(|task| task.state == State::Pending)
+                .find_map(|task| Some(Kind::Pod.at(task.pod.as_ref()?)));
+            let written = |target: &Target, kind: &str| {
+                let mut conditions = self.server.get(target)?["status"]["conditions"].as_array()?.iter();
+                let message =
+                    conditions.find(|each| each["type"] == kind && each["status"] == "False")?["message"].as_str()?;
+                Some(wording::without_prospect(message))
+            };
+            let workload = self.workload_of(target);
+            let why = workload
+                .and_then(|workload| written(&workload, QUOTA_RESERVED))
+                .or_else(|| written(&pod?, "PodScheduled"));
+            let otherwise =
+                if tasks().any(|task| task.state != State::Pending) { "It never ends" } else { "Nothing starts it" };
+            stage.history.job(work.job).why = Some(why.unwrap_or(otherwise).into());
+        }
+        self.warnings.into_iter().for_each(|warning| remarks.warn(warning));
+        if !self.assumed.is_empty() {
+            let (names, seconds) = (muster_api::text::listed(self.assumed, 3), self.default_runtime.as_secs_f64());
+            remarks
+                .warn(format!("no run time is given for {names}, so it is {seconds} s; --default-runtime sets that"));
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! The user's objects, checked as an API server and Muster's webhooks would check them.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
+use muster_api::config::Config;
+use muster_api::document::Document;
+use muster_api::manifest::{Batch, DEFAULT_NAMESPACE, Manifest, Role};
+use muster_api::quantity::Quantity;
+use muster_api::simulated;
+use muster_reconcile::{Key, Kind, Target};
+use muster_translate::review::review;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::Remarks;
+
+const NAMESPACE_LABEL: &str = "kubernetes.io/metadata.name";
+/// The fields that map resources to quantities, which Kubernetes' own types take unread.
+const QUANTITY_LISTS: [&str; 9] =
+    ["requests", "limits", "allocatable", "capacity", "overhead", "default", "defaultRequest", "min", "max"];
+
+/// An object that is known to be readable as its kind.
+pub struct Stored {
+    pub value: Value,
+    /// What to call it in messages.
+    pub place: String,
+}
+
+/// In the order in which they are to be created.
+#[derive(Default)]
+pub struct Objects(pub IndexMap<Target, Stored>);
+
+impl Objects {
+    pub fn check(documents: impl Iterator<Item = Document>, config: &Config, remarks: &mut Remarks) -> Self {
+        let read = |document: Document| {
+            let origin = document.origin.clone();
+            Manifest::new(document).map_err(|fault| remarks.invalid(origin, fault.cause())).ok()
+        };
+        let batch = Batch::new(documents.filter_map(read).collect::<Vec<_>>());
+        let mut objects = Self::default();
+        for manifest in batch.manifests {
+            let place = manifest.to_string();
+            match objects.admit(manifest, config, remarks) {
+                Ok(Some((target, value))) => _ = objects.0.insert(target, Stored { value, place }),
+                Ok(None) => {}
+                Err(cause) => remarks.invalid(place, cause),
+            }
+        }
+        objects
+    }
+
+    fn admit(
+        &self,
+        mut manifest: Manifest,
+        config: &Config,
+        remarks: &mut Remarks,
+    ) -> Result<Option<(Target, Value)>, String> {
+        let is_its_kind = |kind: &&Kind| {
+            let names = kind.names();
+            names.kind == manifest.kind
+                && names.api_version.split_once('/').map_or("", |(group, _)| group) == manifest.group()
+        };
+        let Some(&kind) = Kind::WATCHED.iter().find(is_its_kind) else {
+            let is_work = manifest.role() == Role::IdleWork;
+            remarks.skip(
+                if is_work { "Muster does not queue its kind" } else { "its kind has no bearing on scheduling" },
+                &manifest,
+            );
+            return Ok(None);
+        };
+        if manifest.api_version != kind.names().api_version {
+            return Err(format!("apiVersion: must be {}, not {}", kind.names().api_version, manifest.api_version));
+        }
+        if let name @ (Value::Bool(_) | Value::Number(_)) = &manifest.value["metadata"]["name"] {
+            return Err(format!("metadata.name: {name} is not a string; put it in quotes"));
+        }
+        let stem = manifest.value["metadata"]["generateName"].as_str();
+        let generated = || stem.map(|stem| format!("{stem}{:05}", self.0.len()));
+        let name = manifest.name().map(String::from).or_else(generated).ok_or("metadata.name: is required")?;
+        let namespace = if kind.is_namespaced() { manifest.namespace.clone() } else { String::new() };
+        let identity =
+            json!({"name": name, "namespace": kind.is_namespaced().then_some(&namespace), "managedFields": null});
+        json_patch::merge(&mut manifest.value["metadata"], &identity);
+        if kind == Kind::Node {
+            simulated::register(&mut manifest);
+        }
+        let mut unknown = Vec::new();
+        let (mut note, mut track) =
+            (|path: serde_ignored::Path| unknown.push(path.to_string()), serde_path_to_error::Track::new());
+        let source = serde_path_to_error::Deserializer::new(&manifest.value, &mut track);
+        kind.read(serde_ignored::Deserializer::new(source, &mut note))
+            .map_err(|cause| format!("{}: {cause}", track.path()))?;
+        check_quantities(&manifest.value, "")?;
+        let verdict = review(&manifest.kind, &manifest.value, None, config);
+        if let Some(fault) = verdict.faults.first() {
+            return Err(fault.to_string());
+        }
+        // What a newer server has written in a status is not the user's mistake.
+        unknown.retain(|path| !matches!(&**path, "apiVersion" | "kind") && !path.starts_with("status."));
+        let unknown =
+            unknown.into_iter().map(|path| format!("{} is not a field, and has no effect", path.replace("?.", "")));
+        unknown.chain(verdict.warnings).for_each(|warning| remarks.warn(format!("{manifest}: {warning}")));
+        Ok(Some((kind.at(&Key::new(&namespace, &name)), manifest.value)))
+    }
+
+    pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = (&Key, &Value)> {
+        self.0
+            .iter()
+            .filter(move |(target, _)| target.kind == kind)
+            .map(|(target, stored)| (&target.key, &stored.value))
+    }
+
+    pub fn typed<K: DeserializeOwned>(&self, kind: Kind) -> impl Iterator<Item = (&Key, K)> {
+        self.of_kind(kind).filter_map(|(key, value)| Some((key, K::deserialize(value).ok()?)))
+    }
+
+    pub fn has_work(&self) -> bool {
+        self.0.keys().any(|target| matches!(target.kind, Kind::Job | Kind::Workload | Kind::Pod))
+    }
+
+    /// Adds an object of the simulator's own making, or adds to the one of that name.
+    pub fn make(&mut self, kind: Kind, key: &Key, body: &Value) {
+        let (target, names) = (kind.at(key), kind.names());
+        let metadata = json!({"name": &*key.name, "namespace": kind.is_namespaced().then_some(&*key.namespace)});
+        let place = target.to_string();
+        let value = &mut self.0.entry(target).or_insert(Stored { value: json!({}), place }).value;
+        json_patch::merge(value, &json!({"apiVersion": names.api_version, "kind": names.kind, "metadata": metadata}));
+        json_patch::merge(value, body);
+    }
+
+    pub fn patch_all(&mut self, kind: Kind, patch: &Value) {
+        let all = self.0.iter_mut().filter(|(target, _)| target.kind == kind);
+        all.for_each(|(_, stored)| json_patch::merge(&mut stored.value, patch));
+    }
+
+    /// Makes those that are only named, and gives each the label that an API server would.
+    pub fn add_namespaces(&mut self) {
+        let names =
+            self.0.keys().map(|Target { kind, key }| if *kind == Kind::Namespace { &key.name } else { &key.namespace });
+        let names: BTreeSet<String> = names.map(ToString::to_string).chain([DEFAULT_NAMESPACE.to_owned()]).collect();
+        for name in names.iter().filter(|name| !name.is_empty()) {
+            self.make(Kind::Namespace, &Key::new("", name), &json!({"metadata": {"labels": {NAMESPACE_LABEL: name}}}));
+        }
+    }
+}
+
+fn check_quantities(value: &Value, path: &str) -> Result<(), String> {
+    let is_amount = |amount: &Value| Quantity::deserialize(amount).is_ok_and(|quantity| !quantity.is_negative());
+    for (field, child) in
+        value.as_object().into_iter().flatten().filter(|(_, child)| child.is_object() || child.is_array())
+    {
+        let path = if path.is_empty() { field.clone() } else { format!("{path}.{field}") };
+        let mut amounts = child.as_object().filter(|_| QUANTITY_LISTS.contains(&&**field)).into_iter().flatten();
+        if let Some((resource, amount)) = amounts.find(|(_, amount)| !is_amount(amount)) {
+            return Err(format!("{path}[{resource}]: {amount} is not an amount such as 8, 500m or 64Gi"));
+        }
+        check_quantities(child, &path)?;
+        let mut items = child.as_array().into_iter().flatten().enumerate();
+        items.try_for_each(|(index, item)| check_quantities(item, &format!("{path}[{index}]")))?;
+    }
+    Ok(())
+}
