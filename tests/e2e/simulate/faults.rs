@@ -105,11 +105,14 @@ fn what_keeps_a_run_from_starting_says_what_to_do() {
 #[test]
 fn what_has_no_effect_is_said() {
     let job = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}}\n--- {apiVersion: v1, kind: Node, metadata: {name: n1}, spec: {taint: []}}";
-    let desk = Desk::new().with("t.csv", "submitted,duration,gpus,prority\n0,1,1,5").with("m.yaml", job);
+    let desk = Desk::new().with("t.csv", "submitted,duration,gpus,prority\n47490.14,1,1,5").with("m.yaml", job);
     let Outcome { status, errors, .. } = desk.run("t.csv m.yaml");
-    for remark in
-        ["t.csv:1: these columns are not read: prority", "spec.taint is not a field", "Muster does not queue its kind"]
-    {
+    for remark in [
+        "t.csv:1: these columns are not read: prority",
+        "t.csv:2: the submit times are read as seconds",
+        "spec.taint is not a field",
+        "Muster does not queue its kind",
+    ] {
         assert_says(&errors, remark);
     }
     assert_eq!(status, 0);

@@ -24,6 +24,8 @@ fn files_as_people_save_them_give_the_same_result() {
         CLEAN.replace('\n', "\r"),
         CLEAN.replace(',', ";").replace('.', ","),
         CLEAN.replace(',', "\t"),
+format!("```csv\n{CLEAN}Total,91800,4890.5,14\n```"),
+format!("\"{}\"", CLEAN.trim().replace(',', "\"|\"").replace('\n', "\"\n\"")),
         format!("Jobs, by name\n\nsep=,\n{}", CLEAN.replace("\nb", "\n\n,,,\nb")),
         "GPUs , Duration (s),NAME,Submitted\n2,20m,c,\"90,000\"\n4,00:01:30.5,b,1800\n8.0,1h,\"ä\",0".to_owned(),
         "name,submit,start,end,gpus\nä,2030-01-12,2030-01-12,2030-01-12T01:00:00Z,8\n\

@@ -70,7 +70,10 @@ impl Plan {
             nodes: Vec::new(),
         });
         let mut pod_sets: Vec<Grant> = grants.collect();
-        self.placement.iter().for_each(|(at, node)| pod_sets[at.set].nodes.push(cluster.node(*node).name.clone()));
+        // A node may have gone since the last cycle.
+        for (at, node) in &self.placement {
+            pod_sets[at.set].nodes.extend(cluster.get_node(*node).map(|node| node.name.clone()));
+        }
         Admission { queue, pod_sets, since: now, tenure: Tenure::Ordinary }
     }
 

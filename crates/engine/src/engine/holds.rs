@@ -40,6 +40,11 @@ impl Heads {
         self.owed.insert(queue);
     }
 
+    /// Notes that a gang is back in line, with any time that it had at the head.
+    pub fn note_return(&mut self, id: GangId) {
+        self.owed.extend(self.since.get(&id).map(|(queue, _)| *queue));
+    }
+
     fn remove(&mut self, id: GangId, now: Time) {
         let Some((queue, since)) = self.since.remove(&id) else { return };
         if self.by_queue.get_mut(&queue).is_some_and(|heads| heads.remove(&(since, id)) && heads.is_empty()) {

@@ -92,6 +92,7 @@ impl Engine {
         let key = if is_special { ClassKey::Own(id) } else { ClassKey::shared(&gang.spec) };
         self.line.join(place, key, gang.spec.terms.runtime);
         gang.state = State::Waiting { place, demand };
+        self.heads.note_return(id);
     }
 
     pub(super) fn place_of(&self, id: GangId) -> Option<Place> {

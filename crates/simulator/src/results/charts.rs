@@ -9,7 +9,7 @@ use crate::trace::Millis;
 
 /// The room around a plot, for its labels.
 const LEFT: f64 = 52.0;
-const TOP: f64 = 10.0;
+const TOP: f64 = 16.0;
 const RIGHT: f64 = 22.0;
 const BOTTOM: f64 = 24.0;
 /// The room for the names of nodes.
@@ -158,15 +158,19 @@ impl Chart {
             jobs.map(|jobs| 100.0 * jobs / all.max(1.0))
         };
         let runs: Vec<_> = histories.iter().map(shares).collect();
-        let mut chart = Self::new("Share of jobs, by their wait", WIDE, 220.0, LEFT);
-        let top = chart.scale(runs.iter().flatten().copied().fold(0.0, f64::max) * 1.08, "%");
-        let (slot, bars) = (1.0 / (WAITS.len() + 1) as f64, runs.len() as f64);
-        for (index, title) in WAITS.iter().map(|(_, title)| *title).chain(["longer"]).enumerate() {
-            chart.label_below((index as f64 + 0.5) * slot, title.to_owned());
+        // Most jobs often start at once, and a bar for them would dwarf the rest.
+        let at_once: Vec<String> = runs.iter().map(|shares| format!("{}%", amount(shares[0]))).collect();
+        let title = format!("Share of jobs, by their wait. {} did not wait at all", at_once.join(" and "));
+        let mut chart = Self::new(title, WIDE, 220.0, LEFT);
+        let top = chart
+            .scale((runs.iter().flat_map(|shares| &shares[1..]).copied().fold(0.0, f64::max) * 1.1).min(100.0), "%");
+        let (slot, bars) = (1.0 / WAITS.len() as f64, runs.len() as f64);
+        for (index, title) in WAITS.iter().map(|(_, title)| *title).chain(["longer"]).enumerate().skip(1) {
+            chart.label_below((index as f64 - 0.5) * slot, title.to_owned());
             for ((shares, class), bar) in
                 runs.iter().zip(["bar", "bar second"]).zip([0.0, 1.0]).filter(|((shares, _), _)| shares[index] > 0.0)
             {
-                let [left, right] = [bar, bar + 1.0].map(|edge| (index as f64 + 0.1 + 0.8 * edge / bars) * slot);
+                let [left, right] = [bar, bar + 1.0].map(|edge| (index as f64 - 0.9 + 0.8 * edge / bars) * slot);
                 chart.draw(class, chart.rectangle([left, right], [0.0, shares[index] / top]));
                 let text =
                     if shares[index] < 0.05 { "<0.1%".to_owned() } else { format!("{}%", amount(shares[index])) };

@@ -72,9 +72,9 @@ fn cards(results: &Results) -> Vec<Card> {
     vec![
         card("Utilisation", &|run| Some(percent(run.utilisation))),
         card("Mean wait", &|run| Some(span(run.all.wait?.mean))),
-        card("Nine in ten start within", &|run| Some(span(run.all.wait?.p90))),
-        card("GPU-hours lost to preemption", &|run| Some(amount(run.all.lost_gpu_hours))),
-        card("Jobs that never ran", &|run| Some(count(run.all.never_ran))),
+        card("90% start within", &|run| Some(span(run.all.wait?.p90))),
+        card("GPU-hours lost", &|run| Some(amount(run.all.lost_gpu_hours))),
+        card("Never ran", &|run| Some(count(run.all.never_ran))),
     ]
 }
 

@@ -25,6 +25,8 @@ pub const MAX_JOBS: usize = 5_000_000;
 const MAX_SIZE: f64 = 1e6;
 /// From this time on, which is in 2001, seconds are taken for a date.
 const DATED: Millis = 1_000_000_000_000;
+/// What a spreadsheet stores for the dates of this century, if taken for seconds.
+const DAY_NUMBERS: std::ops::Range<Millis> = 36_526_000..73_051_000;
 /// How far into a file its first row or its header may be.
 const PREAMBLE_LINES: usize = 1000;
 
@@ -156,7 +158,7 @@ impl Draft {
             Jobs::Slurm(table) => Box::new(slurm::rows(table, queue_by.as_deref(), remarks)?),
             Jobs::Plain(table) => Box::new(plain::rows(table, queue_by.as_deref(), remarks)?),
         };
-        let mut fractions: Option<(Origin, u64)> = None;
+        let (mut fractions, mut first, before): (Option<(Origin, u64)>, _, _) = (None, None, self.jobs.len());
         for (origin, row) in rows {
             match row.and_then(Row::checked) {
                 Err(Reject::Skip(cause)) => remarks.skip(cause, &origin),
@@ -166,9 +168,16 @@ impl Draft {
                     if row.has_gpu_fraction {
                         fractions.get_or_insert((origin.clone(), 0)).1 += 1;
                     }
+                    first.get_or_insert_with(|| origin.clone());
                     self.add(row, origin);
                 }
             }
+        }
+        let times = || self.jobs[before..].iter().map(|job| job.submitted);
+        if let Some(first) =
+            first.filter(|_| times().all(|time| DAY_NUMBERS.contains(&time)) && times().any(|time| time % 1000 != 0))
+        {
+            remarks.warn(format!("{first}: the submit times are read as seconds, and look like a spreadsheet's day numbers; if so, save them as dates"));
         }
         if let Some((first, count)) = fractions {
             remarks.warn(format!(

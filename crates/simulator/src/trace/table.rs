@@ -14,8 +14,9 @@ use super::{PREAMBLE_LINES, Reject};
 use crate::{Error, Remarks};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
-/// Slurm's, which quotes nothing.
+/// Slurm's, which quotes nothing unless something else has saved the file.
 const BAR: u8 = b'|';
+const TOTALS: [&str; 3] = ["total", "totals", "grand total"];
 const LONGEST_HEADER: usize = 1 << 14;
 /// How much of a value a message quotes.
 const QUOTED: usize = 40;
@@ -42,8 +43,8 @@ pub struct Cells<'t> {
 }
 
 fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
-    let mut builder = ReaderBuilder::new();
-    builder.has_headers(false).flexible(true).trim(Trim::All).delimiter(delimiter).quoting(delimiter != BAR);
+    let (mut builder, has_quotes) = (ReaderBuilder::new(), delimiter != BAR || text.starts_with('"'));
+    builder.has_headers(false).flexible(true).trim(Trim::All).delimiter(delimiter).quoting(has_quotes);
     builder.from_reader(text.as_bytes())
 }
 
@@ -130,11 +131,15 @@ impl<'a> Table<'a> {
             let start = self.body.len() - rest.trim_start_matches(['\r', '\n']).len();
             line += self.body[std::mem::replace(&mut counted, start)..start].matches('\n').count() as u64;
             let filled = record.iter().filter(|cell| !cell.is_empty()).count();
-            if filled == 0 || record == self.header || (filled == 1 && record[0].starts_with('#')) {
+            if filled == 0 || record == self.header || (filled == 1 && record[0].starts_with(['#', '`'])) {
                 return None;
             }
+            let origin = Origin { source: self.origin.source.clone(), line };
+            if TOTALS.iter().any(|word| record[0].trim_end_matches(':').eq_ignore_ascii_case(word)) {
+                return Some((origin, Err(Reject::Skip("it is a row of totals"))));
+            }
             let cells = Cells { table: self, record };
-            Some((Origin { source: self.origin.source.clone(), line }, cells.check_width().and_then(|()| read(&cells))))
+            Some((origin, cells.check_width().and_then(|()| read(&cells))))
         })
     }
 }

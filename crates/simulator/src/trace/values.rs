@@ -15,6 +15,7 @@ use super::Millis;
 const LATEST: f64 = 2.5e11;
 /// A century.
 const LONGEST: f64 = 3.2e9;
+const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
 const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '\u{2019}'];
 
 /// A spelling that may be read in either of two ways.
@@ -147,8 +148,22 @@ pub fn clock(text: &str) -> Option<f64> {
     Some(seconds + days.parse::<f64>().ok()? * 86_400.0).filter(|_| is_sound)
 }
 
+/// Such as `31-Jan-2030 9:30` and `January 31, 2030`.
+fn date_in_words(text: &str) -> Option<Timestamp> {
+    let (first, rest) = text.split_once([' ', '-'])?;
+    let (second, rest) = rest.split_once([' ', '-'])?;
+    let (year, time) = rest.split_once(' ').unwrap_or((rest, "0:00"));
+    let [first, second, year] = [first, second, year].map(|part| part.trim_end_matches([',', '.']));
+    let (day, word) = if is_digits(first) { (first, second) } else { (second, first) };
+    let month = MONTHS.iter().position(|month| word.get(..3).is_some_and(|start| start.eq_ignore_ascii_case(month)))?;
+    timestamp([year, &(month + 1).to_string(), day], time)
+}
+
 /// With the month first, and with the day first.
 fn dates(text: &str) -> Readings<Timestamp> {
+    if let Some(date) = date_in_words(text) {
+        return [Some(date); 2];
+    }
     let (date, time) = text.split_once([' ', 'T', 't']).unwrap_or((text, "0:00"));
     let mut parts = date.trim_end_matches(',').split(['-', '/', '.']);
     let (Some(a), Some(b), Some(c), None) = (parts.next(), parts.next(), parts.next(), parts.next()) else {
@@ -203,8 +218,10 @@ mod tests {
             "1970/2/1 1:30 pm",
             "01.02.1970 13:30",
             "1970-02-01 13:30:00 UTC",
+            "1-Feb-1970 13:30",
+            "February 1, 1970, 1:30 PM",
         ];
-        assert_eq!(spellings.map(|text| read("", text)), [const { Ok(2_727_000) }; 5]);
+        assert_eq!(spellings.map(|text| read("", text)), [const { Ok(2_727_000) }; 7]);
         assert_eq!(
             [read("x,31/01/1970", "01/02/1970"), read("x,01/31/1970", "01/02/1970")],
             [Ok(2_678_400), Ok(86_400)]

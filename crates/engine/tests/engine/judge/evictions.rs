@@ -74,7 +74,9 @@ pub fn check_need(facts: &Facts, cycle: &Cycle) -> Verdict {
             facts.node_of(*pod).is_some_and(|node| facts.nodes.contains_key(node))
                 && !facts.leaving_since.contains_key(pod)
         });
-        gang.spec.mode == Mode::Quota || placed.count() as u32 >= gang.sizes.values().sum()
+        let sets: Vec<&Name> = placed.map(|(.., member)| &member.pod_set).collect();
+        let is_full = |(set, size): (&Name, &u32)| sets.iter().filter(|each| **each == set).count() as u32 >= *size;
+        gang.spec.mode == Mode::Quota || gang.sizes.iter().all(is_full)
     };
     let had_holds = facts
         .gangs

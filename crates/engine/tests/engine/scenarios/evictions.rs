@@ -247,3 +247,16 @@ fn an_attachment_that_a_preemptor_waits_for_is_shared_with_nobody_meanwhile() {
     let_go(&mut world);
     assert_eq!(world.running(), "sharer urgent");
 }
+
+#[test]
+fn a_preemptor_may_be_edited_just_as_the_node_of_its_plan_goes() {
+    let mut world = World::new("a0", gpus(8));
+    world.queue("main", quota(8).preempting());
+    world.submit("victim", Gang::from(pods(1).gpus(8)).on_quota_alone());
+    world.feed(Input::Gang(GangId(9), Some(pods(1).gpus(8).priority(9).0)));
+    world.decide();
+    world.feed(Input::Node("a0".into(), None));
+    world.feed(Input::Gang(GangId(9), Some(pods(1).gpus(8).priority(8).0)));
+    world.decide();
+    assert_eq!(world.engine.reservations(), []);
+}
