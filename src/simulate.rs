@@ -135,7 +135,8 @@ impl Simulate {
             .flat_map(|path| document::expand(path).unwrap_or_default())
             .flat_map(|file| file.canonicalize())
             .collect();
-        if self.per_job.is_some() && self.per_job == self.report {
+        let [per_job, report] = [&self.per_job, &self.report].map(|path| std::path::absolute(path.as_ref()?).ok());
+        if per_job.is_some() && per_job == report {
             bail!("--per-job and --report name the same file");
         }
         for (path, _) in self.outputs().filter(|(path, _)| *path != STANDARD) {

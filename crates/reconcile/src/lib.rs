@@ -56,11 +56,11 @@ impl Subject {
     }
 }
 
-/// Whether waiting jobs are told when they will start.
+/// Whether anybody reads what merely informs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Estimates {
-    On,
-    Off,
+enum Audience {
+    Users,
+    Nobody,
 }
 
 /// The whole scheduler, but for its connection to the world.
@@ -84,7 +84,7 @@ pub struct Reconciler {
     guest_news: Vec<(GangId, GuestNews)>,
     /// Whether the engine has been told something since it last decided, in answer to that.
     is_unsettled: bool,
-    estimates: Estimates,
+    audience: Audience,
     outbox: Outbox,
     journal: Journal,
     synced: bool,
@@ -112,7 +112,7 @@ impl Reconciler {
             stale_pods: BTreeSet::new(),
             guest_news: Vec::new(),
             is_unsettled: false,
-            estimates: Estimates::On,
+            audience: Audience::Users,
             outbox: Outbox::default(),
             journal: Journal::default(),
             synced: false,
@@ -121,9 +121,9 @@ impl Reconciler {
         }
     }
 
-    /// One that works out no start times. They are costly, and change no decision.
-    pub fn without_estimates(self) -> Self {
-        Self { estimates: Estimates::Off, ..self }
+    /// One that works out no start times and writes nothing to queues. Both are costly, and change no decision.
+    pub fn unobserved(self) -> Self {
+        Self { audience: Audience::Nobody, ..self }
     }
 
     /// The engine, as of the last [`Self::decide`].
@@ -154,7 +154,7 @@ impl Reconciler {
             for decision in self.engine.decide(now) {
                 self.carry_out(decision);
             }
-            for gang in if self.estimates == Estimates::On { self.engine.forecast() } else { Vec::new() } {
+            for gang in if self.audience == Audience::Users { self.engine.forecast() } else { Vec::new() } {
                 self.subjects
                     .get(&gang)
                     .and_then(Subject::target)
@@ -227,6 +227,7 @@ impl Reconciler {
             Kind::Pod => self.pod_errand(&target.key),
             Kind::Job => self.job_errand(&target.key),
             Kind::Workload => self.workload_errand(&target.key),
+            _ if self.audience == Audience::Nobody => None,
             _ => self.queue_errand(target),
         }
     }

@@ -57,11 +57,17 @@ impl Inputs {
             return Err(Error::TooLarge(file));
         }
         let source = Arc::from(&*file);
-        let mut text = document::decode(&source, &bytes)?;
+        let decoded = document::decode(&source, &bytes);
+        let fault = decoded.as_ref().err().map(ToString::to_string);
+        let mut text = decoded.unwrap_or_else(|_| String::from_utf8_lossy(&bytes));
         if !text.contains('\n') {
             text = text.replace('\r', "\n").into();
         }
-        match (Content::of(&source, &text), given) {
+        let content = Content::of(&source, &text);
+        if let Some(fault) = fault.filter(|_| content.is_some()) {
+            remarks.warn(format!("{fault}, so the characters that are not are replaced"));
+        }
+        match (content, given) {
             (Some(Content::Nodes(table)), Given::Anything | Given::Setting) => {
                 self.nodes.extend(NodeRow::all(&table, remarks)?)
             }

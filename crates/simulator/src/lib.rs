@@ -82,7 +82,7 @@ impl Study {
     /// Reads all files. Rows and objects that cannot be used are left out, and noted in `remarks`.
     pub fn read(options: &Options, remarks: &mut Remarks) -> Result<Self, Error> {
         let mut inputs = Inputs::read(options, remarks)?;
-        let trace = std::mem::take(&mut inputs.trace).finish()?;
+        let trace = std::mem::take(&mut inputs.trace).finish(remarks)?;
         let baseline = Variant::baseline(options, inputs, remarks)?;
         let alternative = options.alternative.as_ref().map(|changes| baseline.with(changes, remarks)).transpose()?;
         let variants = [baseline].into_iter().chain(alternative);

@@ -83,6 +83,9 @@ fn what_keeps_a_run_from_starting_says_what_to_do() {
         ("t.csv --nodes 1x8 --report no/such.html", 1, "a folder that exists"),
         ("t.csv --nodes 1x8 --compare t.csv", 1, "not a trace"),
         ("t.csv two.yaml --nodes 1x8", 1, "choose one of x, z with --queue"),
+        ("t.csv two.yaml --nodes 1x8 --queue w", 1, "--queue names w"),
+        ("t.csv --nodes 1x8 --compare empty", 1, "expected something to compare with"),
+        ("t.csv --nodes 1x8 --per-job out --report ./out", 1, "the same file"),
         ("two.yaml", 1, "there are no jobs"),
         ("--trace two.yaml", 1, "two.yaml: expected a trace"),
         ("--trace empty", 1, "empty: expected a trace"),
@@ -116,4 +119,22 @@ fn what_has_no_effect_is_said() {
         assert_says(&errors, remark);
     }
     assert_eq!(status, 0);
+}
+
+#[test]
+fn no_row_is_lost_without_a_word() {
+    let cases: [(&[u8], &str); 4] = [
+        (
+            b"submitted,duration,gpus,note\n0,1,1,\n0,1,1,\"12 inch\n0,1,1,x\n0,1,1,x\n",
+            "t:3: a quote is not closed, so 3 lines",
+        ),
+        (b"submitted,duration,gpus\n0,1,1\n#0,1,1\n", "t:3: it is a comment"),
+        (b"name,submitted,duration,gpus\ncaf\xe9,0,1,1\n", "t:2: the text is not UTF-8 or UTF-16, so"),
+        (b"x1 0 0 1x 4 -1 -1 4 -1\n2 0 0 100 4 -1 -1 4 -1\n", r#"t:1: run time "1x""#),
+    ];
+    for (trace, remark) in cases {
+        let Outcome { out, errors, .. } = Desk::new().with("t", trace).run("t --nodes 1x8");
+        assert_says(&errors, remark);
+        assert!(out.starts_with("1 job "), "{out}");
+    }
 }

@@ -76,6 +76,7 @@ fn sacct_output_is_read_without_its_steps() {
 
     let desk = desk.with("cpus.txt", "JobID|Submit|Elapsed|NCPUS\n1|2030-01-01T00:00:00|00:01:00|6\n");
     assert_eq!(desk.jobs("cpus.txt --nodes 8x1", "size pods finished"), ["6 6 60"]);
+    assert_eq!(desk.jobs("cpus.txt sacct.txt --nodes 8x1", "size")[0], "0");
 }
 
 #[test]
@@ -114,4 +115,14 @@ fn a_cell_that_looks_like_a_formula_stays_text() {
         Desk::new().with("t.csv", "name,submitted,duration,gpus,queue\n=1+1,0,1,1,@x\n\"a,\"\"b\n\u{1b}[2J\",0,1,9,\n");
     assert_eq!(desk.jobs("t.csv --nodes 1x8", "name queue"), ["'=1+1 '@x", "a,\"b\n\u{1b}[2J default"]);
     assert_says(&desk.output("t.csv --nodes 1x8"), r#"a,"b \u{1b}[2J"#);
+}
+
+#[test]
+fn nodes_share_a_rack_only_if_their_list_says_so() {
+    let desk = Desk::new().with("t.csv", "submitted,duration,gpus,topology\n0,1,16,rack");
+    for (rows, nodes) in [("a,8,r1,b1\nb,8,r1,b1", "a b"), ("a,8,r1,b1\nb,8,r1,b2", ""), ("a,8,,\nb,8,,\nc,8,r1,", "")]
+    {
+        std::fs::write(desk.path("nodes.csv"), format!("node,gpus,rack,block\n{rows}")).unwrap();
+        assert_eq!(desk.jobs("t.csv nodes.csv", "nodes"), [nodes], "{rows}");
+    }
 }

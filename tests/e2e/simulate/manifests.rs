@@ -131,3 +131,28 @@ fn nodes_suit_the_flavors() {
     assert_eq!(desk.jobs(". --nodes 1x8@other --nodes 1x8@any", "nodes"), ["pool2-node-1"]);
     assert_eq!(desk.json(".")["nodes"], 32);
 }
+
+#[test]
+fn the_pods_of_another_kind_of_job_count_once_and_end_with_its_workload() {
+    let owner = |kind: &str| json!([{"apiVersion": "example.com/v1", "kind": kind, "name": "train", "uid": kind, "controller": true}]);
+    let child =
+        job("train", 1, 8).unqueued().set("metadata.uid", "child").set("metadata.ownerReferences", owner("Training"));
+    let assignment = json!({"name": "main", "count": 1, "flavors": {GPU: "any"}, "resourceUsage": {GPU: "8"}});
+    let record = workload("train", 1, 8)
+        .set("status.admission", json!({"clusterQueue": "main", "podSetAssignments": [assignment]}));
+    let record = record.set("metadata.ownerReferences", owner("Training")).annotation(RUNTIME, "1m");
+    let of_a_job = pod_from(&child.0, "train-0").pod("nodeName", "node-1");
+    for pod in [of_a_job.clone().set("metadata.ownerReferences", owner("Training")), of_a_job] {
+        let desk = desk([record.clone(), child.clone(), pod, job("next", 1, 8).annotation(RUNTIME, "1m")]);
+        assert_eq!(desk.jobs(". --nodes 1x8", "name started nodes"), ["train 0 node-1", "next 60 node-1"]);
+        assert_eq!(desk.json(". --nodes 1x8")["utilisation"], 1.0);
+    }
+}
+
+#[test]
+fn generated_names_are_the_same_in_both_runs() {
+    let generated = || job("", 1, 8).set("metadata.generateName", "train-").annotation(RUNTIME, "1m");
+    let desk = desk([generated(), generated()]).with("more.txt", queues(&[("other", 1)], ""));
+    let jobs = desk.jobs(". --nodes 1x8 --compare more.txt", "name started alternative_started");
+    assert_eq!(jobs, ["train-00001 0 0", "train-00002 60 60"]);
+}

@@ -205,11 +205,11 @@ impl History {
     /// A pod takes accelerators, or with a negative number gives them back. It may be of no job, or on no node.
     pub fn occupy(&mut self, job: Option<JobId>, node: Option<NodeId>, accelerators: i64, now: Time) {
         let at = self.tick(now);
-        self.load.used.change(at, accelerators);
         if let Some(JobId(index)) = job {
             self.queues[self.jobs[index].queue].load.used.change(at, accelerators);
         }
         if let Some(NodeId(index)) = node {
+            self.load.used.change(at, accelerators);
             let band = index as usize / self.bands[0].nodes;
             self.bands[band].used.change(at, accelerators);
         }

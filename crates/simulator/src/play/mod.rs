@@ -68,7 +68,7 @@ impl Stage {
             history.queues[index].quota = quota.map(Amount::unsigned_abs);
         }
         let audit = (checking == Checking::On).then(|| Audit::new(nodes, objects));
-        Self { reconciler: Reconciler::new(config.clone()).without_estimates(), history, now, policy, audit }
+        Self { reconciler: Reconciler::new(config.clone()).unobserved(), history, now, policy, audit }
     }
 
     pub fn accelerators(&self, request: &Resources) -> Amount {

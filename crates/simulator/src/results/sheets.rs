@@ -123,7 +123,10 @@ pub fn overview(results: &Results) -> Sheet {
         let mut row = cells([title.to_owned()]);
         row.extend(figures.iter().map(|figure| figure.map_or(NONE.to_owned(), word).into()));
         if let [before, after] = figures[..] {
-            row.push(before.zip(after).map(|(before, after)| change(before, after, wish, word)).unwrap_or_default());
+            let mut cell =
+                before.zip(after).map(|(before, after)| change(before, after, wish, word)).unwrap_or_default();
+            cell.text = cell.text.replace('%', " points");
+            row.push(cell);
         }
         row
     };

@@ -75,7 +75,11 @@ impl FromStr for Hardware {
 impl fmt::Display for Hardware {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Pool(pool) => write!(f, "{}x{}", pool.size(), pool.gpus),
+            Self::Pool(Pool { blocks, racks, nodes, gpus, flavor }) => {
+                [blocks, racks].iter().skip_while(|count| ***count == 1).try_for_each(|count| write!(f, "{count}x"))?;
+                write!(f, "{nodes}x{gpus}")?;
+                flavor.iter().try_for_each(|flavor| write!(f, "@{flavor}"))
+            }
             Self::File(path) => path.file_name().unwrap_or(path.as_os_str()).display().fmt(f),
         }
     }
@@ -153,7 +157,11 @@ pub fn add_nodes(
     (1..).zip(&pools).try_for_each(|(number, pool)| {
         maker.add_pool(pool, &if pools.len() > 1 { format!("pool{number}-") } else { String::new() })
     })?;
-    rows.into_iter().for_each(|row| maker.add_row(row));
+    let has_racks = rows.iter().any(|row| row.rack.is_some());
+    for mut row in rows {
+        row.rack = row.rack.or_else(|| has_racks.then(|| row.name.clone()));
+        maker.add_row(row, remarks);
+    }
     Ok(maker.gpu)
 }
 
@@ -217,12 +225,26 @@ impl<'a> Maker<'a> {
         Ok(())
     }
 
-    fn add_row(&mut self, NodeRow { name, gpus, amounts, model, rack, block }: NodeRow) {
-        let mut labels = self.labels_of_all_flavors().unwrap_or_default();
+    fn add_row(&mut self, NodeRow { name, gpus, amounts, model, rack, block }: NodeRow, remarks: &mut Remarks) {
+        if self.objects.0.contains_key(&Kind::Node.at(&Key::new("", &name))) {
+            remarks.warn(format!("the node {name} is given twice, and has the size that comes last"));
+        }
         // A flavor that is named after a model is taken to be of it.
         let flavor = model.as_ref().and_then(|model| self.flavors.get(&model.to_lowercase()));
-        labels.extend(flavor.into_iter().flat_map(|flavor| flavor.spec.node_labels.clone()));
+        let labels = self.labels_of_all_flavors().or_else(|| flavor.map(|flavor| flavor.spec.node_labels.clone()));
+        let is_by_model = || {
+            self.flavors
+                .values()
+                .any(|flavor| model.is_some() && flavor.spec.node_labels.get(MODEL_LABEL) == model.as_ref())
+        };
+        if labels.is_none() && !is_by_model() {
+            remarks
+                .warn("some listed nodes are of no flavor with labels: name the flavor in the column model".to_owned());
+        }
+        let mut labels = labels.unwrap_or_default();
         labels.extend(model.map(|model| (MODEL_LABEL.to_owned(), model)));
+        // Racks are often numbered anew in each block.
+        let rack = block.iter().chain(&rack).cloned().reduce(|block, rack| format!("{block}-{rack}"));
         self.add(&name, labels, [rack, block].map(|domain| domain.unwrap_or_else(|| "all".to_owned())), gpus, amounts);
     }
 

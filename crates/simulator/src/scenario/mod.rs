@@ -90,6 +90,11 @@ impl Variant {
     pub fn with(&self, changes: &Alternative, remarks: &mut Remarks) -> Result<Self, Error> {
         let (mut other, mut inputs) = (self.clone(), Inputs::default());
         inputs.add(&changes.paths, Given::Setting, remarks)?;
+        if let Some(path) =
+            changes.paths.first().filter(|_| inputs.documents.len() + inputs.configs.len() + inputs.nodes.len() == 0)
+        {
+            return Err(Error::WrongContent { file: document::name(path), expected: "something to compare with" });
+        }
         other.documents.extend(inputs.documents);
         other.configs.extend(inputs.configs);
         other.listed_nodes.extend(inputs.nodes);

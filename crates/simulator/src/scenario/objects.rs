@@ -1,6 +1,6 @@
 //! The user's objects, checked as an API server and Muster's webhooks would check them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use muster_api::config::Config;
@@ -39,10 +39,10 @@ impl Objects {
             Manifest::new(document).map_err(|fault| remarks.invalid(origin, fault.cause())).ok()
         };
         let batch = Batch::new(documents.filter_map(read).collect::<Vec<_>>());
-        let mut objects = Self::default();
+        let (mut objects, mut stems) = (Self::default(), BTreeMap::new());
         for manifest in batch.manifests {
             let place = manifest.to_string();
-            match objects.admit(manifest, config, remarks) {
+            match Self::admit(manifest, &mut stems, config, remarks) {
                 Ok(Some((target, value))) => _ = objects.0.insert(target, Stored { value, place }),
                 Ok(None) => {}
                 Err(cause) => remarks.invalid(place, cause),
@@ -51,9 +51,10 @@ impl Objects {
         objects
     }
 
+    /// `stems` counts the names that each `generateName` has given, so that two runs name their jobs alike.
     fn admit(
-        &self,
         mut manifest: Manifest,
+        stems: &mut BTreeMap<String, u32>,
         config: &Config,
         remarks: &mut Remarks,
     ) -> Result<Option<(Target, Value)>, String> {
@@ -77,7 +78,11 @@ impl Objects {
             return Err(format!("metadata.name: {name} is not a string; put it in quotes"));
         }
         let stem = manifest.value["metadata"]["generateName"].as_str();
-        let generated = || stem.map(|stem| format!("{stem}{:05}", self.0.len()));
+        let generated = || {
+            let number = stems.entry(stem?.to_owned()).or_default();
+            *number += 1;
+            Some(format!("{}{number:05}", stem?))
+        };
         let name = manifest.name().map(String::from).or_else(generated).ok_or("metadata.name: is required")?;
         let namespace = if kind.is_namespaced() { manifest.namespace.clone() } else { String::new() };
         let identity =

@@ -53,6 +53,9 @@ pub fn plan(
         add_stand_ins(objects, trace, gpu, &nodes.iter().map(|node| &node.labels).collect::<Vec<_>>());
     }
     let (queues, levels) = (Queues::new(objects), levels(objects));
+    if has_queues && fallback.is_some() {
+        queues.find(None, fallback)?;
+    }
     let route = |kind: &JobKind| {
         let named = kind.queue.as_deref().or(fallback);
         let found = if has_queues { queues.find(kind.queue.as_deref(), fallback)? } else { queues.only() };

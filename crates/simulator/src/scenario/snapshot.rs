@@ -3,12 +3,12 @@
 
 use muster_api::config::Config;
 use muster_api::keys::SCHEDULER_NAME;
-use muster_api::kueue::keys::JOB_UID;
+use muster_api::kueue::keys::{JOB_UID, QUEUE_NAME, WORKLOAD};
 use muster_engine::Time;
 use muster_reconcile::{Key, Kind, Target};
 use muster_translate::meta;
 use muster_translate::review::review;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
 use super::{Objects, Stored};
@@ -56,6 +56,7 @@ pub fn settle(objects: &mut Objects, config: &Config, remarks: &mut Remarks) -> 
     let work = objects.0.iter().filter(|(target, _)| is_work(target));
     let first = work.filter_map(|(_, stored)| time_at(&stored.value, "/metadata/creationTimestamp")).min();
 
+    name_the_workloads_of_pods(objects);
     let jobs = Jobs::survey(objects);
     objects.0.retain(|target, stored| {
         let fate = match target.kind {
@@ -70,6 +71,28 @@ pub fn settle(objects: &mut Objects, config: &Config, remarks: &mut Remarks) -> 
         fate.map_err(|cause| cause.map(|cause| remarks.skip(cause, &stored.place))).is_ok()
     });
     dumped.or(first).unwrap_or_default()
+}
+
+/// The namespace, kind and name of each of an object's owners.
+fn owners<'a>(key: &'a Key, object: &'a Value) -> impl Iterator<Item = (Key, &'a str)> {
+    let owners = object["metadata"]["ownerReferences"].as_array().into_iter().flatten();
+    owners.filter_map(|owner| Some((key.sibling(owner["name"].as_str()?), owner["kind"].as_str()?)))
+}
+
+/// A pod is a Workload's if that is owned by the pod, by the pod's owner, or by the owner of the pod's Job.
+fn name_the_workloads_of_pods(objects: &mut Objects) {
+    let workloads = objects.of_kind(Kind::Workload).filter(|(_, workload)| !has_ended(workload));
+    let by_owner: FxHashMap<_, _> =
+        workloads.flat_map(|(key, workload)| owners(key, workload).map(|owner| (owner, &key.name))).collect();
+    let workload_of = |(key, pod): (&Key, &Value)| {
+        let job = job_of(key, pod).and_then(|job| objects.0.get(&Kind::Job.at(&job))).map(|job| &job.value);
+        let mut lineage =
+            [(key.clone(), "Pod")].into_iter().chain([pod].into_iter().chain(job).flat_map(|each| owners(key, each)));
+        Some((key.clone(), lineage.find_map(|owner| by_owner.get(&owner))?.to_string()))
+    };
+    for (pod, workload) in objects.of_kind(Kind::Pod).filter_map(workload_of).collect::<Vec<_>>() {
+        objects.make(Kind::Pod, &pod, &json!({"metadata": {"annotations": {WORKLOAD: workload}}}));
+    }
 }
 
 /// `Err` if an object is left out, with the cause unless it merely goes with its Job.
@@ -93,7 +116,7 @@ impl Jobs {
         Self {
             all: keys(|_| true),
             ended: keys(has_ended),
-            queued: keys(|job| job["metadata"]["labels"].get(muster_api::kueue::keys::QUEUE_NAME).is_some()),
+            queued: keys(|job| job["metadata"]["labels"].get(QUEUE_NAME).is_some()),
             admitted: admitted.filter_map(|(key, workload)| job_of(key, workload)).collect(),
         }
     }

@@ -35,7 +35,7 @@ pub type Millis = u64;
 /// Jobs in order of submission, and otherwise as written.
 pub struct Trace {
     pub jobs: Vec<TraceJob>,
-    pub kinds: IndexSet<JobKind, FxBuildHasher>,
+    pub kinds: Vec<JobKind>,
 }
 
 pub struct TraceJob {
@@ -144,6 +144,7 @@ pub struct Draft {
     kinds: IndexSet<JobKind, FxBuildHasher>,
     /// Where the submit times first changed between dates and seconds.
     mixed_at: Option<Origin>,
+    has_slurm: bool,
 }
 
 impl Draft {
@@ -153,6 +154,7 @@ impl Draft {
 
     pub fn read(&mut self, jobs: Jobs, remarks: &mut Remarks) -> Result<(), Error> {
         let queue_by = self.queue_by.clone();
+        self.has_slurm |= matches!(jobs, Jobs::Slurm(_));
         let rows: Box<dyn Iterator<Item = (Origin, Result<Row, Reject>)>> = match &jobs {
             Jobs::Swf(source, text) => Box::new(swf::rows(source, text, queue_by.as_deref())?),
             Jobs::Slurm(table) => Box::new(slurm::rows(table, queue_by.as_deref(), remarks)?),
@@ -201,8 +203,16 @@ impl Draft {
     }
 
     /// Dates become the time since the first submission.
-    pub fn finish(self) -> Result<Trace, Error> {
-        let Self { mut jobs, kinds, mixed_at, .. } = self;
+    pub fn finish(self, remarks: &mut Remarks) -> Result<Trace, Error> {
+        let Self { mut jobs, kinds, mixed_at, has_slurm, .. } = self;
+        let mut kinds = Vec::from_iter(kinds);
+        if has_slurm && !kinds.is_empty() && kinds.iter().all(|kind| kind.gpus == 0) {
+            remarks.warn("no job of the trace has a GPU, so each processor counts as one".to_owned());
+            for kind in &mut kinds {
+                (kind.gpus, kind.cpu_millis, kind.memory) =
+                    ((kind.cpu_millis / 1000).min(MAX_SIZE as Amount) as u32, 0, 0);
+            }
+        }
         if let Some(origin) = mixed_at {
             return Err(Error::MixedTimes(origin));
         }

@@ -16,13 +16,6 @@ pub fn is_slurm(table: &Table) -> bool {
     SIZES.iter().any(|titles| table.has(titles)) || (table.has(&["elapsed", "elapsedraw"]) && !table.has(GPUS))
 }
 
-/// What a job's size is counted in.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Unit {
-    Gpus,
-    Processors,
-}
-
 /// What a job was given, or asked for.
 #[derive(Default)]
 struct Tres {
@@ -34,7 +27,7 @@ struct Tres {
 
 struct Columns<'t> {
     notation: &'t Notation<'t>,
-    unit: Unit,
+
     id: Option<Column>,
     submitted: Column,
     lifetime: Lifetime,
@@ -55,9 +48,9 @@ pub fn rows<'t>(
     if !SIZES.iter().any(|titles| table.has(titles)) {
         return Err(table.lacks("AllocTRES"));
     }
-    let mut columns = Columns {
+    let columns = Columns {
         notation: &table.notation,
-        unit: Unit::Gpus,
+
         id: table.column(NAME)?,
         submitted: table.required(SUBMITTED)?,
         lifetime: Lifetime::of(table)?,
@@ -70,10 +63,6 @@ pub fn rows<'t>(
         nodes: table.column(SLURM_NODES)?,
     };
     table.note_the_unread(remarks);
-    if !table.rows(|cells| columns.resources(cells)).any(|(_, tres)| tres.is_ok_and(|tres| tres.gpus > 0.0)) {
-        remarks.warn(table.fault("no job has a GPU, so each processor counts as one".to_owned()).to_string());
-        columns.unit = Unit::Processors;
-    }
     Ok(table.rows(move |cells| columns.row(cells)))
 }
 
@@ -85,15 +74,14 @@ impl Columns<'_> {
         }
         let Tres { gpus, cpus, memory, nodes } = self.resources(cells)?;
         let count = |number| size(number).map_err(|cause| Reject::Broken(format!("its size {cause}")));
-        let mut kind = JobKind { queue: cells.text(self.queue).map(String::from), ..JobKind::default() };
-        if self.unit == Unit::Processors {
-            kind.gpus = count(cpus)?;
-        } else {
-            (kind.gpus, kind.cpu_millis, kind.memory) = (count(gpus)?, (cpus * 1e3) as Amount, memory as Amount);
-        }
-        if nodes >= 1.0 {
-            kind.split = Split::Preferably(count(nodes)?);
-        }
+        let kind = JobKind {
+            queue: cells.text(self.queue).map(String::from),
+            gpus: count(gpus)?,
+            cpu_millis: Amount::from(count(cpus)?) * 1000,
+            memory: memory as Amount,
+            split: if nodes >= 1.0 { Split::Preferably(count(nodes)?) } else { Split::ByNode },
+            ..JobKind::default()
+        };
         Ok(Row {
             name: name.to_owned(),
             submitted: cells.needed(self.submitted, |text| self.notation.time(text))?,

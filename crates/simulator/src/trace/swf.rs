@@ -42,7 +42,7 @@ pub fn rows<'a>(
         field.ok_or(Error::Header { origin: Origin { source: source.clone(), line: 1 }, cause })
     };
     let queue = queue_by.map(field).transpose()?;
-    let is_title = |line: &str| !line.trim_start().starts_with(|first: char| first.is_ascii_digit());
+    let is_title = |line: &str| line.split_whitespace().filter(|field| field.parse::<f64>().is_ok()).count() < GIVEN.1;
     let lines = text.lines().zip(1..).skip_while(move |(line, _)| is_title(line));
     let lines = lines.map(|(line, number)| (line.split(';').next().unwrap_or_default().trim(), number));
     let rows = lines.filter(|(line, _)| !line.is_empty());

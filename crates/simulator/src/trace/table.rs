@@ -135,7 +135,9 @@ impl<'a> Table<'a> {
                 return None;
             }
             let origin = Origin { source: self.origin.source.clone(), line };
-            if TOTALS.iter().any(|word| record[0].trim_end_matches(':').eq_ignore_ascii_case(word)) {
+            if record[0].starts_with('#') {
+                return Some((origin, Err(Reject::Skip("it is a comment"))));
+            } else if TOTALS.iter().any(|word| record[0].trim_end_matches(':').eq_ignore_ascii_case(word)) {
                 return Some((origin, Err(Reject::Skip("it is a row of totals"))));
             }
             let cells = Cells { table: self, record };
@@ -148,6 +150,16 @@ impl Cells<'_> {
     /// A spreadsheet may leave out empty cells at the end, and sacct never does.
     fn check_width(&self) -> Result<(), Reject> {
         let (cells, columns) = (self.record.len(), self.table.header.len());
+        let holds_rows = |cell: &&str| {
+            cell.split_once('\n')
+                .is_some_and(|(_, rest)| rest.matches(char::from(self.table.delimiter)).count() + 1 >= columns)
+        };
+        if let Some(cell) = self.record.iter().find(holds_rows) {
+            return Err(Reject::Broken(format!(
+                "a quote is not closed, so {} lines are read as one field",
+                cell.lines().count()
+            )));
+        }
         let is_short = self.table.delimiter == BAR && cells < columns;
         if is_short || self.record.iter().skip(columns).any(|cell| !cell.is_empty()) {
             return Err(Reject::Broken(format!("the row has {cells} fields, and the header has {columns}")));

@@ -169,10 +169,11 @@ fn dates(text: &str) -> Readings<Timestamp> {
     let (Some(a), Some(b), Some(c), None) = (parts.next(), parts.next(), parts.next(), parts.next()) else {
         return [None; 2];
     };
-    match (a.len(), c.len()) {
+    let year = if c.len() == 2 && !date.contains('-') { format!("20{c}") } else { c.to_owned() };
+    match (a.len(), year.len()) {
         (4, _) => [timestamp([a, b, c], time); 2],
-        (_, 4) if date.contains('.') => [timestamp([c, b, a], time); 2],
-        (_, 4) => [timestamp([c, a, b], time), timestamp([c, b, a], time)],
+        (_, 4) if date.contains('.') => [timestamp([&year, b, a], time); 2],
+        (_, 4) => [timestamp([&year, a, b], time), timestamp([&year, b, a], time)],
         _ => [None; 2],
     }
 }
@@ -226,6 +227,7 @@ mod tests {
             [read("x,31/01/1970", "01/02/1970"), read("x,01/31/1970", "01/02/1970")],
             [Ok(2_678_400), Ok(86_400)]
         );
+        assert_eq!(read("", "1/15/30 9:00"), read("", "2030-01-15 09:00"));
         assert!(read("", "01/02/1970").unwrap_err().contains("day or the month"));
         assert!(["2030-02-30", "13:30", "1700000000000", "-1", "soon"].iter().all(|text| read("", text).is_err()));
     }
