@@ -14,6 +14,7 @@ use crate::{Failure, GangId, GangSpec, Name, PodSet, PodShape, Reason, Runtime, 
 
 /// What was learned is forgotten after this long, since its cause, such as a webhook, may have gone.
 const MEMORY: Duration = Duration::from_secs(600);
+const HOPELESS: u32 = 3;
 const FIRST_REST: Duration = Duration::from_secs(5);
 const LONGEST_REST: Duration = Duration::from_secs(300);
 
@@ -154,6 +155,11 @@ impl Lessons {
         let rest = rests.checked_sub(1).map(|doublings| (FIRST_REST * (1 << doublings.min(16))).min(LONGEST_REST));
         self.rest = rest.map(|rest| (now + rest, failure.clone()));
         self.expiry = Some(now + MEMORY);
+    }
+
+    /// Whether it has failed to get going so often that evicting for it again would be a waste.
+    pub fn is_hopeless(&self) -> bool {
+        self.strikes >= HOPELESS
     }
 
     /// Drops what has run out by `now`.

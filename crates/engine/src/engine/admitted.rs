@@ -153,6 +153,9 @@ impl Engine {
             Ok(progress) => progress,
             Err(failure) => {
                 upkeep.lessons.note_release(&failure, had_started, upkeep.now);
+                if let Some(queue) = upkeep.lessons.is_hopeless().then_some(upkeep.run.account) {
+                    self.feuds.reverse(id, queue);
+                }
                 self.stop(id);
                 return self.decisions.push(Decision::Release(id, failure));
             }

@@ -115,7 +115,9 @@ impl Engine {
 
     pub(super) fn drop_hold(&mut self, id: GangId) {
         if let Some(position) = self.reservations.holds.iter().position(|hold| hold.gang() == id) {
-            self.heads.owed.insert(self.reservations.holds.remove(position).reservation.booking.account);
+            self.reservations.holds.remove(position);
+            // The cap may have kept any other queue from a hold.
+            self.heads.owed.extend(self.heads.by_queue.keys());
             (self.tidings.rebooked, self.horizon) = (true, None);
         }
     }

@@ -67,6 +67,12 @@ impl Feuds {
         self.0.entry(victim).or_insert((queue, BTreeSet::new())).1.insert(by);
     }
 
+    /// Has a gang rank below all that it has evicted.
+    pub fn reverse(&mut self, gang: GangId, queue: AccountId) {
+        let victims = self.0.iter_mut().filter_map(|(victim, (_, by))| by.remove(&gang).then_some(*victim));
+        victims.collect::<Vec<_>>().into_iter().for_each(|victim| self.note(gang, queue, victim));
+    }
+
     pub fn has(&self, gang: GangId) -> bool {
         self.0.contains_key(&gang)
     }

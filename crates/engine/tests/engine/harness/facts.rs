@@ -47,6 +47,7 @@ pub struct GangFacts {
     pub told_before_restart: Option<Reason>,
     /// Whether it had a hold then.
     pub held_before_restart: bool,
+    pub releases: u32,
 }
 
 /// A group's pod sets, in the order written.
@@ -86,6 +87,7 @@ impl GangFacts {
             seen_at_head,
             told_before_restart,
             held_before_restart: false,
+            releases: 0,
         }
     }
 
@@ -183,6 +185,9 @@ impl Facts {
     }
 
     pub fn note_decision(&mut self, decision: &Decision) {
+        if let Decision::Release(id, _) = decision {
+            self.gangs.entry(*id).and_modify(|gang| gang.releases += 1);
+        }
         let now = self.now;
         match decision {
             Decision::Admit(id, admission) | Decision::Amend(id, admission) => {

@@ -117,7 +117,9 @@ pub fn check_restart(facts: &Facts, cycle: &Cycle) -> Verdict {
             .iter()
             .any(|set| gang.largest.get(&set.name).is_some_and(|most| !set.shape.request.covers(most)))
     };
-    let is_resting = |gang: &GangFacts| matches!(gang.told_before_restart, Some(Reason::BackingOff { .. }));
+    // Nor is how often a gang has failed, for which it rests and at last stops evicting.
+    let is_resting =
+        |gang: &GangFacts| gang.releases >= 3 || matches!(gang.told_before_restart, Some(Reason::BackingOff { .. }));
     let was_short = |gang: &GangFacts| matches!(gang.told_before_restart, Some(Reason::Repairing { .. }));
     // Holds are planned afresh. One may no longer be in a gang's way, or go to a gang that can evict an overrunner.
     let was_held_back = |id| matches!(facts.gangs[id].told_before_restart, Some(Reason::Reserved { holders: 1.., .. }));

@@ -260,3 +260,14 @@ fn a_preemptor_may_be_edited_just_as_the_node_of_its_plan_goes() {
     world.decide();
     assert_eq!(world.engine.reservations(), []);
 }
+
+#[test]
+fn a_gang_that_never_gets_going_stops_evicting() {
+    let mut world = World::new("a0", gpus(8));
+    world.queue("main", quota(8).preempting());
+    world.submit("victim", Gang::from(pods(1).gpus(8)).on_quota_alone());
+    world.refusing.insert("a0".into());
+    world.submit("doomed", pods(1).gpus(8).priority(9));
+    world.pass(minutes(600));
+    assert_eq!([world.evicted(), world.running()], ["victim victim victim", "victim"]);
+}

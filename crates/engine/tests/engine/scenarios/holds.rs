@@ -189,6 +189,18 @@ fn holds_with_no_due_time_drain_only_part_of_a_flavor() {
 }
 
 #[test]
+fn a_hold_that_the_cap_kept_out_is_given_once_another_goes() {
+    let mut world = World::with(Policy { max_held_share: 0.0, ..at_once() }, "a0 a1", gpus(8));
+    world.submit("everywhere", pods(2).gpus(5));
+    for name in ["x", "y"] {
+        world.queue(name, quota(8));
+        world.submit(name, pods(1).gpus(8).queue(name));
+    }
+    world.finish("x");
+    assert!(world.holds().starts_with("y: "));
+}
+
+#[test]
 fn with_no_cap_a_flavor_that_lacks_a_resource_is_held_too() {
     let mut world = World::with(Policy { max_held_share: f64::INFINITY, ..at_once() }, "a0 a1", gpus(0).with(CPU, 8));
     world.submit("everywhere", pods(2).with(CPU, 5));
