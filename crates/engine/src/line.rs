@@ -141,6 +141,8 @@ pub struct Line {
     /// Gangs whose reason may have changed.
     untold: BTreeSet<GangId>,
     retellings: BTreeSet<(Time, ClassId)>,
+    /// In place of [`PASSING`].
+    pub patience: Option<Duration>,
 }
 
 impl Line {
@@ -289,7 +291,7 @@ impl Line {
         let at_once = if class.reason.replace(reason).is_some() { FRONT } else { usize::MAX };
         if changed {
             self.untold.extend(class.members.keys().take(at_once).map(|place| place.turn.gang));
-            let later = (class.members.len() > at_once).then(|| now + PASSING);
+            let later = (class.members.len() > at_once).then(|| now + self.patience.unwrap_or(PASSING));
             self.retell(id, later);
         }
     }

@@ -18,6 +18,7 @@ mod store;
 mod workloads;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use muster_api::config::Config;
 use muster_api::kueue::Workload;
@@ -121,8 +122,10 @@ impl Reconciler {
         }
     }
 
-    /// One that works out no start times and writes nothing to queues. Both are costly, and change no decision.
-    pub fn unobserved(self) -> Self {
+    /// One that works out no start times, writes nothing to queues, and is slow to update the reasons in a long line.
+    /// All that is costly, and changes no decision.
+    pub fn unobserved(mut self) -> Self {
+        self.engine.retell_after(Duration::from_secs(30 * 86_400));
         Self { audience: Audience::Nobody, ..self }
     }
 

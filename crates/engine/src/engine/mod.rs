@@ -124,6 +124,11 @@ impl Engine {
         }
     }
 
+    /// Has the gangs far back in a line told of a new reason only once it has lasted this long, instead of a minute.
+    pub fn retell_after(&mut self, span: Duration) {
+        self.line.patience = Some(span);
+    }
+
     /// Does all that can be done now. Gangs that have started come first, then those that wait, then pods to spare.
     pub fn decide(&mut self, now: Time) -> Vec<Decision> {
         self.now = now;
