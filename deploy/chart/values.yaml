@@ -1,0 +1,58 @@
+image:
+  repository: muster
+  # Defaults to the chart's appVersion.
+  tag: ""
+  # As in sha256:..., to pin the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The body of Muster's Configuration (config.muster.dev/v1beta1), as in {repairGrace: 30s}.
+config: {}
+# The body of Kueue's Configuration (config.kueue.x-k8s.io/v1beta2). Its namespace is always the release's.
+kueueConfig: {}
+# The prefix of Kueue's objects, if it ran here. Muster may delete the webhook configurations of this name only.
+kueueName: kueue
+
+log:
+  # text or json
+  format: text
+  # A RUST_LOG filter, as in debug.
+  filter: ""
+
+crds:
+  # They are upgraded with the chart, and kept when it is uninstalled.
+  install: true
+
+certManager:
+  # Has cert-manager issue the webhooks' certificate, which Muster otherwise does itself.
+  enabled: false
+  # As in {kind: ClusterIssuer, name: internal}. It must provide ca.crt. By default the chart makes its own CA.
+  issuerRef: {}
+
+# One leads, and the others serve webhooks and stand by.
+replicas: 2
+# No CPU limit, as throttling would delay webhooks and the Lease. No memory limit, as the need grows with the cluster.
+resources:
+  requests:
+    cpu: 500m
+    memory: 512Mi
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
+podAnnotations: {}
+
+# These two need the Prometheus Operator. The labels are for its selectors.
+serviceMonitor:
+  enabled: false
+  labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+
+# A ConfigMap for Grafana's sidecar, which finds it by these labels.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
