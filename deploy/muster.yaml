@@ -8,6 +8,2020 @@ metadata:
     pod-security.kubernetes.io/enforce: restricted
     pod-security.kubernetes.io/warn: restricted
 ---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
+  name: clusterqueues.kueue.x-k8s.io
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: ClusterQueue
+    listKind: ClusterQueueList
+    plural: clusterqueues
+    shortNames:
+    - cq
+    singular: clusterqueue
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.cohortName
+      name: Cohort
+      type: string
+    - jsonPath: .spec.queueingStrategy
+      name: Strategy
+      priority: 1
+      type: string
+    - jsonPath: .status.pendingWorkloads
+      name: Pending Workloads
+      type: integer
+    - jsonPath: .status.admittedWorkloads
+      name: Admitted Workloads
+      priority: 1
+      type: integer
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: A pool of quota, with the rules by which workloads are admitted
+          to it.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Its quota and rules.
+            properties:
+              admissionChecksStrategy:
+                description: The checks that a workload must pass after it has reserved
+                  quota.
+                properties:
+                  admissionChecks:
+                    description: The checks, each with the flavors that it applies
+                      to.
+                    items:
+                      description: Where one admission check applies.
+                      properties:
+                        name:
+                          description: The AdmissionCheck.
+                          maxLength: 316
+                          minLength: 1
+                          type: string
+                        onFlavors:
+                          description: The flavors that it applies to. All if empty.
+                          items:
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          maxItems: 64
+                          type: array
+                          x-kubernetes-list-type: set
+                      required:
+                      - name
+                      type: object
+                    maxItems: 64
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                required:
+                - admissionChecks
+                type: object
+              admissionScope:
+                description: Whether past usage orders its LocalQueues.
+                properties:
+                  admissionMode:
+                    description: Whether the LocalQueue that has used the least goes
+                      first.
+                    enum:
+                    - UsageBasedAdmissionFairSharing
+                    - NoAdmissionFairSharing
+                    type: string
+                required:
+                - admissionMode
+                type: object
+              cohortName:
+                description: The cohort in which it borrows and lends. That need not
+                  exist as an object.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              concurrentAdmissionPolicy:
+                description: Has a workload try several flavors at once. It cannot
+                  change.
+                properties:
+                  migration:
+                    description: Whether it moves once it is admitted.
+                    properties:
+                      constraints:
+                        description: Where it may move.
+                        properties:
+                          lastAcceptableFlavorName:
+                            description: The last flavor in the list that is worth
+                              moving to.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                        type: object
+                      mode:
+                        description: Whether it moves to an earlier flavor that frees
+                          up.
+                        enum:
+                        - TryPreferredFlavors
+                        - RetainFirstAdmission
+                        type: string
+                    required:
+                    - mode
+                    type: object
+                required:
+                - migration
+                type: object
+              fairSharing:
+                description: Its weight in its cohort.
+                properties:
+                  weight:
+                    default: "1"
+                    description: Twice the weight earns twice the share. With 0, all
+                      others come first.
+                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                    x-kubernetes-int-or-string: true
+                type: object
+              flavorFungibility:
+                default:
+                  whenCanBorrow: MayStopSearch
+                  whenCanPreempt: TryNextFlavor
+                description: When to pass over a flavor for a later one.
+                properties:
+                  preference:
+                    description: Which of the two to choose when every flavor takes
+                      one. Borrowing if absent.
+                    enum:
+                    - BorrowingOverPreemption
+                    - PreemptionOverBorrowing
+                    type: string
+                  whenCanBorrow:
+                    default: MayStopSearch
+                    description: What to do at a flavor that takes borrowing.
+                    enum:
+                    - MayStopSearch
+                    - TryNextFlavor
+                    type: string
+                  whenCanPreempt:
+                    default: TryNextFlavor
+                    description: What to do at a flavor that takes preemption.
+                    enum:
+                    - MayStopSearch
+                    - TryNextFlavor
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: preference needs whenCanBorrow and whenCanPreempt to be
+                    TryNextFlavor
+                  rule: '!has(self.preference) || self.whenCanBorrow == ''TryNextFlavor''
+                    && self.whenCanPreempt == ''TryNextFlavor'''
+              namespaceSelector:
+                description: 'The namespaces that may use it: none if absent, and
+                  all if empty.'
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: A label selector requirement is a selector that
+                        contains values, a key, and an operator that relates the key
+                        and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: operator represents a key's relationship to
+                            a set of values. Valid operators are In, NotIn, Exists
+                            and DoesNotExist.
+                          type: string
+                        values:
+                          description: values is an array of string values. If the
+                            operator is In or NotIn, the values array must be non-empty.
+                            If the operator is Exists or DoesNotExist, the values
+                            array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: matchLabels is a map of {key,value} pairs. A single
+                      {key,value} in the matchLabels map is equivalent to an element
+                      of matchExpressions, whose key field is "key", the operator
+                      is "In", and the values array contains only "value". The requirements
+                      are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              preemption:
+                default:
+                  borrowWithinCohort:
+                    policy: Never
+                  reclaimWithinCohort: Never
+                  withinClusterQueue: Never
+                description: Whom its workloads may evict.
+                properties:
+                  borrowWithinCohort:
+                    default:
+                      policy: Never
+                    description: Which workloads of borrowing queues it may evict
+                      in order to borrow.
+                    properties:
+                      maxPriorityThreshold:
+                        description: The highest priority that a victim may have.
+                        format: int32
+                        type: integer
+                      policy:
+                        default: Never
+                        description: Nobody, or workloads of lower priority.
+                        enum:
+                        - Never
+                        - LowerPriority
+                        type: string
+                    type: object
+                  reclaimWithinCohort:
+                    default: Never
+                    description: Which workloads of borrowing queues it may evict
+                      to get its own queue's quota back.
+                    enum:
+                    - Never
+                    - LowerPriority
+                    - Any
+                    type: string
+                  withinClusterQueue:
+                    default: Never
+                    description: Which workloads of its own queue it may evict.
+                    enum:
+                    - Never
+                    - LowerPriority
+                    - LowerOrNewerEqualPriority
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: borrowWithinCohort.policy must be Never when reclaimWithinCohort
+                    is
+                  rule: self.reclaimWithinCohort != 'Never' || self.borrowWithinCohort.policy
+                    == 'Never'
+              queueingStrategy:
+                default: BestEffortFIFO
+                description: Under StrictFIFO a workload that does not fit blocks
+                  those behind it. Under BestEffortFIFO they may pass.
+                enum:
+                - StrictFIFO
+                - BestEffortFIFO
+                type: string
+              resourceGroups:
+                description: Its quota.
+                items:
+                  description: Resources that a pod set takes from one and the same
+                    flavor.
+                  properties:
+                    coveredResources:
+                      description: The resources. None may be in another group.
+                      items:
+                        type: string
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                    flavors:
+                      description: The flavors that supply them, in the order in which
+                        they are tried. None may be in another group.
+                      items:
+                        description: The quotas in one flavor.
+                        properties:
+                          name:
+                            description: The ResourceFlavor.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          resources:
+                            description: A quota for each of the group's resources,
+                              in the order of coveredResources.
+                            items:
+                              description: The quota for one resource in one flavor.
+                              properties:
+                                borrowingLimit:
+                                  description: How much may be borrowed from the cohort
+                                    on top. Unlimited if absent.
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                                lendingLimit:
+                                  description: How much of the unused quota others
+                                    may borrow. All of it if absent.
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                                name:
+                                  description: The resource.
+                                  type: string
+                                nominalQuota:
+                                  description: How much can be used without borrowing.
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - name
+                              - nominalQuota
+                              type: object
+                            maxItems: 64
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                        required:
+                        - name
+                        - resources
+                        type: object
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - coveredResources
+                  - flavors
+                  type: object
+                  x-kubernetes-validations:
+                  - message: every flavor must list as many resources as coveredResources
+                      does
+                    rule: self.flavors.all(flavor, size(flavor.resources) == size(self.coveredResources))
+                maxItems: 16
+                type: array
+              stopPolicy:
+                default: None
+                description: Hold stops new admissions. HoldAndDrain also evicts what
+                  is admitted.
+                enum:
+                - None
+                - Hold
+                - HoldAndDrain
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - message: borrowingLimit must not be set without cohortName
+              rule: has(self.cohortName) || !has(self.resourceGroups) || self.resourceGroups.all(group,
+                group.flavors.all(flavor, flavor.resources.all(quota, !has(quota.borrowingLimit))))
+          status:
+            description: What was last observed.
+            properties:
+              admittedWorkloads:
+                default: 0
+                description: How many unfinished workloads are admitted.
+                format: int32
+                type: integer
+              conditions:
+                description: Active says whether it can admit workloads, and if not,
+                  why.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              fairSharing:
+                description: Its standing under fair sharing.
+                properties:
+                  weightedShare:
+                    description: The largest part of any resource that is borrowed,
+                      in thousandths, divided by the weight.
+                    format: int64
+                    type: integer
+                required:
+                - weightedShare
+                type: object
+              flavorsReservation:
+                description: The quota that its workloads hold.
+                items:
+                  description: The quota held in one flavor.
+                  properties:
+                    name:
+                      description: The ResourceFlavor.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    resources:
+                      description: The amount of each resource.
+                      items:
+                        description: The quota held of one resource.
+                        properties:
+                          borrowed:
+                            default: "0"
+                            description: The amount beyond the nominal quota.
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                          name:
+                            description: The resource.
+                            type: string
+                          total:
+                            default: "0"
+                            description: The amount, including what is borrowed.
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - name
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  - resources
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              flavorsUsage:
+                description: The quota that its admitted workloads hold.
+                items:
+                  description: The quota held in one flavor.
+                  properties:
+                    name:
+                      description: The ResourceFlavor.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    resources:
+                      description: The amount of each resource.
+                      items:
+                        description: The quota held of one resource.
+                        properties:
+                          borrowed:
+                            default: "0"
+                            description: The amount beyond the nominal quota.
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                          name:
+                            description: The resource.
+                            type: string
+                          total:
+                            default: "0"
+                            description: The amount, including what is borrowed.
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - name
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  - resources
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              pendingWorkloads:
+                default: 0
+                description: How many workloads wait for quota.
+                format: int32
+                type: integer
+              reservingWorkloads:
+                default: 0
+                description: How many unfinished workloads hold quota.
+                format: int32
+                type: integer
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
+  name: cohorts.kueue.x-k8s.io
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: Cohort
+    listKind: CohortList
+    plural: cohorts
+    shortNames:
+    - co
+    singular: cohort
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns: []
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: A group of ClusterQueues and other Cohorts that lend each other
+          their unused quota.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Its place in the tree and its own quota.
+            properties:
+              fairSharing:
+                description: Its weight among its siblings.
+                properties:
+                  weight:
+                    default: "1"
+                    description: Twice the weight earns twice the share. With 0, all
+                      others come first.
+                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                    x-kubernetes-int-or-string: true
+                type: object
+              parentName:
+                description: The cohort that this one belongs to. It need not exist
+                  as an object.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              resourceGroups:
+                description: Quota that its members share on top of their own, and
+                  limits on what passes to and from the parent.
+                items:
+                  description: Resources that a pod set takes from one and the same
+                    flavor.
+                  properties:
+                    coveredResources:
+                      description: The resources. None may be in another group.
+                      items:
+                        type: string
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                    flavors:
+                      description: The flavors that supply them, in the order in which
+                        they are tried. None may be in another group.
+                      items:
+                        description: The quotas in one flavor.
+                        properties:
+                          name:
+                            description: The ResourceFlavor.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          resources:
+                            description: A quota for each of the group's resources,
+                              in the order of coveredResources.
+                            items:
+                              description: The quota for one resource in one flavor.
+                              properties:
+                                borrowingLimit:
+                                  description: How much may be borrowed from the cohort
+                                    on top. Unlimited if absent.
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                                lendingLimit:
+                                  description: How much of the unused quota others
+                                    may borrow. All of it if absent.
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                                name:
+                                  description: The resource.
+                                  type: string
+                                nominalQuota:
+                                  description: How much can be used without borrowing.
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - name
+                              - nominalQuota
+                              type: object
+                            maxItems: 64
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                        required:
+                        - name
+                        - resources
+                        type: object
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - coveredResources
+                  - flavors
+                  type: object
+                  x-kubernetes-validations:
+                  - message: every flavor must list as many resources as coveredResources
+                      does
+                    rule: self.flavors.all(flavor, size(flavor.resources) == size(self.coveredResources))
+                maxItems: 16
+                type: array
+            type: object
+          status:
+            description: What was last observed.
+            properties:
+              fairSharing:
+                description: Its standing under fair sharing.
+                properties:
+                  weightedShare:
+                    description: The largest part of any resource that is borrowed,
+                      in thousandths, divided by the weight.
+                    format: int64
+                    type: integer
+                required:
+                - weightedShare
+                type: object
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
+  name: localqueues.kueue.x-k8s.io
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: LocalQueue
+    listKind: LocalQueueList
+    plural: localqueues
+    shortNames:
+    - queue
+    - queues
+    - lq
+    singular: localqueue
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.clusterQueue
+      name: ClusterQueue
+      type: string
+    - jsonPath: .status.pendingWorkloads
+      name: Pending Workloads
+      type: integer
+    - jsonPath: .status.admittedWorkloads
+      name: Admitted Workloads
+      type: integer
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: The queue that jobs in a namespace name. It leads to a ClusterQueue.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Where it leads.
+            properties:
+              clusterQueue:
+                description: The ClusterQueue whose quota its workloads use. It cannot
+                  change.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+                x-kubernetes-validations:
+                - message: is immutable
+                  rule: self == oldSelf
+              fairSharing:
+                description: Its weight among the LocalQueues of its ClusterQueue.
+                properties:
+                  weight:
+                    default: "1"
+                    description: Twice the weight earns twice the share. With 0, all
+                      others come first.
+                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                    x-kubernetes-int-or-string: true
+                type: object
+              stopPolicy:
+                default: None
+                description: Hold stops new admissions. HoldAndDrain also evicts what
+                  is admitted.
+                enum:
+                - None
+                - Hold
+                - HoldAndDrain
+                type: string
+            type: object
+          status:
+            description: What was last observed.
+            properties:
+              admittedWorkloads:
+                default: 0
+                description: How many unfinished workloads are admitted.
+                format: int32
+                type: integer
+              conditions:
+                description: Active says whether it can admit workloads, and if not,
+                  why.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              fairSharing:
+                description: Its standing under fair sharing.
+                properties:
+                  admissionFairSharingStatus:
+                    description: Its past usage.
+                    properties:
+                      consumedResources:
+                        additionalProperties:
+                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        description: The average of each resource.
+                        type: object
+                      lastUpdate:
+                        description: When the last sample was taken.
+                        format: date-time
+                        type: string
+                    required:
+                    - consumedResources
+                    - lastUpdate
+                    type: object
+                  weightedShare:
+                    description: Its share, divided by its weight.
+                    format: int64
+                    type: integer
+                required:
+                - weightedShare
+                type: object
+              flavorsReservation:
+                description: The quota that its workloads hold.
+                items:
+                  description: The quota held in one flavor.
+                  properties:
+                    name:
+                      description: The ResourceFlavor.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    resources:
+                      description: The amount of each resource.
+                      items:
+                        description: The quota held of one resource.
+                        properties:
+                          name:
+                            description: The resource.
+                            type: string
+                          total:
+                            default: "0"
+                            description: The amount.
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - name
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  - resources
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              flavorsUsage:
+                description: The quota that its admitted workloads hold.
+                items:
+                  description: The quota held in one flavor.
+                  properties:
+                    name:
+                      description: The ResourceFlavor.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    resources:
+                      description: The amount of each resource.
+                      items:
+                        description: The quota held of one resource.
+                        properties:
+                          name:
+                            description: The resource.
+                            type: string
+                          total:
+                            default: "0"
+                            description: The amount.
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - name
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  - resources
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              pendingWorkloads:
+                default: 0
+                description: How many workloads wait for quota.
+                format: int32
+                type: integer
+              reservingWorkloads:
+                default: 0
+                description: How many unfinished workloads hold quota.
+                format: int32
+                type: integer
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
+  name: resourceflavors.kueue.x-k8s.io
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: ResourceFlavor
+    listKind: ResourceFlavorList
+    plural: resourceflavors
+    shortNames:
+    - flavor
+    - flavors
+    - rf
+    singular: resourceflavor
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns: []
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: A class of nodes, such as those with one GPU model, for which
+          queues hold quota.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which nodes belong to the flavor.
+            properties:
+              nodeLabels:
+                additionalProperties:
+                  type: string
+                description: The labels that its nodes have. They are added to the
+                  node selector of admitted pods.
+                maxProperties: 8
+                type: object
+                x-kubernetes-map-type: atomic
+              nodeTaints:
+                description: Taints that a pod set must tolerate to be given this
+                  flavor.
+                items:
+                  description: The node this Taint is attached to has the "effect"
+                    on any pod that does not tolerate the Taint.
+                  properties:
+                    effect:
+                      description: Required. The effect of the taint on pods that
+                        do not tolerate the taint. Valid effects are NoSchedule, PreferNoSchedule
+                        and NoExecute.
+                      type: string
+                    key:
+                      description: Required. The taint key to be applied to a node.
+                      type: string
+                    timeAdded:
+                      description: TimeAdded represents the time at which the taint
+                        was added.
+                      format: date-time
+                      type: string
+                    value:
+                      description: The taint value corresponding to the taint key.
+                      type: string
+                  required:
+                  - effect
+                  - key
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-validations:
+                - message: an effect must be NoSchedule, PreferNoSchedule or NoExecute
+                  rule: self.all(t, !has(t.effect) || t.effect in ['NoSchedule', 'PreferNoSchedule',
+                    'NoExecute'])
+              tolerations:
+                description: Tolerations that are added to admitted pods.
+                items:
+                  description: The pod this Toleration is attached to tolerates any
+                    taint that matches the triple <key,value,effect> using the matching
+                    operator <operator>.
+                  properties:
+                    effect:
+                      description: Effect indicates the taint effect to match. Empty
+                        means match all taint effects. When specified, allowed values
+                        are NoSchedule, PreferNoSchedule and NoExecute.
+                      type: string
+                    key:
+                      description: Key is the taint key that the toleration applies
+                        to. Empty means match all taint keys. If the key is empty,
+                        operator must be Exists; this combination means to match all
+                        values and all keys.
+                      type: string
+                    operator:
+                      description: Operator represents a key's relationship to the
+                        value. Valid operators are Exists and Equal. Defaults to Equal.
+                        Exists is equivalent to wildcard for value, so that a pod
+                        can tolerate all taints of a particular category.
+                      type: string
+                    tolerationSeconds:
+                      description: TolerationSeconds represents the period of time
+                        the toleration (which must be of effect NoExecute, otherwise
+                        this field is ignored) tolerates the taint. By default, it
+                        is not set, which means tolerate the taint forever (do not
+                        evict). Zero and negative values will be treated as 0 (evict
+                        immediately) by the system.
+                      format: int64
+                      type: integer
+                    value:
+                      description: Value is the taint value the toleration matches
+                        to. If the operator is Exists, the value should be empty,
+                        otherwise just a regular string.
+                      type: string
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-validations:
+                - message: an effect must be NoSchedule, PreferNoSchedule or NoExecute
+                  rule: self.all(t, !has(t.effect) || t.effect in ['NoSchedule', 'PreferNoSchedule',
+                    'NoExecute'])
+                - message: the operator must be Equal (the default) with a key, or
+                    Exists with no value
+                  rule: 'self.all(t, t.?operator.orValue(''Equal'') == ''Exists''
+                    ? !has(t.value) : has(t.key) && t.?operator.orValue(''Equal'')
+                    == ''Equal'')'
+                - message: tolerationSeconds needs the effect NoExecute
+                  rule: self.all(t, !has(t.tolerationSeconds) || has(t.effect) &&
+                    t.effect == 'NoExecute')
+              topologyName:
+                description: The Topology in which its nodes are arranged. It cannot
+                  change once set.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - message: nodeLabels must not be empty when topologyName is set
+              rule: '!has(self.topologyName) || has(self.nodeLabels) && size(self.nodeLabels)
+                > 0'
+            - message: topologyName is immutable once set
+              rule: '!has(oldSelf.topologyName) || has(self.topologyName) && self.topologyName
+                == oldSelf.topologyName'
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
+  name: topologies.kueue.x-k8s.io
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: Topology
+    listKind: TopologyList
+    plural: topologies
+    shortNames:
+    - topo
+    singular: topology
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns: []
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: A hierarchy of node labels, such as block, rack and host, that
+          says which nodes are close to each other.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The hierarchy.
+            properties:
+              levels:
+                description: The levels, widest first.
+                items:
+                  description: One level of a topology.
+                  properties:
+                    nodeLabel:
+                      description: The label whose value names a node's domain at
+                        this level.
+                      maxLength: 316
+                      minLength: 1
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - nodeLabel
+                  type: object
+                maxItems: 16
+                minItems: 1
+                type: array
+                x-kubernetes-validations:
+                - message: a level must not be listed twice
+                  rule: self.all(a, self.exists_one(b, a == b))
+                - message: kubernetes.io/hostname must be the last level
+                  rule: self.all(level, level.nodeLabel != 'kubernetes.io/hostname'
+                    || level == self[size(self) - 1])
+                - message: levels are immutable unless the last one is and stays kubernetes.io/hostname
+                  rule: self == oldSelf || self[size(self) - 1].nodeLabel == 'kubernetes.io/hostname'
+                    && oldSelf[size(oldSelf) - 1].nodeLabel == 'kubernetes.io/hostname'
+            required:
+            - levels
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
+  name: workloadpriorityclasses.kueue.x-k8s.io
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: WorkloadPriorityClass
+    listKind: WorkloadPriorityClassList
+    plural: workloadpriorityclasses
+    shortNames:
+    - wpc
+    singular: workloadpriorityclass
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .value
+      name: Value
+      type: integer
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: A named priority that orders workloads in their queues and leaves
+          the priority of their pods alone.
+        properties:
+          apiVersion:
+            type: string
+          description:
+            description: Advice on when to use this class.
+            maxLength: 2048
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          value:
+            description: The priority. Higher goes first.
+            format: int32
+            type: integer
+        required:
+        - value
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
+  name: workloads.kueue.x-k8s.io
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: Workload
+    listKind: WorkloadList
+    plural: workloads
+    shortNames:
+    - kwl
+    - kueueworkload
+    - kueueworkloads
+    singular: workload
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.queueName
+      name: Queue
+      type: string
+    - jsonPath: .status.admission.clusterQueue
+      name: Reserved in
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Admitted')].status
+      name: Admitted
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Finished')].status
+      name: Finished
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: 'A job as the queues see it: sets of pods that are admitted together.'
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What it asks for.
+            properties:
+              active:
+                default: true
+                description: False evicts it and keeps it out of its queue.
+                type: boolean
+              maximumExecutionTimeSeconds:
+                description: How long it may be admitted in all before it is deactivated.
+                format: int32
+                minimum: 1
+                type: integer
+              podSets:
+                description: Its pods. They cannot change while it holds quota.
+                items:
+                  description: Pods that are all alike.
+                  properties:
+                    count:
+                      default: 1
+                      description: How many pods there are.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    minCount:
+                      description: The fewest pods that it accepts when not all fit.
+                        Only one pod set of a workload may have this.
+                      format: int32
+                      minimum: 1
+                      type: integer
+                    name:
+                      default: main
+                      description: Its name within the workload.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    template:
+                      description: The template of its pods.
+                      type: object
+                      x-kubernetes-map-type: atomic
+                      x-kubernetes-preserve-unknown-fields: true
+                    topologyRequest:
+                      description: How close together its pods must be.
+                      properties:
+                        podIndexLabel:
+                          description: The pod label that holds a pod's index.
+                          maxLength: 317
+                          type: string
+                        podSetGroupName:
+                          description: Pod sets with the same group name share a flavor
+                            and a domain.
+                          maxLength: 256
+                          type: string
+                        podSetSliceRequiredTopology:
+                          description: The pods of each slice must share a domain
+                            of this level.
+                          maxLength: 63
+                          type: string
+                        podSetSliceSize:
+                          description: How many pods make a slice.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        podsetSliceRequiredTopologyConstraints:
+                          description: Slices within slices, widest first, in place
+                            of the two fields for a single layer.
+                          items:
+                            description: One layer of slices.
+                            properties:
+                              size:
+                                description: How many pods make a slice.
+                                format: int32
+                                minimum: 1
+                                type: integer
+                              topology:
+                                description: The pods of each slice must share a domain
+                                  of this level.
+                                maxLength: 63
+                                minLength: 1
+                                type: string
+                            required:
+                            - topology
+                            - size
+                            type: object
+                          maxItems: 3
+                          type: array
+                        preferred:
+                          description: All pods should share a domain of this level,
+                            or else of the narrowest level possible.
+                          maxLength: 63
+                          type: string
+                        required:
+                          description: All pods must share a domain of this level.
+                          maxLength: 63
+                          type: string
+                        subGroupCount:
+                          description: How many subgroups there are.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        subGroupIndexLabel:
+                          description: The pod label that holds the index of a pod's
+                            subgroup, such as its Job in a JobSet.
+                          maxLength: 317
+                          type: string
+                        unconstrained:
+                          description: The pods may go wherever there is room.
+                          type: boolean
+                      type: object
+                  required:
+                  - template
+                  type: object
+                maxItems: 18
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              preemptionGates:
+                description: Gates that must all be open before it may evict others.
+                items:
+                  description: Keeps a workload from evicting others until a controller
+                    opens it.
+                  properties:
+                    name:
+                      description: The name of the gate.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              priority:
+                description: Its priority. Higher goes first.
+                format: int32
+                type: integer
+              priorityClassRef:
+                description: The class that its priority comes from.
+                properties:
+                  group:
+                    description: The API group of its kind.
+                    enum:
+                    - kueue.x-k8s.io
+                    - scheduling.k8s.io
+                    type: string
+                  kind:
+                    description: Its kind.
+                    enum:
+                    - WorkloadPriorityClass
+                    - PriorityClass
+                    type: string
+                  name:
+                    description: Its name.
+                    maxLength: 253
+                    minLength: 1
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                required:
+                - group
+                - kind
+                - name
+                type: object
+              queueName:
+                description: Its LocalQueue. That cannot change while it holds quota.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+            type: object
+          status:
+            description: What it was given, or why it waits.
+            properties:
+              accumulatedPastExecutionTimeSeconds:
+                description: How long it was admitted before its last eviction, in
+                  all.
+                format: int32
+                type: integer
+              admission:
+                description: The quota that it holds.
+                properties:
+                  clusterQueue:
+                    description: The ClusterQueue that it is held in.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  podSetAssignments:
+                    description: What each pod set was given.
+                    items:
+                      description: What one pod set was given.
+                      properties:
+                        count:
+                          description: How many pods were admitted. All if absent.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        delayedTopologyRequest:
+                          description: Set if its pods are placed only after its admission
+                            checks have passed.
+                          enum:
+                          - Pending
+                          - Ready
+                          type: string
+                        flavors:
+                          additionalProperties:
+                            type: string
+                          description: The ResourceFlavor of each resource.
+                          type: object
+                        name:
+                          default: main
+                          description: The pod set.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        resourceUsage:
+                          additionalProperties:
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                          description: What all its pods are charged together.
+                          type: object
+                        topologyAssignment:
+                          description: Where its pods go.
+                          properties:
+                            levels:
+                              description: The node labels that identify a domain,
+                                widest first. Just the hostname, if that is the topology's
+                                last level.
+                              items:
+                                maxLength: 317
+                                type: string
+                              maxItems: 16
+                              minItems: 1
+                              type: array
+                            slices:
+                              description: The domains, in runs.
+                              items:
+                                description: A run of domains.
+                                properties:
+                                  domainCount:
+                                    description: How many domains there are.
+                                    format: int32
+                                    minimum: 1
+                                    type: integer
+                                  podCounts:
+                                    description: How many pods they get.
+                                    maxProperties: 1
+                                    minProperties: 1
+                                    properties:
+                                      individual:
+                                        description: A number for each.
+                                        items:
+                                          format: int32
+                                          minimum: 1
+                                          type: integer
+                                        maxItems: 100000
+                                        minItems: 1
+                                        type: array
+                                      universal:
+                                        description: The number that each gets.
+                                        format: int32
+                                        minimum: 1
+                                        type: integer
+                                    type: object
+                                  valuesPerLevel:
+                                    description: Their label values, with an entry
+                                      for each level.
+                                    items:
+                                      description: The label values of a run of domains
+                                        at one level. Exactly one field is set.
+                                      maxProperties: 1
+                                      minProperties: 1
+                                      properties:
+                                        individual:
+                                          description: The value of each.
+                                          properties:
+                                            prefix:
+                                              description: What all start with.
+                                              maxLength: 63
+                                              type: string
+                                            roots:
+                                              description: What lies between, for
+                                                each domain.
+                                              items:
+                                                maxLength: 63
+                                                type: string
+                                              maxItems: 100000
+                                              minItems: 1
+                                              type: array
+                                            suffix:
+                                              description: What all end with.
+                                              maxLength: 63
+                                              type: string
+                                          required:
+                                          - roots
+                                          type: object
+                                        universal:
+                                          description: The value that all have.
+                                          maxLength: 63
+                                          type: string
+                                      type: object
+                                    maxItems: 16
+                                    minItems: 1
+                                    type: array
+                                required:
+                                - domainCount
+                                - valuesPerLevel
+                                - podCounts
+                                type: object
+                              maxItems: 1000
+                              type: array
+                          required:
+                          - levels
+                          - slices
+                          type: object
+                      type: object
+                    maxItems: 18
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
+              admissionChecks:
+                description: How far its admission checks are.
+                items:
+                  description: How far one admission check is.
+                  properties:
+                    lastTransitionTime:
+                      description: When the verdict last changed.
+                      format: date-time
+                      type: string
+                    message:
+                      description: An explanation for people.
+                      maxLength: 32768
+                      type: string
+                    name:
+                      description: The AdmissionCheck.
+                      maxLength: 316
+                      minLength: 1
+                      type: string
+                    podSetUpdates:
+                      description: What to add to the pods when the job starts.
+                      items:
+                        description: What an admission check adds to the pods of one
+                          pod set.
+                        properties:
+                          annotations:
+                            additionalProperties:
+                              type: string
+                            description: Annotations to add.
+                            type: object
+                          labels:
+                            additionalProperties:
+                              type: string
+                            description: Labels to add.
+                            type: object
+                          name:
+                            description: The pod set.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          nodeSelector:
+                            additionalProperties:
+                              type: string
+                            description: Entries to add to the node selector.
+                            type: object
+                          tolerations:
+                            description: Tolerations to add.
+                            items:
+                              description: The pod this Toleration is attached to
+                                tolerates any taint that matches the triple <key,value,effect>
+                                using the matching operator <operator>.
+                              properties:
+                                effect:
+                                  description: Effect indicates the taint effect to
+                                    match. Empty means match all taint effects. When
+                                    specified, allowed values are NoSchedule, PreferNoSchedule
+                                    and NoExecute.
+                                  type: string
+                                key:
+                                  description: Key is the taint key that the toleration
+                                    applies to. Empty means match all taint keys.
+                                    If the key is empty, operator must be Exists;
+                                    this combination means to match all values and
+                                    all keys.
+                                  type: string
+                                operator:
+                                  description: Operator represents a key's relationship
+                                    to the value. Valid operators are Exists and Equal.
+                                    Defaults to Equal. Exists is equivalent to wildcard
+                                    for value, so that a pod can tolerate all taints
+                                    of a particular category.
+                                  type: string
+                                tolerationSeconds:
+                                  description: TolerationSeconds represents the period
+                                    of time the toleration (which must be of effect
+                                    NoExecute, otherwise this field is ignored) tolerates
+                                    the taint. By default, it is not set, which means
+                                    tolerate the taint forever (do not evict). Zero
+                                    and negative values will be treated as 0 (evict
+                                    immediately) by the system.
+                                  format: int64
+                                  type: integer
+                                value:
+                                  description: Value is the taint value the toleration
+                                    matches to. If the operator is Exists, the value
+                                    should be empty, otherwise just a regular string.
+                                  type: string
+                              type: object
+                            maxItems: 8
+                            type: array
+                        required:
+                        - name
+                        type: object
+                      maxItems: 18
+                      type: array
+                    requeueAfterSeconds:
+                      description: How long to wait after the verdict Retry.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    retryCount:
+                      description: How often the check has been retried.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    state:
+                      description: Its verdict so far.
+                      enum:
+                      - Pending
+                      - Ready
+                      - Retry
+                      - Rejected
+                      type: string
+                  required:
+                  - name
+                  - state
+                  - lastTransitionTime
+                  - message
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              clusterName:
+                description: The worker cluster that runs it.
+                maxLength: 256
+                type: string
+                x-kubernetes-validations:
+                - message: is immutable once set
+                  rule: self == oldSelf
+              conditions:
+                description: The stages of its life, among them QuotaReserved, Admitted,
+                  Evicted and Finished.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              nominatedClusterNames:
+                description: The worker clusters that are being asked to run it.
+                items:
+                  maxLength: 256
+                  type: string
+                maxItems: 20
+                type: array
+              preemptionGates:
+                description: The positions of its preemption gates.
+                items:
+                  description: The position of one preemption gate.
+                  properties:
+                    lastTransitionTime:
+                      description: When it last moved.
+                      format: date-time
+                      type: string
+                    name:
+                      description: The name of the gate.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                    position:
+                      description: Whether it is open.
+                      enum:
+                      - Closed
+                      - Open
+                      type: string
+                  required:
+                  - name
+                  - position
+                  - lastTransitionTime
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              reclaimablePods:
+                description: Pods that are no longer needed, and whose quota is free
+                  again.
+                items:
+                  description: The pods of one pod set that are no longer needed.
+                  properties:
+                    count:
+                      description: How many they are.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    name:
+                      description: The pod set.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  - count
+                  type: object
+                maxItems: 18
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              requeueState:
+                description: Its backoff after an eviction.
+                properties:
+                  count:
+                    description: How often it has been requeued.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  requeueAt:
+                    description: When it returns to its queue.
+                    format: date-time
+                    type: string
+                type: object
+              resourceRequests:
+                description: What it would be charged, while it waits.
+                items:
+                  description: What one pod set would be charged.
+                  properties:
+                    name:
+                      description: The pod set.
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    resources:
+                      additionalProperties:
+                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                        x-kubernetes-int-or-string: true
+                      description: The amounts, for all its pods together.
+                      type: object
+                  required:
+                  - name
+                  type: object
+                maxItems: 18
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              schedulingStats:
+                description: Counts of what has happened to it.
+                properties:
+                  evictions:
+                    description: Its evictions, by reason and cause.
+                    items:
+                      description: Evictions with the same reason and cause.
+                      properties:
+                        count:
+                          description: How many there were.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        reason:
+                          description: The reason of the Evicted condition.
+                          maxLength: 316
+                          type: string
+                        underlyingCause:
+                          description: What led to it. May be empty.
+                          maxLength: 316
+                          type: string
+                      required:
+                      - reason
+                      - underlyingCause
+                      - count
+                      type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - reason
+                    - underlyingCause
+                    x-kubernetes-list-type: map
+                type: object
+              unhealthyNodes:
+                description: Its nodes that have failed and are not replaced yet.
+                items:
+                  description: A node that has failed.
+                  properties:
+                    name:
+                      description: The name of the node.
+                      maxLength: 63
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: spec.queueName is immutable while quota is reserved
+          rule: '!has(oldSelf.spec) || (has(oldSelf.spec.queueName) ? has(self.spec.queueName)
+            && self.spec.queueName == oldSelf.spec.queueName : !has(self.spec.queueName))
+            || !has(oldSelf.status) || !has(oldSelf.status.conditions) || !oldSelf.status.conditions.exists(c,
+            c.type == ''QuotaReserved'' && c.status == ''True'')'
+        - message: while quota is reserved, spec.priorityClassRef may only change
+            from one WorkloadPriorityClass to another
+          rule: '!has(oldSelf.spec) || (has(oldSelf.spec.priorityClassRef) ? has(self.spec.priorityClassRef)
+            && self.spec.priorityClassRef == oldSelf.spec.priorityClassRef : !has(self.spec.priorityClassRef))
+            || !has(oldSelf.status) || !has(oldSelf.status.conditions) || !oldSelf.status.conditions.exists(c,
+            c.type == ''QuotaReserved'' && c.status == ''True'') || has(self.spec.priorityClassRef)
+            && self.spec.priorityClassRef.kind == ''WorkloadPriorityClass'' && has(oldSelf.spec.priorityClassRef)
+            && oldSelf.spec.priorityClassRef.kind == ''WorkloadPriorityClass'''
+        - message: spec.maximumExecutionTimeSeconds is immutable while the workload
+            is admitted
+          rule: '!has(oldSelf.spec) || (has(oldSelf.spec.maximumExecutionTimeSeconds)
+            ? has(self.spec.maximumExecutionTimeSeconds) && self.spec.maximumExecutionTimeSeconds
+            == oldSelf.spec.maximumExecutionTimeSeconds : !has(self.spec.maximumExecutionTimeSeconds))
+            || !has(oldSelf.status) || !has(oldSelf.status.conditions) || !oldSelf.status.conditions.exists(c,
+            c.type == ''Admitted'' && c.status == ''True'')'
+    selectableFields:
+    - jsonPath: .status.admission.clusterQueue
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata:

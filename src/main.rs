@@ -1,19 +1,15 @@
 //! The `muster` command line.
 
+mod run;
 mod simulate;
 
-use std::io::{IsTerminal, Write};
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::{Args, Parser, Subcommand};
-use muster_api::config;
 use muster_api::text::printable_lines;
-use muster_controller::Installation;
-use tokio::signal::unix::{SignalKind, signal};
-use tracing_subscriber::EnvFilter;
 
 /// Most of the scheduler's time goes into decoding objects, and a third of that into the system's allocator.
 #[global_allocator]
@@ -33,32 +29,16 @@ struct Cli {
 enum Command {
     /// Run the scheduler on a cluster.
     #[command(after_help = "Example:\n  muster run --local --listen 127.0.0.1:8081")]
-    Run(Run),
+    Run(run::Run),
     /// Try Muster on a real local control plane with simulated GPU nodes.
     #[command(after_help = "Examples:\n  muster sandbox\n  muster sandbox queues.yaml jobs/ --keep")]
     Sandbox(Sandbox),
     /// Replay jobs through the scheduler on a virtual clock, to try a quota or policy before changing it.
     #[command(after_help = simulate::EXAMPLES)]
     Simulate(Box<simulate::Simulate>),
-}
-
-#[derive(Args)]
-struct Run {
-    /// Muster's own configuration file, or Kueue's Configuration. Later files override earlier ones.
-    #[arg(long, value_name = "FILE")]
-    config: Vec<PathBuf>,
-    /// Serve /healthz and /readyz on this address, such as 127.0.0.1:8081 or :8081.
-    #[arg(long, value_name = "ADDR", value_parser = address)]
-    listen: Option<SocketAddr>,
-    /// For a control plane on this machine: install the CRDs, and point the webhooks at a free loopback port.
-    #[arg(long)]
-    local: bool,
-    /// The kubeconfig file. By default it is found as kubectl finds it.
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// The kubeconfig context to use.
-    #[arg(long, value_name = "NAME")]
-    context: Option<String>,
+    /// After uninstalling: remove Muster's webhooks, finalizers and Lease. Jobs, Workloads and queues stay.
+    #[command(after_help = "Example:\n  helm uninstall muster --namespace muster-system --wait && muster retire")]
+    Retire(run::Connection),
 }
 
 #[derive(Args)]
@@ -77,7 +57,8 @@ struct Sandbox {
 fn main() -> ExitCode {
     let runtime = || tokio::runtime::Runtime::new().context("cannot start");
     let outcome = match Cli::parse().command {
-        Command::Run(arguments) => runtime().and_then(|runtime| runtime.block_on(run(arguments))),
+        Command::Run(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.run())),
+        Command::Retire(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.retire())),
         Command::Sandbox(arguments) => runtime().and_then(|runtime| runtime.block_on(sandbox(arguments))),
         Command::Simulate(arguments) => arguments.run(),
     };
@@ -86,30 +67,6 @@ fn main() -> ExitCode {
         let _ = writeln!(std::io::stderr(), "error: {}", printable_lines(&describe(&error)));
         ExitCode::FAILURE
     })
-}
-
-async fn run(Run { config, listen, local, kubeconfig, context }: Run) -> anyhow::Result<ExitCode> {
-    // The client logs every failed request, and Muster says what matters of those itself.
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| EnvFilter::new("info,kube_client=off"));
-    let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_writer(std::io::stderr)
-        .with_ansi(colour)
-        .with_target(false)
-        .init();
-
-    let config::Loaded { config, warnings } = config::load(&config)?;
-    warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
-    let installation = if local { Installation::Local } else { Installation::Existing };
-    let options = muster_controller::Options { config, kubeconfig, context, listen, installation };
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    tokio::select! {
-        Err(error) = muster_controller::run(options) => return Err(error.into()),
-        _ = terminate.recv() => {}
-        _ = interrupt.recv() => {}
-    }
-    Ok(ExitCode::SUCCESS)
 }
 
 async fn sandbox(Sandbox { paths, keep, config }: Sandbox) -> anyhow::Result<ExitCode> {
@@ -121,11 +78,4 @@ async fn sandbox(Sandbox { paths, keep, config }: Sandbox) -> anyhow::Result<Exi
 fn describe(error: &anyhow::Error) -> String {
     let causes = error.chain().skip(1).map(ToString::to_string);
     causes.fold(error.to_string(), |text, cause| if text.contains(&cause) { text } else { format!("{text}: {cause}") })
-}
-
-/// As in Kubernetes' own flags, a bare `:PORT` means every interface.
-fn address(text: &str) -> Result<SocketAddr, String> {
-    let text = if text.starts_with(':') { format!("0.0.0.0{text}") } else { text.to_owned() };
-    let mut addresses = text.to_socket_addrs().map_err(|error| format!("{error}: expected HOST:PORT"))?;
-    addresses.next().ok_or_else(|| "the host has no address".to_owned())
 }

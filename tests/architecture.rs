@@ -100,3 +100,19 @@ fn pure_crates_do_not_reach_the_world_through_the_standard_library() {
         assert!(impure.is_empty(), "{} is not pure: {impure:?}", path.display());
     }
 }
+
+#[test]
+fn the_charts_crds_are_those_of_the_code() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("deploy/chart/files/crds");
+    let crds = muster_api::kueue::crds();
+    for crd in &crds {
+        let path = folder.join(format!("{}.yaml", crd.spec.names.plural));
+        let text = format!("# Generated from crates/api.\n{}", serde_saphyr::to_string(crd).unwrap());
+        if std::env::var_os("MUSTER_WRITE_CRDS").is_some() {
+            std::fs::write(&path, &text).unwrap();
+        }
+        let advice = "is out of date: run this test with MUSTER_WRITE_CRDS=1, and then deploy/generate";
+        assert!(std::fs::read_to_string(&path).is_ok_and(|stored| stored == text), "{} {advice}", path.display());
+    }
+    assert_eq!(folder.read_dir().unwrap().count(), crds.len());
+}

@@ -1,7 +1,5 @@
 //! Arguments, exit statuses, messages and probes.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
 use std::process::Command;
 
 use crate::fixture::*;
@@ -57,7 +55,15 @@ fn the_sandbox_runs_a_manifest_to_its_end() {
 
 #[test]
 fn wrong_usage_exits_with_2() {
-    for arguments in ["", "launch", "sandbox --fast", "run --kubeconfig absent --listen nowhere"] {
+    for arguments in [
+        "",
+        "launch",
+        "sandbox --fast",
+        "run --kubeconfig absent --listen nowhere",
+        "run --local --webhooks :9443",
+        "run --certificate external",
+        "run --log-format xml",
+    ] {
         let (status, output, errors) = muster(arguments, "");
         assert_eq!((status, &*output), (2, ""), "{arguments}");
         assert_says(&errors, "help");
@@ -86,11 +92,24 @@ fn each_setting_without_effect_is_warned_about() {
 }
 
 #[test]
+fn a_malformed_kubeconfig_is_not_quoted() {
+    let (status, _, errors) = muster("run --kubeconfig input.yaml", "users:\n- user: {token: hunter2\n  name: [");
+    assert_says(&errors, "cannot use the kubeconfig");
+    assert_eq!((status, errors.contains("hunter2")), (1, false), "{errors}");
+}
+
+#[test]
+fn a_json_log_is_json_to_its_last_line() {
+    let config = "{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration, clientConnection: {qps: 5}}";
+    let (status, _, errors) = muster("run --log-format json --kubeconfig absent --config input.yaml", config);
+    let levels: Vec<Value> =
+        errors.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["level"].take()).collect();
+    assert_eq!((status, levels), (1, vec![json!("WARN"), json!("ERROR")]));
+}
+
+#[test]
 fn the_probes_answer() {
-    for (path, status) in [("/healthz", "200"), ("/readyz", "200"), ("/other", "404")] {
-        let (mut stream, mut reply) = (TcpStream::connect(probe_address()).unwrap(), String::new());
-        stream.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).unwrap();
-        stream.read_to_string(&mut reply).unwrap();
-        assert_eq!(reply.split(' ').nth(1), Some(status), "{path}");
+    for (path, status) in [("/healthz", 200), ("/readyz", 200), ("/metrics", 200), ("/other", 404)] {
+        assert_eq!(shared_muster().get(path).unwrap().0, status, "{path}");
     }
 }

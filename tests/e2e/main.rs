@@ -1,16 +1,24 @@
 //! The built binary against a real etcd, kube-apiserver and kube-controller-manager.
 //!
+//! Muster runs from the shipped manifest, with only its ServiceAccount's rights.
+//!
 //! Each test has a [`fixture::World`]: a namespace, nodes and queues of its own on a shared control plane. No test
 //! sleeps. To show that something does not happen, it waits for the verdict, or for a later object to be dealt with.
 
 mod binds;
+mod brake;
+mod certificates;
 mod charges;
 mod command_line;
 mod edits;
+mod failover;
 mod fairness;
+mod faults;
 mod fixture;
 mod holds;
 mod jobs;
+mod kueue;
+mod metrics;
 mod placement;
 mod pods;
 mod prebuilt;
@@ -18,6 +26,8 @@ mod preemption;
 mod queues;
 mod repair;
 mod restart;
+mod rough;
 mod scale;
+mod security;
 mod simulate;
 mod validation;

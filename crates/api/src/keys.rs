@@ -26,3 +26,6 @@ pub const BACKFILLED_UNTIL: &str = "muster.dev/backfilled-until";
 
 /// Annotation that Muster puts on a Workload while it waits for its victims: what it will be given.
 pub const PREEMPTION_PLAN: &str = "muster.dev/preemption-plan";
+
+/// The ConfigMap that stops all evictions for as long as it exists.
+pub const BRAKE: &str = "muster-brake";

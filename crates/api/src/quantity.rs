@@ -100,6 +100,11 @@ impl Quantity {
         self.nanos
     }
 
+    /// In units, for figures that only inform.
+    pub fn approximate(&self) -> f64 {
+        self.nanos() as f64 / 1e9
+    }
+
     /// Whether the amount is below zero.
     pub fn is_negative(&self) -> bool {
         self.nanos < 0

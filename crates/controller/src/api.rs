@@ -2,53 +2,171 @@
 
 use std::time::Duration;
 
-use http::header::{CONTENT_TYPE, HeaderValue, USER_AGENT};
+use futures::{AsyncBufReadExt, Stream, TryStreamExt};
+use http::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER, USER_AGENT};
 use http::{Method, Request};
+use http_body_util::BodyExt;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use kube::client::{Body, ConfigExt};
+use muster_reconcile::Kind;
 use serde_json::Value;
+use tokio::net::TcpStream;
+use tokio::time::{Instant, sleep, timeout};
+use tower::{BoxError, ServiceBuilder, ServiceExt};
 
 use crate::Error;
+use crate::fault::{Backoff, Fault};
+use crate::fence::{Fence, Fenced};
 
 /// The name under which Muster's writes are made.
 pub const FIELD_MANAGER: &str = "muster";
 pub const JSON: &str = "application/json";
+pub const MERGE: &str = "application/merge-patch+json";
+pub const APPLY: &str = "application/apply-patch+yaml";
 
 /// Longer than a webhook may take, so that the server's own answer usually comes first.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(35);
+/// A server that vanished without a word is noticed after a few of these.
+const KEEPALIVE: Duration = Duration::from_secs(5);
+/// How long a request that a start depends on is tried for.
+const PATIENCE: Duration = Duration::from_secs(120);
+/// The same for the first, whose failure more likely means a wrong address.
+const FIRST_PATIENCE: Duration = Duration::from_secs(5);
 
+/// A body, and its media type.
+pub type Payload<'a> = Option<(&'a str, &'a Value)>;
+
+/// It belongs to the runtime that it was made on.
 #[derive(Clone)]
 pub struct Api {
-    pub client: kube::Client,
+    client: kube::Client,
 }
 
 impl Api {
-    pub async fn connect(mut cluster: kube::Config) -> Result<Self, Error> {
-        // The client's own retries can stall a write for minutes, and the reconciler knows better what is still due.
-        cluster.default_retry = false;
+    /// One that sends nothing once `fence` has shut. It never retries by itself, as only the caller knows what is
+    /// still due.
+    pub fn new(cluster: &kube::Config, fence: Fence) -> Result<Self, Error> {
+        let mut cluster = cluster.clone();
         cluster.headers.push((USER_AGENT, HeaderValue::from_static(concat!("muster/", env!("CARGO_PKG_VERSION")))));
-        let doing = format!("reach the API server at {}", cluster.cluster_url);
-        let api = Self { client: cluster.try_into().map_err(Error::doing(&doing))? };
-        api.send(Method::GET, "/version", None).await.map_err(Error::doing(doing))?;
+        let mut sockets = HttpConnector::new();
+        sockets.enforce_http(false);
+        sockets.set_nodelay(true);
+        sockets.set_connect_timeout(Some(KEEPALIVE));
+        sockets.set_keepalive(Some(KEEPALIVE));
+        sockets.set_keepalive_interval(Some(KEEPALIVE));
+        sockets.set_keepalive_retries(Some(2));
+        let sockets = sockets.map_response(move |io: TokioIo<TcpStream>| TokioIo::new(Fenced(io.into_inner(), fence)));
+        let connect = || -> Result<_, kube::Error> {
+            let connector = cluster.rustls_https_connector_with_connector(sockets)?;
+            let mut pool = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
+            let service = ServiceBuilder::new()
+                .layer(cluster.base_uri_layer())
+                .option_layer(cluster.auth_layer()?)
+                .layer(cluster.extra_headers_layer()?)
+                .map_err(BoxError::from)
+                .service(pool.pool_timer(TokioTimer::new()).build::<_, Body>(connector));
+            Ok(kube::Client::new(service, &cluster.default_namespace))
+        };
+        let client = connect().map_err(Fault::broken).map_err(Error::doing("use the kubeconfig's credentials"))?;
+        Ok(Self { client })
+    }
+
+    /// One without a fence, that has had an answer.
+    pub async fn connect(cluster: &kube::Config) -> Result<Self, Error> {
+        if cluster.proxy_url.is_some() {
+            return Err(Error::Proxy);
+        }
+        let api = Self::new(cluster, Fence::endless())?;
+        let version = persist(FIRST_PATIENCE, || api.send(Method::GET, "/version", None)).await;
+        version.map_err(Error::doing(format!("reach the API server at {}", cluster.cluster_url)))?;
         Ok(api)
     }
 
-    /// Makes one request, with a body of some media type, and returns the reply.
-    pub async fn send(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<String, kube::Error> {
+    async fn open(&self, method: Method, path: &str, body: Payload<'_>) -> Result<Body, Fault> {
         let request = Request::builder().method(method).uri(path);
         let request = match body {
-            Some((media_type, body)) => request.header(CONTENT_TYPE, media_type).body(body.to_string().into_bytes()),
-            None => request.body(Vec::new()),
+            Some((media_type, body)) => {
+                request.header(CONTENT_TYPE, media_type).body(body.to_string().into_bytes().into())
+            }
+            None => request.body(Body::empty()),
         };
-        let reply = self.client.request_text(request.map_err(kube::Error::HttpError)?);
-        tokio::time::timeout(REQUEST_TIMEOUT, reply).await.map_err(|elapsed| kube::Error::Service(elapsed.into()))?
+        let (head, body) = self.client.send(request.map_err(Fault::broken)?).await.map_err(Fault::broken)?.into_parts();
+        if head.status.is_success() {
+            return Ok(body);
+        }
+        let retry_after = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok());
+        Err(Fault::answered(head.status.as_u16(), retry_after, &text(body).await?))
+    }
+
+    /// Makes one request, and returns the reply.
+    pub async fn send(&self, method: Method, path: &str, body: Payload<'_>) -> Result<String, Fault> {
+        within(REQUEST_TIMEOUT, async { text(self.open(method, path, body).await?).await }).await
     }
 
     /// As [`Self::send`], for a reply that is wanted as JSON.
-    pub async fn ask(&self, method: Method, path: &str, body: Option<(&str, &Value)>) -> Result<Value, kube::Error> {
-        serde_json::from_str(&self.send(method, path, body).await?).map_err(kube::Error::SerdeError)
+    pub async fn ask(&self, method: Method, path: &str, body: Payload<'_>) -> Result<Value, Fault> {
+        serde_json::from_str(&self.send(method, path, body).await?).map_err(Fault::broken)
+    }
+
+    /// As [`Self::ask`], for a request that is safe to repeat, and is until the server gives a verdict.
+    pub async fn insist(&self, method: Method, path: &str, body: Payload<'_>) -> Result<Value, Fault> {
+        persist(PATIENCE, || self.ask(method.clone(), path, body)).await
+    }
+
+    /// The lines of a reply that goes on.
+    pub async fn follow(&self, path: &str) -> Result<impl Stream<Item = Result<String, Fault>> + use<>, Fault> {
+        let body = within(REQUEST_TIMEOUT, self.open(Method::GET, path, None)).await?;
+        Ok(body.into_data_stream().map_err(std::io::Error::other).into_async_read().lines().map_err(Fault::broken))
     }
 }
 
-/// The path under which a group and version are served.
-pub fn root(api_version: &str) -> String {
-    format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
+async fn text(body: Body) -> Result<String, Fault> {
+    String::from_utf8(body.collect_bytes().await.map_err(Fault::broken)?.into()).map_err(Fault::broken)
+}
+
+pub async fn within<T>(limit: Duration, request: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+    timeout(limit, request).await.map_err(|_| Fault::broken(std::io::Error::other("no answer came in time")))?
+}
+
+async fn persist<T, F>(patience: Duration, request: impl Fn() -> F) -> Result<T, Fault>
+where
+    F: Future<Output = Result<T, Fault>>,
+{
+    let (started, mut backoff) = (Instant::now(), Backoff::default());
+    loop {
+        // A server that answers at all is at the right address.
+        match request().await {
+            Err(fault) if fault.is_passing() && started.elapsed() < fault.code.map_or(patience, |_| PATIENCE) => {
+                sleep(backoff.after(&fault)).await;
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+/// A reply, or null where the object does not exist.
+pub fn or_absent(reply: Result<Value, Fault>) -> Result<Value, Fault> {
+    reply.or_else(|fault| if fault.is(404) { Ok(Value::Null) } else { Err(fault) })
+}
+
+/// The elements of what should be an array.
+pub fn each(array: &Value) -> impl Iterator<Item = &Value> {
+    array.as_array().into_iter().flatten()
+}
+
+pub fn name(object: &Value) -> &str {
+    object["metadata"]["name"].as_str().unwrap_or_default()
+}
+
+/// The path of a kind's objects in a namespace, or in all if that is empty.
+pub fn collection(kind: Kind, namespace: &str) -> String {
+    let names = kind.names();
+    let root = if names.api_version.contains('/') { "apis" } else { "api" };
+    let scope = if namespace.is_empty() { String::new() } else { format!("/namespaces/{namespace}") };
+    format!("/{root}/{}{scope}/{}", names.api_version, names.plural)
+}
+
+pub fn leases(namespace: &str) -> String {
+    format!("/apis/coordination.k8s.io/v1/namespaces/{namespace}/leases")
 }

@@ -1,22 +1,37 @@
 //! The one loop that owns the reconciler. It never waits for the API server in order to decide.
+//!
+//! A model stands by, catches up once its replica leads, and then decides for one term. What it had decided and not
+//! yet written is void when the term ends, so the next term starts from a new model.
 
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use muster_reconcile::{Event, Reconciler, Time};
+use muster_api::config::Config;
+use muster_api::text::printable;
+use muster_reconcile::{Event, Key, Kind, Reconciler, Step, Time};
+use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
+use crate::Error;
 use crate::api::Api;
-use crate::health::Readiness;
-use crate::watch::{Signal, Watches};
-use crate::writer;
+use crate::election::{Role, Term};
+use crate::fence::Fence;
+use crate::metrics::{self, Counters, Interruptions};
+use crate::probes::{Health, Scrape};
+use crate::watch::{Marks, News, Watches};
+use crate::writer::{self, Landing};
 
 /// How many writes may be under way. Each has a connection of its own.
 const WRITES: usize = 32;
-/// How many events are taken in before deciding, when more keep coming.
-const BATCH: usize = 1024;
 /// Keeps the loop from spinning on writes that are due while the writer is full.
 const SHORTEST_SLEEP: Duration = Duration::from_millis(5);
+/// The loop comes round this often with nothing to do, to show that it lives and to notice deadlines.
+const PULSE: Duration = Duration::from_millis(250);
+/// How long a successor waits for its watches to get as far as the last leader's, before it lists instead.
+const CATCH_UP: Duration = Duration::from_millis(500);
+/// How long a leader that is told to stop waits to see what became of its writes.
+const WIND_DOWN: Duration = Duration::from_millis(500);
 
 /// The wall clock as it was at the start, carried on by a clock that cannot jump.
 struct Clock {
@@ -32,51 +47,217 @@ impl Clock {
     fn now(&self) -> Time {
         self.origin + self.started.elapsed()
     }
+}
 
-    async fn sleep_until(&self, time: Option<Time>) {
-        match time {
-            Some(time) => {
-                tokio::time::sleep(Duration::from_millis(time.0.saturating_sub(self.now().0)).max(SHORTEST_SLEEP)).await
+/// What outlasts a term.
+pub struct Driver {
+    pub cluster: kube::Config,
+    pub config: Config,
+    pub brake: Key,
+    pub health: Health,
+    pub roles: watch::Receiver<Role>,
+    pub scrapes: mpsc::Receiver<Scrape>,
+}
+
+enum Stage {
+    StandingBy,
+    /// It waits until its watches have reached the term's inheritance, but only since this time.
+    Inheriting(Arc<Term>, Instant),
+    /// It waits for lists that began in its term.
+    Listing(Arc<Term>),
+    Leading(Box<Reign>),
+}
+
+struct Reign {
+    term: Arc<Term>,
+    api: Api,
+    counters: Counters,
+    /// Why the brake was on when that was last logged.
+    brake: Option<String>,
+    /// When it was told to stop.
+    stopping: Option<Instant>,
+}
+
+struct Model {
+    reconciler: Reconciler,
+    watches: Watches,
+    writes: JoinSet<Landing>,
+    stage: Stage,
+    clock: Clock,
+    /// Whether the reconciler has been told anything since it last decided.
+    has_news: bool,
+}
+
+enum End {
+    Deposed,
+    /// With what a successor needs in order to trust its watches.
+    Stopped(Option<Marks>),
+}
+
+impl Driver {
+    /// Returns once the replica is stopping.
+    pub async fn run(mut self) -> Result<Option<Marks>, Error> {
+        let (api, mut interruptions) = (Api::new(&self.cluster, Fence::endless())?, Interruptions::default());
+        loop {
+            let term = self.roles.borrow_and_update().clone().filter(|term| term.fence.is_open());
+            let model = Model {
+                reconciler: Reconciler::new(self.config.clone()).with_brake(self.brake.clone()),
+                watches: Watches::start(&api, &self.brake),
+                writes: JoinSet::new(),
+                stage: term.map_or(Stage::StandingBy, Stage::Listing),
+                clock: Clock::new(),
+                has_news: true,
+            };
+            if let End::Stopped(marks) = self.drive(model, &mut interruptions).await? {
+                return Ok(marks);
             }
-            None => std::future::pending().await,
+        }
+    }
+
+    async fn drive(&mut self, mut model: Model, interruptions: &mut Interruptions) -> Result<End, Error> {
+        let mut news = Vec::new();
+        loop {
+            self.health.beat();
+            let (mut landed, mut scrape, nap) = (None, None, model.nap());
+            tokio::select! {
+                outcome = model.watches.receive(&mut news) => outcome?,
+                Some(write) = model.writes.join_next() => landed = Some(write),
+                Some(request) = self.scrapes.recv() => scrape = Some(request),
+                Ok(()) = self.roles.changed() => {}
+                () = sleep(nap) => {}
+            }
+            while let Some(write) = landed.take().or_else(|| model.writes.try_join_next()) {
+                model.land(write.map_err(|_| Error::TaskStopped)?);
+            }
+            for (kind, news) in news.drain(..) {
+                model.hear(kind, news, interruptions);
+            }
+            if let Some(end) = model.end(self.health.signs().is_stopping.is_raised()) {
+                return Ok(end);
+            }
+            self.advance(&mut model)?;
+            model.act();
+            if let Some(scrape) = scrape {
+                _ = scrape.send([interruptions.gather(), model.gather()].concat());
+            }
+        }
+    }
+
+    fn advance(&mut self, model: &mut Model) -> Result<(), Error> {
+        let Model { reconciler, watches, stage, clock, .. } = model;
+        if let Stage::StandingBy = stage {
+            match self.roles.borrow_and_update().clone().filter(|term| term.fence.is_open()) {
+                Some(term) => *stage = Stage::Inheriting(term, Instant::now()),
+                None if watches.are_listed() => self.health.signs().has_model.raise(),
+                None => {}
+            }
+        }
+        if let Stage::Inheriting(term, since) = stage {
+            match &term.inheritance {
+                Some(marks) if watches.have_reached(marks) => {}
+                Some(_) if since.elapsed() < CATCH_UP => return Ok(()),
+                _ => watches.list_again(),
+            }
+            *stage = Stage::Listing(term.clone());
+        }
+        if let Stage::Listing(term) = stage
+            && watches.are_listed()
+        {
+            let api = Api::new(&self.cluster, term.fence.clone())?;
+            let counters = Counters::new(clock.now());
+            *stage = Stage::Leading(Box::new(Reign { term: term.clone(), api, counters, brake: None, stopping: None }));
+            reconciler.handle(Event::Synced, clock.now());
+            self.health.signs().has_model.raise();
+            tracing::info!("scheduling");
+        }
+        Ok(())
+    }
+}
+
+impl Model {
+    fn nap(&self) -> Duration {
+        let is_deciding = matches!(&self.stage, Stage::Leading(reign) if reign.stopping.is_none());
+        let wake = self.reconciler.next_wake().filter(|_| is_deciding && self.watches.are_reliable());
+        wake.map_or(PULSE, |time| time.since(self.clock.now()).clamp(SHORTEST_SLEEP, PULSE))
+    }
+
+    fn land(&mut self, landing: Landing) {
+        if let Stage::Leading(reign) = &mut self.stage {
+            reign.counters.count_write(&landing);
+        }
+        self.watches.note_reply(landing.target.kind, &landing.outcome);
+        self.reconciler.handle(Event::Written(landing.target, landing.outcome), self.clock.now());
+        self.has_news = true;
+    }
+
+    fn hear(&mut self, kind: Kind, news: News, interruptions: &mut Interruptions) {
+        if let News::Interrupted = news {
+            interruptions.count(kind);
+        }
+        if let Some(event) = self.watches.note(kind, news) {
+            self.reconciler.handle(event, self.clock.now());
+            self.has_news = true;
+        }
+    }
+
+    fn end(&mut self, is_stopping: bool) -> Option<End> {
+        match &mut self.stage {
+            Stage::Leading(reign) if is_stopping => {
+                let is_late = reign.stopping.get_or_insert_with(Instant::now).elapsed() >= WIND_DOWN;
+                let is_certain = self.reconciler.has_seen_its_writes() && reign.term.fence.is_open();
+                (is_certain || is_late).then(|| End::Stopped(is_certain.then(|| self.watches.marks())))
+            }
+            _ if is_stopping => Some(End::Stopped(None)),
+            Stage::Leading(reign) => (!reign.term.fence.is_open()).then_some(End::Deposed),
+            Stage::Inheriting(term, _) | Stage::Listing(term) if !term.fence.is_open() => {
+                self.stage = Stage::StandingBy;
+                None
+            }
+            _ => None,
+        }
+    }
+
+    fn act(&mut self) {
+        let Self { reconciler, watches, writes, stage: Stage::Leading(reign), clock, has_news } = self else { return };
+        let now = clock.now();
+        let is_due = *has_news || reconciler.next_wake().is_some_and(|time| time <= now);
+        if is_due && reign.stopping.is_none() && watches.are_reliable() {
+            *has_news = false;
+            reign.counters.decide(reconciler, now);
+            while writes.len() < WRITES
+                && let Some(limit) = reign.term.time_to_write()
+                && let Some(write) = reconciler.next_write()
+            {
+                writes.spawn(writer::perform(reign.api.clone(), write, limit));
+            }
+        }
+        reign.report(reconciler, now);
+    }
+
+    fn gather(&mut self) -> metrics::Families {
+        match &mut self.stage {
+            Stage::Leading(reign) => reign.counters.gather(&self.reconciler),
+            _ => metrics::of_a_standby(),
         }
     }
 }
 
-/// Returns only if the watches or a write have died.
-pub async fn drive(mut reconciler: Reconciler, mut watches: Watches, api: &Api, readiness: &Readiness) {
-    let clock = Clock::new();
-    let mut writes = JoinSet::new();
-    let mut signals = Vec::new();
-    loop {
-        let mut landed = None;
-        tokio::select! {
-            count = watches.signals.recv_many(&mut signals, BATCH) => if count == 0 { return },
-            Some(write) = writes.join_next() => landed = Some(write),
-            () = clock.sleep_until(reconciler.next_wake()) => {}
-        }
-        let now = clock.now();
-        for write in landed.into_iter().chain(std::iter::from_fn(|| writes.try_join_next())) {
-            let Ok((target, outcome)) = write else { return };
-            reconciler.handle(Event::Written(target, outcome), now);
-        }
-        let was_listing = watches.unlisted > 0;
-        for signal in signals.drain(..) {
-            match signal {
-                Signal::Event(event) => reconciler.handle(event, now),
-                Signal::Listed => watches.unlisted -= 1,
+impl Reign {
+    fn report(&mut self, reconciler: &mut Reconciler, now: Time) {
+        for milestone in reconciler.take_milestones() {
+            if let Step::Evicted(eviction) = &milestone.step {
+                let (reason, cause) = (printable(&eviction.reason), printable(&eviction.message));
+                tracing::info!(reason, cause, "evicted {}", milestone.subject);
             }
+            self.counters.count(&milestone);
         }
-        if was_listing && watches.unlisted == 0 {
-            reconciler.handle(Event::Synced, now);
-            readiness.announce();
-            tracing::info!("scheduling");
-        }
-        reconciler.decide(now);
-        while writes.len() < WRITES
-            && let Some(write) = reconciler.next_write()
-        {
-            writes.spawn(writer::perform(api.clone(), write));
+        self.counters.keep_up(reconciler, now);
+        if self.brake.as_deref() != reconciler.brake_reason() {
+            self.brake = reconciler.brake_reason().map(str::to_owned);
+            match &self.brake {
+                Some(reason) => tracing::warn!(reason = printable(reason), "the brake is on: nothing is evicted"),
+                None => tracing::info!("the brake is off"),
+            }
         }
     }
 }

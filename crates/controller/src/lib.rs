@@ -1,28 +1,35 @@
-//! Watches, webhooks and the writer around the reconciler.
+//! Watches, webhooks, the writer, leadership and metrics around the reconciler.
 
 mod api;
 mod driver;
-mod health;
+mod election;
+mod fault;
+mod fence;
+mod kueue;
 mod local;
+mod metrics;
+mod probes;
 mod raw;
+mod replica;
+mod retire;
 mod watch;
 mod webhook;
 mod writer;
 
+use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
-use std::path::PathBuf;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::pin::pin;
 
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use muster_api::config::Config;
-use muster_reconcile::Reconciler;
+use tokio::task::JoinSet;
 
 use self::api::Api;
-use self::health::Readiness;
-
-/// As large as a main thread's, since the searches recurse.
-const STACK: usize = 8 << 20;
+pub use self::fault::Fault;
+use self::probes::Probes;
+use self::replica::Replica;
 
 /// How to run the scheduler.
 #[derive(Debug)]
@@ -33,7 +40,7 @@ pub struct Options {
     pub kubeconfig: Option<PathBuf>,
     /// The kubeconfig context, if not the current one.
     pub context: Option<String>,
-    /// Where to serve `/healthz` and `/readyz`.
+    /// Where to serve `/healthz`, `/readyz` and `/metrics`.
     pub listen: Option<SocketAddr>,
     /// Who installs the CRDs and webhooks.
     pub installation: Installation,
@@ -46,6 +53,22 @@ pub enum Installation {
     Existing,
     /// Muster does, on a control plane on this machine.
     Local,
+    /// The chart has, and Muster serves the webhooks behind its Service.
+    InCluster {
+        /// Where to serve them.
+        webhooks: SocketAddr,
+        /// Where their certificate comes from.
+        certificate: Certificate,
+    },
+}
+
+/// Who fills the Secret that holds the webhooks' certificate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Certificate {
+    /// Muster does, and renews it.
+    Issued,
+    /// Another does, such as cert-manager.
+    External,
 }
 
 /// Why the scheduler could not start or go on.
@@ -53,10 +76,22 @@ pub enum Installation {
 pub enum Error {
     /// The kubeconfig that was asked for is unusable.
     #[error("cannot use the kubeconfig")]
-    Kubeconfig(#[from] kube::config::KubeconfigError),
+    Kubeconfig(#[source] kube::config::KubeconfigError),
+    /// The kubeconfig is malformed. The parser's account is left out, as it quotes lines that may hold credentials.
+    #[error("cannot use the kubeconfig: it is not valid YAML of that kind, as `kubectl config view` will explain")]
+    MalformedKubeconfig,
+    /// The cluster is to be reached through a proxy.
+    #[error("a proxy is not supported: unset HTTPS_PROXY, or the kubeconfig's proxy-url")]
+    Proxy,
+    /// Kueue is running, as this shows.
+    #[error("Kueue is still running: {0}. Both would hand out the whole quota, so scale its Deployment to zero first")]
+    KueueRuns(String),
+    /// Muster is running, as this shows.
+    #[error("Muster is still running: {0}. Uninstall or stop it first")]
+    MusterRuns(String),
     /// There is no kubeconfig, and this is not a pod.
     #[error("cannot find a cluster: set KUBECONFIG or pass --kubeconfig")]
-    NoCluster(#[from] kube::config::InferConfigError),
+    NoCluster(#[source] kube::config::InferConfigError),
     /// `--local` was given for a cluster elsewhere, which could not reach the webhooks.
     #[error("--local is for a control plane on this machine, and the cluster is at {0}")]
     NotLocal(String),
@@ -66,7 +101,7 @@ pub enum Error {
         /// What it was for.
         doing: String,
         /// Why it failed.
-        source: Box<kube::Error>,
+        source: Box<Fault>,
     },
     /// Something that the API server should have done soon was not done.
     #[error("gave up waiting for {0}")]
@@ -91,73 +126,64 @@ pub enum Error {
 }
 
 impl Error {
-    fn doing(doing: impl Into<String>) -> impl FnOnce(kube::Error) -> Self {
+    fn doing(doing: impl Into<String>) -> impl FnOnce(Fault) -> Self {
         move |source| Self::Request { doing: doing.into(), source: Box::new(source) }
     }
 }
 
+impl From<KubeconfigError> for Error {
+    fn from(error: KubeconfigError) -> Self {
+        match error {
+            KubeconfigError::Parse(_) => Self::MalformedKubeconfig,
+            error => Self::Kubeconfig(error),
+        }
+    }
+}
+
+impl From<kube::config::InferConfigError> for Error {
+    fn from(error: kube::config::InferConfigError) -> Self {
+        match std::error::Error::source(&error).and_then(|cause| cause.downcast_ref()) {
+            Some(KubeconfigError::Parse(_)) => Self::MalformedKubeconfig,
+            _ => Self::NoCluster(error),
+        }
+    }
+}
+
 /// Schedules until the future is dropped. All state is in the API, so that may happen at any moment.
-pub async fn run(options: Options) -> Result<std::convert::Infallible, Error> {
-    let mut tasks = tokio::task::JoinSet::new();
-    let readiness = Readiness::default();
+pub async fn run(options: Options) -> Result<Infallible, Error> {
+    run_until(options, std::future::pending()).await.and(Err(Error::TaskStopped))
+}
+
+/// Schedules or stands by until `stop` is ready, and then hands over to another replica.
+pub async fn run_until(options: Options, stop: impl Future<Output = ()>) -> Result<(), Error> {
+    let (mut tasks, mut stop, (probes, scrapes)) = (JoinSet::new(), pin!(stop), Probes::new());
+    let health = probes.health.clone();
     if let Some(address) = options.listen {
-        tasks.spawn(health::serve(address, readiness.clone()).await?);
+        tasks.spawn(probes.serve(address).await?);
     }
-    let cluster = find_cluster(&options).await?;
-    let config = Arc::new(options.config);
-    if options.installation == Installation::Local {
-        local::check(&cluster)?;
-    }
-    match options.installation {
-        Installation::Local => {
-            local::install(&Api::connect(cluster.clone()).await?, config.clone(), &mut tasks).await?
-        }
-        Installation::Existing => {
-            tracing::warn!(
-                "no webhooks are served without --local: create queued Jobs suspended, with schedulerName muster"
-            );
-        }
-    }
-    // Handing each event from thread to thread costs more than handling it, so watches, decisions and writes share one.
-    // The servers stay on the caller's runtime, where a long decision cannot hold them up.
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::Thread)?;
-    let (mut report, outcome) = tokio::sync::oneshot::channel();
-    let scheduler = async move {
-        tokio::select! {
-            Err(error) = schedule(cluster, Config::clone(&config), readiness) => drop(report.send(error)),
-            () = report.closed() => {}
-        }
+    let mut replica = tokio::select! {
+        replica = Replica::start(options, health, scrapes, &mut tasks) => replica?,
+        () = &mut stop => return Ok(()),
     };
-    std::thread::Builder::new()
-        .name("scheduler".into())
-        .stack_size(STACK)
-        .spawn(move || runtime.block_on(scheduler))
-        .map_err(Error::Thread)?;
-    tokio::select! {
-        error = outcome => Err(error.unwrap_or(Error::TaskStopped)),
-        Some(_) = tasks.join_next() => Err(Error::TaskStopped),
-    }
+    let outcome = tokio::select! {
+        error = replica.run() => Err(error),
+        Some(ended) = tasks.join_next() => Err(ended.unwrap_or(Error::TaskStopped)),
+        () = stop => Ok(()),
+    };
+    replica.stop().await;
+    outcome
 }
 
-async fn schedule(
-    cluster: kube::Config,
-    config: Config,
-    readiness: Readiness,
-) -> Result<std::convert::Infallible, Error> {
-    let (api, mut tasks) = (Api::connect(cluster).await?, tokio::task::JoinSet::new());
-    let watches = watch::start(&api, &mut tasks).await?;
-    tokio::select! {
-        () = driver::drive(Reconciler::new(config), watches, &api, &readiness) => {}
-        _ = tasks.join_next() => {}
-    }
-    Err(Error::TaskStopped)
+/// Removes the webhooks, finalizers, Lease and brake of a Muster that has been stopped, telling `report` of each.
+pub async fn retire(kubeconfig: Option<&Path>, context: Option<String>, report: impl FnMut(&str)) -> Result<(), Error> {
+    retire::retire(&Api::connect(&find_cluster(kubeconfig, context).await?).await?, report).await
 }
 
-async fn find_cluster(options: &Options) -> Result<kube::Config, Error> {
-    let choice = KubeConfigOptions { context: options.context.clone(), ..KubeConfigOptions::default() };
-    Ok(match &options.kubeconfig {
+async fn find_cluster(kubeconfig: Option<&Path>, context: Option<String>) -> Result<kube::Config, Error> {
+    let choice = KubeConfigOptions { context, ..KubeConfigOptions::default() };
+    Ok(match kubeconfig {
         Some(path) => kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &choice).await?,
-        None if options.context.is_some() => kube::Config::from_kubeconfig(&choice).await?,
+        None if choice.context.is_some() => kube::Config::from_kubeconfig(&choice).await?,
         None => kube::Config::infer().await?,
     })
 }

@@ -1,51 +1,104 @@
 //! Carries out one write, and says how it ended.
 
+use std::time::{Duration, Instant};
+
 use http::Method;
+use muster_api::kueue::keys::ADMISSION_MANAGER;
 use muster_reconcile::{Action, Kind, Outcome, Patch, Target, Write};
 use serde_json::{Value, json};
 
-use crate::api::{self, Api, FIELD_MANAGER, JSON};
+use crate::api::{self, APPLY, Api, FIELD_MANAGER, JSON, MERGE};
+use crate::fault::Fault;
 use crate::raw::Raw;
 
-pub async fn perform(api: Api, Write { target, action }: Write) -> (Target, Outcome) {
+const LONGEST_WRITE: Duration = Duration::from_secs(30);
+const DEFAULT_RESPITE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verb {
+    Create,
+    Patch,
+    PatchStatus,
+    Delete,
+    Bind,
+}
+
+impl Verb {
+    fn of(action: &Action) -> Self {
+        match action {
+            Action::Create(_) => Self::Create,
+            Action::Patch(_) => Self::Patch,
+            Action::PatchStatus(_) => Self::PatchStatus,
+            Action::Delete(_) | Action::Evict(_) => Self::Delete,
+            Action::Bind { .. } => Self::Bind,
+        }
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Create => "create",
+            Self::Patch => "patch",
+            Self::PatchStatus => "patch_status",
+            Self::Delete => "delete",
+            Self::Bind => "bind",
+        }
+    }
+}
+
+pub struct Landing {
+    pub target: Target,
+    pub verb: Verb,
+    pub outcome: Outcome,
+    pub took: Duration,
+}
+
+/// The server is asked to give up after `limit`, so that the write does not land in a successor's term.
+pub async fn perform(api: Api, Write { target, action }: Write, limit: Duration) -> Landing {
+    let (verb, started) = (Verb::of(&action), Instant::now());
     // Only these replies are objects that the reconciler keeps.
-    let keeps_reply = !matches!(target.kind, Kind::Pod | Kind::Event) && !matches!(action, Action::Delete(_));
-    let (creates, binds) = (matches!(action, Action::Create(_)), matches!(action, Action::Bind { .. }));
+    let keeps_reply = !matches!(target.kind, Kind::Pod | Kind::Event | Kind::ConfigMap) && verb != Verb::Delete;
     let (method, path, media_type, body) = request(&target, action);
-    tracing::debug!(%method, path, %body, "writing");
-    let reply = api.send(method, &format!("{path}?fieldManager={FIELD_MANAGER}"), Some((media_type, &body))).await;
-    let outcome = match reply {
+    // A body may hold a pod's environment, so it is never logged.
+    tracing::debug!(%method, path, "writing");
+    let manager =
+        if media_type == APPLY { format!("{ADMISSION_MANAGER}&force=true") } else { FIELD_MANAGER.to_owned() };
+    let limit = limit.min(LONGEST_WRITE);
+    let path = format!("{path}?fieldManager={manager}&timeout={}ms", limit.as_millis());
+    let outcome = match api::within(limit + DEFAULT_RESPITE, api.send(method, &path, Some((media_type, &body)))).await {
         Ok(text) => Outcome::Done(keeps_reply.then(|| target.kind.parse(&Raw::new(&text).ok()?.json).ok()).flatten()),
-        Err(kube::Error::Api(status)) => match status.code {
-            // A webhook may deny with any code.
-            _ if status.message.starts_with("admission webhook") => Outcome::Refused(status.message),
-            404 if creates => Outcome::Refused(status.message),
-            404 => Outcome::Gone,
-            409 => Outcome::Outdated,
-            // That is how a webhook that cannot be reached turns a bind down.
-            500 if binds => Outcome::Refused(status.message),
-            401 | 408 | 429 | 500.. => Outcome::Failed(status.message),
-            _ => Outcome::Refused(status.message),
-        },
-        Err(error) => Outcome::Failed(error.to_string()),
+        Err(fault) => judge(fault, verb),
     };
     if let Outcome::Refused(cause) | Outcome::Failed(cause) = &outcome
         && target.kind != Kind::Event
     {
         tracing::warn!(cause, "cannot write {target}");
     }
-    (target, outcome)
+    Landing { target, verb, outcome, took: started.elapsed() }
+}
+
+fn judge(Fault { code, message, object, retry_after }: Fault, verb: Verb) -> Outcome {
+    match code {
+        // A webhook may deny with any code.
+        _ if message.starts_with("admission webhook") => Outcome::Refused(message),
+        Some(404) if verb == Verb::Create => Outcome::Refused(message),
+        Some(404) if object.is_some() => Outcome::Gone,
+        Some(409) => Outcome::Outdated,
+        Some(429) => Outcome::Throttled(retry_after.unwrap_or(DEFAULT_RESPITE)),
+        // Any other such error may have come after the bind was stored.
+        Some(500) if verb == Verb::Bind && message.contains("failed calling webhook") => Outcome::Refused(message),
+        None | Some(401 | 404 | 408 | 500..) => Outcome::Failed(message),
+        Some(_) => Outcome::Refused(message),
+    }
 }
 
 fn request(Target { kind, key }: &Target, action: Action) -> (Method, String, &'static str, Value) {
-    let names = kind.names();
-    let scope = if key.namespace.is_empty() { String::new() } else { format!("/namespaces/{}", key.namespace) };
-    let collection = format!("{}{scope}/{}", api::root(names.api_version), names.plural);
+    let collection = api::collection(*kind, &key.namespace);
     let object = format!("{collection}/{}", key.name);
     let patch = |path, patch| match patch {
-        Patch::Merge(body) => (Method::PATCH, path, "application/merge-patch+json", body),
+        Patch::Merge(body) => (Method::PATCH, path, MERGE, body),
         Patch::Json(body) => (Method::PATCH, path, "application/json-patch+json", body),
         Patch::Strategic(body) => (Method::PATCH, path, "application/strategic-merge-patch+json", body),
+        Patch::Apply(body) => (Method::PATCH, path, APPLY, body),
     };
     match action {
         Action::Create(body) => (Method::POST, collection, JSON, body),
@@ -60,6 +113,27 @@ fn request(Target { kind, key }: &Target, action: Action) -> (Method, String, &'
             let binding =
                 json!({"apiVersion": "v1", "kind": "Binding", "metadata": metadata, "target": {"name": &*node}});
             (Method::POST, format!("{object}/binding"), JSON, binding)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_verdict_of_the_server_says_that_a_write_had_no_effect() {
+        let cases = [
+            (404, r#"{"message": "gone", "details": {"name": "a"}}"#, "Gone"),
+            (404, "404 page not found", r#"Failed("HTTP status 404")"#),
+            (429, r#"{"message": "later", "details": {"retryAfterSeconds": 3}}"#, "Throttled(3s)"),
+            (500, r#"{"message": "etcd timed out"}"#, r#"Failed("etcd timed out")"#),
+            (500, r#"{"message": "failed calling webhook x"}"#, r#"Refused("failed calling webhook x")"#),
+            (504, r#"{"message": "Timeout"}"#, r#"Failed("Timeout")"#),
+            (429, r#"{"message": "admission webhook x denied"}"#, r#"Refused("admission webhook x denied")"#),
+        ];
+        for (code, body, expected) in cases {
+            assert_eq!(format!("{:?}", judge(Fault::answered(code, None, body), Verb::Bind)), expected);
         }
     }
 }

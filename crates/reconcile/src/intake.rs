@@ -3,17 +3,21 @@
 use k8s_openapi::api::node::v1::RuntimeClass;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kueue::LocalQueue;
-use muster_engine::{Input, Memory, Name, Time};
+use muster_engine::{Input, Memory, Name, Time, Weight};
 use muster_translate::volumes::{Claim, Volume};
 use muster_translate::{meta, node, preemption, queues, status, usage};
 
 use crate::journal::{Note, Tone};
 use crate::object::version;
+use crate::outbox::LONGEST_RESPITE;
 use crate::store::{PodPriority, put, replace, within};
 use crate::{Event, Key, Kind, Object, Outcome, Reconciler, Target};
 
 /// The copy that kubectl keeps of a whole manifest, which nothing here reads.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// Spares a small backlog the sweeps.
+const SWEEP_SLACK: usize = 1024;
 
 /// Takes the object out of an `Option<Object>` that is known to be of one kind.
 macro_rules! as_kind {
@@ -42,8 +46,40 @@ impl Reconciler {
                 let message = format!("Muster cannot read this object: {cause}");
                 self.journal.record(Note::new(kind, &metadata, Tone::Warning, "Unreadable", message), now);
             }
-            Event::Synced => self.synced = true,
+            Event::Synced => self.begin(),
             Event::Written(target, outcome) => self.land(target, outcome),
+        }
+        if self.backlog() > 2 * self.swept + SWEEP_SLACK {
+            self.sweep();
+        }
+    }
+
+    fn begin(&mut self) {
+        self.synced = true;
+        self.journal.drop_old(self.now);
+        // A standby has seen many records of each, and only the last counts.
+        self.store.local_queues.keys().cloned().collect::<Vec<_>>().iter().for_each(|key| self.tell_lane(key));
+    }
+
+    /// While nothing is written, by a standby or to a stalled server, objects come and go without ever being looked at.
+    fn sweep(&mut self) {
+        let mut outbox = std::mem::take(&mut self.outbox);
+        outbox.retain(|target| self.knows(target));
+        self.outbox = outbox;
+        let (workloads, pods) = (std::mem::take(&mut self.stale_workloads), std::mem::take(&mut self.stale_pods));
+        self.stale_workloads = workloads.into_iter().filter(|key| self.knows(&Kind::Workload.at(key))).collect();
+        self.stale_pods = pods.into_iter().filter(|key| self.pods.has(key)).collect();
+        self.swept = self.backlog();
+    }
+
+    /// Whether an object of a kind that is written exists, or is about to.
+    pub fn knows(&self, target: &Target) -> bool {
+        let Target { kind, key } = target;
+        match kind {
+            Kind::Pod => self.pods.has(key),
+            Kind::ConfigMap => true,
+            Kind::Workload if self.entries.contains_key(key) || self.jobs.claimants(key).next().is_some() => true,
+            _ => self.stored(target).is_some(),
         }
     }
 
@@ -75,6 +111,9 @@ impl Reconciler {
 
     fn land(&mut self, target: Target, mut outcome: Outcome) {
         if target.kind == Kind::Event {
+            if let Outcome::Throttled(wait) = outcome {
+                self.journal.give_way(self.now + wait.min(LONGEST_RESPITE));
+            }
             return self.journal.land();
         }
         if let Outcome::Done(Some(object)) = &mut outcome
@@ -96,7 +135,7 @@ impl Reconciler {
             Outcome::Refused(cause) if self.outbox.is_hopeless(&target) => self.give_up_on(&target, cause),
             // A Workload that was known only from a reply may come and go without the watch ever showing it.
             Outcome::Gone if target.kind == Kind::Workload && !flight.changed => self.set(&target, None),
-            Outcome::Outdated | Outcome::Gone | Outcome::Refused(_) | Outcome::Failed(_) => {}
+            Outcome::Outdated | Outcome::Gone | Outcome::Refused(_) | Outcome::Throttled(_) | Outcome::Failed(_) => {}
         }
         self.revisit(target);
     }
@@ -113,7 +152,10 @@ impl Reconciler {
             Kind::Pod => self.set_pod(key, as_kind!(object, Pod)),
             Kind::Job => self.set_job(key, as_kind!(object, Job)),
             Kind::Workload => {
-                replace(&mut self.workloads, key, as_kind!(object, Workload).map(status::cut_down));
+                let workload = as_kind!(object, Workload);
+                workload.iter().for_each(|new| self.note_milestones(key, new));
+                self.note_controller(key, workload.as_ref());
+                replace(&mut self.workloads, key, workload.map(status::cut_down));
                 self.revisit(target.clone());
             }
             Kind::Node | Kind::CSINode => self.set_node(*kind, &key.name, object),
@@ -138,13 +180,18 @@ impl Reconciler {
                 let budget = as_kind!(object, PodDisruptionBudget).as_ref().map(preemption::budget);
                 self.tell(Input::Budget(target.to_string().into(), budget));
             }
+            Kind::ConfigMap => self.set_switch(key, as_kind!(object, ConfigMap)),
             Kind::Event => {}
         }
     }
 
     fn set_node(&mut self, kind: Kind, name: &Name, object: Option<Object>) {
         let changed = match kind {
-            Kind::Node => self.store.set_node(name, as_kind!(object, Node).as_ref().map(node::node)),
+            Kind::Node => {
+                let node = as_kind!(object, Node).as_ref().map(node::node);
+                self.note_health(name, node.as_ref());
+                self.store.set_node(name, node)
+            }
             _ => put(&mut self.store.attach_limits, name, as_kind!(object, CSINode).as_ref().map(node::attach_limits)),
         };
         if changed {
@@ -190,12 +237,18 @@ impl Reconciler {
     }
 
     fn set_local_queue(&mut self, key: &Key, queue: Option<LocalQueue>) {
-        let weight_of = |queue: &LocalQueue| queues::weight(queue.spec.fair_sharing.as_ref());
-        let (weight, past) = (queue.as_ref().map(weight_of), queue.as_ref().and_then(usage::recorded));
+        let weight = queue.as_ref().map(weight_of);
         let old = replace(&mut self.store.local_queues, key, queue);
-        if self.config.admission_fair_sharing.is_some() && old.as_ref().map(weight_of) != weight {
-            let lane = usage::lane(&key.namespace, &key.name);
-            self.tell(Input::Lane(lane.clone(), weight));
+        if self.synced && old.as_ref().map(weight_of) != weight {
+            self.tell_lane(key);
+        }
+    }
+
+    fn tell_lane(&mut self, key: &Key) {
+        if self.config.admission_fair_sharing.is_some() {
+            let (lane, queue) = (usage::lane(&key.namespace, &key.name), self.store.local_queues.get(key));
+            let past = queue.and_then(usage::recorded);
+            self.tell(Input::Lane(lane.clone(), queue.map(weight_of)));
             past.into_iter().for_each(|past| self.tell(Input::Recall(Memory::Consumed(lane.clone(), past))));
         }
     }
@@ -253,4 +306,8 @@ impl Reconciler {
         let entries = within(&self.entries, namespace).filter(|(_, entry)| entry.mounts_claims);
         self.stale_workloads.extend(entries.map(|(key, _)| key.clone()));
     }
+}
+
+fn weight_of(queue: &LocalQueue) -> Weight {
+    queues::weight(queue.spec.fair_sharing.as_ref())
 }

@@ -15,7 +15,7 @@ use crate::object::version;
 use crate::outbox::{Errand, Urgency};
 use crate::store::{replace, within};
 use crate::workloads::Clearance;
-use crate::{Action, Key, Kind, Patch, Reconciler};
+use crate::{Action, Key, Kind, Name, Patch, Reconciler};
 
 /// The garbage collector's finalizer on an object whose dependents are to outlive it.
 const ORPHAN: &str = "orphan";
@@ -54,6 +54,8 @@ pub struct Jobs {
     unqueued: BTreeMap<Key, String>,
     /// The jobs that name each Workload as theirs.
     claimants: BTreeMap<Key, BTreeSet<Key>>,
+    /// By a Job's UID, the Workloads that it controls. Those from before Muster may have any name.
+    controlled: BTreeSet<(Name, Key)>,
 }
 
 /// Whether a pod's Job goes through a queue.
@@ -97,20 +99,33 @@ impl Jobs {
         Some(job)
     }
 
+    /// The one that it names, or else the one that it has, or else the one that it will get.
+    fn workload_for(&self, key: &Key, facts: &QueuedJob) -> Key {
+        let (usual, uid) = (key.sibling(&facts.workload_name()), Name::from(facts.uid()));
+        let own = self.controlled.range((uid.clone(), key.sibling(""))..);
+        let own = own.take_while(|(owner, workload)| *owner == uid && workload.namespace == key.namespace);
+        let best = own.map(|(_, workload)| workload).min_by_key(|workload| **workload != usual);
+        best.filter(|_| facts.prebuilt_workload().is_none()).cloned().unwrap_or(usual)
+    }
+
+    fn file(&mut self, key: &Key, job: JobRecord) {
+        self.claimants.entry(job.workload.clone()).or_default().insert(key.clone());
+        self.queued.insert(key.clone(), job);
+    }
+
     fn insert(&mut self, key: &Key, mut facts: QueuedJob, old: Option<JobRecord>) {
         let old = old.filter(|old| old.facts.uid() == facts.uid());
         if let Some(old) = old.as_ref().filter(|old| old.facts.template == facts.template) {
             facts.template = old.facts.template.clone();
         }
         let job = JobRecord {
-            workload: key.sibling(&facts.workload_name()),
+            workload: self.workload_for(key, &facts),
             arrival: old.as_ref().map_or(version(&facts.metadata).unwrap_or(0), |old| old.arrival),
             warned: old.as_ref().is_some_and(|old| old.warned),
             original: if facts.is_injected() { old.and_then(|old| old.original) } else { Some(facts.template.clone()) },
             facts,
         };
-        self.claimants.entry(job.workload.clone()).or_default().insert(key.clone());
-        self.queued.insert(key.clone(), job);
+        self.file(key, job);
     }
 }
 
@@ -134,6 +149,36 @@ impl Reconciler {
             self.stale_workloads.extend(before.1);
             before.0.iter().chain(&after.0).for_each(|uid| self.revisit_pods_of(uid));
         }
+    }
+
+    /// Follows a change of the Job that controls a Workload. Call it before the new version is stored.
+    pub(crate) fn note_controller(&mut self, key: &Key, new: Option<&Workload>) {
+        let job_of = |workload: Option<&Workload>| {
+            let owner = meta::controller(&workload?.metadata).filter(|owner| batch::is_job(owner))?;
+            Some((key.sibling(&owner.name), Name::from(&owner.uid)))
+        };
+        let (old, new) = (job_of(self.workloads.get(key)), job_of(new));
+        if old == new {
+            return;
+        }
+        old.iter().for_each(|(_, uid)| _ = self.jobs.controlled.remove(&(uid.clone(), key.clone())));
+        self.jobs.controlled.extend(new.iter().map(|(_, uid)| (uid.clone(), key.clone())));
+        for (job, uid) in old.into_iter().chain(new) {
+            let Some(mut record) = self.jobs.remove(&job) else { continue };
+            let workload = self.jobs.workload_for(&job, &record.facts);
+            let before = std::mem::replace(&mut record.workload, workload.clone());
+            self.jobs.file(&job, record);
+            if before != workload {
+                self.stale_workloads.insert(before);
+                self.revisit(Kind::Job.at(&job));
+                self.revisit_pods_of(&uid);
+            }
+        }
+    }
+
+    /// The Workload of a queued Job, whether or not it exists yet.
+    pub fn workload_of(&self, job: &Key) -> Option<&Key> {
+        self.jobs.get(job).map(|job| &job.workload)
     }
 
     /// Whether the Job with this key and UID is queued. While its namespace has not been seen, that is unknown.

@@ -60,9 +60,14 @@ impl Journal {
         self.backlog.push_back((now, note));
     }
 
+    /// Drops what was noted long before this replica began to lead, which the leader of that time has recorded.
+    pub fn drop_old(&mut self, now: Time) {
+        self.backlog.retain(|(time, _)| now.since(*time) < LONGEST_DELAY);
+    }
+
     /// Notes that an urgent write was made.
     pub fn give_way(&mut self, now: Time) {
-        self.quiet_from = now + LULL;
+        self.quiet_from = self.quiet_from.max(now + LULL);
     }
 
     pub fn next_due(&self) -> Option<Time> {

@@ -4,11 +4,14 @@
 //! [`Write`]s as it has room for, reporting how each one ends. Every write follows from the objects as they are and
 //! from the engine's latest word, so one that is lost, or a whole process, is made good by looking again.
 
+mod brake;
+mod census;
 mod evictions;
 mod guests;
 mod intake;
 mod jobs;
 mod journal;
+mod milestones;
 mod object;
 mod outbox;
 mod pods;
@@ -27,10 +30,13 @@ pub use muster_engine::{Name, Time};
 use muster_translate::Surroundings;
 use rustc_hash::FxHashMap;
 
+use self::brake::Brake;
+pub use self::census::{Census, ClusterQueueView, CohortView, Line, LocalQueueView};
 use self::evictions::Sentence;
 pub use self::guests::GuestNews;
 use self::jobs::Jobs;
 use self::journal::Journal;
+pub use self::milestones::{Eviction, Milestone, Queues, Step};
 pub use self::object::{Key, Kind, KindNames, Object, Target};
 use self::outbox::{Errand, Outbox, Urgency};
 use self::pods::Pods;
@@ -76,6 +82,7 @@ pub struct Reconciler {
     entries: BTreeMap<Key, Entry>,
     subjects: FxHashMap<GangId, Subject>,
     gangs_made: u64,
+    admissions: u64,
     tallies: Tallies,
     /// By preemptor, the victims that are left alone until its plan is on record.
     sentences: BTreeMap<GangId, Vec<Sentence>>,
@@ -88,6 +95,10 @@ pub struct Reconciler {
     audience: Audience,
     outbox: Outbox,
     journal: Journal,
+    brake: Brake,
+    milestones: Vec<Milestone>,
+    /// How many names were waiting to be looked at after those of deleted objects were last dropped.
+    swept: usize,
     synced: bool,
     /// Whether the engine has been told what the records say of the time before it was made.
     has_recalled: bool,
@@ -107,6 +118,7 @@ impl Reconciler {
             entries: BTreeMap::new(),
             subjects: FxHashMap::default(),
             gangs_made: 0,
+            admissions: 0,
             tallies: Tallies::default(),
             sentences: BTreeMap::new(),
             stale_workloads: BTreeSet::new(),
@@ -116,6 +128,9 @@ impl Reconciler {
             audience: Audience::Users,
             outbox: Outbox::default(),
             journal: Journal::default(),
+            brake: Brake::default(),
+            milestones: Vec::new(),
+            swept: 0,
             synced: false,
             has_recalled: false,
             now: Time::default(),
@@ -132,6 +147,11 @@ impl Reconciler {
     /// The engine, as of the last [`Self::decide`].
     pub fn engine(&self) -> &Engine {
         &self.engine
+    }
+
+    /// How many gangs have been admitted.
+    pub fn admissions(&self) -> u64 {
+        self.admissions
     }
 
     /// The objects that give a pod its meaning.
@@ -154,6 +174,9 @@ impl Reconciler {
             if !std::mem::replace(&mut self.has_recalled, true) {
                 self.recall();
             }
+            if self.work_the_brake() {
+                continue;
+            }
             for decision in self.engine.decide(now) {
                 self.carry_out(decision);
             }
@@ -175,9 +198,10 @@ impl Reconciler {
 
     /// The most urgent write that is due, as of the last [`Self::decide`]. Its end must be reported.
     pub fn next_write(&mut self) -> Option<Write> {
-        while self.synced
-            && let Some((target, least)) = self.outbox.next()
-        {
+        if !self.synced || self.now < self.outbox.respite() {
+            return None;
+        }
+        while let Some((target, least)) = self.outbox.next() {
             match self.errand(&target) {
                 None => self.outbox.settle(&target),
                 Some(errand) if errand.urgency == Urgency::Leisurely && least == Urgency::Urgent => {
@@ -199,8 +223,19 @@ impl Reconciler {
 
     /// When to decide again even if nothing happens. A time that has passed means that writes are due.
     pub fn next_wake(&self) -> Option<Time> {
-        let engine = self.engine.next_wake().filter(|_| self.synced);
-        [engine, self.outbox.next_alarm(), self.journal.next_due()].into_iter().flatten().min()
+        let journal = self.journal.next_due().map(|due| due.max(self.outbox.respite()));
+        let times = [self.engine.next_wake(), self.outbox.next_alarm(), journal, self.brake_expiry()];
+        times.into_iter().flatten().min().filter(|_| self.synced)
+    }
+
+    /// Whether the events so far show the outcome of every write that was begun.
+    pub fn has_seen_its_writes(&self) -> bool {
+        self.outbox.is_certain() && !self.pods.any_binding()
+    }
+
+    /// How many names of objects wait to be looked at.
+    pub fn backlog(&self) -> usize {
+        self.outbox.len() + self.stale_workloads.len() + self.stale_pods.len()
     }
 
     fn carry_out(&mut self, decision: Decision) {
@@ -211,8 +246,11 @@ impl Reconciler {
                 self.condemn(gang, &preemption.victims);
                 gang
             }
-            Decision::Admit(gang, _)
-            | Decision::Head(gang, _)
+            Decision::Admit(gang, _) => {
+                self.admissions += 1;
+                gang
+            }
+            Decision::Head(gang, _)
             | Decision::Amend(gang, _)
             | Decision::Wait(gang, _)
             | Decision::Release(gang, _) => gang,
@@ -229,6 +267,7 @@ impl Reconciler {
         match target.kind {
             Kind::Pod => self.pod_errand(&target.key),
             Kind::Job => self.job_errand(&target.key),
+            Kind::ConfigMap => self.brake_errand(),
             Kind::Workload => self.workload_errand(&target.key),
             _ if self.audience == Audience::Nobody => None,
             _ => self.queue_errand(target),

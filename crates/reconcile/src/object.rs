@@ -4,7 +4,9 @@ use std::fmt;
 
 use k8s_openapi::Resource;
 use k8s_openapi::api::batch::v1::Job;
-use k8s_openapi::api::core::v1::{Event, LimitRange, Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod};
+use k8s_openapi::api::core::v1::{
+    ConfigMap, Event, LimitRange, Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod,
+};
 use k8s_openapi::api::node::v1::RuntimeClass;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::api::scheduling::v1::PriorityClass;
@@ -31,7 +33,15 @@ impl KindNames {
 }
 
 macro_rules! kinds {
-    ($($kind:ident),* $(,)?) => {
+    ($($everywhere:ident),*; $($one:ident),*) => {
+        impl Kind {
+            /// The kinds of which every object is read.
+            pub const WATCHED: &[Self] = &[$(Self::$everywhere),*];
+        }
+
+        kinds!($($everywhere,)* $($one),*);
+    };
+    ($($kind:ident),*) => {
         /// A kind of object that is read or written.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Kind {
@@ -55,8 +65,7 @@ macro_rules! kinds {
         )*
 
         impl Kind {
-            /// Every kind that is read.
-            pub const WATCHED: &[Self] = &[$(Self::$kind),*];
+
 
             /// How it is spelled in the API.
             pub const fn names(self) -> KindNames {
@@ -82,6 +91,13 @@ macro_rules! kinds {
         }
 
         impl Object {
+            /// Its place in the order of its kind's changes.
+            pub fn version(&self) -> Option<u64> {
+                match self {
+                    $(Self::$kind(object) => version(&object.metadata),)*
+                }
+            }
+
             pub(crate) fn parts(&mut self) -> (Kind, &mut ObjectMeta) {
                 match self {
                     $(Self::$kind(object) => (Kind::$kind, &mut object.metadata),)*
@@ -93,7 +109,8 @@ macro_rules! kinds {
 
 kinds! {
     Pod, Job, Workload, Node, Namespace, LimitRange, RuntimeClass, PriorityClass, PersistentVolumeClaim, PersistentVolume,
-    CSINode, PodDisruptionBudget, ResourceFlavor, Topology, Cohort, ClusterQueue, LocalQueue, WorkloadPriorityClass,
+    CSINode, PodDisruptionBudget, ResourceFlavor, Topology, Cohort, ClusterQueue, LocalQueue, WorkloadPriorityClass;
+    ConfigMap
 }
 
 impl Kind {
@@ -107,7 +124,14 @@ impl Kind {
         use Kind::*;
         matches!(
             self,
-            Pod | Job | Workload | LimitRange | PersistentVolumeClaim | PodDisruptionBudget | LocalQueue | Event
+            Pod | Job
+                | Workload
+                | LimitRange
+                | PersistentVolumeClaim
+                | PodDisruptionBudget
+                | LocalQueue
+                | ConfigMap
+                | Event
         )
     }
 }

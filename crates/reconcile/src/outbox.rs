@@ -14,6 +14,8 @@ use crate::{Action, Kind, Outcome, Target};
 
 const FIRST_RETRY: Duration = Duration::from_millis(100);
 const SLOWEST_RETRY: Duration = Duration::from_secs(15);
+/// However long the server asks to be left alone.
+pub const LONGEST_RESPITE: Duration = Duration::from_secs(30);
 /// How long to wait for a watch to catch up before looking again anyway.
 const WATCH_LAG: Duration = Duration::from_secs(1);
 /// A write that has failed this often in a row, over some three seconds, is not expected to succeed soon.
@@ -86,11 +88,16 @@ impl Fifo {
     fn pop(&mut self) -> Option<Target> {
         self.order.pop_front().inspect(|target| _ = self.members.remove(target))
     }
+
+    fn retain(&mut self, keep: impl Fn(&Target) -> bool) {
+        self.members.retain(keep);
+        self.order.retain(|target| self.members.contains(target));
+    }
 }
 
 #[derive(Default)]
 pub struct Outbox {
-    /// Not yet looked at: pods, then jobs, then the rest, so that what has begun to start finishes first.
+    /// Not yet looked at: pods and the brake, then jobs, then the rest, so that what has begun to start finishes first.
     fresh: [Fifo; 3],
     /// Known to need a leisurely write: queues, of which there are few, then the rest.
     deferred: [Fifo; 2],
@@ -99,13 +106,15 @@ pub struct Outbox {
     holds: FxHashMap<Target, Hold>,
     failures: FxHashMap<Target, u32>,
     alarms: BTreeSet<(Time, Target)>,
+    /// Until when the server has asked for no writes.
+    respite: Time,
 }
 
 impl Outbox {
     /// Notes that what an object should be may have changed.
     pub fn touch(&mut self, target: Target) {
         let lane = match target.kind {
-            Kind::Pod => 0,
+            Kind::Pod | Kind::ConfigMap => 0,
             Kind::Job => 1,
             _ => 2,
         };
@@ -159,6 +168,11 @@ impl Outbox {
         self.flights.get(target).is_some_and(|flight| flight.changed)
     }
 
+    /// Whether its last write was refused, or may have been.
+    pub fn has_failed(&self, target: &Target) -> bool {
+        self.failures.contains_key(target)
+    }
+
     pub fn is_hopeless(&self, target: &Target) -> bool {
         self.failures.get(target).is_some_and(|failures| *failures >= HOPELESS)
     }
@@ -184,6 +198,10 @@ impl Outbox {
             Outcome::Done(None) | Outcome::Outdated | Outcome::Gone => {
                 (if flight.changed { Duration::ZERO } else { WATCH_LAG }, true)
             }
+            Outcome::Throttled(wait) => {
+                self.respite = self.respite.max(now + (*wait).clamp(FIRST_RETRY, LONGEST_RESPITE));
+                (self.respite.since(now), false)
+            }
             Outcome::Refused(_) | Outcome::Failed(_) => {
                 let failures = self.failures.entry(target.clone()).or_default();
                 *failures += 1;
@@ -196,10 +214,40 @@ impl Outbox {
         if pause.is_zero() {
             self.touch(target.clone());
         } else {
-            self.holds.insert(target.clone(), Hold { until: now + pause, for_the_watch });
-            self.remind(now + pause, target.clone());
+            self.hold(target, Hold { until: now + pause, for_the_watch });
         }
         Some(flight)
+    }
+
+    /// Leaves an object alone until the watch has shown what became of it, or has had time to.
+    pub fn await_watch(&mut self, target: &Target, now: Time) {
+        self.hold(target, Hold { until: now + WATCH_LAG, for_the_watch: true });
+    }
+
+    fn hold(&mut self, target: &Target, hold: Hold) {
+        self.holds.insert(target.clone(), hold);
+        self.remind(hold.until, target.clone());
+    }
+
+    /// The time before which nothing is to be written.
+    pub fn respite(&self) -> Time {
+        self.respite
+    }
+
+    /// Whether every write that was begun is known to have taken effect, or not to have.
+    pub fn is_certain(&self) -> bool {
+        self.flights.is_empty() && self.failures.is_empty()
+    }
+
+    /// How many names wait for their turn.
+    pub fn len(&self) -> usize {
+        self.fresh.iter().chain(&self.deferred).map(|lane| lane.order.len()).sum()
+    }
+
+    /// Forgets the objects that no longer exist.
+    pub fn retain(&mut self, exists: impl Fn(&Target) -> bool) {
+        self.fresh.iter_mut().chain(&mut self.deferred).for_each(|lane| lane.retain(&exists));
+        self.failures.retain(|target, _| exists(target));
     }
 
     /// Ends a hold early, for a write whose retries are paced elsewhere.

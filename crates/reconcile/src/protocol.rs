@@ -1,5 +1,7 @@
 //! What goes into the reconciler, and what comes out.
 
+use std::time::Duration;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_engine::Name;
 use serde_json::Value;
@@ -15,7 +17,7 @@ pub enum Event {
     Deleted(Target, Name),
     /// An object could not be read, for this cause. Its last readable version stays in force.
     Unreadable(Kind, Box<ObjectMeta>, String),
-    /// Every object that exists has been seen. Nothing is decided before this.
+    /// Every object that exists has been seen, and nobody else decides. Before this, objects are only indexed.
     Synced,
     /// A write has come to an end.
     Written(Target, Outcome),
@@ -63,6 +65,8 @@ pub enum Patch {
     Json(Value),
     /// Kubernetes' own, which merges lists by key.
     Strategic(Value),
+    /// A server-side apply of a whole status, as Kueue's field manager.
+    Apply(Value),
 }
 
 /// How a write ended.
@@ -76,6 +80,8 @@ pub enum Outcome {
     Gone,
     /// The server would not do it, for this cause.
     Refused(String),
+    /// The server is overloaded. It did nothing, and asks to be left alone for this long.
+    Throttled(Duration),
     /// Something went wrong, and it may or may not have taken effect.
     Failed(String),
 }

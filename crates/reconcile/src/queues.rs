@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kueue::keys::RESOURCE_IN_USE;
+use muster_api::kueue::{ClusterQueue, ClusterQueueStatus, LocalQueue, LocalQueueStatus};
 use muster_translate::queue_status::{self, Tally};
 use muster_translate::status::merge_patch;
 use muster_translate::{meta, usage};
@@ -79,30 +80,35 @@ impl Reconciler {
         leaving.for_each(|(kind, metadata)| outbox.touch(kind.at(&Key::of(metadata))));
     }
 
+    fn tally(&self, queue: &Target) -> &Tally {
+        static NO_WORKLOADS: Tally = Tally::EMPTY;
+        self.tallies.0.get(queue).unwrap_or(&NO_WORKLOADS)
+    }
+
+    pub(crate) fn cluster_queue_status(&self, name: &str, queue: &ClusterQueue) -> ClusterQueueStatus {
+        let usage = (self.tally(&Kind::ClusterQueue.at(&Key::global(name))), self.engine.queue_share(name));
+        queue_status::cluster_queue(queue, self.engine.queue_fault(name).as_ref(), usage, &self.config, self.now)
+    }
+
+    pub(crate) fn local_queue_status(&self, key: &Key, queue: &LocalQueue) -> LocalQueueStatus {
+        let parent = queue.spec.cluster_queue.as_str();
+        let (parent, fault) = (self.store.cluster_queues.get(parent), self.engine.queue_fault(parent));
+        let usage =
+            (self.tally(&Kind::LocalQueue.at(key)), self.engine.consumption(&usage::lane(&key.namespace, &key.name)));
+        queue_status::local_queue(queue, parent, fault.as_ref(), usage, &self.config, self.now)
+    }
+
     pub(crate) fn queue_errand(&self, target: &Target) -> Option<Errand> {
         let (store, name) = (&self.store, &*target.key.name);
-        let no_workloads = Tally::default();
-        let tally = self.tallies.0.get(target).unwrap_or(&no_workloads);
         match target.kind {
             Kind::ClusterQueue => {
                 let queue = store.cluster_queues.get(name)?;
-                let status = queue_status::cluster_queue(
-                    queue,
-                    self.engine.queue_fault(name).as_ref(),
-                    (tally, self.engine.queue_share(name)),
-                    &self.config,
-                    self.now,
-                );
-                guard(&queue.metadata, || tally.holds_quota())
-                    .or_else(|| report(&queue.metadata, &queue.status, status))
+                guard(&queue.metadata, || self.tally(target).holds_quota())
+                    .or_else(|| report(&queue.metadata, &queue.status, self.cluster_queue_status(name, queue)))
             }
             Kind::LocalQueue => {
                 let queue = store.local_queues.get(&target.key)?;
-                let parent = queue.spec.cluster_queue.as_str();
-                let (parent, fault) = (store.cluster_queues.get(parent), self.engine.queue_fault(parent));
-                let usage = (tally, self.engine.consumption(&usage::lane(&target.key.namespace, name)));
-                let status = queue_status::local_queue(queue, parent, fault.as_ref(), usage, &self.config, self.now);
-                report(&queue.metadata, &queue.status, status)
+                report(&queue.metadata, &queue.status, self.local_queue_status(&target.key, queue))
             }
             Kind::Cohort => {
                 let cohort = store.cohorts.get(name)?;

@@ -78,7 +78,11 @@ impl Store {
 
     /// The cohorts above a ClusterQueue, nearest first. On a cycle the list is cut short.
     pub fn cohorts_above(&self, queue: &str) -> impl Iterator<Item = &str> {
-        let first = self.cluster_queues.get(queue).and_then(|queue| queue.spec.cohort_name.as_deref());
+        self.lineage(self.cluster_queues.get(queue).and_then(|queue| queue.spec.cohort_name.as_deref()))
+    }
+
+    /// A cohort, and those above it.
+    pub fn lineage<'a>(&'a self, first: Option<&'a str>) -> impl Iterator<Item = &'a str> {
         std::iter::successors(first, |name| self.cohorts.get(*name)?.spec.parent_name.as_deref())
             .take(self.cohorts.len() + 1)
     }

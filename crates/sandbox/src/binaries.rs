@@ -15,6 +15,7 @@ use crate::error::{Error, InstallError};
 const ETCD: &str = "etcd";
 const API_SERVER: &str = "kube-apiserver";
 const CONTROLLER_MANAGER: &str = "kube-controller-manager";
+const KUBE_SCHEDULER: &str = "kube-scheduler";
 const KUBECTL: &str = "kubectl";
 
 /// The Kubernetes minor version that is installed.
@@ -26,6 +27,7 @@ pub struct Binaries {
     pub(crate) etcd: PathBuf,
     pub(crate) api_server: PathBuf,
     pub(crate) controller_manager: PathBuf,
+    kube_scheduler: Option<PathBuf>,
     kubectl: Option<PathBuf>,
 }
 
@@ -45,12 +47,18 @@ impl Binaries {
         self.kubectl.as_deref()
     }
 
+    /// kube-scheduler, likewise.
+    pub fn kube_scheduler(&self) -> Option<&Path> {
+        self.kube_scheduler.as_deref()
+    }
+
     /// The programs in `folders`, or the names of those that are missing.
     fn within(folders: &[PathBuf]) -> Result<Self, Vec<&'static str>> {
         let names = [ETCD, API_SERVER, CONTROLLER_MANAGER];
         match names.map(|name| executable(folders, name)) {
             [Some(etcd), Some(api_server), Some(controller_manager)] => {
-                Ok(Self { etcd, api_server, controller_manager, kubectl: executable(folders, KUBECTL) })
+                let [kube_scheduler, kubectl] = [KUBE_SCHEDULER, KUBECTL].map(|name| executable(folders, name));
+                Ok(Self { etcd, api_server, controller_manager, kube_scheduler, kubectl })
             }
             found => {
                 Err(names.into_iter().zip(found).filter(|(_, path)| path.is_none()).map(|(name, _)| name).collect())

@@ -5,7 +5,7 @@ mod credentials;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use kube::Client;
 
@@ -23,6 +23,7 @@ use crate::process::{Guard, Process};
 pub struct ControlPlane {
     controller_manager: Process,
     api_server: Process,
+    api_server_command: Mutex<Command>,
     etcd: Process,
     kubeconfig: PathBuf,
     client_config: kube::Config,
@@ -46,14 +47,14 @@ impl ControlPlane {
         // An API server that finds no etcd backs off for a second or more.
         etcd.ready(&[], || async { tokio::net::TcpStream::connect(store).await.is_ok() }).await?;
 
-        let api_server =
-            guard.spawn("kube-apiserver", &mut api_server(&binaries.api_server, &credentials, api, store))?;
+        let mut command = api_server(&binaries.api_server, &credentials, api, store);
+        let (api_server, api_server_command) = (guard.spawn("kube-apiserver", &mut command)?, Mutex::new(command));
         let client = Client::try_from(client_config.clone())?;
         api_server.ready(&[&etcd], || is_ready(&client)).await?;
 
         let mut command = controller_manager(&binaries.controller_manager, &kubeconfig);
         let controller_manager = guard.spawn("kube-controller-manager", &mut command)?;
-        Ok(Self { controller_manager, api_server, etcd, kubeconfig, client_config, guard })
+        Ok(Self { controller_manager, api_server, api_server_command, etcd, kubeconfig, client_config, guard })
     }
 
     /// A new administrator's client. It lives on the current tokio runtime, so each runtime needs its own.
@@ -76,6 +77,18 @@ impl ControlPlane {
         [&self.etcd, &self.api_server, &self.controller_manager].into_iter().try_for_each(Process::check)
     }
 
+    /// Kills the API server, starts another on the same port and storage, and waits until that is ready.
+    pub async fn restart_api_server(&self) -> Result<(), Error> {
+        self.api_server.replace(&mut self.api_server_command.lock().unwrap_or_else(PoisonError::into_inner))?;
+        let client = self.client()?;
+        self.api_server.ready(&[&self.etcd], || is_ready(&client)).await
+    }
+
+    /// Starts another program that is to end with the control plane. Its output goes to `NAME.log`.
+    pub fn spawn(&self, name: &'static str, command: &mut Command) -> Result<Process, Error> {
+        self.guard.spawn(name, without_proxy(command))
+    }
+
     pub(crate) fn guard(&self) -> &Arc<Guard> {
         &self.guard
     }
@@ -84,10 +97,12 @@ impl ControlPlane {
 /// A command that talks only to loopback, and so must not be sent through the user's proxy.
 pub(crate) fn local_command(program: &Path) -> Command {
     let mut command = Command::new(program);
-    for variable in ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"] {
-        command.env_remove(variable);
-    }
+    without_proxy(&mut command);
     command
+}
+
+fn without_proxy(command: &mut Command) -> &mut Command {
+    ["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"].into_iter().fold(command, Command::env_remove)
 }
 
 async fn is_ready(client: &Client) -> bool {
@@ -160,7 +175,7 @@ fn controller_manager(program: &Path, kubeconfig: &Path) -> Command {
     let mut command = local_command(program);
     command.arg("--kubeconfig").arg(kubeconfig).args([
         // Not the node lifecycle controller: it would evict from nodes that send no heartbeats.
-        "--controllers=job,garbagecollector,namespace,podgc",
+        "--controllers=job,garbagecollector,namespace,podgc,clusterrole-aggregation",
         "--leader-elect=false",
         "--secure-port=0",
         "--kube-api-qps=5000",

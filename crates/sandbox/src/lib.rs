@@ -23,4 +23,6 @@ pub use error::{Error, InstallError, LogTail};
 pub use kubelet::{Exit, Kubelet, RunTime, STOP_TIME, finish_pod};
 pub use muster_api::simulated::{BLOCK_LABEL, GPU, RACK_LABEL};
 pub use nodes::{NodePool, Tier};
+pub use process::Process;
+pub use rustix::process::Signal;
 pub use scheduler::Scheduler;

@@ -13,6 +13,7 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use crate::error::{Context, Error, LogTail};
@@ -88,9 +89,15 @@ impl Guard {
     /// Starts `command`, with its output appended to `NAME.log` in the directory.
     pub(crate) fn spawn(self: &Arc<Self>, name: &'static str, command: &mut Command) -> Result<Process, Error> {
         let log = self.directory().join(format!("{name}.log"));
+        let (child, log_start) = self.start(command, &log)?;
+        Ok(Process { name, child: Mutex::new(child), log, log_start, guard: Arc::clone(self) })
+    }
+
+    /// Returns the child, and where its output begins.
+    fn start(&self, command: &mut Command, log: &Path) -> Result<(Child, u64), Error> {
         let program = PathBuf::from(command.get_program());
         let mut start = || {
-            let output = File::options().create(true).append(true).open(&log)?;
+            let output = File::options().create(true).append(true).open(log)?;
             let log_start = output.metadata()?.len();
             command.process_group(self.killer.shell.0.id().cast_signed());
             command.stdin(self.sweeper.pipe.try_clone()?).stdout(output.try_clone()?).stderr(output);
@@ -99,42 +106,58 @@ impl Guard {
             command.stdin(Stdio::null());
             Ok((child?, log_start))
         };
-        let (child, log_start) = start().context(|| format!("start {}", program.display()))?;
-        Ok(Process { name, child: Mutex::new(child), log, log_start, _guard: Arc::clone(self) })
+        start().context(|| format!("start {}", program.display()))
     }
 }
 
 /// A guarded child, tied to no async runtime. Dropping it kills it.
 #[derive(Debug)]
-pub(crate) struct Process {
+pub struct Process {
     name: &'static str,
     child: Mutex<Child>,
     log: PathBuf,
     /// Where this process's output begins in a log that earlier runs share.
     log_start: u64,
-    _guard: Arc<Guard>,
+    guard: Arc<Guard>,
 }
 
 impl Process {
-    pub(crate) fn log(&self) -> &Path {
+    /// The file that holds its output.
+    pub fn log(&self) -> &Path {
         &self.log
     }
 
     /// Sends SIGKILL and waits for the end.
-    pub(crate) fn kill(&self) {
+    pub fn kill(&self) {
         let mut child = self.child.lock().unwrap_or_else(PoisonError::into_inner);
         // Both fail only if the child is already gone.
         let _ = child.kill();
         let _ = child.wait();
     }
 
+    /// Sends a signal, unless the process has exited.
+    pub fn signal(&self, signal: Signal) {
+        let mut child = self.child.lock().unwrap_or_else(PoisonError::into_inner);
+        // Once it has been waited for, its number may be another's.
+        if matches!(child.try_wait(), Ok(None)) {
+            let _ = kill_process(Pid::from_child(&child), signal);
+        }
+    }
+
+    /// Kills the process, and starts another in its place.
+    pub(crate) fn replace(&self, command: &mut Command) -> Result<(), Error> {
+        self.kill();
+        *self.child.lock().unwrap_or_else(PoisonError::into_inner) = self.guard.start(command, &self.log)?.0;
+        Ok(())
+    }
+
     /// Fails, with the end of the log, if the process has exited.
-    pub(crate) fn check(&self) -> Result<(), Error> {
+    pub fn check(&self) -> Result<(), Error> {
         self.status()?.map_or(Ok(()), |status| Err(self.exited(status)))
     }
 
     /// Waits for the process to exit, and fails unless it succeeded.
-    pub(crate) async fn succeeded(&self) -> Result<(), Error> {
+    pub async fn succeeded(&self) -> Result<(), Error> {
         loop {
             match self.status()? {
                 Some(status) if status.success() => return Ok(()),

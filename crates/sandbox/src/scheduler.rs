@@ -51,7 +51,7 @@ impl Scheduler {
         self.process.check()
     }
 
-    /// Where `/healthz` and `/readyz` are served.
+    /// Where `/healthz`, `/readyz` and `/metrics` are served.
     pub fn address(&self) -> SocketAddr {
         self.address
     }

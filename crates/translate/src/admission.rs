@@ -123,6 +123,19 @@ pub fn restore(workload: &Workload, record: &kueue::Admission, geography: &dyn G
     }
 }
 
+/// The level that a Workload's first pod set requires, and the domain of that level which its record gives it.
+pub fn required_domain<'a>(workload: &'a Workload, geography: &dyn Geography) -> Option<(&'a str, String)> {
+    let level = workload.spec.pod_sets.first()?.topology_request.as_ref()?.required.as_deref()?;
+    let assignment =
+        workload.status.as_ref()?.admission.as_ref()?.pod_set_assignments.first()?.topology_assignment.as_ref()?;
+    let position = assignment.levels.iter().position(|each| each == level);
+    let value_of = |(values, _): DomainPods| match position {
+        Some(position) => values.into_iter().nth(position),
+        None => Some(geography.node_labels(&geography.node_of_host(values.last()?))?.get(level)?.to_string()),
+    };
+    Some((level, assignment.domains().ok()?.into_iter().find_map(value_of)?))
+}
+
 /// The pods that a pod set was admitted with. A record that does not say means all.
 pub(crate) fn granted(workload: &Workload, assignment: &PodSetAssignment) -> u32 {
     let asked = || workload.spec.pod_sets.iter().find(|set| set.name == assignment.name).map(|set| set.count);

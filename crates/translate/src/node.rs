@@ -10,6 +10,19 @@ pub(crate) const CORDONED: &str = "node.kubernetes.io/unschedulable";
 pub(crate) const NOT_READY: &str = "node.kubernetes.io/not-ready";
 pub(crate) const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
 
+/// What cluster-autoscaler and Karpenter put on a node before they remove it.
+const RETIRING: [&str; 2] = ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"];
+
+/// Whether a node with these taints is ready.
+pub fn is_ready(taints: &[Taint]) -> bool {
+    !taints.iter().any(|taint| [NOT_READY, UNREACHABLE].contains(&&*taint.key))
+}
+
+/// Whether somebody is taking a node with these taints away on purpose.
+pub fn is_retiring(taints: &[Taint]) -> bool {
+    taints.iter().any(|taint| &*taint.key == CORDONED || RETIRING.contains(&&*taint.key))
+}
+
 /// A node, without its [`attach_limits`].
 ///
 /// A cordon or ill health becomes its taint at once, ahead of the controller whose job that is.

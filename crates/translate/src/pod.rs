@@ -66,6 +66,8 @@ pub struct Solo {
 pub enum PodState {
     /// It waits for Muster.
     Pending(Pending),
+    /// It waits for Kueue to lift its topology gate. These are its other gates.
+    Gated(Vec<String>),
     /// Another scheduler is making room for it on this node.
     Nominated(Name),
     /// It is on this node.
@@ -84,7 +86,7 @@ pub struct Pending {
 }
 
 impl PodFacts {
-    /// `None` for a pod that has ended, and for an unbound one that is gated, deleted or another scheduler's.
+    /// `None` for a pod that has ended, and for an unbound one that is deleted, or waits for others.
     pub fn new(pod: &Pod) -> Option<Self> {
         let (metadata, spec) = (&pod.metadata, pod.spec.as_ref()?);
         let state = state(pod, spec)?;
@@ -147,8 +149,13 @@ fn state(pod: &Pod, spec: &PodSpec) -> Option<PodState> {
             None => PodState::Bound(node),
         });
     }
-    if deleting || spec.scheduling_gates.as_ref().is_some_and(|gates| !gates.is_empty()) {
+    if deleting {
         return None;
+    }
+    if let Some(gates) = spec.scheduling_gates.as_ref().filter(|gates| !gates.is_empty()) {
+        let others: Vec<_> =
+            gates.iter().map(|gate| gate.name.clone()).filter(|name| name != keys::TOPOLOGY_GATE).collect();
+        return (others.len() < gates.len()).then_some(PodState::Gated(others));
     }
     if spec.scheduler_name.as_deref() != Some(SCHEDULER_NAME) {
         return named(status?.nominated_node_name.as_ref()).map(PodState::Nominated);
@@ -250,4 +257,14 @@ pub fn disrupted_patch(uid: &str, message: &str, now: Time) -> Value {
     let since = meta::wire_time(now);
     let condition = json!({"type": DISRUPTED, "status": "True", "reason": PREEMPTED, "message": message, "lastTransitionTime": since});
     json!({"metadata": {"uid": uid}, "status": {"conditions": [condition]}})
+}
+
+/// A merge patch that leaves a pod only these gates, and keeps it to the nodes that have a label.
+pub fn ungated_patch(uid: &str, gates: &[String], domain: Option<(&str, String)>) -> Value {
+    let gates: Vec<Value> = gates.iter().map(|name| json!({"name": name})).collect();
+    let mut patch = json!({"metadata": {"uid": uid}, "spec": {"schedulingGates": gates}});
+    if let Some((level, value)) = domain {
+        patch["spec"]["nodeSelector"] = json!({level: value});
+    }
+    patch
 }

@@ -138,6 +138,11 @@ pub fn preemptor_of(victim: &Workload) -> Option<&str> {
     Some(message.split_once(BEFORE_THE_UID)?.1.split_once(',')?.0)
 }
 
+/// The ClusterQueue of the Workload for which one was evicted, if that was a Workload.
+pub fn preempting_queue(message: &str) -> Option<&str> {
+    Some(message.split_once("preemptor path: ")?.1.split_once(';')?.0.rsplit_once('/')?.1)
+}
+
 /// A PodDisruptionBudget. One that has no status yet allows nothing.
 pub fn budget(budget: &PodDisruptionBudget) -> DisruptionBudget {
     let pods = PodSelector {

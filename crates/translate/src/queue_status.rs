@@ -27,6 +27,9 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// That of no Workloads.
+    pub const EMPTY: Self = Self { pending: 0, admitted: 0, usage: BTreeMap::new() };
+
     /// What one Workload counts for, going by its status.
     pub fn of(workload: &Workload) -> Self {
         let mut tally = Self::default();

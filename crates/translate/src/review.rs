@@ -66,6 +66,10 @@ fn warnings(fields: Vec<String>) -> Vec<String> {
     fields.into_iter().map(|field| format!("{field} is not supported by Muster and has no effect")).collect()
 }
 
+fn suspension() -> Value {
+    json!({"op": "add", "path": "/spec/suspend", "value": true})
+}
+
 /// A new Job is suspended, and given to Muster unless it names another scheduler: that cannot be changed later.
 fn review_job(job: &Job, old: Option<&Job>, config: &Config) -> Review {
     let Some((spec, pod)) = job.spec.as_ref().and_then(|spec| Some((spec, spec.template.spec.as_ref()?))) else {
@@ -75,12 +79,24 @@ fn review_job(job: &Job, old: Option<&Job>, config: &Config) -> Review {
     if !old.into_iter().chain([job]).any(|job| batch::wants_queueing(&job.metadata, config)) {
         return Review::default();
     }
+    // Muster suspends a job that its user resumes, and binds none of its pods meanwhile. Other pods would get to run.
+    let is_bound_by_muster =
+        pod.scheduler_name.as_deref() == Some(SCHEDULER_NAME) && pod.node_name.as_deref().is_none_or(str::is_empty);
+    let is_suspended = |job: &Job| job.spec.as_ref().is_some_and(|spec| spec.suspend == Some(true));
+    if old.is_some_and(is_suspended)
+        && !is_suspended(job)
+        && !is_bound_by_muster
+        && batch::wants_queueing(&job.metadata, config)
+    {
+        let warning = "the job stays suspended: a queued job is resumed when it is admitted";
+        return Review { faults: Vec::new(), warnings: vec![warning.to_owned()], patch: vec![suspension()] };
+    }
     let mut review = Review { faults: kueue::validate_job(job, old), ..Review::default() };
     if old.is_some() {
         return review;
     }
     if spec.suspend != Some(true) {
-        review.patch.push(json!({"op": "add", "path": "/spec/suspend", "value": true}));
+        review.patch.push(suspension());
     }
     review.warnings = warnings(unsupported::job(&job.metadata));
     match pod.scheduler_name.as_deref() {

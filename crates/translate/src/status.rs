@@ -1,5 +1,6 @@
 //! A Workload's status at each stage of its life, edited so that what has not changed stays byte for byte.
 
+use k8s_openapi::Resource;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use muster_api::kueue::{
     Admission, PodSetRequest, ReclaimablePod, Workload, WorkloadSchedulingStatsEviction, WorkloadStatus,
@@ -18,9 +19,10 @@ pub const ADMITTED: &str = "Admitted";
 pub const EVICTED: &str = "Evicted";
 /// It is over.
 pub const FINISHED: &str = "Finished";
-const REQUEUED: &str = "Requeued";
+/// It is back in its queue after an eviction.
+pub const REQUEUED: &str = "Requeued";
 /// It was evicted for another.
-pub(crate) const PREEMPTED: &str = "Preempted";
+pub const PREEMPTED: &str = "Preempted";
 /// It is admitted, and short of its minimum. This one and those below are Muster's own.
 const REPAIRING: &str = "Repairing";
 /// It waits, and has been at the head of its queue since this became true.
@@ -61,6 +63,13 @@ pub enum Eviction {
 }
 
 impl Eviction {
+    /// Every [`Self::reason`].
+    pub fn reasons() -> [&'static str; 6] {
+        use Eviction::*;
+        [Preempted(Ground::Precedence), NodeFailures, Refused, Deactivated, ClusterQueueStopped, LocalQueueStopped]
+            .map(Self::reason)
+    }
+
     /// The reason of the `Evicted` condition.
     pub fn reason(self) -> &'static str {
         match self {
@@ -188,6 +197,7 @@ impl<'a> Status<'a> {
         let is_new = self.wanted.admission.replace(admission.clone()).is_none();
         self.wanted.resource_requests.clear();
         let mut conditions = self.conditions();
+        conditions.remove(QUEUE_HEAD);
         if is_new || conditions.holding(ADMITTED).is_none() {
             let reserved = format!("Quota is reserved in ClusterQueue {}", admission.cluster_queue);
             conditions.set(QUOTA_RESERVED, true, QUOTA_RESERVED, &reserved);
@@ -196,7 +206,6 @@ impl<'a> Status<'a> {
             for name in [EVICTED, PREEMPTED] {
                 conditions.lapse(name, QUOTA_RESERVED, "The workload has been admitted again");
             }
-            conditions.remove(QUEUE_HEAD);
             if let Tenure::Backfill { until } = tenure {
                 conditions.set(BACKFILLED, true, "EndsInTime", &format!("{BEFORE_THE_END}{}", meta::time_text(until)));
             }
@@ -259,11 +268,62 @@ impl<'a> Status<'a> {
 
     /// A merge patch that applies only to this version of the Workload, or `None` if nothing has changed.
     pub fn patch(&self) -> Option<Value> {
+        self.patch_to(&self.wanted)
+    }
+
+    fn patch_to(&self, wanted: &WorkloadStatus) -> Option<Value> {
         let old = self.workload.status.clone().unwrap_or_default();
-        (old != self.wanted).then(|| {
+        (old != *wanted).then(|| {
             json!({
                 "metadata": {"resourceVersion": self.workload.metadata.resource_version},
-                "status": merge_patch(json!(old), json!(self.wanted)),
+                "status": merge_patch(json!(old), json!(wanted)),
+            })
+        })
+    }
+
+    /// As [`Self::patch`], leaving new requests to an [`Self::application`]. Kueue's admission of a Workload fails if
+    /// it shares them with another field manager.
+    pub fn remainder(&self) -> Option<Value> {
+        self.patch_to(&WorkloadStatus { resource_requests: self.lasting_requests(), ..self.wanted.clone() })
+    }
+
+    /// A merge patch that only takes out the conditions and requests that are to go. An apply that takes out what it
+    /// shares with another field manager leaves a part behind, and is refused as invalid.
+    pub fn clearing(&self) -> Option<Value> {
+        let mut status = self.workload.status.clone()?;
+        status.conditions.retain(|old| self.wanted.conditions.iter().any(|new| new.type_ == old.type_));
+        status.resource_requests = self.lasting_requests();
+        self.patch_to(&status)
+    }
+
+    /// The requests as they are, unless a pod set or a resource is to go from them.
+    fn lasting_requests(&self) -> Vec<PodSetRequest> {
+        let lasts = |old: &PodSetRequest| {
+            let new = self.wanted.resource_requests.iter().find(|new| new.name == old.name);
+            new.is_some_and(|new| old.resources.keys().all(|resource| new.resources.contains_key(resource)))
+        };
+        let old = self.workload.status.as_ref().map(|status| &status.resource_requests);
+        old.filter(|old| old.iter().all(lasts)).cloned().unwrap_or_default()
+    }
+
+    /// The same change as a server-side apply, where that is needed or does as well.
+    ///
+    /// Kueue gives back quota by leaving the admission out of what it applies, which works only if no other field
+    /// manager has a part in it. So an admission is always applied, as Kueue's manager. An apply removes only what its
+    /// own manager wrote, so the status before it is applied too, and whatever remains is left to [`Self::remainder`].
+    pub fn application(&self) -> Option<Value> {
+        let none = WorkloadStatus::default();
+        let (old, new) = (self.workload.status.as_ref().unwrap_or(&none), &self.wanted);
+        let removes = || old.admission.is_some() || self.clearing().is_some();
+        let grants = new.admission.is_some() && new.admission != old.admission;
+        let metadata = &self.workload.metadata;
+        (grants || (old != new && old.reclaimable_pods == new.reclaimable_pods && !removes())).then(|| {
+            json!({
+                "apiVersion": Workload::API_VERSION,
+                "kind": Workload::KIND,
+                "metadata": {"name": metadata.name, "resourceVersion": metadata.resource_version},
+                // In Kueue these have another manager, and its first apply would drop them.
+                "status": WorkloadStatus { reclaimable_pods: Vec::new(), ..new.clone() },
             })
         })
     }

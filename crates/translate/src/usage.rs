@@ -1,7 +1,7 @@
 //! Admission fair sharing: LocalQueues as lanes, and their past usage as their status records it.
 
-use muster_api::config::AdmissionFairSharing;
-use muster_api::kueue::{LocalQueue, LocalQueueAdmissionFairSharingStatus};
+use muster_api::config::{AdmissionFairSharing, Config};
+use muster_api::kueue::{LocalQueue, LocalQueueAdmissionFairSharingStatus, LocalQueueStatus};
 use muster_api::quantity::Quantity;
 use muster_engine::{Consumption, Name, UsagePolicy};
 
@@ -35,8 +35,7 @@ pub fn local_queue_of(lane: &str) -> Option<(&str, &str)> {
 /// What a LocalQueue's status says that it has consumed.
 pub fn recorded(queue: &LocalQueue) -> Option<Consumption> {
     let record = queue.status.as_ref()?.fair_sharing.as_ref()?.admission_fair_sharing_status.as_ref()?;
-    let amount =
-        |(name, quantity): (&String, &Quantity)| (name.into(), quantity.nanos() as f64 / 1e9 * amounts_a_unit(name));
+    let amount = |(name, quantity): (&String, &Quantity)| (name.into(), quantity.approximate() * amounts_a_unit(name));
     Some(Consumption {
         amounts: record.consumed_resources.iter().map(amount).collect(),
         sampled_at: meta::time(record.last_update.0),
@@ -52,4 +51,14 @@ pub(crate) fn record(consumption: &Consumption) -> LocalQueueAdmissionFairSharin
         consumed_resources: consumption.amounts.iter().map(quantity).collect(),
         last_update: meta::wire_time(consumption.sampled_at),
     }
+}
+
+/// The past usage in a LocalQueue's status as one number, by which queues are ordered.
+pub fn weighed(queue: &LocalQueue, status: &LocalQueueStatus, config: &Config) -> Option<f64> {
+    let weights = &config.admission_fair_sharing.as_ref()?.resource_weights;
+    let record = status.fair_sharing.as_ref().and_then(|status| status.admission_fair_sharing_status.as_ref());
+    let amounts = record.into_iter().flat_map(|record| &record.consumed_resources);
+    let sum = amounts.fold(0.0, |sum, (name, amount)| sum + amount.approximate() * weights.get(name).unwrap_or(&1.0));
+    let weight = queue.spec.fair_sharing.as_ref().map_or(1.0, |sharing| sharing.weight.approximate());
+    Some(if sum > 0.0 { sum / weight } else { 0.0 })
 }

@@ -36,6 +36,12 @@ pub struct Config {
     pub victim_deadline: Duration,
     /// The part of a flavor, from 0 to 1, that holds with no due time may drain.
     pub max_held_share: f64,
+    /// When the brake trips by itself.
+    pub brake: Brake,
+    /// How long after a leader's last renewal another replica may take over.
+    pub lease_duration: Duration,
+    /// How long a certificate that Muster issues is valid.
+    pub certificate_lifetime: Duration,
     /// The strategies of fair sharing, in order. With none it is off.
     pub fair_sharing: Vec<PreemptionStrategy>,
     /// How the past usage of LocalQueues is measured, if it is.
@@ -68,6 +74,14 @@ impl Default for Config {
             restart_cost: Duration::from_secs(300),
             victim_deadline: Duration::from_secs(120),
             max_held_share: 0.5,
+            brake: Brake {
+                lost_nodes: 5,
+                lost_share: 0.3,
+                window: Duration::from_secs(120),
+                duration: Duration::from_secs(1800),
+            },
+            lease_duration: Duration::from_secs(15),
+            certificate_lifetime: Duration::from_secs(90 * 86_400),
             fair_sharing: Vec::new(),
             admission_fair_sharing: None,
             accelerators: Accelerators::default(),
@@ -90,6 +104,19 @@ fn all_but_system_and(namespace: &str) -> LabelSelector {
         values: Some(vec![SYSTEM_NAMESPACE.to_owned(), namespace.to_owned()]),
     };
     LabelSelector { match_expressions: Some(vec![requirement]), match_labels: None }
+}
+
+/// When evictions stop by themselves.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Brake {
+    /// The fewest nodes whose loss trips it.
+    pub lost_nodes: u32,
+    /// The least part of all ready nodes, from 0 to 1, whose loss trips it.
+    pub lost_share: f64,
+    /// The time within which they must be lost.
+    pub window: Duration,
+    /// The longest that it then stays on. With none, it never trips.
+    pub duration: Duration,
 }
 
 /// Resource names, in which a trailing `*` stands for any ending.

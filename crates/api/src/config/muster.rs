@@ -1,8 +1,6 @@
 //! Muster's own configuration file.
 
-use std::time::Duration;
-
-use super::settings::Settings;
+use super::settings::{Settings, Shape};
 use super::{Accelerators, Config};
 use crate::validation::{FieldError, syntax};
 
@@ -10,23 +8,29 @@ pub(super) const API_VERSION: &str = "config.muster.dev/v1beta1";
 
 /// Returns the settings that have no effect.
 pub(super) fn apply(config: &mut Config, mut settings: Settings) -> Result<Vec<String>, FieldError> {
-    let Config { repair_grace, reserve_after, restart_cost, victim_deadline, .. } = config;
     let spans = [
-        ("repairGrace", repair_grace),
-        ("reserveAfter", reserve_after),
-        ("restartCost", restart_cost),
-        ("victimDeadline", victim_deadline),
+        ("repairGrace", &mut config.repair_grace),
+        ("reserveAfter", &mut config.reserve_after),
+        ("restartCost", &mut config.restart_cost),
+        ("victimDeadline", &mut config.victim_deadline),
+        ("brake.window", &mut config.brake.window),
+        ("brake.duration", &mut config.brake.duration),
+        ("leaseDuration", &mut config.lease_duration),
+        ("certificateLifetime", &mut config.certificate_lifetime),
     ];
     for (name, span) in spans {
         *span = settings.take_duration(name)?.unwrap_or(*span);
     }
-    if config.victim_deadline < Duration::from_secs(1) {
-        return Err(FieldError::new("victimDeadline", "must be at least 1s, or no victim would have time to go"));
+    for (name, share) in
+        [("maxHeldShare", &mut config.max_held_share), ("brake.lostShare", &mut config.brake.lost_share)]
+    {
+        *share = settings.take(name)?.unwrap_or(*share);
+        if !(0.0..=1.0).contains(share) {
+            return Err(FieldError::new(name, "must be a number from 0 to 1"));
+        }
     }
-    config.max_held_share = settings.take("maxHeldShare")?.unwrap_or(config.max_held_share);
-    if !(0.0..=1.0).contains(&config.max_held_share) {
-        return Err(FieldError::new("maxHeldShare", "must be a number from 0 to 1"));
-    }
+    config.brake.lost_nodes = settings.take("brake.lostNodes")?.unwrap_or(config.brake.lost_nodes);
+    check_bounds(config)?;
     if let Some(patterns) = settings.take::<Vec<String>>("accelerators")? {
         for (i, pattern) in patterns.iter().enumerate() {
             let example = pattern.strip_suffix('*').map_or_else(|| pattern.clone(), |stem| format!("{stem}x"));
@@ -37,5 +41,25 @@ pub(super) fn apply(config: &mut Config, mut settings: Settings) -> Result<Vec<S
         }
         config.accelerators = Accelerators(patterns);
     }
-    settings.finish(&[])
+    settings.take_section("brake");
+    settings.finish(&[("brake", Shape::Object(&[]))])
+}
+
+fn check_bounds(config: &Config) -> Result<(), FieldError> {
+    let (lease, lifetime) = (config.lease_duration, config.certificate_lifetime);
+    let rules = [
+        (
+            "victimDeadline",
+            config.victim_deadline.as_secs() >= 1,
+            "must be at least 1s, or no victim would have time to go",
+        ),
+        ("brake.lostNodes", config.brake.lost_nodes >= 1, "must be at least 1"),
+        (
+            "leaseDuration",
+            (2..=3600).contains(&lease.as_secs()) && lease.subsec_nanos() == 0,
+            "must be whole seconds, from 2s to 1h",
+        ),
+        ("certificateLifetime", (30..=87_600 * 3600).contains(&lifetime.as_secs()), "must be from 30s to 87600h"),
+    ];
+    rules.into_iter().find(|(_, holds, _)| !holds).map_or(Ok(()), |(name, _, cause)| Err(FieldError::new(name, cause)))
 }

@@ -69,3 +69,9 @@ pub const PODSET_SLICE_REQUIRED_TOPOLOGY_CONSTRAINTS: &str =
 
 /// Annotation on a pod template: pod sets with the same value share a flavor and a domain.
 pub const PODSET_GROUP_NAME: &str = "kueue.x-k8s.io/podset-group-name";
+
+/// Scheduling gate that Kueue puts on the pods of a job that it admitted with a topology.
+pub const TOPOLOGY_GATE: &str = "kueue.x-k8s.io/topology";
+
+/// The field manager as which Kueue applies a Workload's status.
+pub const ADMISSION_MANAGER: &str = "kueue-admission";

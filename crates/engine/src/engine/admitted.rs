@@ -20,7 +20,7 @@ impl Engine {
         let State::Admitted(run) = &mut gang.state else { return None };
         let Self { cluster, ledger, pods, work, now, .. } = self;
         let (lessons, view, steps) = (&mut gang.lessons, View::default(), &mut work.steps);
-        Some(Upkeep { id, run, lessons, cluster, ledger, pods, view, steps, now: *now })
+        Some(Upkeep { id, run, lessons, cluster, ledger, pods, view, steps, evictions: self.evictions, now: *now })
     }
 
     pub(super) fn start(&mut self, id: GangId, run: Run) -> Option<Upkeep<'_>> {

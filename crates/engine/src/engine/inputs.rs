@@ -11,7 +11,8 @@ use crate::quota::AccountKind;
 use crate::run::{Run, Stage};
 use crate::usage::Use;
 use crate::{
-    Admission, GangId, GangSpec, Input, Memory, Name, PodId, PodPhase, PodSpec, QueueFault, QueueSpec, Reason, Time,
+    Admission, Evictions, GangId, GangSpec, Input, Memory, Name, PodId, PodPhase, PodSpec, QueueFault, QueueSpec,
+    Reason, Time,
 };
 
 impl Engine {
@@ -41,10 +42,25 @@ impl Engine {
             Input::Requeue(id) if self.upkeep(id).is_some() => self.enlist(id),
             Input::Requeue(_) => {}
             Input::BindRefused(id) => self.refuse(id),
+            Input::Evictions(evictions) => self.set_evictions(evictions),
         }
         if reconfigured {
             self.tidings.reconfigured = true;
             self.feuds.end(|_, _| true);
+        }
+    }
+
+    fn set_evictions(&mut self, evictions: Evictions) {
+        if std::mem::replace(&mut self.evictions, evictions) == evictions {
+            return;
+        }
+        // That wakes every gang that waits.
+        self.tidings.reconfigured = true;
+        self.untended.extend(&self.needy);
+        for id in &self.needy {
+            if let Some((since, _)) = self.gangs.get_mut(id).and_then(Gang::run).and_then(|run| run.short.as_mut()) {
+                *since = self.now;
+            }
         }
     }
 

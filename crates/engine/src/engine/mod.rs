@@ -27,8 +27,8 @@ use crate::quota::{AccountKind, Ledger};
 use crate::usage::{LaneId, Usage, Use};
 use crate::wake::{News, Tidings};
 use crate::{
-    Admission, Consumption, Decision, DisruptionBudget, GangId, Name, Policy, Purpose, QueueFault, Reason,
-    ReservationView, SlotView, Time, Work,
+    Admission, Consumption, Decision, DisruptionBudget, Evictions, GangId, Name, PodId, Policy, Purpose, QueueFault,
+    Reason, ReservationView, SlotView, Time, Total, Work,
 };
 
 /// Borrows all that is known of gangs, and leaves the cluster free to be changed.
@@ -85,6 +85,7 @@ pub struct Engine {
     /// When to look again, and at which gang if at one in particular.
     alarms: BTreeSet<(Time, Option<GangId>)>,
     decisions: Vec<Decision>,
+    evictions: Evictions,
     now: Time,
     /// The time of the last cycle.
     decided_at: Time,
@@ -118,6 +119,7 @@ impl Engine {
             untold: BTreeSet::new(),
             alarms: BTreeSet::new(),
             decisions: Vec::new(),
+            evictions: Evictions::Allowed,
             now: Time::default(),
             decided_at: Time::default(),
             work: Work::default(),
@@ -172,10 +174,14 @@ impl Engine {
                 Err(fault) => Some(Reason::Queue(fault)),
             },
             State::Preempting { victims, .. } => Some(Reason::Preempting { victims: *victims }),
-            State::Admitted(run) => run.short.as_ref().map(|(since, cause)| Reason::Repairing {
-                missing: run.missing(),
-                deadline: *since + self.cluster.policy().repair_grace,
-                cause: Box::new(cause.clone()),
+            State::Admitted(run) => run.short.as_ref().map(|(since, cause)| {
+                let (missing, cause) = (run.missing(), Box::new(cause.clone()));
+                match self.evictions {
+                    Evictions::Allowed => {
+                        Reason::Repairing { missing, deadline: *since + self.cluster.policy().repair_grace, cause }
+                    }
+                    Evictions::Stopped => Reason::Stranded { missing, cause },
+                }
             }),
         }
     }
@@ -207,6 +213,29 @@ impl Engine {
             .iter()
             .filter_map(|hold| view(&hold.reservation, Purpose::Hold(hold.awaited.clone())));
         preemptors.chain(holds).collect()
+    }
+
+    /// The accelerators that are free now, and that a hold counts on.
+    pub fn idle_under_holds(&self) -> Total {
+        let mut held: BTreeMap<_, Total> = BTreeMap::new();
+        for (node, shape) in self.reservations.holds.iter().flat_map(|hold| &hold.reservation.booking.pods) {
+            for (resource, amount) in shape.request.iter().filter(|(each, _)| self.cluster.is_accelerator(*each)) {
+                *held.entry((*node, *resource)).or_default() += Total::from(*amount);
+            }
+        }
+        held.into_iter().map(|((node, resource), held)| self.cluster.free(node, resource).clamp(0, held)).sum()
+    }
+
+    /// Whether a pod's node is overdrawn in something that the pod needs, as when another scheduler has put a pod there
+    /// since its bind was decided.
+    pub fn is_crowded_out(&self, pod: PodId) -> bool {
+        let claim = self.pods.get(pod).and_then(|pod| pod.claim).map(|claim| self.cluster.claim(claim));
+        claim.is_some_and(|claim| claim.shape.request.iter().any(|(each, _)| self.cluster.free(claim.node, *each) < 0))
+    }
+
+    /// Whether a gang that was admitted by this time still runs.
+    pub fn runs_any_from(&self, time: Time) -> bool {
+        self.roster.running().any(|id| self.gangs[&id].admitted().is_some_and(|run| run.since <= time))
     }
 
     /// What a queue borrows, in thousandths of what it could and divided by its weight, as of the last

@@ -7,7 +7,7 @@ use super::{Engine, tenants};
 use crate::admit::{Force, Plan, Way};
 use crate::future::{End, Guard, Suspects, View};
 use crate::wake::{Hunt, Wake};
-use crate::{EvictionOrder, GangId, Reason, Targets};
+use crate::{EvictionOrder, Evictions, GangId, Reason, Targets};
 
 /// What the waiting gangs compete for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,6 +42,21 @@ impl Engine {
 
     /// `None` unless the gang could be admitted and its queue is open.
     pub(super) fn find_a_way(&mut self, id: GangId, offer: Offer, wake: &mut Wake) -> Option<Result<Plan, Reason>> {
+        Some(match self.search(id, offer, Evictions::Allowed, wake)? {
+            Ok(plan) if plan.evicts() && self.evictions == Evictions::Stopped => {
+                self.search(id, offer, Evictions::Stopped, wake)?.map_err(|_| Reason::MayNotEvict)
+            }
+            way => way,
+        })
+    }
+
+    fn search(
+        &mut self,
+        id: GangId,
+        offer: Offer,
+        evictions: Evictions,
+        wake: &mut Wake,
+    ) -> Option<Result<Plan, Reason>> {
         let (preemptors, mut holds) = self.guards(id);
         let gang = self.gangs.get(&id)?;
         let end = End::of(gang.spec.terms.runtime, Some(self.now));
@@ -59,7 +74,7 @@ impl Engine {
         if matches!(peaceful, Some(Ok(_))) {
             return peaceful;
         }
-        let force = self.force(id, &holds, offer, wake);
+        let force = if evictions == Evictions::Allowed { self.force(id, &holds, offer, wake) } else { None };
         let outcome = match peaceful {
             Some(failure) if force.is_none() => failure,
             _ => self.attempt(id, wake)?.run(&guarded, force.as_ref()),

@@ -39,6 +39,18 @@ pub enum Input {
     Requeue(GangId),
     /// A [`Decision::Bind`] did not take effect.
     BindRefused(PodId),
+    /// Whether gangs may be evicted and released. Once they may again, each that is short gets a new grace period.
+    Evictions(Evictions),
+}
+
+/// Whether the engine takes anything away from admitted gangs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Evictions {
+    /// It does.
+    #[default]
+    Allowed,
+    /// It preempts none and releases none. It still admits, repairs and binds.
+    Stopped,
 }
 
 /// What the caller's records say of the past.

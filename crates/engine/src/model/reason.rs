@@ -58,6 +58,15 @@ pub enum Reason {
         /// Why they cannot be had.
         cause: Box<Rejection>,
     },
+    /// It would evict others, and evictions are stopped.
+    MayNotEvict,
+    /// As [`Self::Repairing`], with no deadline because evictions are stopped.
+    Stranded {
+        /// The slots that it lacks.
+        missing: u32,
+        /// Why they cannot be had.
+        cause: Box<Rejection>,
+    },
 }
 
 impl Reason {

@@ -9,7 +9,7 @@ use crate::future::View;
 use crate::gang::Lessons;
 use crate::pods::{Pods, Refusals};
 use crate::quota::Ledger;
-use crate::{Failure, GangId, Mode, Name, PodId, PodPhase, Rejection, Time};
+use crate::{Evictions, Failure, GangId, Mode, Name, PodId, PodPhase, Rejection, Time};
 
 /// A real pod can upset a new plan twice before it is planned for exactly.
 const ROUNDS: usize = 4;
@@ -31,6 +31,7 @@ pub struct Upkeep<'a> {
     /// The reservations that new slots must leave room for.
     pub view: View,
     pub steps: &'a mut u64,
+    pub evictions: Evictions,
     pub now: Time,
 }
 
@@ -52,7 +53,9 @@ impl Upkeep<'_> {
         if self.run.check_bounds {
             self.run.check_bounds = self.drop_strays();
         }
-        self.check_refusals()?;
+        if self.evictions == Evictions::Allowed {
+            self.check_refusals()?;
+        }
         let mut cause = None;
         self.verify_pods();
         for _ in 0..ROUNDS {
@@ -75,13 +78,13 @@ impl Upkeep<'_> {
 
     fn fall_short(&mut self, cause: Rejection) -> Result<Progress, Failure> {
         let since = self.run.short.as_ref().map_or(self.now, |(since, _)| *since);
-        let deadline = since + self.cluster.policy().repair_grace;
-        if self.run.stage == Stage::Starting || deadline <= self.now {
+        let deadline = (self.evictions == Evictions::Allowed).then(|| since + self.cluster.policy().repair_grace);
+        if deadline.is_some_and(|deadline| self.run.stage == Stage::Starting || deadline <= self.now) {
             self.learn_from_misfits();
             return Err(Failure::Short { missing: self.run.missing(), cause: Box::new(cause) });
         }
         self.run.short = Some((since, cause));
-        Ok(Progress { binds: Vec::new(), alarm: Some(deadline) })
+        Ok(Progress { binds: Vec::new(), alarm: deadline })
     }
 
     fn bind(&mut self, standing: &[bool]) -> Progress {

@@ -384,6 +384,28 @@ fn the_promises_hold_through_random_histories() {
 }
 
 #[test]
+fn the_promises_hold_while_evictions_are_stopped_and_allowed_again() {
+    let braked = for_each_seed(100, |dice| {
+        let mut simulation = Simulation::new(dice);
+        for _ in 0..STEPS {
+            simulation.step();
+            if simulation.dice.chance(15) {
+                let evictions = simulation.dice.pick(&[Evictions::Allowed, Evictions::Stopped, Evictions::Stopped]);
+                simulation.world.feed(Input::Evictions(evictions));
+            }
+        }
+        let is_for_the_brake =
+            |each: &Decision| matches!(each, Decision::Wait(_, Reason::MayNotEvict | Reason::Stranded { .. }));
+        let has_mattered = simulation.world.log.iter().any(is_for_the_brake);
+        simulation.world.feed(Input::Evictions(Evictions::Allowed));
+        simulation.comes_to_rest();
+        has_mattered
+    });
+    let histories = braked.iter().filter(|was| **was).count();
+    assert!(braked.len() < 100 || histories > braked.len() / 10, "the brake mattered in only {histories}");
+}
+
+#[test]
 fn no_history_of_nonsense_leaves_anything_behind() {
     for_each_seed(250, |dice| {
         let mut simulation = Simulation::new(dice);

@@ -109,6 +109,32 @@ impl Reconciler {
         }
     }
 
+    /// Spares the victims that have not been told yet.
+    pub(crate) fn reprieve_pods(&mut self) {
+        for (key, PodRecord { alone, facts, .. }) in &mut self.pods.all {
+            let is_told =
+                facts.solo.as_ref().is_some_and(|solo| solo.is_disrupted) || self.outbox.is_writing(&Kind::Pod.at(key));
+            if let Some(Alone { stage: stage @ (Stage::Condemned | Stage::Evicted(_)), .. }) = alone
+                && !is_told
+            {
+                *stage = Stage::Admitted;
+                self.stale_pods.insert(key.clone());
+            }
+        }
+    }
+
+    /// Notes the eviction of a pod that is going, if that is why.
+    pub(super) fn note_departure(&mut self, key: &Key) {
+        if let Some(PodRecord { alone: Some(Alone { stage: Stage::Evicted(message), .. }), facts, .. }) =
+            self.pods.all.get(key)
+            && let (PodState::Bound(_), Some(solo)) = (&facts.state, &facts.solo)
+        {
+            let since = solo.admission(None).since.max(facts.checkpoint.unwrap_or_default());
+            let lost = self.accelerators_in(facts.request()) * self.now.since(since).as_secs_f64();
+            self.note_pod_eviction(key, message.clone(), lost);
+        }
+    }
+
     /// A victim whose bind was under way, and has failed, is not on a node after all.
     pub(super) fn spare_if_unbound(&mut self, key: &Key) {
         let Some(PodRecord { alone: Some(alone), .. }) = self.pods.all.get_mut(key) else { return };

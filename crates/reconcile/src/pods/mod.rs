@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use k8s_openapi::api::core::v1::Pod;
 use muster_engine::{Input, Membership, Memory, Name, PodId, PodPhase, PodSpec, Taint, Time};
 use muster_translate::pod::{self, PodFacts, PodState, Unscheduled};
-use muster_translate::wording;
+use muster_translate::{admission, wording};
 use rustc_hash::FxHashMap;
 
 use self::alone::Alone;
@@ -16,6 +16,7 @@ use crate::journal::{Note, Tone};
 use crate::object::version;
 use crate::outbox::{Errand, Urgency};
 use crate::store::within;
+use crate::workloads::Clearance;
 use crate::{Action, Key, Kind, Outcome, Patch, Reconciler, Target};
 
 /// A bind whose outcome stays unclear for this many tries counts as refused, so that it cannot hold room for ever.
@@ -71,6 +72,15 @@ enum Role {
 impl Pods {
     pub fn within(&self, namespace: Option<&str>) -> impl Iterator<Item = (&Key, &PodRecord)> + use<'_> {
         within(&self.all, namespace)
+    }
+
+    pub fn has(&self, key: &Key) -> bool {
+        self.all.contains_key(key)
+    }
+
+    /// Whether a bind has been sent that the watch has not shown yet.
+    pub fn any_binding(&self) -> bool {
+        self.all.values().any(|pod| matches!(pod.binding, Binding::Sent { .. } | Binding::Done))
     }
 
     pub fn keys_of(&self, job: &str) -> impl Iterator<Item = &Key> + use<'_> {
@@ -132,10 +142,14 @@ impl Reconciler {
             self.journal
                 .record(Note::new(Kind::Pod, &pod.metadata, Tone::Warning, "InvalidAnnotation", message), self.now);
         }
+        if new.as_ref().is_none_or(|(facts, ..)| matches!(facts.state, PodState::Leaving(..))) {
+            self.note_departure(key);
+        }
         let mut old = self.pods.remove(key);
         // A job that is being stopped is waiting for its last pod to go.
         let job = old.as_ref().and_then(|old| self.jobs.get(&key.sibling(&old.facts.job.as_ref()?.0)));
-        self.stale_workloads.extend(job.filter(|job| job.facts.suspended).map(|job| job.workload.clone()));
+        let stopping = job.filter(|job| job.facts.suspended || job.facts.metadata.deletion_timestamp.is_some());
+        self.stale_workloads.extend(stopping.map(|job| job.workload.clone()));
         if let Some(gone) = old.take_if(|old| new.as_ref().is_none_or(|(_, uid, _)| *uid != old.uid)) {
             self.tell(Input::Pod(gone.id, None));
             gone.alone.into_iter().for_each(|alone| self.drop_gang(alone.gang));
@@ -205,7 +219,7 @@ impl Reconciler {
         let disbanded = alone.filter(|gang| member.as_ref().is_none_or(|member| member.gang != *gang));
         let spec = match state {
             PodState::Pending(_) if open || sent => Some((PodPhase::Pending, member)),
-            PodState::Pending(_) => None,
+            PodState::Pending(_) | PodState::Gated(_) => None,
             PodState::Bound(node) => Some((PodPhase::Bound(node), member)),
             PodState::Nominated(node) => Some((PodPhase::Bound(node), None)),
             PodState::Leaving(node, _) => Some((PodPhase::Leaving(node), None)),
@@ -215,7 +229,7 @@ impl Reconciler {
         if !matches!(spec, Some((PodPhase::Pending, _))) {
             pod.binding = Binding::None;
         }
-        if matches!(pod.facts.state, PodState::Pending(_)) {
+        if matches!(pod.facts.state, PodState::Pending(_) | PodState::Gated(_)) {
             self.outbox.touch(Kind::Pod.at(key));
         }
         self.tell(Input::Pod(id, spec.map(|(phase, member)| PodSpec { shape, phase, member })));
@@ -233,21 +247,28 @@ impl Reconciler {
         }
     }
 
-    /// Notes that a bind is about to be sent. If its node was cordoned or lost while it waited its turn, the engine
-    /// gets it back instead, and this returns false.
+    /// Notes that a bind is about to be sent. If its node was cordoned, lost or filled by another scheduler while it
+    /// waited its turn, the engine gets it back instead, and this returns false.
     pub(crate) fn send_bind(&mut self, key: &Key) -> bool {
         let Some(pod) = self.pods.all.get_mut(key) else { return false };
-        pod.binding = match &pod.binding {
-            Binding::Due(node, taints) if self.store.taints(node) == Some(taints) => {
-                Binding::Sent { node: node.clone(), tries: 1 }
+        let has_room = !self.engine.is_crowded_out(pod.id);
+        match &mut pod.binding {
+            Binding::Due(node, taints) if has_room && self.store.taints(node) == Some(taints) => {
+                pod.binding = Binding::Sent { node: node.clone(), tries: 1 }
             }
-            Binding::Sent { node, tries } => Binding::Sent { node: node.clone(), tries: tries + 1 },
+            Binding::Sent { tries, .. } if has_room => *tries += 1,
+            // It may be the very pod that the other scheduler overlooked.
+            Binding::Sent { tries: tries @ 1..UNCLEAR_TRIES, .. } => {
+                *tries += 1;
+                self.outbox.await_watch(&Kind::Pod.at(key), self.now);
+                return false;
+            }
             _ => {
                 self.take_back_bind(key);
                 self.outbox.remind(self.now, Kind::Pod.at(key));
                 return false;
             }
-        };
+        }
         true
     }
 
@@ -263,10 +284,11 @@ impl Reconciler {
     /// Only a refusal shows that a pod is not on its node. After any other failure the same bind is tried again.
     pub(crate) fn land_on_pod(&mut self, target: &Target, outcome: &Outcome) {
         let Some(pod) = self.pods.all.get_mut(&target.key) else { return };
-        let Binding::Sent { tries, .. } = pod.binding else { return };
+        let Binding::Sent { tries, .. } = &mut pod.binding else { return };
         match outcome {
             Outcome::Done(_) => pod.binding = Binding::Done,
-            Outcome::Outdated | Outcome::Gone | Outcome::Failed(_) if tries < UNCLEAR_TRIES => return,
+            Outcome::Outdated | Outcome::Gone | Outcome::Failed(_) if *tries < UNCLEAR_TRIES => return,
+            Outcome::Throttled(_) => return *tries -= 1,
             _ => self.take_back_bind(&target.key),
         }
         // The engine paces what comes after a refusal.
@@ -275,7 +297,11 @@ impl Reconciler {
 
     pub(crate) fn pod_errand(&self, key: &Key) -> Option<Errand> {
         let pod = self.pods.all.get(key)?;
-        let PodState::Pending(pending) = &pod.facts.state else { return self.eviction_errand(pod) };
+        let pending = match &pod.facts.state {
+            PodState::Pending(pending) => pending,
+            PodState::Gated(others) => return self.ungating_errand(key, pod, others),
+            _ => return self.eviction_errand(pod),
+        };
         let unsupported = pod.facts.solo.as_ref().and_then(|solo| solo.unsupported);
         let job = pod.facts.job.as_ref().map(|(name, uid)| self.queueing(&key.sibling(name), uid));
         let (why, message) = match (&pod.binding, job) {
@@ -293,5 +319,14 @@ impl Reconciler {
         let patch = || Patch::Strategic(pod::unscheduled_patch(&pod.uid, why, message, None, self.now));
         let is_news = !pending.explanation.as_ref().is_some_and(|written| wording::same_gist(written, message));
         is_news.then(|| Errand::new(Urgency::Leisurely, Action::PatchStatus(patch())))
+    }
+
+    /// A job that Kueue started on a flavor with a topology makes pods that nobody else would let through.
+    fn ungating_errand(&self, key: &Key, pod: &PodRecord, others: &[String]) -> Option<Errand> {
+        let (name, uid) = pod.facts.job.as_ref()?;
+        let Queueing::Queued(job) = self.queueing(&key.sibling(name), uid) else { return None };
+        let (Some(workload), Clearance::Run(_) | Clearance::AsItIs) = self.clearance(job) else { return None };
+        let patch = pod::ungated_patch(&pod.uid, others, admission::required_domain(workload, &self.store));
+        Some(Errand::new(Urgency::Urgent, Action::Patch(Patch::Merge(patch))))
     }
 }

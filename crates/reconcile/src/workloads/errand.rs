@@ -69,6 +69,11 @@ impl Reconciler {
         if let (Owner::Job(job), [set]) = (owner, &workload.spec.pod_sets[..]) {
             status.reclaim(&set.name, job.facts.reclaimable(set));
         }
+        let reserved = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
+        // The admission that follows counts on this record, and cannot carry it.
+        if !reserved && status.is_pressing() {
+            return report(&status);
+        }
         let note =
             |tone, reason: &str, message: &str| Note::new(Kind::Workload, &workload.metadata, tone, reason, message);
         let mut notes = Vec::new();
@@ -78,7 +83,6 @@ impl Reconciler {
                 notes.push(note(Tone::Warning, "Pending", &why.message));
             }
         };
-        let reserved = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
         match &entry.life {
             Life::Outside(Some(obstacle)) => wait(&mut status, &Explanation::of_obstacle(obstacle)),
             Life::Waiting(Some(why)) => {
@@ -110,13 +114,18 @@ impl Reconciler {
         {
             status.head(entry.head);
         }
-        Some(report(&status)?.noting(notes))
+        let has_failed = self.outbox.has_failed(&Kind::Workload.at(&Key::of(&workload.metadata)));
+        match has_failed.then(|| status.application().and(status.clearing())).flatten() {
+            Some(patch) => Some(Errand::new(Urgency::Urgent, Action::PatchStatus(Patch::Merge(patch)))),
+            None => Some(report(&status)?.noting(notes)),
+        }
     }
 }
 
 fn report(status: &Status) -> Option<Errand> {
     let urgency = if status.is_pressing() { Urgency::Urgent } else { Urgency::Leisurely };
-    Some(Errand::new(urgency, Action::PatchStatus(Patch::Merge(status.patch()?))))
+    let patch = status.application().map(Patch::Apply).or_else(|| status.remainder().map(Patch::Merge))?;
+    Some(Errand::new(urgency, Action::PatchStatus(patch)))
 }
 
 /// Says what the admission promises, and which of the Workload's wishes it leaves out.

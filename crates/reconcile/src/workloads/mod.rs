@@ -117,6 +117,37 @@ pub enum Clearance<'a> {
     Stop(String),
 }
 
+/// Where a Workload stands, for those who count them.
+pub enum Standing {
+    /// It waits for this reason, if it has one yet.
+    Waiting(Option<&'static str>),
+    Admitted,
+    Over,
+}
+
+impl Entry {
+    pub fn standing(&self) -> Standing {
+        match &self.life {
+            Life::Admitted(_) | Life::Stopping(_) => Standing::Admitted,
+            Life::Waiting(why) => Standing::Waiting(why.as_ref().map(|why| why.reason)),
+            Life::Outside(Some(obstacle)) => Standing::Waiting(Some(Explanation::of_obstacle(obstacle).reason)),
+            Life::Outside(None) => Standing::Over,
+        }
+    }
+
+    pub fn gang(&self) -> GangId {
+        self.gang
+    }
+
+    pub fn requests(&self) -> &[PodSetRequest] {
+        &self.requests
+    }
+
+    pub fn spec(&self) -> Option<&GangSpec> {
+        self.submitted.as_ref()
+    }
+}
+
 impl Reconciler {
     fn entry_of(&self, job: &JobRecord) -> Option<&Entry> {
         self.entries.get(&job.workload).filter(|entry| entry.job.as_deref() == Some(job.facts.uid()))

@@ -35,6 +35,16 @@ impl Reconciler {
         }
     }
 
+    /// Spares the victims whose eviction is not on record yet.
+    pub(crate) fn reprieve_workloads(&mut self) {
+        for (key, entry) in &mut self.entries {
+            let is_evicted = self.workloads.get(key).is_some_and(|workload| workload.is_true(EVICTED));
+            if matches!(entry.life, Life::Stopping(Halt::Condemned | Halt::Evict(..))) && !is_evicted {
+                entry.life = Life::Stopping(Halt::Reprieved);
+            }
+        }
+    }
+
     pub(crate) fn workload_record(&self, key: &Key) -> Record {
         let Some(entry) = self.entries.get(key) else { return Record::Void };
         match (&entry.life, entry.plan.as_deref()) {

@@ -19,6 +19,8 @@ use crate::{Key, Kind, Reconciler};
 #[derive(Clone, Copy)]
 pub enum Owner<'a> {
     Job(&'a JobRecord),
+    /// It was made for a Job that is being deleted, and whose pods go on for as long as a finalizer keeps it.
+    Lingering,
     /// It was made for a Job that is gone, or is no longer queued, and goes with it.
     Departed,
     /// It was made for a Job whose deletion was to leave its dependents behind.
@@ -66,6 +68,7 @@ impl Reconciler {
             Some(owner) if batch::is_job(owner) => match claimants.find(|job| job.facts.uid() == owner.uid) {
                 Some(job) => Owner::Job(job),
                 None if is_ours && self.jobs.is_orphaning(&key.sibling(&owner.name)) => Owner::Orphaned,
+                None if is_ours && self.lingers(&key.sibling(&owner.name), &owner.uid) => Owner::Lingering,
                 None if is_ours || (deleting && self.jobs.uid(&key.sibling(&owner.name)) != Some(&owner.uid)) => {
                     Owner::Departed
                 }
@@ -80,11 +83,16 @@ impl Reconciler {
         }
     }
 
+    fn lingers(&self, job: &Key, uid: &str) -> bool {
+        self.jobs.get(job).is_some_and(|job| job.facts.uid() == uid && job.facts.metadata.deletion_timestamp.is_some())
+            && self.pods.any_alive(uid)
+    }
+
     pub(super) fn activity(&self, owner: Owner) -> Activity {
         match owner {
             Owner::Job(job) if self.has_stopped(job) => Activity::Stopped,
             Owner::Job(job) if job.facts.progress == Progress::WindingDown => Activity::WindingDown,
-            Owner::Job(_) | Owner::Foreign => Activity::Running,
+            Owner::Job(_) | Owner::Lingering | Owner::Foreign => Activity::Running,
             Owner::Departed | Owner::Orphaned | Owner::Nobody => Activity::Stopped,
         }
     }
@@ -134,7 +142,7 @@ impl Reconciler {
             requests,
             mounts_claims,
             obstacle: of_job.flatten().or_else(|| record.is_none().then(of_queue).flatten()).or(of_pods),
-            halt: halt(workload, job, local, cluster),
+            halt: halt(workload, job, local, cluster).filter(|halt| *halt == Halt::Quietly || !self.is_braked()),
             activity: self.activity(owner),
             job: job
                 .zip(workload.spec.pod_sets.first())
@@ -163,13 +171,14 @@ fn fate(workload: &Workload, owner: Owner) -> Option<Fate> {
     let reserved = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
     match owner {
         _ if deleting => Some(Fate::Leaving),
-        Owner::Departed => Some(Fate::Leaving),
+        Owner::Lingering | Owner::Departed => Some(Fate::Leaving),
         Owner::Orphaned => Some(Fate::Finishing(Ending::OwnerNotFound)),
         Owner::Job(job) => match &job.facts.progress {
             Progress::Ended(ending) => Some(Fate::Finishing(ending.clone())),
             _ if job.facts.matches(workload) => None,
             _ if job.facts.prebuilt_workload().is_some() => Some(Fate::Finishing(Ending::OutOfSync)),
-            _ => reserved.then_some(Fate::Leaving),
+            // One that is giving back its quota anyway is brought in line afterwards, and keeps its history.
+            _ => (reserved && !workload.is_true(EVICTED)).then_some(Fate::Leaving),
         },
         Owner::Foreign | Owner::Nobody => None,
     }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 pub const GPU: &str = "nvidia.com/gpu";
 
 pub struct Bench {
-    reconciler: Reconciler,
+    pub reconciler: Reconciler,
     /// The objects as a server would have them.
     objects: BTreeMap<Target, Value>,
     version: u64,
@@ -19,6 +19,10 @@ pub struct Bench {
 
 pub fn target(kind: Kind, name: &str) -> Target {
     Target { kind, key: Key { namespace: if kind.is_namespaced() { "team" } else { "" }.into(), name: name.into() } }
+}
+
+pub fn brake() -> Target {
+    target(Kind::ConfigMap, "muster-brake")
 }
 
 fn parse(kind: Kind, object: &Value) -> Object {
@@ -35,7 +39,15 @@ fn drop_empty_maps(value: &mut Value) {
 impl Bench {
     /// One node and one queue, each of one GPU and one CPU.
     pub fn new() -> Self {
-        let reconciler = Reconciler::new(Config::default());
+        let mut bench = Self::standing_by();
+        bench.tell(Event::Synced);
+        bench.settle();
+        bench
+    }
+
+    /// The same, for a replica that does not lead yet.
+    pub fn standing_by() -> Self {
+        let reconciler = Reconciler::new(Config::default()).with_brake(brake().key);
         let mut bench = Self { reconciler, objects: BTreeMap::new(), version: 0, now: Time(1_000_000) };
         let status = json!({
             "allocatable": {GPU: "1", "cpu": "1", "pods": "9"}, "conditions": [{"type": "Ready", "status": "True"}],
@@ -47,12 +59,10 @@ impl Bench {
         bench.create(Kind::ResourceFlavor, "any", json!({"spec": {}}));
         bench.create(Kind::ClusterQueue, "all", json!({"spec": {"namespaceSelector": {}, "resourceGroups": [group]}}));
         bench.create(Kind::LocalQueue, "main", json!({"spec": {"clusterQueue": "all"}}));
-        bench.tell(Event::Synced);
-        bench.settle();
         bench
     }
 
-    fn tell(&mut self, event: Event) {
+    pub fn tell(&mut self, event: Event) {
         self.reconciler.handle(event, self.now);
     }
 
@@ -111,7 +121,7 @@ impl Bench {
         self.reconciler.decide(self.now);
     }
 
-    /// The next write about a job, a Workload or a pod. Those of queues and events succeed at once.
+    /// The next write about a job, a Workload or a pod. Those of queues, events and the brake succeed at once.
     pub fn next_write(&mut self) -> Option<Write> {
         loop {
             self.decide();
@@ -119,6 +129,13 @@ impl Bench {
             match write.target.kind {
                 Kind::Job | Kind::Workload | Kind::Pod => return Some(write),
                 Kind::Event => self.reply(&write, Outcome::Done(None)),
+                Kind::ConfigMap => {
+                    match &write.action {
+                        Action::Create(map) => self.create(Kind::ConfigMap, &write.target.key.name, map.clone()),
+                        _ => self.delete(&write.target),
+                    }
+                    self.reply(&write, Outcome::Done(None));
+                }
                 _ => self.complete(&write),
             }
         }
@@ -136,6 +153,7 @@ impl Bench {
                 let operations: json_patch::Patch = serde_json::from_value(operations.clone()).unwrap();
                 json_patch::patch(&mut object, &operations).unwrap();
             }
+            Action::PatchStatus(Patch::Apply(applied)) => object["status"] = applied["status"].clone(),
             Action::Bind { .. } => return Outcome::Done(None),
             other => panic!("unexpected write to {}: {other:?}", write.target),
         }

@@ -3,7 +3,7 @@
 use muster_reconcile::{Action, Kind, Outcome, Write};
 use serde_json::json;
 
-use crate::bench::{Bench, GPU, target};
+use crate::bench::{Bench, GPU, brake, target};
 
 /// `victim` has started, and the next write, which is returned, records the plan of `urgent`.
 fn about_to_record_a_plan() -> (Bench, Write) {
@@ -62,4 +62,17 @@ fn a_victim_is_left_alone_if_the_plan_cannot_be_recorded() {
 
     assert_eq!(bench.settle(), []);
     assert!(bench.is_started("victim"));
+}
+
+#[test]
+fn the_brake_spares_a_victim_that_has_not_been_told() {
+    let (mut bench, record) = about_to_record_a_plan();
+    bench.create(Kind::ConfigMap, "muster-brake", json!({}));
+    bench.complete(&record);
+    bench.settle();
+    assert_eq!([bench.is_started("victim"), bench.is_started("urgent")], [true, false]);
+
+    bench.delete(&brake());
+    bench.settle();
+    assert_eq!([bench.is_started("victim"), bench.is_started("urgent")], [false, true]);
 }

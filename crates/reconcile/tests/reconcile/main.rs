@@ -1,6 +1,8 @@
 //! Orders of events that a real API server cannot be made to produce, and sizes that it would take too long over.
 
 mod bench;
+mod brake;
 mod evictions;
+mod load;
 mod races;
 mod writes;

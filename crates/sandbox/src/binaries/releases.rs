@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use super::{API_SERVER, CONTROLLER_MANAGER, ETCD, KUBECTL};
+use super::{API_SERVER, CONTROLLER_MANAGER, ETCD, KUBE_SCHEDULER, KUBECTL};
 use crate::console::progress;
 use crate::error::{Context, Error, InstallError};
 use crate::process::Guard;
@@ -45,7 +45,7 @@ impl Releases {
         fs::create_dir_all(bin).context(|| format!("make {}", bin.display()))?;
 
         let folder = format!("{}/{KUBERNETES_RELEASE}/bin/linux/{}", self.kubernetes_url, self.architecture);
-        for name in [API_SERVER, CONTROLLER_MANAGER, KUBECTL] {
+        for name in [API_SERVER, CONTROLLER_MANAGER, KUBE_SCHEDULER, KUBECTL] {
             let program = fetch_checked(guard, &folder, name, &format!("{name}.sha256")).await?;
             fs::set_permissions(&program, Permissions::from_mode(0o755))
                 .and_then(|()| fs::rename(&program, bin.join(name)))
@@ -133,7 +133,7 @@ mod tests {
     }
 
     fn publish(folder: &Path) {
-        for name in [API_SERVER, CONTROLLER_MANAGER, KUBECTL] {
+        for name in [API_SERVER, CONTROLLER_MANAGER, KUBE_SCHEDULER, KUBECTL] {
             fs::write(folder.join(name), name).unwrap();
             fs::write(folder.join(format!("{name}.sha256")), sha256(&folder.join(name)).unwrap()).unwrap();
         }
@@ -177,7 +177,7 @@ mod tests {
         assert_eq!(binaries, second.unwrap());
         assert_eq!(fs::read_to_string(&binaries.etcd).unwrap(), ETCD);
         assert_eq!(fs::read_to_string(binaries.kubectl().unwrap()).unwrap(), KUBECTL);
-        assert_eq!(publisher.requests.load(Ordering::Relaxed), 8, "four files and their checksums");
+        assert_eq!(publisher.requests.load(Ordering::Relaxed), 10, "five files and their checksums");
     }
 
     #[tokio::test]

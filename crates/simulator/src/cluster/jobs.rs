@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use muster_api::keys::SCHEDULER_NAME;
-use muster_api::kueue::workload_name;
 use muster_engine::MAX_GANG_PODS;
 use muster_reconcile::{Kind, Target};
 use muster_translate::status::FINISHED;
@@ -27,14 +26,6 @@ impl Cluster {
                 _ => self.control_pod(&target, stage),
             };
         }
-    }
-
-    pub(super) fn workload_of(&self, target: &Target) -> Option<Target> {
-        let Target { kind, key } = target;
-        let uid = self.server.get(target)?["metadata"]["uid"].as_str()?;
-        let name =
-            if *kind == Kind::Job { workload_name("Job", "batch", &key.name, uid) } else { key.name.to_string() };
-        Some(Kind::Workload.at(&key.sibling(&name))).filter(|_| *kind != Kind::Pod)
     }
 
     fn stop(&mut self, target: &Target, exit: Exit, stage: &mut Stage) -> Option<()> {

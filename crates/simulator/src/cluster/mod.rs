@@ -213,7 +213,10 @@ impl Cluster {
                     conditions.find(|each| each["type"] == kind && each["status"] == "False")?["message"].as_str()?;
                 Some(wording::without_prospect(message))
             };
-            let workload = self.workload_of(target);
+            let workload = match target.kind {
+                Kind::Job => stage.reconciler.workload_of(&target.key).map(|key| Kind::Workload.at(key)),
+                kind => (kind == Kind::Workload).then(|| target.clone()),
+            };
             let why = workload
                 .and_then(|workload| written(&workload, QUOTA_RESERVED))
                 .or_else(|| written(&pod?, "PodScheduled"));

@@ -114,6 +114,12 @@ fn apply(object: &mut Value, patch: Patch) -> Result<(), String> {
                 serde_json::from_value(operations).map_err(|cause| cause.to_string())?;
             json_patch::patch(object, &operations).map_err(|cause| cause.to_string())?;
         }
+        // Nobody else writes a status here, but for what an apply leaves out on purpose.
+        Patch::Apply(mut applied) => {
+            let kept = object["status"].get_mut("reclaimablePods").map(Value::take);
+            object["status"] = applied["status"].take();
+            kept.into_iter().for_each(|kept| object["status"]["reclaimablePods"] = kept);
+        }
         // Conditions are the only list that such a patch touches.
         Patch::Strategic(mut patch) => {
             if let Some(new) = patch.pointer_mut("/status/conditions").and_then(Value::as_array_mut) {

@@ -15,7 +15,7 @@ use muster_api::validation::FieldError;
 use serde_json::{Value, json};
 
 use crate::status::Ending;
-use crate::{meta, request, terms};
+use crate::{admission, gang, meta, request, terms};
 
 const INDEX: &str = "batch.kubernetes.io/job-completion-index";
 /// The labels that starting a job adds to its pods.
@@ -128,7 +128,10 @@ impl QueuedJob {
 
     /// Whether its template carries what starting it added.
     pub fn is_injected(&self) -> bool {
-        self.template.metadata.as_ref().is_some_and(|template| meta::annotation(template, keys::WORKLOAD).is_some())
+        // Kueue adds the annotation only where it supports topologies.
+        let mark =
+            |template| meta::annotation(template, keys::WORKLOAD).or_else(|| meta::label(template, keys::PODSET));
+        self.template.metadata.as_ref().and_then(mark).is_some()
     }
 
     /// A reference that makes it an object's controller.
@@ -205,7 +208,7 @@ impl QueuedJob {
     /// Whether a Workload stands for this Job as it is now.
     pub fn matches(&self, workload: &Workload) -> bool {
         let [set] = &workload.spec.pod_sets[..] else { return false };
-        if !self.is_injected() && self.prebuilt_workload().is_none() {
+        if self.suspended && !self.is_injected() && self.prebuilt_workload().is_none() {
             return *set == self.pod_set();
         }
         // A partial admission lowers the parallelism, and a Workload written by hand lacks the server's defaults.
@@ -228,7 +231,21 @@ impl QueuedJob {
             .zip(set.topology_request.as_ref())
             .is_some_and(|(a, b)| unranked(a) != unranked(b))
             || self.min_count().is_some_and(|min| set.min_count != Some(min));
-        (set.count == self.pod_count() || shrunk) && !contradicts && outline(&set.template) == outline(&self.template)
+        // Kueue adds a topology of its own to the template of a job that it starts.
+        let is_at_rest = self.suspended && !self.is_injected();
+        (set.count == self.pod_count() || shrunk)
+            && !(contradicts && is_at_rest)
+            && !self.overreaches(workload, set)
+            && outline(&set.template) == outline(&self.template)
+    }
+
+    /// Whether it runs with more pods than were admitted, as its user could arrange after a partial admission.
+    fn overreaches(&self, workload: &Workload, set: &PodSet) -> bool {
+        let record = workload.status.as_ref().and_then(|status| status.admission.as_ref()?.pod_set_assignments.first());
+        let pods = gang::count(self.pod_count()).min(gang::still_needed(workload, set));
+        !self.suspended
+            && set.min_count.is_some()
+            && record.is_some_and(|record| pods > admission::granted(workload, record))
     }
 
     /// How many of a pod set's pods it will never need again.
@@ -284,7 +301,8 @@ impl QueuedJob {
         json!({"metadata": {"uid": self.uid()}, "status": {"startTime": null}})
     }
 
-    /// A JSON patch that undoes [`Self::start_patch`]. Without the `original` template, the flavors' labels stay.
+    /// A JSON patch that undoes [`Self::start_patch`], or Kueue's start. Without the `original` template, the flavors'
+    /// labels stay.
     pub fn restore_patch(&self, original: Option<&PodTemplateSpec>, workload: Option<&Workload>) -> Value {
         let mut template = PodTemplateSpec::clone(&self.template);
         if let Some(metadata) = &mut template.metadata {
@@ -295,6 +313,7 @@ impl QueuedJob {
         {
             (spec.node_selector, spec.tolerations) = (original.node_selector.clone(), original.tolerations.clone());
         }
+        remove_kueues_topology(&mut template, workload.and_then(|workload| workload.spec.pod_sets.first()));
         let set = workload.and_then(|workload| workload.spec.pod_sets.first()).filter(|set| set.min_count.is_some());
         let size = set.map(|set| set.count).filter(|count| *count > self.pod_count());
         self.patch(self.template_ops(&template).chain(self.size_ops(size)))
@@ -330,6 +349,10 @@ impl QueuedJob {
                     "/spec/template/spec/tolerations",
                     json!(spec.and_then(|spec| spec.tolerations.clone()).unwrap_or_default()),
                 ),
+                (
+                    "/spec/template/spec/schedulingGates",
+                    json!(spec.and_then(|spec| spec.scheduling_gates.clone()).unwrap_or_default()),
+                ),
             ]
         };
         let changes = fields(wanted).into_iter().zip(fields(&self.template)).filter(|(wanted, now)| wanted != now);
@@ -341,6 +364,20 @@ impl QueuedJob {
         let in_step = matches!(in_step, Some("1" | "t" | "T" | "true" | "True" | "TRUE"));
         let paths = ["/spec/parallelism"].into_iter().chain(in_step.then_some("/spec/completions"));
         paths.filter_map(|path| Some(set_op(path, size?))).collect()
+    }
+}
+
+/// Takes out the gate that Kueue adds on a flavor with a topology, and its annotation for a job that asked for none.
+fn remove_kueues_topology(template: &mut PodTemplateSpec, set: Option<&PodSet>) {
+    let Some(gates) = template.spec.as_mut().and_then(|spec| spec.scheduling_gates.as_mut()) else { return };
+    let was_gated = gates.extract_if(.., |gate| gate.name == keys::TOPOLOGY_GATE).count() > 0;
+    let was_asked =
+        set.is_none_or(|set| set.topology_request.as_ref().is_some_and(|asked| asked.unconstrained.is_some()));
+    if let Some(annotations) = template.metadata.as_mut().and_then(|metadata| metadata.annotations.as_mut())
+        && was_gated
+        && !was_asked
+    {
+        annotations.remove(keys::PODSET_UNCONSTRAINED_TOPOLOGY);
     }
 }
 

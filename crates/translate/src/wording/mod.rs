@@ -142,6 +142,16 @@ impl Explanation {
                     ),
                 )
             }
+            Reason::MayNotEvict => {
+                ("EvictionsStopped", "It would evict others, and the brake has stopped all evictions".to_owned())
+            }
+            Reason::Stranded { missing, cause } => {
+                let (missing, cause) = (counted(*missing, "pod"), rejection(cause));
+                (
+                    NO_ROOM,
+                    format!("The gang lacks nodes for {missing}: {cause}. It is not released while the brake is on"),
+                )
+            }
         };
         Self { reason, message }
     }

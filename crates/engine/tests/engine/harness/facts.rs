@@ -8,6 +8,7 @@ use muster_engine::*;
 pub struct Facts {
     pub policy: Policy,
     pub now: Time,
+    pub evictions: Evictions,
     pub nodes: BTreeMap<Name, NodeSpec>,
     pub topologies: BTreeMap<Name, TopologySpec>,
     pub flavors: BTreeMap<Name, FlavorSpec>,
@@ -136,6 +137,11 @@ impl Facts {
             Input::Budget(name, budget) => put(&mut self.budgets, name, budget.as_ref()),
             Input::Lane(name, weight) => put(&mut self.lanes, name, weight.as_ref()),
             Input::Recall(_) => {}
+            Input::Evictions(evictions) => {
+                if std::mem::replace(&mut self.evictions, *evictions) != *evictions {
+                    self.gangs.values_mut().for_each(|gang| gang.short_since = gang.short_since.and(Some(now)));
+                }
+            }
             Input::Node(name, spec) => put(&mut self.nodes, name, spec.as_ref()),
             Input::Topology(name, spec) => put(&mut self.topologies, name, spec.as_ref()),
             Input::Flavor(name, spec) => put(&mut self.flavors, name, spec.as_ref()),
@@ -256,6 +262,7 @@ impl Facts {
         let of_pods = self.leaving_since.iter().map(|(id, since)| Memory::Leaving(*id, *since));
         let of_lanes = self.consumed.iter().map(|(lane, past)| Memory::Consumed(lane.clone(), past.clone()));
         let lists = [
+            vec![Input::Evictions(self.evictions)],
             all(&self.budgets, Input::Budget),
             all(&self.lanes, Input::Lane),
             of_lanes.map(Input::Recall).collect(),

@@ -11,7 +11,8 @@ use crate::harness::Facts;
 pub fn check(facts: &mut Facts, cycle: &Cycle) -> Verdict {
     let scene = Scene::with_slots(facts, cycle);
     let is_head = |id: &GangId| {
-        let was_tried = matches!(cycle.reasons.get(id), Some(Reason::Unfit(_) | Reason::Reserved { .. }));
+        let was_tried =
+            matches!(cycle.reasons.get(id), Some(Reason::Unfit(_) | Reason::Reserved { .. } | Reason::MayNotEvict));
         let wait = Wait::new(facts, cycle, &scene, *id);
         was_tried && facts.gangs[id].spec.terms.holds == Holds::On && !wait.goes_by_usage() && wait.is_first()
     };

@@ -61,6 +61,11 @@ pub fn judge(facts: &mut Facts, cycle: &Cycle) -> Verdict {
         evictions::check_restart(facts, cycle)?;
     }
     for decision in &cycle.decisions {
+        let evicts = match decision {
+            Decision::Preempt(_, preemption) => preemption.victims.iter().any(|victim| victim.loss != Loss::Plan),
+            _ => matches!(decision, Decision::Release(..)),
+        };
+        ensure!(!evicts || facts.evictions == Evictions::Allowed, NoWastedEviction, "{decision:?} under the brake");
         match decision {
             Decision::Admit(id, admission) => {
                 check_start(facts, *id, admission)?;

@@ -128,6 +128,9 @@ impl<'a> Wait<'a> {
             Reason::Repairing { missing, deadline, .. } => {
                 *missing > 0 && self.gang.is_running() && *deadline > self.cycle.now
             }
+            Reason::Stranded { missing, .. } => {
+                *missing > 0 && self.gang.is_running() && self.facts.evictions == Evictions::Stopped
+            }
             _ if self.gang.admission.is_some() => false,
             Reason::BackingOff { until, .. } => *until > self.cycle.now && self.cycle.next_wake <= Some(*until),
             Reason::TooLarge { pods } => *pods == self.pods() && *pods > MAX_GANG_PODS,
@@ -141,6 +144,10 @@ impl<'a> Wait<'a> {
             }
             Reason::Behind { .. } => self.goes_by_usage() || self.is_behind(),
             _ if !self.goes_by_usage() && self.is_behind() => false,
+            Reason::MayNotEvict => {
+                self.facts.evictions == Evictions::Stopped
+                    && !(self.is_small() && super::future::could_start_beside_all(self.facts, self.cycle, self.id))
+            }
             Reason::Reserved { .. } => {
                 self.cycle.reservations.iter().any(|each| each.gang != self.id)
                     && !(self.is_small() && super::future::could_start_beside_all(self.facts, self.cycle, self.id))

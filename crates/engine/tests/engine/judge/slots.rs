@@ -112,6 +112,9 @@ pub fn check_wholeness(facts: &mut Facts, cycle: &Cycle) -> Verdict {
             continue;
         }
         let deadline = *gang.short_since.get_or_insert(cycle.now) + GRACE;
+        if facts.evictions == Evictions::Stopped {
+            continue;
+        }
         ensure!(cycle.now < deadline, AllOrNothing, "{id:?} is still short at its deadline");
         let in_time = cycle.next_wake.is_some_and(|wake| wake <= deadline);
         ensure!(in_time, AllOrNothing, "the engine would sleep through the deadline of {id:?}");

@@ -2,6 +2,7 @@
 
 mod absurd;
 mod binds;
+mod brake;
 mod evictions;
 mod fairness;
 mod filters;

@@ -1,4 +1,4 @@
-//! Serves the admission webhooks.
+//! Answers the API server's admission reviews.
 
 use std::sync::Arc;
 

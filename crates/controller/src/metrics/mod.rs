@@ -1,0 +1,83 @@
+//! Kueue's series and Muster's own, in Prometheus' text format.
+
+mod book;
+mod counters;
+mod gauges;
+
+use std::env::consts::{ARCH, OS};
+
+use muster_reconcile::Kind;
+use prometheus::TextEncoder;
+use prometheus::proto::MetricFamily;
+
+use self::book::{Book, Labels, Series};
+pub use self::counters::Counters;
+
+pub type Families = Vec<MetricFamily>;
+
+const BUILD: Series = ("kueue_build_info", "The version of Muster, in its labels.");
+const LEADER: Series = ("muster_leader", "1 on the replica that decides, and 0 on the others.");
+const INTERRUPTIONS: Series = ("muster_watch_interruptions_total", "Watches that broke or expired.");
+
+/// A queue, as its series name it.
+#[derive(Clone, Copy)]
+enum Queue<'a> {
+    Cluster(&'a str),
+    Local { namespace: &'a str, name: &'a str },
+}
+
+impl<'a> Queue<'a> {
+    /// Hands `record` this queue's own version of a series that both kinds have.
+    fn twin(self, (stem, help): Series, more: &Labels<'a>, record: impl FnOnce(Series, &Labels)) {
+        let (prefix, mut labels) = match self {
+            Self::Cluster(name) => ("kueue_", vec![("cluster_queue", name)]),
+            Self::Local { namespace, name } => ("kueue_local_queue_", vec![("name", name), ("namespace", namespace)]),
+        };
+        labels.extend(more);
+        record((&format!("{prefix}{stem}"), help), &labels);
+    }
+}
+
+/// They are counted on a standby too.
+pub struct Interruptions(Book);
+
+impl Default for Interruptions {
+    fn default() -> Self {
+        let mut book = Book::default();
+        Kind::WATCHED.iter().for_each(|kind| book.add(INTERRUPTIONS, &[("kind", kind.names().kind)], 0.0));
+        Self(book)
+    }
+}
+
+impl Interruptions {
+    pub fn count(&mut self, kind: Kind) {
+        self.0.add(INTERRUPTIONS, &[("kind", kind.names().kind)], 1.0);
+    }
+
+    pub fn gather(&self) -> Families {
+        self.0.gather()
+    }
+}
+
+pub fn of_a_standby() -> Families {
+    let mut book = Book::default();
+    book.set(LEADER, &[], 0.0);
+    book.gather()
+}
+
+/// The scheduler's series and those of the process, in a fixed order.
+pub fn render(mut families: Families) -> String {
+    let (mut book, platform) = (Book::default(), format!("{OS}/{ARCH}"));
+    let version = concat!("v", env!("CARGO_PKG_VERSION"));
+    book.set(BUILD, &[("git_version", version), ("compiler", "rustc"), ("platform", &platform)], 1.0);
+    families.extend(book.gather());
+    #[cfg(target_os = "linux")]
+    families.extend(prometheus::core::Collector::collect(&prometheus::process_collector::ProcessCollector::for_self()));
+    families.retain(|family| !family.get_metric().is_empty());
+    families.sort_by(|a, b| a.name().cmp(b.name()));
+    for family in &mut families {
+        family.mut_metric().sort_by(|a, b| book::labels_of(a).cmp(book::labels_of(b)));
+    }
+    // It fails only for a family without a name or a member.
+    TextEncoder::new().encode_to_string(&families).unwrap_or_default()
+}

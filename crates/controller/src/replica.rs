@@ -1,0 +1,166 @@
+//! Starts the parts of one replica in order, and stops them so that another can take over at once.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::Method;
+use muster_api::config::Config;
+use muster_api::keys::BRAKE;
+use muster_reconcile::Key;
+use tokio::sync::{mpsc, oneshot};
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+use crate::api::{self, Api};
+use crate::driver::Driver;
+use crate::election::Election;
+use crate::kueue::Traces;
+use crate::probes::{Health, Scrape};
+use crate::watch::Marks;
+use crate::webhook::{Keeper, Phase, Server};
+use crate::{Error, Installation, Options, local};
+
+/// As large as a main thread's, since the searches recurse.
+const STACK: usize = 8 << 20;
+/// Annotation on the chart's webhook configurations: where it is installed.
+const HOME: &str = "muster.dev/namespace";
+/// Every cluster has it.
+const DEFAULT_HOME: &str = "kube-system";
+/// How long a stopping scheduler may stay in a decision before the Lease is released without it.
+const LONGEST_WIND_DOWN: Duration = Duration::from_secs(1);
+/// How long the API server may go on calling a pod that was told to stop.
+const LINGER: Duration = Duration::from_secs(3);
+
+pub struct Replica {
+    installation: Installation,
+    health: Health,
+    election: Election,
+    server: Option<Arc<Server>>,
+    scheduler: oneshot::Receiver<Result<Option<Marks>, Error>>,
+}
+
+impl Replica {
+    /// `tasks` gets what runs beside it, each of which ends only with an error.
+    pub async fn start(
+        options: Options,
+        health: Health,
+        scrapes: mpsc::Receiver<Scrape>,
+        tasks: &mut JoinSet<Error>,
+    ) -> Result<Self, Error> {
+        let Options { config, kubeconfig, context, installation, .. } = options;
+        let (cluster, config) = (crate::find_cluster(kubeconfig.as_deref(), context).await?, Arc::new(config));
+        if installation == Installation::Local {
+            local::check(&cluster)?;
+        }
+        let api = Api::connect(&cluster).await?;
+        succeed_kueue(&api, &config, tasks).await?;
+        let address = match installation {
+            Installation::Local => {
+                local::install_crds(&api).await?;
+                Some(SocketAddr::from((Ipv4Addr::LOCALHOST, 0)))
+            }
+            Installation::InCluster { webhooks, .. } => Some(webhooks),
+            Installation::Existing => None,
+        };
+        let server = match address {
+            Some(address) => Some(Arc::new(Server::start(address, config.clone(), tasks).await?)),
+            None => None,
+        };
+        let home = home(&api, &config, installation).await?;
+        let loopback = server.as_ref().filter(|_| installation == Installation::Local).map(|server| server.address);
+        let mut election = Election::new(api.clone(), &home, config.lease_duration, loopback);
+        // Lists that begin after the Lease is taken need not be made again.
+        match election.enter().await {
+            Err(fault) if fault.is(403) && installation == Installation::Existing => {
+                tracing::warn!(cause = %fault, "running without a Lease: never start a second Muster");
+                election.stand_alone();
+            }
+            outcome => outcome.map_err(Error::doing(format!("take part in the Lease in {home}")))?,
+        }
+        let keeper = server.clone().map(|server| Keeper {
+            cluster: cluster.clone(),
+            api,
+            config: config.clone(),
+            server,
+            roles: election.roles(),
+            health: health.clone(),
+        });
+        match (keeper, installation) {
+            (Some(keeper), Installation::InCluster { certificate, .. }) => {
+                _ = tasks.spawn(keeper.keep_in_cluster(certificate))
+            }
+            (Some(keeper), _) => _ = tasks.spawn(keeper.keep_on_loopback()),
+            (None, _) => {
+                tracing::warn!("no webhooks are served: create queued Jobs suspended, with schedulerName muster");
+                health.signs().has_webhooks.raise();
+            }
+        }
+        let (config, brake, roles) = (Config::clone(&config), Key::new(&home, BRAKE), election.roles());
+        let scheduler = schedule(Driver { cluster, config, brake, health: health.clone(), roles, scrapes })?;
+        Ok(Self { installation, health, election, server, scheduler })
+    }
+
+    /// Returns only with an error. It may be cancelled.
+    pub async fn run(&mut self) -> Error {
+        tokio::select! {
+            never = self.election.campaign(&self.health) => match never {},
+            outcome = &mut self.scheduler => outcome.ok().and_then(Result::err).unwrap_or(Error::TaskStopped),
+        }
+    }
+
+    pub async fn stop(mut self) {
+        self.health.signs().is_stopping.raise();
+        self.election.wake_followers();
+        let mut marks = None;
+        if !self.scheduler.is_terminated() {
+            marks = timeout(LONGEST_WIND_DOWN, self.scheduler).await.ok().and_then(|outcome| outcome.ok()?.ok()?);
+        }
+        self.election.release(marks).await;
+        if matches!(self.installation, Installation::InCluster { .. }) && self.health.signs().has_webhooks.is_raised() {
+            sleep(LINGER).await;
+        }
+        if let Some(server) = self.server {
+            server.close().await;
+        }
+    }
+}
+
+async fn succeed_kueue(api: &Api, config: &Config, tasks: &mut JoinSet<Error>) -> Result<(), Error> {
+    let traces = Traces::find(api, config).await?;
+    if let Some(sign) = traces.sign_of_life().await? {
+        return Err(Error::KueueRuns(sign));
+    }
+    traces.clear().await?;
+    tasks.spawn(traces.keep_watch());
+    Ok(())
+}
+
+/// The namespace of the Lease and the brake. A Muster started by hand must find the Lease of one that is installed.
+async fn home(api: &Api, config: &Config, installation: Installation) -> Result<String, Error> {
+    if let Installation::InCluster { .. } = installation {
+        return Ok(config.namespace.clone());
+    }
+    let registration = match api::or_absent(api.insist(Method::GET, &Phase::Validating.ours(), None).await) {
+        Err(fault) if fault.is(403) => serde_json::Value::Null,
+        outcome => outcome.map_err(Error::doing("look for an installed Muster"))?,
+    };
+    Ok(registration["metadata"]["annotations"][HOME].as_str().unwrap_or(DEFAULT_HOME).to_owned())
+}
+
+/// Handing each event from thread to thread costs more than handling it, so watches, decisions and writes share one.
+/// The servers and the Lease stay on the caller's runtime, where a long decision cannot hold them up.
+fn schedule(driver: Driver) -> Result<oneshot::Receiver<Result<Option<Marks>, Error>>, Error> {
+    let (mut report, outcome) = oneshot::channel();
+    let work = move || match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Err(error) => _ = report.send(Err(Error::Thread(error))),
+        Ok(runtime) => runtime.block_on(async move {
+            tokio::select! {
+                outcome = driver.run() => drop(report.send(outcome)),
+                () = report.closed() => {}
+            }
+        }),
+    };
+    std::thread::Builder::new().name("scheduler".into()).stack_size(STACK).spawn(work).map_err(Error::Thread)?;
+    Ok(outcome)
+}

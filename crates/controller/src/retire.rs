@@ -1,0 +1,109 @@
+//! `muster retire`: removes what would block others once Muster is gone. Jobs, Workloads and queues stay.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use http::Method;
+use muster_api::config::Config;
+use muster_api::keys::BRAKE;
+use muster_api::kueue::keys::RESOURCE_IN_USE;
+use muster_reconcile::{Key, Kind};
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
+
+use crate::Error;
+use crate::api::{self, Api, FIELD_MANAGER};
+use crate::election::{self, LEASE};
+use crate::kueue::Traces;
+use crate::webhook::{NAME, Phase};
+
+/// Longer than the Lease of a Muster that was just killed lasts by default.
+const PATIENCE: Duration = Duration::from_secs(20);
+const POLL: Duration = Duration::from_millis(250);
+
+/// Tells `report` of each change as it is made.
+pub async fn retire(api: &Api, mut report: impl FnMut(&str)) -> Result<(), Error> {
+    let leases = await_the_end(api).await?;
+    for phase in Phase::BOTH {
+        delete(api, &phase.ours(), &format!("{} {NAME}", phase.kind()), &mut report).await?;
+    }
+    // The finalizers are Kueue's too.
+    if Traces::find(api, &Config::default()).await?.sign_of_life().await?.is_none() {
+        for kind in [Kind::Workload, Kind::ClusterQueue, Kind::ResourceFlavor, Kind::Topology] {
+            release(api, kind, &mut report).await?;
+        }
+    }
+    for namespace in leases {
+        let brake = format!("{}/{BRAKE}", api::collection(Kind::ConfigMap, &namespace));
+        delete(api, &brake, &format!("ConfigMap {namespace}/{BRAKE}"), &mut report).await?;
+        delete(
+            api,
+            &format!("{}/{LEASE}", api::leases(&namespace)),
+            &format!("Lease {namespace}/{LEASE}"),
+            &mut report,
+        )
+        .await?;
+    }
+    Ok(())
+}
+
+/// `path` ends where a parameter may follow.
+async fn list(api: &Api, path: &str, what: &str, wanted: impl Fn(&Value) -> bool) -> Result<Vec<Value>, Error> {
+    let (mut objects, mut token) = (Vec::new(), String::new());
+    loop {
+        let page = api::or_absent(api.insist(Method::GET, &format!("{path}limit=500&continue={token}"), None).await);
+        let page = page.map_err(Error::doing(format!("list {what}")))?;
+        objects.extend(api::each(&page["items"]).filter(|object| wanted(object)).cloned());
+        token = page["metadata"]["continue"].as_str().unwrap_or_default().to_owned();
+        if token.is_empty() {
+            return Ok(objects);
+        }
+    }
+}
+
+fn namespace(object: &Value) -> String {
+    object["metadata"]["namespace"].as_str().unwrap_or_default().to_owned()
+}
+
+/// Waits until nobody leads, nor has for as long as a standby needs to take over. Returns where the Leases are.
+async fn await_the_end(api: &Api) -> Result<BTreeSet<String>, Error> {
+    let (started, mut vacant_since) = (Instant::now(), None);
+
+    loop {
+        let path = format!("/apis/coordination.k8s.io/v1/leases?fieldSelector=metadata.name%3D{LEASE}&");
+        let leases = list(api, &path, "leases", |_| true).await?;
+        match leases.iter().find_map(|lease| Some((election::live_holder(lease.clone())?, namespace(lease)))) {
+            Some((holder, namespace)) if started.elapsed() > PATIENCE => {
+                return Err(Error::MusterRuns(format!("{holder:?} holds the Lease {namespace}/{LEASE}")));
+            }
+            Some(_) => vacant_since = None,
+            None if vacant_since.get_or_insert_with(Instant::now).elapsed() < 6 * POLL => {}
+            None => return Ok(leases.iter().map(namespace).collect()),
+        }
+        sleep(POLL).await;
+    }
+}
+
+async fn delete(api: &Api, path: &str, what: &str, report: &mut impl FnMut(&str)) -> Result<(), Error> {
+    let reply = api::or_absent(api.insist(Method::DELETE, path, None).await)
+        .map_err(Error::doing(format!("delete the {what}")))?;
+    if !reply.is_null() {
+        report(&format!("deleted {what}"));
+    }
+    Ok(())
+}
+
+async fn release(api: &Api, kind: Kind, report: &mut impl FnMut(&str)) -> Result<(), Error> {
+    let place = |object: &Value| api::each(&object["metadata"]["finalizers"]).position(|each| each == RESOURCE_IN_USE);
+    let all = format!("{}?", api::collection(kind, ""));
+    for object in list(api, &all, kind.names().plural, |object| place(object).is_some()).await? {
+        let key = Key::new(&namespace(&object), api::name(&object));
+        let field = format!("/metadata/finalizers/{}", place(&object).unwrap_or_default());
+        let patch = json!([{"op": "test", "path": field, "value": RESOURCE_IN_USE}, {"op": "remove", "path": field}]);
+        let path = format!("{}/{}?fieldManager={FIELD_MANAGER}", api::collection(kind, &key.namespace), key.name);
+        let reply = api.insist(Method::PATCH, &path, Some(("application/json-patch+json", &patch))).await;
+        api::or_absent(reply).map_err(Error::doing(format!("take the finalizer off the {}", kind.at(&key))))?;
+        report(&format!("took the finalizer off {}", kind.at(&key)));
+    }
+    Ok(())
+}

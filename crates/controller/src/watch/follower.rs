@@ -1,0 +1,249 @@
+//! Lists one kind in pages, and follows it through whatever the API server does.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use futures::TryStreamExt;
+use http::Method;
+use muster_reconcile::{Event, Key, Kind};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, sleep};
+
+use super::roll::Roll;
+use super::{Epoch, News};
+use crate::api::{self, Api};
+use crate::fault::{Backoff, Fault};
+use crate::raw::Raw;
+
+const PAGE: usize = 500;
+/// Pods that have ended take no room, and a large cluster has many.
+const LIVE_PODS: &str = "status.phase!%3DSucceeded,status.phase!%3DFailed";
+/// The server ends each watch after about this long, so one that outlasts it by the grace has stalled.
+const WATCH_SECONDS: std::ops::Range<u64> = 40..60;
+const WATCH_GRACE: Duration = Duration::from_secs(10);
+/// Keeps a server that ends watches at once from being asked in a tight loop.
+const SHORTEST_WATCH: Duration = Duration::from_millis(250);
+/// A new watch first replays what was missed. That is taken to be over at the first lull, or after the longest wait.
+const LULL: Duration = Duration::from_millis(100);
+const LONGEST_CATCH_UP: Duration = Duration::from_secs(1);
+const ABSENCE_POLL: Duration = Duration::from_secs(1);
+/// A server that has just started may not know its roles yet.
+const REFUSAL_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    metadata: PageMetadata,
+    #[serde(borrow)]
+    items: Option<Vec<&'a RawValue>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PageMetadata {
+    resource_version: String,
+    #[serde(default)]
+    r#continue: String,
+}
+
+#[derive(Deserialize)]
+struct Line<'a> {
+    r#type: Change,
+    #[serde(borrow)]
+    object: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+enum Change {
+    Added,
+    Modified,
+    Deleted,
+    Bookmark,
+    Error,
+}
+
+#[derive(Deserialize)]
+struct Failure {
+    code: u16,
+}
+
+pub struct Follower {
+    kind: Kind,
+    /// Of its objects, up to and with the `?` or `&` for more parameters.
+    path: String,
+    api: Api,
+    news: mpsc::Sender<(Kind, News)>,
+    roll: Roll,
+    /// Where to watch from. With none, it must list.
+    position: Option<String>,
+    backoff: Backoff,
+    presence: Presence,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Presence {
+    Unknown,
+    /// The server has refused the first list ever since this time.
+    Refused(Instant),
+    Absent,
+    Served,
+}
+
+impl Follower {
+    /// Of every object of a kind, or of only one.
+    pub fn new(kind: Kind, only: Option<&Key>, api: Api, news: mpsc::Sender<(Kind, News)>) -> Self {
+        let path = match (only, api::collection(kind, only.map_or("", |key| &key.namespace))) {
+            (Some(key), path) => format!("{path}?fieldSelector=metadata.name%3D{}&", key.name),
+            (None, path) if kind == Kind::Pod => format!("{path}?fieldSelector={LIVE_PODS}&"),
+            (None, path) => format!("{path}?"),
+        };
+        let (roll, backoff) = (Roll::new(kind), Backoff::default());
+        Self { kind, path, api, news, roll, position: None, backoff, presence: Presence::Unknown }
+    }
+
+    /// Lists again at each new epoch. Returns only if the server will not let this kind be listed.
+    pub async fn run(mut self, mut epochs: watch::Receiver<Epoch>) -> (Kind, Fault) {
+        loop {
+            let epoch = *epochs.borrow_and_update();
+            // What is in the roll must have been sent, so nothing is cut short between the two.
+            let outcome = match self.position.clone() {
+                None => self.list(epoch).await,
+                Some(position) => self.watch(&position, &epochs).await,
+            };
+            let wait = match outcome {
+                Ok(()) => Duration::ZERO,
+                Err(fault) if self.is_hopeless(&fault) => return (self.kind, fault),
+                Err(fault) => self.recover(&fault, epoch).await,
+            };
+            tokio::select! {
+                biased;
+                Ok(()) = epochs.changed() => self.position = None,
+                () = async { if !wait.is_zero() { sleep(wait).await } } => {}
+            }
+        }
+    }
+
+    /// Without the right to read the brake there is none, as with a CRD that is not installed.
+    fn is_absent(&self, fault: &Fault) -> bool {
+        fault.is(404) || (fault.is(403) && self.kind == Kind::ConfigMap)
+    }
+
+    fn is_hopeless(&mut self, fault: &Fault) -> bool {
+        let is_refusal = (fault.is(401) || fault.is(403)) && !self.is_absent(fault);
+        match self.presence {
+            Presence::Unknown if is_refusal => self.presence = Presence::Refused(Instant::now()),
+            Presence::Refused(since) if is_refusal => return since.elapsed() > REFUSAL_PATIENCE,
+            _ => {}
+        }
+        false
+    }
+
+    /// Returns how long to wait.
+    async fn recover(&mut self, fault: &Fault, epoch: Epoch) -> Duration {
+        let plural = self.kind.names().plural;
+        if self.is_absent(fault) {
+            if std::mem::replace(&mut self.presence, Presence::Absent) != Presence::Absent {
+                tracing::warn!(cause = %fault, "going on without {plural} until they can be listed");
+            }
+            self.position = None;
+            self.tell(News::Absent(epoch)).await;
+            return ABSENCE_POLL;
+        }
+        // The position has expired, or is from before the server's storage was restored.
+        if fault.is(410) || fault.message.contains("Too large resource version") {
+            self.position = None;
+        } else if self.backoff.is_newsworthy() {
+            tracing::warn!(cause = %fault, "the watch of {plural} is interrupted");
+        }
+        self.tell(News::Interrupted).await;
+        self.backoff.after(fault)
+    }
+
+    async fn list(&mut self, epoch: Epoch) -> Result<(), Fault> {
+        self.roll.begin_list();
+        let mut token = String::new();
+        loop {
+            let text = self.api.send(Method::GET, &format!("{}limit={PAGE}{token}", self.path), None).await?;
+            let Page { metadata, items } = serde_json::from_str(&text).map_err(Fault::broken)?;
+            if std::mem::replace(&mut self.presence, Presence::Served) == Presence::Absent {
+                tracing::info!("the API server now has {}", self.kind.names().plural);
+            }
+            self.tell(News::Listing).await;
+            for item in items.into_iter().flatten() {
+                let event = self.roll.show(Raw::new(item.get()).map_err(Fault::broken)?);
+                self.pass_on(event).await;
+            }
+            if metadata.r#continue.is_empty() {
+                let vanished = self.roll.end_list();
+                self.pass_on(vanished).await;
+                self.advance(metadata.resource_version).await;
+                self.tell(News::Listed(epoch)).await;
+                return Ok(());
+            }
+            token = format!("&continue={}", metadata.r#continue);
+        }
+    }
+
+    /// Returns when the server ends the watch, or at a new epoch.
+    async fn watch(&mut self, position: &str, epochs: &watch::Receiver<Epoch>) -> Result<(), Fault> {
+        let (started, seconds, mut epochs) = (Instant::now(), fastrand::u64(WATCH_SECONDS), epochs.clone());
+        let query = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={position}");
+        let mut lines = pin!(self.api.follow(&format!("{}{query}", self.path)).await?);
+        let (opened, mut is_catching_up) = (Instant::now(), true);
+        loop {
+            let line = tokio::select! {
+                () = sleep(LULL), if is_catching_up => {
+                    is_catching_up = false;
+                    self.tell(News::Following).await;
+                    continue;
+                }
+                line = api::within(Duration::from_secs(seconds) + WATCH_GRACE, lines.try_next()) => line?,
+                Ok(()) = epochs.changed() => return Ok(()),
+            };
+            let Some(line) = line else { break };
+            self.take_in(&line).await?;
+            self.backoff = Backoff::default();
+            if opened.elapsed() > LONGEST_CATCH_UP && std::mem::take(&mut is_catching_up) {
+                self.tell(News::Following).await;
+            }
+        }
+        sleep(SHORTEST_WATCH.saturating_sub(started.elapsed())).await;
+        Ok(())
+    }
+
+    async fn take_in(&mut self, line: &str) -> Result<(), Fault> {
+        let Line { r#type, object } = serde_json::from_str(line).map_err(Fault::broken)?;
+        if let Change::Error = r#type {
+            let Failure { code } = serde_json::from_str(object.get()).map_err(Fault::broken)?;
+            return Err(Fault::answered(code, None, object.get()));
+        }
+        let object = Raw::new(object.get()).map_err(Fault::broken)?;
+        let version = object.metadata.resource_version.clone().unwrap_or_default();
+        let event = match r#type {
+            Change::Added | Change::Modified => self.roll.show(object),
+            Change::Deleted => Some(self.roll.remove(&object)),
+            Change::Bookmark | Change::Error => None,
+        };
+        self.pass_on(event).await;
+        self.advance(version).await;
+        Ok(())
+    }
+
+    async fn advance(&mut self, version: String) {
+        self.tell(News::Reached(version.parse().unwrap_or_default())).await;
+        self.position = Some(version);
+    }
+
+    async fn pass_on(&self, events: impl IntoIterator<Item = Event>) {
+        for event in events {
+            self.tell(News::Event(event)).await;
+        }
+    }
+
+    /// Whoever stops listening also ends this task.
+    async fn tell(&self, news: News) {
+        _ = self.news.send((self.kind, news)).await;
+    }
+}

@@ -1,0 +1,137 @@
+//! One watch for each kind, all feeding one channel, and how far each has got.
+
+mod follower;
+mod roll;
+
+use std::collections::BTreeMap;
+
+use muster_reconcile::{Event, Key, Kind, Outcome};
+use serde::{Deserialize, Serialize};
+use tokio::sync::{mpsc, watch};
+use tokio::task::JoinSet;
+
+use self::follower::Follower;
+use crate::Error;
+use crate::api::Api;
+use crate::fault::Fault;
+
+/// A full channel slows the watches, which bounds the memory of objects that are not cut down yet.
+const BACKLOG: usize = 512;
+
+/// Counts the demands that everything be listed again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Epoch(u64);
+
+pub enum News {
+    Event(Event),
+    /// Every change up to this version has been told.
+    Reached(u64),
+    /// A page of a list is about to be told.
+    Listing,
+    /// A list that began in this epoch is complete.
+    Listed(Epoch),
+    /// In this epoch, the server lacked the kind.
+    Absent(Epoch),
+    Following,
+    Interrupted,
+}
+
+/// By kind, the newest version of an object that a replica has seen. Whoever has got as far knows all that it knew.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Marks(BTreeMap<String, u64>);
+
+#[derive(Default)]
+struct Progress {
+    listed: Option<Epoch>,
+    reached: u64,
+    newest: u64,
+    /// A list has been told in part.
+    is_partial: bool,
+    is_interrupted: bool,
+}
+
+pub struct Watches {
+    news: mpsc::Receiver<(Kind, News)>,
+    followers: JoinSet<(Kind, Fault)>,
+    epoch: watch::Sender<Epoch>,
+    progress: BTreeMap<Kind, Progress>,
+}
+
+impl Watches {
+    pub fn start(api: &Api, brake: &Key) -> Self {
+        let ((sender, news), epoch) = (mpsc::channel(BACKLOG), watch::Sender::default());
+        let mut watches = Self { news, followers: JoinSet::new(), epoch, progress: BTreeMap::new() };
+        for (kind, only) in Kind::WATCHED.iter().map(|kind| (*kind, None)).chain([(Kind::ConfigMap, Some(brake))]) {
+            watches
+                .followers
+                .spawn(Follower::new(kind, only, api.clone(), sender.clone()).run(watches.epoch.subscribe()));
+            watches.progress.insert(kind, Progress::default());
+        }
+        watches
+    }
+
+    /// Waits for news, and takes all that has come. It may be cancelled.
+    pub async fn receive(&mut self, into: &mut Vec<(Kind, News)>) -> Result<(), Error> {
+        tokio::select! {
+            1.. = self.news.recv_many(into, BACKLOG) => Ok(()),
+            ended = self.followers.join_next() => Err(match ended {
+                Some(Ok((kind, fault))) => Error::doing(format!("list {}", kind.names().plural))(fault),
+                _ => Error::TaskStopped,
+            }),
+        }
+    }
+
+    /// Returns what the reconciler is to hear of it.
+    pub fn note(&mut self, kind: Kind, news: News) -> Option<Event> {
+        let progress = self.progress.get_mut(&kind)?;
+        match news {
+            News::Event(event) => {
+                if let Event::Applied(object) = &event {
+                    progress.newest = progress.newest.max(object.version().unwrap_or_default());
+                }
+                return Some(event);
+            }
+            News::Reached(version) => progress.reached = version,
+            News::Listing => progress.is_partial = true,
+            News::Listed(epoch) | News::Absent(epoch) => {
+                (progress.listed, progress.is_partial, progress.is_interrupted) = (Some(epoch), false, false);
+            }
+            News::Following => progress.is_interrupted = false,
+            News::Interrupted => progress.is_interrupted = true,
+        }
+        None
+    }
+
+    /// A reply can show a version before the watch does.
+    pub fn note_reply(&mut self, kind: Kind, outcome: &Outcome) {
+        if let (Outcome::Done(Some(object)), Some(progress)) = (outcome, self.progress.get_mut(&kind)) {
+            progress.newest = progress.newest.max(object.version().unwrap_or_default());
+        }
+    }
+
+    pub fn list_again(&self) {
+        self.epoch.send_modify(|Epoch(count)| *count += 1);
+    }
+
+    /// Whether every kind has been listed since the start, and since the last [`Self::list_again`].
+    pub fn are_listed(&self) -> bool {
+        let epoch = *self.epoch.borrow();
+        self.progress.values().all(|progress| progress.listed == Some(epoch))
+    }
+
+    /// Whether decisions can rest on what has been told. Other schedulers fill nodes while a watch is down.
+    pub fn are_reliable(&self) -> bool {
+        let is_blind = |kind, progress: &Progress| progress.is_interrupted && matches!(kind, Kind::Pod | Kind::Node);
+        !self.progress.iter().any(|(kind, progress)| progress.is_partial || is_blind(*kind, progress))
+    }
+
+    pub fn marks(&self) -> Marks {
+        Marks(self.progress.iter().map(|(kind, progress)| (kind.names().kind.to_owned(), progress.newest)).collect())
+    }
+
+    pub fn have_reached(&self, Marks(marks): &Marks) -> bool {
+        self.progress
+            .iter()
+            .all(|(kind, progress)| marks.get(kind.names().kind).is_none_or(|mark| progress.reached >= *mark))
+    }
+}

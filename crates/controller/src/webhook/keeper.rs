@@ -1,0 +1,207 @@
+//! Keeps the webhooks callable. The leader issues the certificate and registers the hooks, and every replica shows
+//! the certificate once the API server trusts it. So a renewal fails no review.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::Method;
+use muster_api::config::Config;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep};
+
+use super::Server;
+use super::certificate::{self, Identity, SECRET};
+use super::hooks::{Hooks, NAME, PROBE_LABEL, Phase, Route, SERVICE};
+use crate::api::{self, APPLY, Api, FIELD_MANAGER, JSON, MERGE};
+use crate::election::{Role, Term};
+use crate::fault::Fault;
+use crate::probes::Health;
+use crate::{Certificate, Error, local};
+
+const SLOWEST_POLL: Duration = Duration::from_secs(5);
+/// While the webhooks are not yet served.
+const FASTEST_POLL: Duration = Duration::from_millis(250);
+/// The same trouble is logged again after this long.
+const REMINDER: Duration = Duration::from_secs(60);
+
+pub struct Keeper {
+    pub cluster: kube::Config,
+    pub api: Api,
+    pub config: Arc<Config>,
+    pub server: Arc<Server>,
+    pub roles: watch::Receiver<Role>,
+    pub health: Health,
+}
+
+/// What one round passes to the next.
+#[derive(Default)]
+struct Memory {
+    /// What this replica registered last, and the versions that this gave the two configurations.
+    registered: Option<(String, Vec<Value>)>,
+    /// What was trusted in the last round. Each API server has had time to hear of that.
+    trusted: Option<Identity>,
+    shown: Option<Identity>,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Trouble {
+    #[error("{}", describe(.0))]
+    Failed(#[from] Error),
+    #[error("the Secret {SECRET} has no {0}")]
+    Incomplete(&'static str),
+    #[error("the Secret {SECRET} holds no certificate with its key")]
+    Unusable,
+    #[error("the leader has not registered the certificate yet")]
+    Untrusted,
+}
+
+fn describe(error: &Error) -> String {
+    std::error::Error::source(error).map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"))
+}
+
+fn versions(configurations: &[Value]) -> Vec<Value> {
+    configurations.iter().map(|each| each["metadata"]["resourceVersion"].clone()).collect()
+}
+
+fn bundles(configurations: &[Value]) -> impl Iterator<Item = String> {
+    let hooks = configurations.iter().flat_map(|configuration| api::each(&configuration["webhooks"]));
+    hooks.map(|hook| certificate::decode(&hook["clientConfig"]["caBundle"]).unwrap_or_default())
+}
+
+impl Keeper {
+    /// For `--local`: each new leader points the webhooks at its own port.
+    pub async fn keep_on_loopback(mut self) -> Error {
+        loop {
+            let role = self.roles.borrow_and_update().clone();
+            if let Some(term) = role {
+                let mut roles = self.roles.clone();
+                tokio::select! {
+                    outcome = self.point_here(&term) => if let Err(error) = outcome && term.fence.is_open() {
+                        return error;
+                    },
+                    Ok(()) = roles.changed() => continue,
+                }
+            }
+            self.health.signs().has_webhooks.raise();
+            if self.roles.changed().await.is_err() {
+                return Error::TaskStopped;
+            }
+        }
+    }
+
+    async fn point_here(&self, term: &Term) -> Result<(), Error> {
+        let (route, bundle) = (Route::Loopback(self.server.address), &self.server.first.authority);
+        self.register(&Api::new(&self.cluster, term.fence.clone())?, route, bundle).await?;
+        local::until("the API server to call the webhooks", || self.are_called()).await
+    }
+
+    /// A registration takes effect a moment after it is stored. A dry run that reaches both probes shows that it has.
+    async fn are_called(&self) -> Result<bool, Fault> {
+        let before = *self.server.probes.borrow();
+        let namespace = json!({"metadata": {"generateName": "muster-probe-", "labels": {PROBE_LABEL: ""}}});
+        self.api.insist(Method::POST, "/api/v1/namespaces?dryRun=All", Some((JSON, &namespace))).await?;
+        Ok(*self.server.probes.borrow() >= before + 2)
+    }
+
+    /// Returns the configurations as they then are.
+    async fn register(&self, api: &Api, route: Route<'_>, bundle: &str) -> Result<Vec<Value>, Error> {
+        let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
+        let reply =
+            self.api.insist(Method::POST, "/apis/authentication.k8s.io/v1/selfsubjectreviews", Some((JSON, &review)));
+        let reply = reply.await.map_err(Error::doing("learn the client's user name"))?;
+        let user = reply["status"]["userInfo"]["username"].as_str().unwrap_or_default();
+        let (hooks, mut configurations) = (Hooks { route, bundle, config: &self.config, user }, Vec::new());
+        for phase in Phase::BOTH {
+            let (path, body) =
+                (format!("{}?fieldManager={FIELD_MANAGER}&force=true", phase.ours()), hooks.configuration(phase));
+            let reply = api.insist(Method::PATCH, &path, Some((APPLY, &body))).await;
+            configurations.push(reply.map_err(Error::doing(format!("install the {} {NAME}", phase.kind())))?);
+        }
+        Ok(configurations)
+    }
+
+    /// Behind the chart's Service. Trouble is logged and outlasted, since the last certificate goes on working.
+    pub async fn keep_in_cluster(mut self, certificate: Certificate) -> Error {
+        let (mut memory, mut logged) = (Memory::default(), None::<(String, Instant)>);
+        loop {
+            let role = self.roles.borrow_and_update().clone();
+            let mut roles = self.roles.clone();
+            let outcome = tokio::select! {
+                outcome = self.round(role.as_deref(), certificate, &mut memory) => outcome,
+                Ok(()) = roles.changed() => continue,
+            };
+            let trouble = outcome.err().map(|trouble| trouble.to_string());
+            let is_old = |new: &String| logged.as_ref().is_some_and(|(old, at)| old == new && at.elapsed() < REMINDER);
+            if let Some(cause) = trouble.filter(|trouble| !is_old(trouble)) {
+                match memory.shown {
+                    Some(_) => tracing::warn!(cause, "cannot keep the webhooks up to date"),
+                    None => tracing::info!(cause, "the webhooks are not served yet"),
+                }
+                logged = Some((cause, Instant::now()));
+            }
+            let poll = (self.config.certificate_lifetime / 30).min(SLOWEST_POLL);
+            tokio::select! {
+                () = sleep(if memory.shown.is_some() { poll } else { FASTEST_POLL }) => {}
+                Ok(()) = roles.changed() => {}
+            }
+        }
+    }
+
+    async fn round(&self, term: Option<&Term>, certificate: Certificate, memory: &mut Memory) -> Result<(), Trouble> {
+        let namespace = &*self.config.namespace;
+        let path = format!("/api/v1/namespaces/{namespace}/secrets/{SECRET}");
+        let secret =
+            self.api.ask(Method::GET, &path, None).await.map_err(Error::doing(format!("read the Secret {SECRET}")))?;
+        let mut configurations = Vec::new();
+        for phase in Phase::BOTH {
+            let reply = self.api.ask(Method::GET, &phase.ours(), None).await;
+            configurations.push(reply.map_err(Error::doing(format!("read the {} {NAME}", phase.kind())))?);
+        }
+        let mut identity = usable(&secret).await;
+        let Some(term) = term else {
+            memory.registered = None;
+            return self.show(identity?, &configurations, memory).await;
+        };
+        let fenced = || Api::new(&self.cluster, term.fence.clone());
+        if certificate == Certificate::Issued && !identity.as_ref().is_ok_and(|identity| identity.is_current(&secret)) {
+            let lifetime = self.config.certificate_lifetime;
+            let new = Identity::issue(&format!("{SERVICE}.{namespace}.svc"), Some(lifetime)).map_err(Error::from)?;
+            let (path, patch) = (format!("{path}?fieldManager={FIELD_MANAGER}"), new.patch(&secret, lifetime));
+            let reply = fenced()?.send(Method::PATCH, &path, Some((MERGE, &patch))).await;
+            reply.map_err(Error::doing(format!("write the Secret {SECRET}")))?;
+            tracing::info!("issued a certificate for the webhooks");
+            identity = Ok(new);
+        }
+        let identity = identity?;
+        let bundle = identity.added_to(&bundles(&configurations).next().unwrap_or_default());
+        if memory.registered != Some((bundle.clone(), versions(&configurations))) {
+            let route = Route::Service { namespace, port: self.server.address.port() };
+            configurations = self.register(&fenced()?, route, &bundle).await?;
+            memory.registered = Some((bundle, versions(&configurations)));
+        }
+        self.show(identity, &configurations, memory).await
+    }
+
+    async fn show(&self, identity: Identity, configurations: &[Value], memory: &mut Memory) -> Result<(), Trouble> {
+        // The validating configuration is registered last, and always has a hook.
+        let is_registered = configurations.last().is_some_and(|last| api::each(&last["webhooks"]).next().is_some());
+        if !is_registered || !bundles(configurations).all(|bundle| identity.is_trusted_by(&bundle)) {
+            return memory.shown.as_ref().map(drop).ok_or(Trouble::Untrusted);
+        }
+        let has_settled = memory.trusted.replace(identity.clone()).as_ref() == Some(&identity);
+        if has_settled && memory.shown.as_ref() != Some(&identity) {
+            self.server.tls.reload_from_config(identity.load().await.map_err(|_| Trouble::Unusable)?.get_inner());
+            tracing::info!("serving the webhooks with the Secret's certificate");
+            memory.shown = Some(identity);
+            self.health.signs().has_webhooks.raise();
+        }
+        Ok(())
+    }
+}
+
+/// The parser's own error is dropped, as it may quote the key.
+async fn usable(secret: &Value) -> Result<Identity, Trouble> {
+    let identity = Identity::of(secret).map_err(Trouble::Incomplete)?;
+    identity.load().await.map(|_| identity).map_err(|_| Trouble::Unusable)
+}
