@@ -2189,6 +2189,9 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    # Deleted together with its parts, it is made again by the aggregation controller, and helm uninstall --wait hangs.
+    helm.sh/resource-policy: keep
 aggregationRule:
   clusterRoleSelectors:
     - matchLabels:
@@ -2202,6 +2205,9 @@ metadata:
   labels:
     app.kubernetes.io/name: muster
     app.kubernetes.io/version: "0.1.0"
+  annotations:
+    # Deleted together with its parts, it is made again by the aggregation controller, and helm uninstall --wait hangs.
+    helm.sh/resource-policy: keep
 aggregationRule:
   clusterRoleSelectors:
     - matchLabels:

@@ -7,6 +7,9 @@ metadata:
   name: kueue-{{ $role }}-role
   labels:
     {{- include "muster.labels" $ | nindent 4 }}
+  annotations:
+    # Deleted together with its parts, it is made again by the aggregation controller, and helm uninstall --wait hangs.
+    helm.sh/resource-policy: keep
 aggregationRule:
   clusterRoleSelectors:
     - matchLabels:
