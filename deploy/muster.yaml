@@ -2473,3 +2473,29 @@ spec:
         - name: config
           configMap:
             name: muster
+---
+# Renewals of the Lease must not queue behind Muster's own writes when the API server is busy.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: muster-leader-election
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: "0.1.0"
+spec:
+  priorityLevelConfiguration:
+    name: leader-election
+  matchingPrecedence: 200
+  distinguisherMethod:
+    type: ByUser
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount:
+            name: muster
+            namespace: "muster-system"
+      resourceRules:
+        - apiGroups: [coordination.k8s.io]
+          resources: [leases]
+          namespaces: ["muster-system"]
+          verbs: [create, get, update]

@@ -137,6 +137,7 @@ fn after_muster_has_left_jobs_go_on_and_nothing_is_stuck() {
 
     assert_says(&report, &format!("took the finalizer off ClusterQueue {}", w.name));
     assert_eq!((w.versions(&["Pod"]), cluster.try_run(MUSTER, &["retire"]).unwrap()), (pods, String::new()));
+    assert_eq!(["running", "waiting"].map(|job| state(&w.workload(job), "PodsReady")), ["True Started", "- -"]);
     // Kueue gives back quota by leaving the admission out of what it applies.
     let evicted =
         apply_status(&w, name(&w.workload("evicted")), json!({"conditions": [condition("QuotaReserved", "False")]}));

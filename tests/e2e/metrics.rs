@@ -37,6 +37,7 @@ fn the_series_follow_a_queue_from_its_first_job_to_its_deletion() {
     shows("kueue_evicted_workloads_total", &[&queue, r#"reason="Preempted""#], 1.0);
     shows("kueue_preempted_workloads_total", &[&format!("preempting_{queue}"), r#"reason="InClusterQueue""#], 1.0);
     shows("kueue_cluster_queue_nominal_quota", &[&queue, r#"resource="nvidia.com/gpu""#], 8.0);
+    shows("kueue_cluster_queue_borrowing_limit", &[&queue, "+Inf"], f64::INFINITY);
     shows("kueue_cluster_queue_resource_usage", &[&queue], 2.0);
     shows("kueue_cluster_queue_resource_pending", &[&queue], 8.0);
     shows("kueue_cluster_queue_status", &[&queue, r#"status="active""#], 1.0);

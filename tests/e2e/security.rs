@@ -68,7 +68,7 @@ fn a_batch_user_cannot_run_more_than_is_charged() {
 }
 
 #[test]
-fn a_job_that_a_finalizer_keeps_after_its_deletion_stays_charged() {
+fn a_job_that_a_finalizer_keeps_after_its_deletion_does_not_run_on() {
     let w = World::new(2, 8);
     let user = w.user_with(USER);
     user.create(job("undead", 1, 8).set("metadata.finalizers", json!(["example.com/keep"])));
@@ -76,11 +76,22 @@ fn a_job_that_a_finalizer_keeps_after_its_deletion_stays_charged() {
     user.create(job("next", 1, 8));
 
     user.delete("Job", "undead");
-    w.catch_up_on_jobs();
 
-    w.waits("next", "WaitingForQuota");
-    user.patch("Job", "undead", json!({"metadata": {"finalizers": null}}));
     w.runs("next", 1);
+    assert_eq!(w.pods("undead"), [Value::Null; 0]);
+}
+
+#[test]
+fn a_job_whose_pods_go_round_muster_cannot_grow_or_leave_its_queue() {
+    let w = World::new(2, 8);
+    let user = w.user_with(USER);
+    user.create(job("pinned", 1, 8).set("spec.completions", 4).pod("nodeName", w.node("1-1")));
+    w.runs("pinned", 1);
+
+    let escape = json!({"metadata": {"labels": {QUEUE_NAME: null}}, "spec": {"suspend": true}});
+    assert_says(user.try_patch("Job", "pinned", escape).refusal(), "already suspended");
+    assert_eq!(user.patch("Job", "pinned", json!({"spec": {"parallelism": 4}}))["spec"]["suspend"], true);
+    w.waits("pinned", "ExceedsMaxQuota");
 }
 
 #[test]

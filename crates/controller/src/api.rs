@@ -15,9 +15,9 @@ use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep, timeout};
 use tower::{BoxError, ServiceBuilder, ServiceExt};
 
-use crate::Error;
 use crate::fault::{Backoff, Fault};
 use crate::fence::{Fence, Fenced};
+use crate::{Error, trust};
 
 /// The name under which Muster's writes are made.
 pub const FIELD_MANAGER: &str = "muster";
@@ -57,18 +57,18 @@ impl Api {
         sockets.set_keepalive_interval(Some(KEEPALIVE));
         sockets.set_keepalive_retries(Some(2));
         let sockets = sockets.map_response(move |io: TokioIo<TcpStream>| TokioIo::new(Fenced(io.into_inner(), fence)));
-        let connect = || -> Result<_, kube::Error> {
-            let connector = cluster.rustls_https_connector_with_connector(sockets)?;
+        let connect = || -> Result<_, Fault> {
+            let connector = trust::secure(&cluster, sockets)?;
             let mut pool = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
             let service = ServiceBuilder::new()
                 .layer(cluster.base_uri_layer())
-                .option_layer(cluster.auth_layer()?)
-                .layer(cluster.extra_headers_layer()?)
+                .option_layer(cluster.auth_layer().map_err(Fault::broken)?)
+                .layer(cluster.extra_headers_layer().map_err(Fault::broken)?)
                 .map_err(BoxError::from)
                 .service(pool.pool_timer(TokioTimer::new()).build::<_, Body>(connector));
             Ok(kube::Client::new(service, &cluster.default_namespace))
         };
-        let client = connect().map_err(Fault::broken).map_err(Error::doing("use the kubeconfig's credentials"))?;
+        let client = connect().map_err(Error::doing("use the kubeconfig's credentials"))?;
         Ok(Self { client })
     }
 

@@ -19,7 +19,7 @@ use crate::election::{Role, Term};
 use crate::fence::Fence;
 use crate::metrics::{self, Counters, Interruptions};
 use crate::probes::{Health, Scrape};
-use crate::watch::{Marks, News, Watches};
+use crate::watch::{Access, Marks, News, Watches};
 use crate::writer::{self, Landing};
 
 /// How many writes may be under way. Each has a connection of its own.
@@ -53,7 +53,7 @@ impl Clock {
 pub struct Driver {
     pub cluster: kube::Config,
     pub config: Config,
-    pub brake: Key,
+    pub brake: (Key, Access),
     pub health: Health,
     pub roles: watch::Receiver<Role>,
     pub scrapes: mpsc::Receiver<Scrape>,
@@ -101,7 +101,7 @@ impl Driver {
         loop {
             let term = self.roles.borrow_and_update().clone().filter(|term| term.fence.is_open());
             let model = Model {
-                reconciler: Reconciler::new(self.config.clone()).with_brake(self.brake.clone()),
+                reconciler: Reconciler::new(self.config.clone()).with_brake(self.brake.0.clone()),
                 watches: Watches::start(&api, &self.brake),
                 writes: JoinSet::new(),
                 stage: term.map_or(Stage::StandingBy, Stage::Listing),

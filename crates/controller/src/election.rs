@@ -52,6 +52,12 @@ impl Term {
 /// The current term, on the leader.
 pub type Role = Option<Arc<Term>>;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Bid {
+    First,
+    Later,
+}
+
 pub struct Election {
     api: Api,
     leases: String,
@@ -129,7 +135,7 @@ impl Election {
     pub async fn enter(&mut self) -> Result<(), Fault> {
         let mut backoff = Backoff::default();
         loop {
-            match self.contend().await {
+            match self.contend(Bid::First).await {
                 Err(fault) if fault.is_passing() => self.outlast(&fault, &mut backoff).await,
                 outcome => return outcome,
             }
@@ -157,7 +163,7 @@ impl Election {
             if is_fresh || self.is_alone || !health.is_alive() {
                 continue;
             }
-            match self.contend().await {
+            match self.contend(Bid::Later).await {
                 Ok(()) => backoff = Backoff::default(),
                 Err(fault) => self.outlast(&fault, &mut backoff).await,
             }
@@ -165,16 +171,17 @@ impl Election {
     }
 
     /// Takes or renews the Lease if it may.
-    async fn contend(&mut self) -> Result<(), Fault> {
-        let is_first = self.seen.is_none();
+    async fn contend(&mut self, bid: Bid) -> Result<(), Fault> {
+        let is_first = bid == Bid::First;
         let lease = self.read().await?;
         let unchanged_for = self.seen.as_ref().map(|(_, since)| since.elapsed()).unwrap_or_default();
         let duration = lease.spec.as_ref().and_then(|spec| u64::try_from(spec.lease_duration_seconds?).ok());
-        let is_ours = holder(&lease) == self.identity;
+        let is_deleted_under_us = lease.metadata.uid.is_none() && self.role.borrow().is_some();
+        let is_ours = holder(&lease) == self.identity || is_deleted_under_us;
         if !is_ours && self.step_down().is_some() {
             tracing::warn!(holder = holder(&lease), "no longer leading: the Lease was taken");
         }
-        // A Lease that was deleted may have had a holder, who notices at its next renewal.
+        // A Lease that was deleted may have had a holder, who makes it anew at its next renewal.
         let is_vacant = holder(&lease).is_empty() && (is_first || lease.metadata.uid.is_some());
         let has_lapsed = unchanged_for >= duration.map_or(self.duration, Duration::from_secs);
         // The kubelet starts a pod's container again only once the last one has ended.

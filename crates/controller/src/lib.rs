@@ -12,6 +12,7 @@ mod probes;
 mod raw;
 mod replica;
 mod retire;
+mod trust;
 mod watch;
 mod webhook;
 mod writer;

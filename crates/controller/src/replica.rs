@@ -17,7 +17,7 @@ use crate::driver::Driver;
 use crate::election::Election;
 use crate::kueue::Traces;
 use crate::probes::{Health, Scrape};
-use crate::watch::Marks;
+use crate::watch::{Access, Marks};
 use crate::webhook::{Keeper, Phase, Server};
 use crate::{Error, Installation, Options, local};
 
@@ -96,7 +96,8 @@ impl Replica {
                 health.signs().has_webhooks.raise();
             }
         }
-        let (config, brake, roles) = (Config::clone(&config), Key::new(&home, BRAKE), election.roles());
+        let access = if installation == Installation::Existing { Access::Doubtful } else { Access::Granted };
+        let (config, brake, roles) = (Config::clone(&config), (Key::new(&home, BRAKE), access), election.roles());
         let scheduler = schedule(Driver { cluster, config, brake, health: health.clone(), roles, scrapes })?;
         Ok(Self { installation, health, election, server, scheduler })
     }

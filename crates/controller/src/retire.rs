@@ -4,16 +4,20 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use http::Method;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::jiff::Timestamp;
 use muster_api::config::Config;
 use muster_api::keys::BRAKE;
 use muster_api::kueue::keys::RESOURCE_IN_USE;
 use muster_reconcile::{Key, Kind};
+use muster_translate::status::ADMITTED;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use crate::Error;
-use crate::api::{self, Api, FIELD_MANAGER};
+use crate::api::{self, APPLY, Api, FIELD_MANAGER};
 use crate::election::{self, LEASE};
+use crate::fault::Fault;
 use crate::kueue::Traces;
 use crate::webhook::{NAME, Phase};
 
@@ -68,10 +72,12 @@ fn namespace(object: &Value) -> String {
 /// Waits until nobody leads, nor has for as long as a standby needs to take over. Returns where the Leases are.
 async fn await_the_end(api: &Api) -> Result<BTreeSet<String>, Error> {
     let (started, mut vacant_since) = (Instant::now(), None);
+    let is_ours =
+        |lease: &Value| api::each(&lease["metadata"]["managedFields"]).any(|each| each["manager"] == FIELD_MANAGER);
 
     loop {
         let path = format!("/apis/coordination.k8s.io/v1/leases?fieldSelector=metadata.name%3D{LEASE}&");
-        let leases = list(api, &path, "leases", |_| true).await?;
+        let leases = list(api, &path, "leases", is_ours).await?;
         match leases.iter().find_map(|lease| Some((election::live_holder(lease.clone())?, namespace(lease)))) {
             Some((holder, namespace)) if started.elapsed() > PATIENCE => {
                 return Err(Error::MusterRuns(format!("{holder:?} holds the Lease {namespace}/{LEASE}")));
@@ -98,6 +104,11 @@ async fn release(api: &Api, kind: Kind, report: &mut impl FnMut(&str)) -> Result
     let all = format!("{}?", api::collection(kind, ""));
     for object in list(api, &all, kind.names().plural, |object| place(object).is_some()).await? {
         let key = Key::new(&namespace(&object), api::name(&object));
+        if api::each(&object["status"]["conditions"]).any(|each| each["type"] == ADMITTED && each["status"] == "True") {
+            vouch_for_pods(api, &key)
+                .await
+                .map_err(Error::doing(format!("write the status of the {}", kind.at(&key))))?;
+        }
         let field = format!("/metadata/finalizers/{}", place(&object).unwrap_or_default());
         let patch = json!([{"op": "test", "path": field, "value": RESOURCE_IN_USE}, {"op": "remove", "path": field}]);
         let path = format!("{}/{}?fieldManager={FIELD_MANAGER}", api::collection(kind, &key.namespace), key.name);
@@ -106,4 +117,18 @@ async fn release(api: &Api, kind: Kind, report: &mut impl FnMut(&str)) -> Result
         report(&format!("took the finalizer off {}", kind.at(&key)));
     }
     Ok(())
+}
+
+/// Kueue evicts a Workload that has been admitted for half an hour without this condition, unless it happens to look at
+/// the job first. It then corrects the condition if that is wrong.
+async fn vouch_for_pods(api: &Api, key: &Key) -> Result<(), Fault> {
+    let (names, now) = (Kind::Workload.names(), Time(Timestamp::now()));
+    let condition = json!({"type": "PodsReady", "status": "True", "reason": "Started", "message": "Started by Muster", "lastTransitionTime": now});
+    let status = json!({"apiVersion": names.api_version, "kind": names.kind, "status": {"conditions": [condition]}});
+    let path = format!(
+        "{}/{}/status?fieldManager={FIELD_MANAGER}&force=true",
+        api::collection(Kind::Workload, &key.namespace),
+        key.name
+    );
+    api::or_absent(api.insist(Method::PATCH, &path, Some((APPLY, &status))).await).map(drop)
 }

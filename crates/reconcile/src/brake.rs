@@ -7,10 +7,12 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::ConfigMap;
 use muster_engine::{Evictions, Input, Name, NodeSpec, Time};
+use muster_translate::pod::PodState;
 use muster_translate::{meta, node};
 use serde_json::json;
 
 use crate::outbox::{Errand, Urgency};
+use crate::pods::PodRecord;
 use crate::{Action, Key, Kind, Reconciler};
 
 const REASON: &str = "reason";
@@ -77,25 +79,43 @@ impl Reconciler {
         });
     }
 
-    /// Follows a change of a node that is not stored yet.
-    pub(crate) fn note_health(&mut self, name: &Name, new: Option<&NodeSpec>) {
-        let (old, brake) = (self.store.taints(name), &mut self.brake);
-        match (old.is_some_and(node::is_ready), new.is_some_and(|new| node::is_ready(&new.taints))) {
-            (false, true) => {
+    /// Follows a change of a node that is not stored yet. `failed_at` is when it stopped being ready, by its own account.
+    pub(crate) fn note_health(&mut self, name: &Name, new: Option<&NodeSpec>, failed_at: Option<Time>) {
+        let (old, new, brake) = (self.store.taints(name), new.map(|new| &new.taints[..]), &mut self.brake);
+        let loss = match (old.map(node::is_ready), new.is_some_and(node::is_ready)) {
+            (None | Some(false), true) => {
                 brake.ready_nodes += 1;
                 brake.losses.remove(name);
+                None
             }
-            (true, false) => {
+            (Some(true), false) => {
                 brake.ready_nodes -= 1;
-                brake.losses.retain(|_, time| self.now.since(*time) <= self.config.brake.window);
-                brake.losses.extend((!old.is_some_and(node::is_retiring)).then(|| (name.clone(), self.now)));
+                Some(self.now)
             }
-            _ => {}
+            // It failed while nobody was looking.
+            (None, false) => failed_at,
+            (Some(_), _) => None,
+        };
+        if let Some(time) = loss.filter(|_| !old.or(new).is_some_and(node::is_retiring)) {
+            brake.losses.retain(|_, time| self.now.since(*time) <= self.config.brake.window);
+            brake.losses.insert(name.clone(), time);
         }
     }
 
-    /// Trips or lifts the brake if that is due. Returns whether the engine was told of a change.
-    pub(crate) fn work_the_brake(&mut self) -> bool {
+    /// Counts the nodes that were deleted while nobody was looking. Kubernetes soon removes the pods that show them.
+    pub(crate) fn note_vanished_nodes(&mut self) {
+        for (_, PodRecord { facts, .. }) in self.pods.within(None) {
+            if let PodState::Bound(node) | PodState::Leaving(node, _) = &facts.state
+                && (facts.job.is_some() || facts.solo.is_some())
+                && self.store.taints(node).is_none()
+            {
+                self.brake.losses.entry(node.clone()).or_insert(self.now);
+            }
+        }
+    }
+
+    /// Trips or lifts the brake if that is due.
+    pub(crate) fn judge_the_brake(&mut self) {
         if self.brake.switch.is_none() {
             self.brake.switch = self.trip();
         }
@@ -107,6 +127,10 @@ impl Reconciler {
             (Some(_), Some(place)) => self.outbox.touch(Kind::ConfigMap.at(place)),
             _ => {}
         }
+    }
+
+    /// Tells the engine and every job how the brake stands. Returns whether that was news.
+    pub(crate) fn announce_the_brake(&mut self) -> bool {
         let evictions = if self.is_braked() { Evictions::Stopped } else { Evictions::Allowed };
         if std::mem::replace(&mut self.brake.evictions, evictions) == evictions {
             return false;
@@ -118,6 +142,7 @@ impl Reconciler {
             self.reprieve_pods();
         }
         self.stale_workloads.extend(self.entries.keys().cloned());
+        self.revisit_jobs();
         true
     }
 

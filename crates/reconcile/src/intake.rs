@@ -46,6 +46,11 @@ impl Reconciler {
                 let message = format!("Muster cannot read this object: {cause}");
                 self.journal.record(Note::new(kind, &metadata, Tone::Warning, "Unreadable", message), now);
             }
+            Event::Served(Kind::Workload, is_served) if self.has_workloads != is_served => {
+                self.has_workloads = is_served;
+                self.revisit_jobs();
+            }
+            Event::Served(..) => {}
             Event::Synced => self.begin(),
             Event::Written(target, outcome) => self.land(target, outcome),
         }
@@ -57,6 +62,7 @@ impl Reconciler {
     fn begin(&mut self) {
         self.synced = true;
         self.journal.drop_old(self.now);
+        self.note_vanished_nodes();
         // A standby has seen many records of each, and only the last counts.
         self.store.local_queues.keys().cloned().collect::<Vec<_>>().iter().for_each(|key| self.tell_lane(key));
     }
@@ -188,8 +194,9 @@ impl Reconciler {
     fn set_node(&mut self, kind: Kind, name: &Name, object: Option<Object>) {
         let changed = match kind {
             Kind::Node => {
-                let node = as_kind!(object, Node).as_ref().map(node::node);
-                self.note_health(name, node.as_ref());
+                let object = as_kind!(object, Node);
+                let node = object.as_ref().map(node::node);
+                self.note_health(name, node.as_ref(), object.as_ref().and_then(node::failed_at));
                 self.store.set_node(name, node)
             }
             _ => put(&mut self.store.attach_limits, name, as_kind!(object, CSINode).as_ref().map(node::attach_limits)),

@@ -7,6 +7,7 @@ use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use muster_api::kueue::{Admission, Workload};
 use muster_translate::jobs::batch::{self, Progress, QueuedJob};
+use muster_translate::status::FINISHED;
 use muster_translate::{Surroundings, label_selector, meta};
 use rustc_hash::FxHashSet;
 
@@ -19,6 +20,8 @@ use crate::{Action, Key, Kind, Name, Patch, Reconciler};
 
 /// The garbage collector's finalizer on an object whose dependents are to outlive it.
 const ORPHAN: &str = "orphan";
+/// The same on one whose dependents it is deleting.
+const FOREGROUND: &str = "foregroundDeletion";
 
 /// A Job that asks to be queued.
 pub struct JobRecord {
@@ -55,7 +58,25 @@ pub struct Jobs {
     /// The jobs that name each Workload as theirs.
     claimants: BTreeMap<Key, BTreeSet<Key>>,
     /// By a Job's UID, the Workloads that it controls. Those from before Muster may have any name.
-    controlled: BTreeSet<(Name, Key)>,
+    controlled: BTreeMap<(Name, Key), Liveness>,
+}
+
+/// Of a Job's several Workloads, such as the slices of an elastic one, the first in this order stands for it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Liveness {
+    Reserving,
+    Waiting,
+    Finished,
+}
+
+impl Liveness {
+    fn of(workload: &Workload) -> Self {
+        match workload.status.as_ref().and_then(|status| status.admission.as_ref()) {
+            _ if workload.is_true(FINISHED) => Self::Finished,
+            Some(_) => Self::Reserving,
+            None => Self::Waiting,
+        }
+    }
 }
 
 /// Whether a pod's Job goes through a queue.
@@ -87,6 +108,15 @@ impl Jobs {
         self.get(key).is_some_and(|job| meta::has_finalizer(&job.facts.metadata, ORPHAN))
     }
 
+    /// Whether a Job is deleted, and a finalizer keeps both the Job controller and the garbage collector from its pods.
+    pub fn is_undead(&self, key: &Key, uid: &str) -> bool {
+        self.get(key).map(|job| &job.facts).is_some_and(|job| {
+            job.uid() == uid
+                && job.metadata.deletion_timestamp.is_some()
+                && ![ORPHAN, FOREGROUND].iter().any(|finalizer| meta::has_finalizer(&job.metadata, finalizer))
+        })
+    }
+
     pub fn uid(&self, key: &Key) -> Option<&str> {
         self.queued.get(key).map(|job| job.facts.uid()).or_else(|| self.unqueued.get(key).map(String::as_str))
     }
@@ -103,9 +133,9 @@ impl Jobs {
     fn workload_for(&self, key: &Key, facts: &QueuedJob) -> Key {
         let (usual, uid) = (key.sibling(&facts.workload_name()), Name::from(facts.uid()));
         let own = self.controlled.range((uid.clone(), key.sibling(""))..);
-        let own = own.take_while(|(owner, workload)| *owner == uid && workload.namespace == key.namespace);
-        let best = own.map(|(_, workload)| workload).min_by_key(|workload| **workload != usual);
-        best.filter(|_| facts.prebuilt_workload().is_none()).cloned().unwrap_or(usual)
+        let own = own.take_while(|((owner, workload), _)| *owner == uid && workload.namespace == key.namespace);
+        let best = own.min_by_key(|((_, workload), liveness)| (**liveness, *workload != usual));
+        best.filter(|_| facts.prebuilt_workload().is_none()).map_or(usual, |((_, workload), _)| workload.clone())
     }
 
     fn file(&mut self, key: &Key, job: JobRecord) {
@@ -149,21 +179,28 @@ impl Reconciler {
             self.stale_workloads.extend(before.1);
             before.0.iter().chain(&after.0).for_each(|uid| self.revisit_pods_of(uid));
         }
+        if let Some(uid) = after.0.filter(|uid| self.jobs.is_undead(key, uid)) {
+            self.revisit_pods_of(&uid);
+        }
     }
 
-    /// Follows a change of the Job that controls a Workload. Call it before the new version is stored.
+    pub(crate) fn revisit_jobs(&mut self) {
+        self.jobs.queued.keys().for_each(|key| self.outbox.touch(Kind::Job.at(key)));
+    }
+
+    /// Follows a change that bears on which Workload is a Job's. Call it before the new version is stored.
     pub(crate) fn note_controller(&mut self, key: &Key, new: Option<&Workload>) {
         let job_of = |workload: Option<&Workload>| {
             let owner = meta::controller(&workload?.metadata).filter(|owner| batch::is_job(owner))?;
-            Some((key.sibling(&owner.name), Name::from(&owner.uid)))
+            Some((key.sibling(&owner.name), Name::from(&owner.uid), Liveness::of(workload?)))
         };
         let (old, new) = (job_of(self.workloads.get(key)), job_of(new));
         if old == new {
             return;
         }
-        old.iter().for_each(|(_, uid)| _ = self.jobs.controlled.remove(&(uid.clone(), key.clone())));
-        self.jobs.controlled.extend(new.iter().map(|(_, uid)| (uid.clone(), key.clone())));
-        for (job, uid) in old.into_iter().chain(new) {
+        old.iter().for_each(|(_, uid, _)| _ = self.jobs.controlled.remove(&(uid.clone(), key.clone())));
+        self.jobs.controlled.extend(new.iter().map(|(_, uid, liveness)| ((uid.clone(), key.clone()), *liveness)));
+        for (job, uid, _) in old.into_iter().chain(new) {
             let Some(mut record) = self.jobs.remove(&job) else { continue };
             let workload = self.jobs.workload_for(&job, &record.facts);
             let before = std::mem::replace(&mut record.workload, workload.clone());

@@ -100,6 +100,8 @@ pub struct Reconciler {
     /// How many names were waiting to be looked at after those of deleted objects were last dropped.
     swept: usize,
     synced: bool,
+    /// Whether a Job that seems to have no Workload has none.
+    has_workloads: bool,
     /// Whether the engine has been told what the records say of the time before it was made.
     has_recalled: bool,
     now: Time,
@@ -132,6 +134,7 @@ impl Reconciler {
             milestones: Vec::new(),
             swept: 0,
             synced: false,
+            has_workloads: true,
             has_recalled: false,
             now: Time::default(),
         }
@@ -174,7 +177,8 @@ impl Reconciler {
             if !std::mem::replace(&mut self.has_recalled, true) {
                 self.recall();
             }
-            if self.work_the_brake() {
+            self.judge_the_brake();
+            if self.announce_the_brake() {
                 continue;
             }
             for decision in self.engine.decide(now) {

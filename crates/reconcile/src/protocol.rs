@@ -17,6 +17,8 @@ pub enum Event {
     Deleted(Target, Name),
     /// An object could not be read, for this cause. Its last readable version stays in force.
     Unreadable(Kind, Box<ObjectMeta>, String),
+    /// Whether the server has a kind. One that it lacks may yet have objects, as when another version is served.
+    Served(Kind, bool),
     /// Every object that exists has been seen, and nobody else decides. Before this, objects are only indexed.
     Synced,
     /// A write has come to an end.

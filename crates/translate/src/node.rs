@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1::Node;
 use k8s_openapi::api::storage::v1::CSINode;
-use muster_engine::{Effect, Name, NodeSpec, Taint};
+use muster_engine::{Effect, Name, NodeSpec, Taint, Time};
 
 use crate::{amounts, meta, selectors};
 
@@ -21,6 +21,14 @@ pub fn is_ready(taints: &[Taint]) -> bool {
 /// Whether somebody is taking a node with these taints away on purpose.
 pub fn is_retiring(taints: &[Taint]) -> bool {
     taints.iter().any(|taint| &*taint.key == CORDONED || RETIRING.contains(&&*taint.key))
+}
+
+/// When a node stopped being ready. One that is new has not been ready yet.
+pub fn failed_at(node: &Node) -> Option<Time> {
+    let ready = node.status.as_ref()?.conditions.as_ref()?.iter().find(|condition| condition.type_ == "Ready")?;
+    let since = meta::time(ready.last_transition_time.as_ref()?.0);
+    let is_new = meta::created(&node.metadata).is_some_and(|created| since.since(created).as_secs() < 60);
+    (ready.status == "Unknown" || (ready.status == "False" && !is_new)).then_some(since)
 }
 
 /// A node, without its [`attach_limits`].

@@ -1,6 +1,7 @@
 //! What the admission webhooks say of an object. They look at nothing else, and call no API.
 
 use k8s_openapi::api::batch::v1::Job;
+use k8s_openapi::api::core::v1::PodSpec;
 use muster_api::config::Config;
 use muster_api::keys::SCHEDULER_NAME;
 use muster_api::kueue::{self, ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology, Workload};
@@ -70,6 +71,32 @@ fn suspension() -> Value {
     json!({"op": "add", "path": "/spec/suspend", "value": true})
 }
 
+/// How many pods a Job may have at once, or -1 while it is suspended.
+fn pods_allowed(job: &Job) -> i32 {
+    let running = job.spec.as_ref().filter(|spec| spec.suspend != Some(true));
+    running.map_or(-1, |spec| spec.parallelism.unwrap_or(1).min(spec.completions.unwrap_or(i32::MAX)))
+}
+
+fn review_edit(job: &Job, old: &Job, pod: &PodSpec, config: &Config) -> Review {
+    let is_queued = batch::wants_queueing(&job.metadata, config);
+    // Muster stops a job that its user resumes or enlarges, and binds nothing for it meanwhile. Other pods would run.
+    let is_bound_by_muster =
+        pod.scheduler_name.as_deref() == Some(SCHEDULER_NAME) && pod.node_name.as_deref().is_none_or(str::is_empty);
+    if is_queued && !is_bound_by_muster && pods_allowed(job) > pods_allowed(old) {
+        let warning = "the job is suspended: a queued job is resumed once it is admitted at its size";
+        return Review { faults: Vec::new(), warnings: vec![warning.to_owned()], patch: vec![suspension()] };
+    }
+    let mut faults = kueue::validate_job(job, Some(old));
+    if !is_queued && faults.is_empty() && (pods_allowed(old) > 0 || old.metadata.deletion_timestamp.is_some()) {
+        let field = format!("metadata.labels[{}]", kueue::keys::QUEUE_NAME);
+        faults.push(FieldError::new(
+            field,
+            "can be removed only from a job that is already suspended, and not being deleted",
+        ));
+    }
+    Review { faults, ..Review::default() }
+}
+
 /// A new Job is suspended, and given to Muster unless it names another scheduler: that cannot be changed later.
 fn review_job(job: &Job, old: Option<&Job>, config: &Config) -> Review {
     let Some((spec, pod)) = job.spec.as_ref().and_then(|spec| Some((spec, spec.template.spec.as_ref()?))) else {
@@ -79,22 +106,10 @@ fn review_job(job: &Job, old: Option<&Job>, config: &Config) -> Review {
     if !old.into_iter().chain([job]).any(|job| batch::wants_queueing(&job.metadata, config)) {
         return Review::default();
     }
-    // Muster suspends a job that its user resumes, and binds none of its pods meanwhile. Other pods would get to run.
-    let is_bound_by_muster =
-        pod.scheduler_name.as_deref() == Some(SCHEDULER_NAME) && pod.node_name.as_deref().is_none_or(str::is_empty);
-    let is_suspended = |job: &Job| job.spec.as_ref().is_some_and(|spec| spec.suspend == Some(true));
-    if old.is_some_and(is_suspended)
-        && !is_suspended(job)
-        && !is_bound_by_muster
-        && batch::wants_queueing(&job.metadata, config)
-    {
-        let warning = "the job stays suspended: a queued job is resumed when it is admitted";
-        return Review { faults: Vec::new(), warnings: vec![warning.to_owned()], patch: vec![suspension()] };
+    if let Some(old) = old {
+        return review_edit(job, old, pod, config);
     }
-    let mut review = Review { faults: kueue::validate_job(job, old), ..Review::default() };
-    if old.is_some() {
-        return review;
-    }
+    let mut review = Review { faults: kueue::validate_job(job, None), ..Review::default() };
     if spec.suspend != Some(true) {
         review.patch.push(suspension());
     }

@@ -122,3 +122,28 @@ spec:
   selector:
     matchLabels:
       {{- include "muster.selector" . | nindent 6 }}
+---
+# Renewals of the Lease must not queue behind Muster's own writes when the API server is busy.
+apiVersion: flowcontrol.apiserver.k8s.io/v1
+kind: FlowSchema
+metadata:
+  name: muster-leader-election
+  labels:
+    {{- include "muster.labels" . | nindent 4 }}
+spec:
+  priorityLevelConfiguration:
+    name: leader-election
+  matchingPrecedence: 200
+  distinguisherMethod:
+    type: ByUser
+  rules:
+    - subjects:
+        - kind: ServiceAccount
+          serviceAccount:
+            name: muster
+            namespace: {{ .Release.Namespace | quote }}
+      resourceRules:
+        - apiGroups: [coordination.k8s.io]
+          resources: [leases]
+          namespaces: [{{ .Release.Namespace | quote }}]
+          verbs: [create, get, update]

@@ -33,6 +33,8 @@ pub struct Ledger {
     tenants: BTreeMap<String, Tenant>,
     /// While listing, what the list has shown.
     listed: Vec<Pod>,
+    /// By job, the pods that have been bound.
+    bound: BTreeMap<String, BTreeSet<String>>,
     /// The jobs whose pods have all been bound.
     started: BTreeSet<String>,
     pub violations: Vec<String>,
@@ -83,6 +85,11 @@ impl Ledger {
     fn settle(&mut self, pod: &Pod) -> bool {
         let (name, job, object) = (pod.name_any(), pod.labels().get("job-name").cloned(), json!(pod));
         let phase = object["status"]["phase"].as_str().unwrap_or_default();
+        if let Some(job) = job.clone().filter(|_| object["spec"]["nodeName"].is_string()) {
+            let bound = self.bound.entry(job.clone()).or_default();
+            bound.insert(name.clone());
+            self.started.extend((pod.labels()[SIZE] == bound.len().to_string()).then_some(job));
+        }
         let is_cut_short = pod.metadata.deletion_timestamp.is_some() && phase != "Succeeded";
         if is_cut_short && job.as_ref().is_some_and(|job| self.started.contains(job)) {
             self.violations.push(format!("{name} of a running gang was evicted"));
@@ -96,9 +103,7 @@ impl Ledger {
             return false;
         }
         let gpus = object["spec"]["containers"][0]["resources"]["limits"][GPU].as_str().unwrap().parse().unwrap();
-        self.tenants.insert(name, Tenant { node: node.to_owned(), gpus, job: job.clone(), since: Instant::now() });
-        let bound = self.tenants.values().filter(|tenant| tenant.job == job).count();
-        self.started.extend(job.filter(|_| pod.labels().get(SIZE) == Some(&bound.to_string())));
+        self.tenants.insert(name, Tenant { node: node.to_owned(), gpus, job, since: Instant::now() });
         true
     }
 

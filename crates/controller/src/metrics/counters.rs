@@ -12,8 +12,11 @@ use crate::writer::Landing;
 
 /// How often the series of deleted queues are dropped if nobody scrapes.
 const PRUNING: Duration = Duration::from_secs(60);
-/// Kueue's.
-const WAITS: &[f64] = &[1.0, 2.5, 5.0, 10.0, 20.0, 40.0, 80.0, 160.0, 320.0, 640.0, 1280.0, 2560.0, 5120.0, 10240.0];
+/// Kueue's buckets, so that quantiles over both schedulers' time make sense.
+const LONG_WAITS: &[f64] =
+    &[1.0, 2.5, 5.0, 10.0, 20.0, 40.0, 80.0, 160.0, 320.0, 640.0, 1280.0, 2560.0, 5120.0, 10240.0, 20480.0, 40960.0];
+const WAITS: &[f64] = LONG_WAITS.split_at(14).0;
+const CREATIONS: &[f64] = &[0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1.28, 2.56, 5.12, 10.24];
 const DECISIONS: &[f64] =
     &[0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0];
 
@@ -110,15 +113,16 @@ impl Counters {
         let both = both.into_iter().filter(|_| subject.kind == Kind::Workload && !cluster.is_empty());
         let (book, class) = (&mut self.book, ("priority_class", &**priority_class));
         match step {
-            Step::Created(delay) => {
-                book.observe(CREATION_TIME, &[("job_kind", "Job")], DEFAULT_BUCKETS, delay.as_secs_f64())
-            }
+            Step::Created(delay) => book.observe(CREATION_TIME, &[("job_kind", "Job")], CREATIONS, delay.as_secs_f64()),
             Step::Admitted(wait) => {
                 for queue in both {
-                    for (count, time) in [(RESERVED, RESERVATION_WAIT), (ADMITTED, ADMISSION_WAIT)] {
+                    let long = if matches!(queue, Queue::Cluster(_)) { LONG_WAITS } else { WAITS };
+                    for (count, time, buckets) in
+                        [(RESERVED, RESERVATION_WAIT, WAITS), (ADMITTED, ADMISSION_WAIT, long)]
+                    {
                         queue.twin(count, &[class], |series, labels| book.add(series, labels, 1.0));
                         queue.twin(time, &[class], |series, labels| {
-                            book.observe(series, labels, WAITS, wait.as_secs_f64())
+                            book.observe(series, labels, buckets, wait.as_secs_f64())
                         });
                     }
                 }

@@ -106,7 +106,11 @@ fn quotas(book: &mut Book, name: &str, ClusterQueueView { queue, status, cohorts
         for quota in &flavor.resources {
             let limits = [(BORROWING, quota.borrowing_limit.as_ref()), (LENDING, quota.lending_limit.as_ref())];
             for (series, amount) in limits.into_iter().chain([(NOMINAL, Some(&quota.nominal_quota))]) {
-                amount.inspect(|amount| book.set(series, &labels(&flavor.name, &quota.name), amount.approximate()));
+                book.set(
+                    series,
+                    &labels(&flavor.name, &quota.name),
+                    amount.map_or(f64::INFINITY, |amount| amount.approximate()),
+                );
             }
         }
     }

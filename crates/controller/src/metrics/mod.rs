@@ -67,7 +67,8 @@ pub fn of_a_standby() -> Families {
 
 /// The scheduler's series and those of the process, in a fixed order.
 pub fn render(mut families: Families) -> String {
-    let (mut book, platform) = (Book::default(), format!("{OS}/{ARCH}"));
+    let in_gos_words = ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");
+    let (mut book, platform) = (Book::default(), format!("{OS}/{in_gos_words}"));
     let version = concat!("v", env!("CARGO_PKG_VERSION"));
     book.set(BUILD, &[("git_version", version), ("compiler", "rustc"), ("platform", &platform)], 1.0);
     families.extend(book.gather());
@@ -78,6 +79,6 @@ pub fn render(mut families: Families) -> String {
     for family in &mut families {
         family.mut_metric().sort_by(|a, b| book::labels_of(a).cmp(book::labels_of(b)));
     }
-    // It fails only for a family without a name or a member.
-    TextEncoder::new().encode_to_string(&families).unwrap_or_default()
+    // It fails only for a family without a name or a member. It spells infinity as Rust does.
+    TextEncoder::new().encode_to_string(&families).unwrap_or_default().replace(" inf\n", " +Inf\n")
 }

@@ -3,16 +3,16 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use futures::TryStreamExt;
+use futures::{Stream, TryStreamExt};
 use http::Method;
 use muster_reconcile::{Event, Key, Kind};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, watch};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::roll::Roll;
-use super::{Epoch, News};
+use super::{Access, Epoch, News};
 use crate::api::{self, Api};
 use crate::fault::{Backoff, Fault};
 use crate::raw::Raw;
@@ -80,6 +80,7 @@ pub struct Follower {
     position: Option<String>,
     backoff: Backoff,
     presence: Presence,
+    access: Access,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -93,14 +94,14 @@ enum Presence {
 
 impl Follower {
     /// Of every object of a kind, or of only one.
-    pub fn new(kind: Kind, only: Option<&Key>, api: Api, news: mpsc::Sender<(Kind, News)>) -> Self {
+    pub fn new(kind: Kind, only: Option<&Key>, access: Access, api: Api, news: mpsc::Sender<(Kind, News)>) -> Self {
         let path = match (only, api::collection(kind, only.map_or("", |key| &key.namespace))) {
             (Some(key), path) => format!("{path}?fieldSelector=metadata.name%3D{}&", key.name),
             (None, path) if kind == Kind::Pod => format!("{path}?fieldSelector={LIVE_PODS}&"),
             (None, path) => format!("{path}?"),
         };
         let (roll, backoff) = (Roll::new(kind), Backoff::default());
-        Self { kind, path, api, news, roll, position: None, backoff, presence: Presence::Unknown }
+        Self { kind, path, api, news, roll, position: None, backoff, presence: Presence::Unknown, access }
     }
 
     /// Lists again at each new epoch. Returns only if the server will not let this kind be listed.
@@ -125,9 +126,8 @@ impl Follower {
         }
     }
 
-    /// Without the right to read the brake there is none, as with a CRD that is not installed.
     fn is_absent(&self, fault: &Fault) -> bool {
-        fault.is(404) || (fault.is(403) && self.kind == Kind::ConfigMap)
+        fault.is(404) || (fault.is(403) && self.access == Access::Doubtful)
     }
 
     fn is_hopeless(&mut self, fault: &Fault) -> bool {
@@ -190,7 +190,7 @@ impl Follower {
     async fn watch(&mut self, position: &str, epochs: &watch::Receiver<Epoch>) -> Result<(), Fault> {
         let (started, seconds, mut epochs) = (Instant::now(), fastrand::u64(WATCH_SECONDS), epochs.clone());
         let query = format!("watch=true&allowWatchBookmarks=true&timeoutSeconds={seconds}&resourceVersion={position}");
-        let mut lines = pin!(self.api.follow(&format!("{}{query}", self.path)).await?);
+        let mut lines = pin!(self.open(&query).await?);
         let (opened, mut is_catching_up) = (Instant::now(), true);
         loop {
             let line = tokio::select! {
@@ -211,6 +211,16 @@ impl Follower {
         }
         sleep(SHORTEST_WATCH.saturating_sub(started.elapsed())).await;
         Ok(())
+    }
+
+    async fn open(&self, query: &str) -> Result<impl Stream<Item = Result<String, Fault>> + use<>, Fault> {
+        let path = format!("{}{query}", self.path);
+        let mut opening = pin!(self.api.follow(&path));
+        if let Ok(outcome) = timeout(LONGEST_CATCH_UP, &mut opening).await {
+            return outcome;
+        }
+        self.tell(News::Interrupted).await;
+        opening.await
     }
 
     async fn take_in(&mut self, line: &str) -> Result<(), Fault> {

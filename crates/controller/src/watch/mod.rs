@@ -22,6 +22,14 @@ const BACKLOG: usize = 512;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Epoch(u64);
 
+/// Whether Muster should have the right to read something.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Granted,
+    /// If it has not, it goes on as if there were no such thing.
+    Doubtful,
+}
+
 pub enum News {
     Event(Event),
     /// Every change up to this version has been told.
@@ -58,13 +66,13 @@ pub struct Watches {
 }
 
 impl Watches {
-    pub fn start(api: &Api, brake: &Key) -> Self {
+    pub fn start(api: &Api, (brake, access): &(Key, Access)) -> Self {
         let ((sender, news), epoch) = (mpsc::channel(BACKLOG), watch::Sender::default());
         let mut watches = Self { news, followers: JoinSet::new(), epoch, progress: BTreeMap::new() };
-        for (kind, only) in Kind::WATCHED.iter().map(|kind| (*kind, None)).chain([(Kind::ConfigMap, Some(brake))]) {
-            watches
-                .followers
-                .spawn(Follower::new(kind, only, api.clone(), sender.clone()).run(watches.epoch.subscribe()));
+        let everywhere = Kind::WATCHED.iter().map(|kind| (*kind, None, Access::Granted));
+        for (kind, only, access) in everywhere.chain([(Kind::ConfigMap, Some(brake), *access)]) {
+            let follower = Follower::new(kind, only, access, api.clone(), sender.clone());
+            watches.followers.spawn(follower.run(watches.epoch.subscribe()));
             watches.progress.insert(kind, Progress::default());
         }
         watches
@@ -95,6 +103,7 @@ impl Watches {
             News::Listing => progress.is_partial = true,
             News::Listed(epoch) | News::Absent(epoch) => {
                 (progress.listed, progress.is_partial, progress.is_interrupted) = (Some(epoch), false, false);
+                return Some(Event::Served(kind, matches!(news, News::Listed(_))));
             }
             News::Following => progress.is_interrupted = false,
             News::Interrupted => progress.is_interrupted = true,
@@ -119,9 +128,12 @@ impl Watches {
         self.progress.values().all(|progress| progress.listed == Some(epoch))
     }
 
-    /// Whether decisions can rest on what has been told. Other schedulers fill nodes while a watch is down.
+    /// Whether decisions can rest on what has been told. While a watch is down, other schedulers may fill
+    /// nodes, or somebody put the brake on.
     pub fn are_reliable(&self) -> bool {
-        let is_blind = |kind, progress: &Progress| progress.is_interrupted && matches!(kind, Kind::Pod | Kind::Node);
+        let is_blind = |kind, progress: &Progress| {
+            progress.is_interrupted && matches!(kind, Kind::Pod | Kind::Node | Kind::ConfigMap)
+        };
         !self.progress.iter().any(|(kind, progress)| progress.is_partial || is_blind(*kind, progress))
     }
 

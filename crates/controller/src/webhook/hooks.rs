@@ -21,7 +21,7 @@ const REGISTRATION: &str = "admissionregistration.k8s.io/v1";
 const JOB_EDITED: &str = "object.spec != oldObject.spec \
     || object.metadata.?labels != oldObject.metadata.?labels \
     || object.metadata.?annotations != oldObject.metadata.?annotations";
-const JOB_RESUMED: &str = "oldObject.spec.?suspend.orValue(false) && !object.spec.?suspend.orValue(false)";
+const RUNNING_JOB_EDITED: &str = "!object.spec.?suspend.orValue(false) && object.spec != oldObject.spec";
 const QUEUE_OBJECT_EDITED: &str = "request.operation == 'CREATE' \
     || object.?spec != oldObject.?spec \
     || object.metadata.?annotations != oldObject.metadata.?annotations";
@@ -66,7 +66,7 @@ pub struct Hooks<'a> {
 impl Hooks<'_> {
     pub fn configuration(&self, phase: Phase) -> Value {
         let hooks = match phase {
-            Phase::Mutating => [self.jobs("create-job", "CREATE"), self.job_edits("resume-job", JOB_RESUMED)],
+            Phase::Mutating => [self.jobs("create-job", "CREATE"), self.job_edits("resume-job", RUNNING_JOB_EDITED)],
             Phase::Validating => [self.job_edits("update-job", JOB_EDITED), Some(self.queue_objects())],
         };
         let hooks: Vec<Value> = hooks.into_iter().flatten().chain(self.probe()).collect();

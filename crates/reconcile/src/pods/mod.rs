@@ -11,7 +11,7 @@ use muster_translate::{admission, wording};
 use rustc_hash::FxHashMap;
 
 use self::alone::Alone;
-use crate::jobs::Queueing;
+use crate::jobs::{Jobs, Queueing};
 use crate::journal::{Note, Tone};
 use crate::object::version;
 use crate::outbox::{Errand, Urgency};
@@ -30,6 +30,14 @@ pub struct PodRecord {
     pub facts: PodFacts,
     alone: Option<Alone>,
     binding: Binding,
+}
+
+impl PodRecord {
+    /// Whether it runs for a deleted Job, and nobody else would ever stop it.
+    fn is_abandoned(&self, key: &Key, jobs: &Jobs) -> bool {
+        matches!(self.facts.state, PodState::Bound(_))
+            && self.facts.job.as_ref().is_some_and(|(name, uid)| jobs.is_undead(&key.sibling(name), uid))
+    }
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -229,7 +237,7 @@ impl Reconciler {
         if !matches!(spec, Some((PodPhase::Pending, _))) {
             pod.binding = Binding::None;
         }
-        if matches!(pod.facts.state, PodState::Pending(_) | PodState::Gated(_)) {
+        if matches!(pod.facts.state, PodState::Pending(_) | PodState::Gated(_)) || pod.is_abandoned(key, &self.jobs) {
             self.outbox.touch(Kind::Pod.at(key));
         }
         self.tell(Input::Pod(id, spec.map(|(phase, member)| PodSpec { shape, phase, member })));
@@ -298,6 +306,9 @@ impl Reconciler {
     pub(crate) fn pod_errand(&self, key: &Key) -> Option<Errand> {
         let pod = self.pods.all.get(key)?;
         let pending = match &pod.facts.state {
+            _ if pod.is_abandoned(key, &self.jobs) => {
+                return Some(Errand::new(Urgency::Urgent, Action::Evict(pod.uid.clone())));
+            }
             PodState::Pending(pending) => pending,
             PodState::Gated(others) => return self.ungating_errand(key, pod, others),
             _ => return self.eviction_errand(pod),

@@ -170,7 +170,13 @@ impl Reconciler {
     /// A job's own Workload, and what that lets it do.
     pub(crate) fn clearance(&self, job: &JobRecord) -> (Option<&Workload>, Clearance<'_>) {
         let Some((entry, workload)) = self.entry_of(job).zip(self.workloads.get(&job.workload)) else {
-            return (None, Clearance::Stop("It has no Workload".to_owned()));
+            let facts = &job.facts;
+            let is_in_doubt = !self.has_workloads || (self.is_braked() && facts.is_injected());
+            let is_spared = !facts.suspended && (is_in_doubt || facts.is_run_by_a_parent());
+            return (
+                None,
+                if is_spared { Clearance::AsItIs } else { Clearance::Stop("It has no Workload".to_owned()) },
+            );
         };
         let record = workload.status.as_ref().and_then(|status| status.admission.as_ref());
         let evicted = status::condition(workload, EVICTED).filter(|_| workload.is_true(EVICTED));

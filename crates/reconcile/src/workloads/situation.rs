@@ -1,13 +1,13 @@
 //! Reads, from the objects alone, where a Workload stands.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use muster_api::kueue::{Admission, ClusterQueue, LocalQueue, PodSetRequest, StopPolicy, Workload, keys};
+use muster_api::kueue::{Admission, CheckState, ClusterQueue, LocalQueue, PodSetRequest, StopPolicy, Workload, keys};
 use muster_engine::{GangSpec, Name, Time};
 use muster_translate::gang::{self, Pods};
 use muster_translate::jobs::batch::{self, Progress};
 use muster_translate::obstacle::{self, Obstacle};
 use muster_translate::queue_status::Tally;
-use muster_translate::status::{EVICTED, Ending, Eviction, FINISHED};
+use muster_translate::status::{ADMITTED, EVICTED, Ending, Eviction, FINISHED};
 use muster_translate::{Surroundings, jobs, meta, terms};
 
 use super::{Fate, Halt};
@@ -19,7 +19,7 @@ use crate::{Key, Kind, Reconciler};
 #[derive(Clone, Copy)]
 pub enum Owner<'a> {
     Job(&'a JobRecord),
-    /// It was made for a Job that is being deleted, and whose pods go on for as long as a finalizer keeps it.
+    /// It was made for a Job that is being deleted, and that a finalizer keeps. It is charged until its pods stop.
     Lingering,
     /// It was made for a Job that is gone, or is no longer queued, and goes with it.
     Departed,
@@ -194,7 +194,10 @@ fn halt(
     let job = job.map(|job| &job.facts).filter(|job| job.prebuilt_workload().is_none());
     let has_moved =
         job.and_then(|job| job.queue_name()).is_some_and(|queue| Some(queue) != workload.spec.queue_name.as_deref());
-    let (eviction, message) = if reserved && (workload.is_true(EVICTED) || has_moved) {
+    // Kueue reserves quota first, and admits only once the checks have passed.
+    let mut checks = workload.status.iter().flat_map(|status| &status.admission_checks);
+    let is_unchecked = !workload.is_true(ADMITTED) && checks.any(|check| check.state != CheckState::Ready);
+    let (eviction, message) = if reserved && (workload.is_true(EVICTED) || has_moved || is_unchecked) {
         return Some(Halt::Quietly);
     } else if !workload.spec.active {
         (Eviction::Deactivated, "The workload was deactivated")

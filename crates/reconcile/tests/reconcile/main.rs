@@ -5,4 +5,5 @@ mod brake;
 mod evictions;
 mod load;
 mod races;
+mod takeover;
 mod writes;

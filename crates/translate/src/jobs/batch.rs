@@ -8,6 +8,7 @@ use k8s_openapi::api::batch::v1::{Job, JobStatus};
 use k8s_openapi::api::core::v1::{Container, PodSpec, PodTemplateSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use muster_api::config::Config;
+use muster_api::keys::SCHEDULER_NAME;
 use muster_api::kueue::{
     self, Admission, DEFAULT_POD_SET_NAME, PodSet, PodSetTopologyRequest, ResourceFlavor, Workload, WorkloadSpec, keys,
 };
@@ -132,6 +133,12 @@ impl QueuedJob {
         let mark =
             |template| meta::annotation(template, keys::WORKLOAD).or_else(|| meta::label(template, keys::PODSET));
         self.template.metadata.as_ref().and_then(mark).is_some()
+    }
+
+    /// Whether it is part of a larger job from before Muster, such as a JobSet, whose Workload it would be charged to.
+    pub fn is_run_by_a_parent(&self) -> bool {
+        meta::controller(&self.metadata).is_some_and(|owner| owner.kind != "CronJob")
+            && self.template.spec.as_ref().is_none_or(|pod| pod.scheduler_name.as_deref() != Some(SCHEDULER_NAME))
     }
 
     /// A reference that makes it an object's controller.
