@@ -154,6 +154,8 @@ fn api_server(program: &Path, credentials: &Credentials, api: SocketAddr, store:
         "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
         // conda-forge's etcd 3.4 cannot report a watch's progress, without which streaming lists stall.
         "--feature-gates=WatchList=false",
+        // Kubernetes 1.33 would otherwise drop a pod's device claims.
+        "--feature-gates=DynamicResourceAllocation=true",
     ]);
     let Credentials { authority, certificate, key, .. } = credentials;
     for (flag, file) in [
