@@ -35,6 +35,8 @@ pub struct Ledger {
     listed: Vec<Pod>,
     /// By job, the pods that have been bound.
     bound: BTreeMap<String, BTreeSet<String>>,
+    /// By job, the pods that run, wait or have succeeded.
+    kept: BTreeMap<String, BTreeSet<String>>,
     /// The jobs whose pods have all been bound.
     started: BTreeSet<String>,
     pub violations: Vec<String>,
@@ -91,8 +93,13 @@ impl Ledger {
             self.started.extend((pod.labels()[SIZE] == bound.len().to_string()).then_some(job));
         }
         let is_cut_short = pod.metadata.deletion_timestamp.is_some() && phase != "Succeeded";
-        if is_cut_short && job.as_ref().is_some_and(|job| self.started.contains(job)) {
-            self.violations.push(format!("{name} of a running gang was evicted"));
+        if let Some(job) = &job {
+            let kept = self.kept.entry(job.clone()).or_default();
+            _ = if is_cut_short { kept.remove(&name) } else { kept.insert(name.clone()) };
+            // The Job controller repeats a create whose reply was lost, and then deletes the pods that are too many.
+            if is_cut_short && self.started.contains(job) && kept.len() < pod.labels()[SIZE].parse().unwrap() {
+                self.violations.push(format!("{name} of a running gang was evicted"));
+            }
         }
         let Some(node) = object["spec"]["nodeName"].as_str().filter(|_| !["Succeeded", "Failed"].contains(&phase))
         else {
@@ -131,4 +138,25 @@ impl Ledger {
         }
         self.check_own_pods();
     }
+}
+
+#[test]
+fn only_a_deletion_that_leaves_a_running_gang_short_is_an_eviction() {
+    let mut ledger = Ledger { quota: 8, ..Ledger::default() };
+    let mut see = |name: &str, node: Option<&str>, deleted: Option<&str>| {
+        let metadata = json!({"name": name, "labels": {"job-name": "gang", SIZE: "2"}, "deletionTimestamp": deleted});
+        let spec = json!({"nodeName": node, "containers": [{"name": "main", "resources": {"limits": {GPU: "1"}}}]});
+        ledger.take_in(Event::Apply(serde_json::from_value(json!({"metadata": metadata, "spec": spec})).unwrap()));
+    };
+    let now = Some("2030-01-01T00:00:00Z");
+    for (name, node, deleted) in [
+        ("a", Some("n"), None),
+        ("b", Some("n"), None),
+        ("twin", None, None),
+        ("twin", None, now),
+        ("a", Some("n"), now),
+    ] {
+        see(name, node, deleted);
+    }
+    assert_eq!(ledger.violations, ["a of a running gang was evicted"]);
 }
