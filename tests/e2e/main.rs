@@ -17,6 +17,7 @@ mod faults;
 mod fixture;
 mod holds;
 mod jobs;
+mod kinds;
 mod kueue;
 mod metrics;
 mod placement;

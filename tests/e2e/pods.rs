@@ -43,8 +43,9 @@ fn a_gated_pod_takes_no_room_until_its_gate_is_lifted() {
 #[test]
 fn a_pod_that_names_a_queue_is_not_run_outside_it() {
     let w = World::new(1, 8);
-    w.create(w.lone_pod("queued", 1).queue("main"));
-    assert_says(&w.reaches("Pod", "queued", "PodScheduled", "False Unsupported"), "only batch/v1 Jobs");
+    w.create(w.lone_pod("late", 16));
+    w.patch("Pod", "late", json!({"metadata": {"labels": {QUEUE_NAME: "main"}}}));
+    assert_says(&w.reaches("Pod", "late", "PodScheduled", "False Unsupported"), "no webhook held it back");
 }
 
 #[test]

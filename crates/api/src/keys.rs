@@ -29,3 +29,7 @@ pub const PREEMPTION_PLAN: &str = "muster.dev/preemption-plan";
 
 /// The ConfigMap that stops all evictions for as long as it exists.
 pub const BRAKE: &str = "muster-brake";
+
+/// Label that Muster puts on the pod templates of a job: its kind. What carries it is charged to that job, and is not
+/// queued again.
+pub const QUEUED_WITH: &str = "muster.dev/queued-with";

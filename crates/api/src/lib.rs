@@ -7,6 +7,7 @@ mod crd;
 pub mod document;
 pub mod duration;
 pub mod keys;
+pub mod kinds;
 pub mod kueue;
 pub mod manifest;
 pub mod quantity;

@@ -48,7 +48,7 @@ pub enum Role {
     ClusterQueue,
     /// A LocalQueue.
     LocalQueue,
-    /// Work of a kind that Muster does not read.
+    /// Work that becomes pods only through another controller than that of Jobs.
     IdleWork,
     /// A Job, a Workload or a pod.
     Work,

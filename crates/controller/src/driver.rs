@@ -20,6 +20,7 @@ use crate::fence::Fence;
 use crate::metrics::{self, Counters, Interruptions};
 use crate::probes::{Health, Scrape};
 use crate::watch::{Access, Marks, News, Watches};
+use crate::webhook::Defaults;
 use crate::writer::{self, Landing};
 
 /// How many writes may be under way. Each has a connection of its own.
@@ -57,6 +58,8 @@ pub struct Driver {
     pub health: Health,
     pub roles: watch::Receiver<Role>,
     pub scrapes: mpsc::Receiver<Scrape>,
+    /// `None` if no webhooks are served.
+    pub defaults: Option<Defaults>,
 }
 
 enum Stage {
@@ -102,7 +105,7 @@ impl Driver {
             let term = self.roles.borrow_and_update().clone().filter(|term| term.fence.is_open());
             let model = Model {
                 reconciler: Reconciler::new(self.config.clone()).with_brake(self.brake.0.clone()),
-                watches: Watches::start(&api, &self.brake),
+                watches: Watches::start(&api, &self.config, &self.brake),
                 writes: JoinSet::new(),
                 stage: term.map_or(Stage::StandingBy, Stage::Listing),
                 clock: Clock::new(),
@@ -116,6 +119,7 @@ impl Driver {
 
     async fn drive(&mut self, mut model: Model, interruptions: &mut Interruptions) -> Result<End, Error> {
         let mut news = Vec::new();
+        self.defaults.iter_mut().for_each(|defaults| defaults.registered.mark_changed());
         loop {
             self.health.beat();
             let (mut landed, mut scrape, nap) = (None, None, model.nap());
@@ -126,6 +130,7 @@ impl Driver {
                 Ok(()) = self.roles.changed() => {}
                 () = sleep(nap) => {}
             }
+            self.defaults.iter_mut().for_each(|defaults| model.hear_of(defaults));
             while let Some(write) = landed.take().or_else(|| model.writes.try_join_next()) {
                 model.land(write.map_err(|_| Error::TaskStopped)?);
             }
@@ -134,6 +139,9 @@ impl Driver {
             }
             if let Some(end) = model.end(self.health.signs().is_stopping.is_raised()) {
                 return Ok(end);
+            }
+            if let Some(defaults) = self.defaults.as_ref().filter(|_| model.watches.are_listed()) {
+                defaults.want(model.reconciler.default_queues());
             }
             self.advance(&mut model)?;
             model.act();
@@ -196,6 +204,14 @@ impl Model {
         }
         if let Some(event) = self.watches.note(kind, news) {
             self.reconciler.handle(event, self.clock.now());
+            self.has_news = true;
+        }
+    }
+
+    fn hear_of(&mut self, defaults: &mut Defaults) {
+        let registered = defaults.registered.borrow_and_update();
+        if registered.has_changed() {
+            self.reconciler.handle(Event::Defaulting(registered.clone()), self.clock.now());
             self.has_news = true;
         }
     }

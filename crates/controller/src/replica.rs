@@ -18,7 +18,7 @@ use crate::election::Election;
 use crate::kueue::Traces;
 use crate::probes::{Health, Scrape};
 use crate::watch::{Access, Marks};
-use crate::webhook::{Keeper, Phase, Server};
+use crate::webhook::{Defaults, Keeper, Phase, Server};
 use crate::{Error, Installation, Options, local};
 
 /// As large as a main thread's, since the searches recurse.
@@ -78,7 +78,9 @@ impl Replica {
             }
             outcome => outcome.map_err(Error::doing(format!("take part in the Lease in {home}")))?,
         }
+        let (defaults, wanted) = Defaults::new();
         let keeper = server.clone().map(|server| Keeper {
+            defaults: wanted,
             cluster: cluster.clone(),
             api,
             config: config.clone(),
@@ -98,7 +100,8 @@ impl Replica {
         }
         let access = if installation == Installation::Existing { Access::Doubtful } else { Access::Granted };
         let (config, brake, roles) = (Config::clone(&config), (Key::new(&home, BRAKE), access), election.roles());
-        let scheduler = schedule(Driver { cluster, config, brake, health: health.clone(), roles, scrapes })?;
+        let defaults = server.is_some().then_some(defaults);
+        let scheduler = schedule(Driver { cluster, config, brake, health: health.clone(), roles, scrapes, defaults })?;
         Ok(Self { installation, health, election, server, scheduler })
     }
 

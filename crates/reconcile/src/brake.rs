@@ -106,7 +106,7 @@ impl Reconciler {
     pub(crate) fn note_vanished_nodes(&mut self) {
         for (_, PodRecord { facts, .. }) in self.pods.within(None) {
             if let PodState::Bound(node) | PodState::Leaving(node, _) = &facts.state
-                && (facts.job.is_some() || facts.solo.is_some())
+                && (!facts.ties.is_empty() || facts.solo.is_some())
                 && self.store.taints(node).is_none()
             {
                 self.brake.losses.entry(node.clone()).or_insert(self.now);
@@ -142,7 +142,7 @@ impl Reconciler {
             self.reprieve_pods();
         }
         self.stale_workloads.extend(self.entries.keys().cloned());
-        self.revisit_jobs();
+        self.revisit_jobs(None);
         true
     }
 

@@ -3,18 +3,16 @@
 use k8s_openapi::api::node::v1::RuntimeClass;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kueue::LocalQueue;
+use muster_api::kueue::keys::DEFAULT_QUEUE;
 use muster_engine::{Input, Memory, Name, Time, Weight};
 use muster_translate::volumes::{Claim, Volume};
 use muster_translate::{meta, node, preemption, queues, status, usage};
 
 use crate::journal::{Note, Tone};
-use crate::object::version;
+use crate::object::{LAST_APPLIED, version};
 use crate::outbox::LONGEST_RESPITE;
 use crate::store::{PodPriority, put, replace, within};
 use crate::{Event, Key, Kind, Object, Outcome, Reconciler, Target};
-
-/// The copy that kubectl keeps of a whole manifest, which nothing here reads.
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// Spares a small backlog the sweeps.
 const SWEEP_SLACK: usize = 1024;
@@ -48,14 +46,29 @@ impl Reconciler {
             }
             Event::Served(Kind::Workload, is_served) if self.has_workloads != is_served => {
                 self.has_workloads = is_served;
-                self.revisit_jobs();
+                self.revisit_jobs(None);
             }
-            Event::Served(..) => {}
+            Event::Served(kind, is_served) => self.note_service(kind, is_served),
+            Event::Defaulting(namespaces) => {
+                let queues =
+                    namespaces.iter().map(|namespace| Kind::LocalQueue.at(&Key::new(namespace, DEFAULT_QUEUE)));
+                queues.for_each(|queue| self.outbox.touch(queue));
+                self.defaulting = Some(namespaces);
+            }
             Event::Synced => self.begin(),
             Event::Written(target, outcome) => self.land(target, outcome),
         }
         if self.backlog() > 2 * self.swept + SWEEP_SLACK {
             self.sweep();
+        }
+    }
+
+    /// A Workload whose job is of a kind that cannot be listed is left to others, since that job may well exist.
+    fn note_service(&mut self, kind: Kind, is_served: bool) {
+        let served = &mut self.jobs.served;
+        if kind.is_job() && if is_served { served.insert(kind) } else { served.remove(&kind) } {
+            self.stale_workloads.extend(self.entries.keys().cloned());
+            self.revisit_jobs(None);
         }
     }
 
@@ -69,6 +82,7 @@ impl Reconciler {
 
     /// While nothing is written, by a standby or to a stalled server, objects come and go without ever being looked at.
     fn sweep(&mut self) {
+        self.observe_crews();
         let mut outbox = std::mem::take(&mut self.outbox);
         outbox.retain(|target| self.knows(target));
         self.outbox = outbox;
@@ -104,7 +118,8 @@ impl Reconciler {
     /// The metadata of an object of a kind whose replies are stored.
     fn stored(&self, Target { kind, key }: &Target) -> Option<&ObjectMeta> {
         match kind {
-            Kind::Job => self.jobs.get(key).map(|job| &job.facts.metadata),
+            Kind::Job | Kind::OtherJob(_) => self.jobs.metadata(&kind.at(key)),
+            Kind::QueuedPod => self.gated.get(key).map(|pod| &pod.metadata),
             Kind::Workload => self.workloads.get(key).map(|workload| &workload.metadata),
             Kind::ClusterQueue => self.store.cluster_queues.get(&key.name).map(|queue| &queue.metadata),
             Kind::Cohort => self.store.cohorts.get(&key.name).map(|cohort| &cohort.metadata),
@@ -156,7 +171,14 @@ impl Reconciler {
         let Target { kind, key } = target;
         match kind {
             Kind::Pod => self.set_pod(key, as_kind!(object, Pod)),
-            Kind::Job => self.set_job(key, as_kind!(object, Job)),
+            Kind::Job => self.set_batch_job(target, as_kind!(object, Job)),
+            Kind::QueuedPod => self.set_queued_pod(key, as_kind!(object, QueuedPod)),
+            Kind::OtherJob(kind) => self.set_other_job(*kind, key, untyped(object.as_ref())),
+            Kind::TrainingRuntime | Kind::ClusterTrainingRuntime => {
+                if put(&mut self.store.runtimes, key, untyped(object.as_ref()).map(|(_, all)| all["spec"].clone())) {
+                    self.render_again(&key.namespace);
+                }
+            }
             Kind::Workload => {
                 let workload = as_kind!(object, Workload);
                 workload.iter().for_each(|new| self.note_milestones(key, new));
@@ -244,7 +266,11 @@ impl Reconciler {
     }
 
     fn set_local_queue(&mut self, key: &Key, queue: Option<LocalQueue>) {
-        let weight = queue.as_ref().map(weight_of);
+        let (weight, defaults) = (queue.as_ref().map(weight_of), &mut self.store.default_queues);
+        if *key.name == *DEFAULT_QUEUE {
+            defaults.remove(&key.namespace);
+            defaults.extend(queue.is_some().then(|| key.namespace.clone()));
+        }
         let old = replace(&mut self.store.local_queues, key, queue);
         if self.synced && old.as_ref().map(weight_of) != weight {
             self.tell_lane(key);
@@ -295,7 +321,7 @@ impl Reconciler {
             self.stale_workloads.extend(within(&self.entries, namespace).map(|(key, _)| key.clone()));
         }
         if changed && *kind == Kind::Namespace {
-            self.jobs.keys_within(name).into_iter().for_each(|job| self.revisit(Kind::Job.at(&job)));
+            self.revisit_jobs(namespace);
             self.stale_pods.extend(self.pods.within(namespace).map(|(key, _)| key.clone()));
         }
     }
@@ -313,6 +339,10 @@ impl Reconciler {
         let entries = within(&self.entries, namespace).filter(|(_, entry)| entry.mounts_claims);
         self.stale_workloads.extend(entries.map(|(key, _)| key.clone()));
     }
+}
+
+fn untyped(object: Option<&Object>) -> Option<(&ObjectMeta, &serde_json::Value)> {
+    if let Object::Untyped(_, metadata, all) = object? { Some((metadata, all)) } else { None }
 }
 
 fn weight_of(queue: &LocalQueue) -> Weight {

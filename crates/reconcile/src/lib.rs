@@ -34,7 +34,7 @@ use self::brake::Brake;
 pub use self::census::{Census, ClusterQueueView, CohortView, Line, LocalQueueView};
 use self::evictions::Sentence;
 pub use self::guests::GuestNews;
-use self::jobs::Jobs;
+use self::jobs::{Gated, Jobs};
 use self::journal::Journal;
 pub use self::milestones::{Eviction, Milestone, Queues, Step};
 pub use self::object::{Key, Kind, KindNames, Object, Target};
@@ -76,6 +76,7 @@ pub struct Reconciler {
     engine: Engine,
     store: Store,
     jobs: Jobs,
+    gated: Gated,
     pods: Pods,
     workloads: BTreeMap<Key, Workload>,
     /// One for each Workload that exists or is about to.
@@ -102,6 +103,8 @@ pub struct Reconciler {
     synced: bool,
     /// Whether a Job that seems to have no Workload has none.
     has_workloads: bool,
+    /// The namespaces whose default LocalQueue the webhooks know of, if there are webhooks.
+    defaulting: Option<BTreeSet<Name>>,
     /// Whether the engine has been told what the records say of the time before it was made.
     has_recalled: bool,
     now: Time,
@@ -115,6 +118,7 @@ impl Reconciler {
             config,
             store: Store::default(),
             jobs: Jobs::default(),
+            gated: Gated::default(),
             pods: Pods::default(),
             workloads: BTreeMap::new(),
             entries: BTreeMap::new(),
@@ -135,6 +139,7 @@ impl Reconciler {
             swept: 0,
             synced: false,
             has_workloads: true,
+            defaulting: None,
             has_recalled: false,
             now: Time::default(),
         }
@@ -162,6 +167,11 @@ impl Reconciler {
         &self.store
     }
 
+    /// The namespaces that have a LocalQueue named `default`.
+    pub fn default_queues(&self) -> &BTreeSet<Name> {
+        &self.store.default_queues
+    }
+
     /// Brings the engine up to date and takes in its decisions. Call it after events, and at [`Self::next_wake`].
     pub fn decide(&mut self, now: Time) {
         self.now = now;
@@ -172,6 +182,7 @@ impl Reconciler {
             return;
         }
         loop {
+            self.observe_crews();
             let resubmitted = self.observe_workloads();
             self.observe_pods();
             if !std::mem::replace(&mut self.has_recalled, true) {
@@ -239,7 +250,7 @@ impl Reconciler {
 
     /// How many names of objects wait to be looked at.
     pub fn backlog(&self) -> usize {
-        self.outbox.len() + self.stale_workloads.len() + self.stale_pods.len()
+        self.outbox.len() + self.stale_workloads.len() + self.stale_pods.len() + self.gated.backlog()
     }
 
     fn carry_out(&mut self, decision: Decision) {
@@ -270,7 +281,8 @@ impl Reconciler {
     fn errand(&self, target: &Target) -> Option<Errand> {
         match target.kind {
             Kind::Pod => self.pod_errand(&target.key),
-            Kind::Job => self.job_errand(&target.key),
+            Kind::Job | Kind::OtherJob(_) => self.job_errand(target),
+            Kind::QueuedPod => self.queued_pod_errand(&target.key),
             Kind::ConfigMap => self.brake_errand(),
             Kind::Workload => self.workload_errand(&target.key),
             _ if self.audience == Audience::Nobody => None,
@@ -282,7 +294,10 @@ impl Reconciler {
     fn revisit(&mut self, target: Target) {
         match target.kind {
             Kind::Workload => _ = self.stale_workloads.insert(target.key.clone()),
-            Kind::Job => self.stale_workloads.extend(self.jobs.get(&target.key).map(|job| job.workload.clone())),
+            kind if kind.is_job() => {
+                let jobs = self.jobs_at(&target);
+                self.stale_workloads.extend(jobs.iter().filter_map(|id| Some(self.jobs.get(id)?.workload.clone())));
+            }
             _ => {}
         }
         self.outbox.touch(target);

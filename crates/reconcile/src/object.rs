@@ -12,8 +12,12 @@ use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::api::scheduling::v1::PriorityClass;
 use k8s_openapi::api::storage::v1::CSINode;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use muster_api::config::Config;
+use muster_api::kinds::JobKind;
 use muster_api::kueue::{ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology, Workload, WorkloadPriorityClass};
 use muster_engine::Name;
+use serde::Deserialize;
+use serde_json::Value;
 
 /// How a kind is spelled in the API.
 #[derive(Clone, Copy, Debug)]
@@ -46,6 +50,14 @@ macro_rules! kinds {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Kind {
             $(#[doc = concat!("A ", stringify!($kind), ".")] $kind,)*
+            /// A pod that waits or has waited behind the admission gate. Unlike a [`Self::Pod`], it is followed to its end.
+            QueuedPod,
+            /// A job of another kind than those above.
+            OtherJob(JobKind),
+            /// What a TrainJob is rendered from.
+            TrainingRuntime,
+            /// The same, for every namespace.
+            ClusterTrainingRuntime,
             /// An Event, which is only ever written.
             Event,
         }
@@ -54,6 +66,10 @@ macro_rules! kinds {
         #[derive(Clone, Debug)]
         pub enum Object {
             $(#[doc = concat!("A ", stringify!($kind), ".")] $kind(Box<$kind>),)*
+            /// A [`Kind::QueuedPod`].
+            QueuedPod(Box<Pod>),
+            /// One of a kind that has no type here: its metadata, and all of it.
+            Untyped(Kind, Box<ObjectMeta>, Value),
         }
 
         $(
@@ -65,12 +81,18 @@ macro_rules! kinds {
         )*
 
         impl Kind {
-
-
             /// How it is spelled in the API.
-            pub const fn names(self) -> KindNames {
+            pub fn names(self) -> KindNames {
+                let of_trainer = |kind, plural| KindNames { api_version: "trainer.kubeflow.org/v1alpha1", kind, plural };
                 match self {
                     $(Self::$kind => KindNames::of::<$kind>(),)*
+                    Self::QueuedPod => KindNames::of::<Pod>(),
+                    Self::OtherJob(kind) => {
+                        let names = kind.description();
+                        KindNames { api_version: &names.api_version, kind: &names.kind, plural: &names.plural }
+                    }
+                    Self::TrainingRuntime => of_trainer("TrainingRuntime", "trainingruntimes"),
+                    Self::ClusterTrainingRuntime => of_trainer("ClusterTrainingRuntime", "clustertrainingruntimes"),
                     Self::Event => KindNames::of::<Event>(),
                 }
             }
@@ -85,6 +107,10 @@ macro_rules! kinds {
             pub fn read<'de, D: serde::Deserializer<'de>>(self, source: D) -> Result<Object, D::Error> {
                 match self {
                     $(Self::$kind => <$kind as serde::Deserialize>::deserialize(source).map(Object::from),)*
+                    Self::QueuedPod => Box::deserialize(source).map(Object::QueuedPod),
+                    Self::OtherJob(_) | Self::TrainingRuntime | Self::ClusterTrainingRuntime => {
+                        untyped(self, Value::deserialize(source)?).map_err(serde::de::Error::custom)
+                    }
                     Self::Event => Err(serde::de::Error::custom("events are only written")),
                 }
             }
@@ -95,12 +121,16 @@ macro_rules! kinds {
             pub fn version(&self) -> Option<u64> {
                 match self {
                     $(Self::$kind(object) => version(&object.metadata),)*
+                    Self::QueuedPod(pod) => version(&pod.metadata),
+                    Self::Untyped(_, metadata, _) => version(metadata),
                 }
             }
 
             pub(crate) fn parts(&mut self) -> (Kind, &mut ObjectMeta) {
                 match self {
                     $(Self::$kind(object) => (Kind::$kind, &mut object.metadata),)*
+                    Self::QueuedPod(pod) => (Kind::QueuedPod, &mut pod.metadata),
+                    Self::Untyped(kind, metadata, _) => (*kind, metadata),
                 }
             }
         }
@@ -113,7 +143,44 @@ kinds! {
     ConfigMap
 }
 
+/// The copy that kubectl keeps of a whole manifest, which nothing here reads.
+pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+fn untyped(kind: Kind, mut object: Value) -> serde_json::Result<Object> {
+    let metadata = Box::deserialize(&object["metadata"])?;
+    object.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut).map(|all| all.remove(LAST_APPLIED));
+    Ok(Object::Untyped(kind, metadata, object))
+}
+
+impl From<JobKind> for Kind {
+    fn from(kind: JobKind) -> Self {
+        match kind {
+            _ if kind == JobKind::job() => Self::Job,
+            _ if kind == JobKind::pod() => Self::QueuedPod,
+            _ => Self::OtherJob(kind),
+        }
+    }
+}
+
 impl Kind {
+    /// What is read beside [`Self::WATCHED`] for the jobs that are managed, if the server has it. A Deployment is not:
+    /// its pods say all that there is to know.
+    pub fn for_jobs(config: &Config) -> Vec<Self> {
+        let kinds = config.job_kinds().flat_map(|kind| match (kind.group(), &*kind.kind) {
+            ("batch", "Job") | ("apps", "Deployment") => Vec::new(),
+            ("trainer.kubeflow.org", "TrainJob") => {
+                vec![kind.into(), Self::TrainingRuntime, Self::ClusterTrainingRuntime]
+            }
+            _ => vec![kind.into()],
+        });
+        kinds.collect()
+    }
+
+    /// Whether its objects are jobs, or the pods that make one up.
+    pub(crate) fn is_job(self) -> bool {
+        matches!(self, Self::Job | Self::QueuedPod | Self::OtherJob(_))
+    }
+
     /// Its object with this key.
     pub fn at(self, key: &Key) -> Target {
         Target { kind: self, key: key.clone() }
@@ -122,17 +189,18 @@ impl Kind {
     /// Whether its objects are in namespaces.
     pub fn is_namespaced(self) -> bool {
         use Kind::*;
-        matches!(
-            self,
-            Pod | Job
-                | Workload
-                | LimitRange
-                | PersistentVolumeClaim
-                | PodDisruptionBudget
-                | LocalQueue
-                | ConfigMap
-                | Event
-        )
+        self.is_job()
+            || matches!(
+                self,
+                Pod | TrainingRuntime
+                    | Workload
+                    | LimitRange
+                    | PersistentVolumeClaim
+                    | PodDisruptionBudget
+                    | LocalQueue
+                    | ConfigMap
+                    | Event
+            )
     }
 }
 

@@ -115,7 +115,7 @@ impl Outbox {
     pub fn touch(&mut self, target: Target) {
         let lane = match target.kind {
             Kind::Pod | Kind::ConfigMap => 0,
-            Kind::Job => 1,
+            kind if kind.is_job() => 1,
             _ => 2,
         };
         self.fresh[lane].push(target);
@@ -133,7 +133,8 @@ impl Outbox {
     }
 
     pub fn defer(&mut self, target: Target) {
-        self.deferred[usize::from(matches!(target.kind, Kind::Pod | Kind::Job | Kind::Workload))].push(target);
+        self.deferred[usize::from(matches!(target.kind, Kind::Pod | Kind::Workload) || target.kind.is_job())]
+            .push(target);
     }
 
     /// The next object to look at, and the least urgency that its write may have.

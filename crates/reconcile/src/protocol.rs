@@ -1,5 +1,6 @@
 //! What goes into the reconciler, and what comes out.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -19,6 +20,8 @@ pub enum Event {
     Unreadable(Kind, Box<ObjectMeta>, String),
     /// Whether the server has a kind. One that it lacks may yet have objects, as when another version is served.
     Served(Kind, bool),
+    /// The namespaces in which the webhooks now give new jobs the LocalQueue named `default`.
+    Defaulting(BTreeSet<Name>),
     /// Every object that exists has been seen, and nobody else decides. Before this, objects are only indexed.
     Synced,
     /// A write has come to an end.

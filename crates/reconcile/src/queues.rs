@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use muster_api::kueue::keys::RESOURCE_IN_USE;
+use muster_api::kueue::keys::{DEFAULT_QUEUE, RESOURCE_IN_USE};
 use muster_api::kueue::{ClusterQueue, ClusterQueueStatus, LocalQueue, LocalQueueStatus};
 use muster_translate::queue_status::{self, Tally};
 use muster_translate::status::merge_patch;
@@ -108,6 +108,11 @@ impl Reconciler {
             }
             Kind::LocalQueue => {
                 let queue = store.local_queues.get(&target.key)?;
+                // Whoever waits for it to be active can then count on their jobs getting it.
+                let is_unheard_of = self.defaulting.as_ref().is_some_and(|all| !all.contains(&target.key.namespace));
+                if name == DEFAULT_QUEUE && is_unheard_of && queue.status.is_none() {
+                    return None;
+                }
                 report(&queue.metadata, &queue.status, self.local_queue_status(&target.key, queue))
             }
             Kind::Cohort => {
@@ -141,8 +146,12 @@ fn guard(metadata: &ObjectMeta, in_use: impl FnOnce() -> bool) -> Option<Errand>
 
 /// Takes the finalizer off, if it is on.
 pub(crate) fn let_go(metadata: &ObjectMeta, urgency: Urgency) -> Option<Errand> {
-    let others = metadata.finalizers.iter().flatten().map(String::as_str).filter(|name| *name != RESOURCE_IN_USE);
-    meta::has_finalizer(metadata, RESOURCE_IN_USE).then(|| set_finalizers(metadata, others.collect(), urgency))
+    drop_finalizer(metadata, RESOURCE_IN_USE, urgency)
+}
+
+pub(crate) fn drop_finalizer(metadata: &ObjectMeta, finalizer: &str, urgency: Urgency) -> Option<Errand> {
+    let others = metadata.finalizers.iter().flatten().map(String::as_str).filter(|name| *name != finalizer);
+    meta::has_finalizer(metadata, finalizer).then(|| set_finalizers(metadata, others.collect(), urgency))
 }
 
 fn set_finalizers(metadata: &ObjectMeta, finalizers: Vec<&str>, urgency: Urgency) -> Errand {

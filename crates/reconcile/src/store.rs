@@ -1,6 +1,6 @@
 //! The objects that jobs and pods refer to, cut down to what is read of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::LimitRangeItem;
 use k8s_openapi::api::node::v1::RuntimeClass;
@@ -12,6 +12,7 @@ use muster_translate::Surroundings;
 use muster_translate::admission::Geography;
 use muster_translate::volumes::{Claim, Volume};
 use rustc_hash::FxHashMap;
+use serde_json::Value;
 
 use crate::Key;
 
@@ -40,6 +41,10 @@ pub struct Store {
     pub cohorts: BTreeMap<Name, Cohort>,
     pub cluster_queues: BTreeMap<Name, ClusterQueue>,
     pub local_queues: BTreeMap<Key, LocalQueue>,
+    /// The namespaces that have one named `default`.
+    pub default_queues: BTreeSet<Name>,
+    /// The specs of TrainingRuntimes, and with no namespace those of ClusterTrainingRuntimes.
+    pub runtimes: BTreeMap<Key, Value>,
 }
 
 /// Sets or removes an entry, and returns whether that changed anything.

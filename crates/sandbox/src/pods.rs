@@ -3,6 +3,7 @@
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::ResourceExt;
+use muster_api::keys::EXPECTED_RUNTIME;
 
 /// Where a pod is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,4 +37,11 @@ pub(crate) fn node_name(pod: &Pod) -> Option<&str> {
 /// The `batch/v1` Job that a pod belongs to.
 pub(crate) fn owning_job(pod: &Pod) -> Option<&OwnerReference> {
     pod.owner_references().iter().find(|owner| owner.api_version == "batch/v1" && owner.kind == "Job")
+}
+
+/// Whether a pod runs until it is deleted. Its owner would only replace it.
+pub(crate) fn serves(pod: &Pod) -> bool {
+    pod.spec.as_ref().is_some_and(|spec| spec.restart_policy.as_deref() == Some("Always"))
+        && !pod.owner_references().is_empty()
+        && !pod.annotations().contains_key(EXPECTED_RUNTIME)
 }

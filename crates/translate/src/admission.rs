@@ -3,9 +3,9 @@
 use muster_api::kueue::{self, DomainPods, HOSTNAME_LABEL, PodSetAssignment, TopologyAssignment, Workload};
 use muster_engine::{Admission, Amount, Charge, Grant, Labels, MAX_GANG_PODS, Name, Time, TopologySpec, Total};
 
-use crate::amounts;
 use crate::gang::count;
 use crate::status::{self, QUOTA_RESERVED};
+use crate::{amounts, seating};
 
 /// What a topology assignment needs to know of the cluster.
 pub trait Geography {
@@ -53,7 +53,7 @@ pub fn record(
     };
     kueue::Admission {
         cluster_queue: admission.queue.as_deref().unwrap_or_default().to_owned(),
-        pod_set_assignments: admission.pod_sets.iter().map(assignment).collect(),
+        pod_set_assignments: seating::joined(&admission.pod_sets).iter().map(assignment).collect(),
     }
 }
 
@@ -123,11 +123,16 @@ pub fn restore(workload: &Workload, record: &kueue::Admission, geography: &dyn G
     }
 }
 
-/// The level that a Workload's first pod set requires, and the domain of that level which its record gives it.
-pub fn required_domain<'a>(workload: &'a Workload, geography: &dyn Geography) -> Option<(&'a str, String)> {
-    let level = workload.spec.pod_sets.first()?.topology_request.as_ref()?.required.as_deref()?;
-    let assignment =
-        workload.status.as_ref()?.admission.as_ref()?.pod_set_assignments.first()?.topology_assignment.as_ref()?;
+/// The level that a Workload's pod set requires, by default its first, and the domain of that level in its record.
+pub fn required_domain<'a>(
+    workload: &'a Workload,
+    pod_set: Option<&str>,
+    geography: &dyn Geography,
+) -> Option<(&'a str, String)> {
+    let set = workload.spec.pod_sets.iter().find(|set| pod_set.is_none_or(|name| set.name == name))?;
+    let level = set.topology_request.as_ref()?.required.as_deref()?;
+    let assignments = &workload.status.as_ref()?.admission.as_ref()?.pod_set_assignments;
+    let assignment = assignments.iter().find(|each| each.name == set.name)?.topology_assignment.as_ref()?;
     let position = assignment.levels.iter().position(|each| each == level);
     let value_of = |(values, _): DomainPods| match position {
         Some(position) => values.into_iter().nth(position),

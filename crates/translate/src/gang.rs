@@ -4,18 +4,23 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{PodSpec, PodTemplateSpec};
 use muster_api::config::Config;
-use muster_api::keys::SCHEDULER_NAME;
-use muster_api::kueue::{self, PodSetRequest, PodSetTopologyRequest, Workload};
-use muster_engine::{Group, Locality, Member, Mode, PodSet, Sizing, Slice, Total};
+use muster_api::kueue::{self, PodSetRequest, PodSetTopologyRequest, PriorityClassKind, Workload};
+use muster_engine::{Group, Labels, Locality, Member, Mode, PodSet, Sizing, Slice, Sourcing, Total};
 
+use crate::jobs::{QueuedJob, Set, Staging};
 use crate::obstacle::Obstacle;
+use crate::seating::{Row, Seating};
 use crate::shape::{self, Draft, Origin};
-use crate::{Surroundings, amounts, charge, meta, request, selectors};
+use crate::{Surroundings, amounts, charge, fence, meta, phases, request, selectors};
 
 /// A Workload's pods, in the engine's terms.
 pub struct Pods {
     /// Its pod sets.
     pub root: Group,
+    /// Who places them. With no job, Muster has no pods to place.
+    pub mode: Mode,
+    /// Which of those sets each real pod is in.
+    pub seating: Seating,
     /// What it would be charged.
     pub requests: Vec<PodSetRequest>,
     /// Why it must not be admitted. The rest is still as right as it can be, for a Workload that already was.
@@ -24,56 +29,77 @@ pub struct Pods {
     pub mounts_claims: bool,
 }
 
-/// Who places the pods of a job with this template. With no job, Muster has no pods to place.
-pub fn mode(job_template: Option<&PodTemplateSpec>) -> Mode {
-    let scheduler = job_template.and_then(|template| template.spec.as_ref()?.scheduler_name.as_deref());
-    if scheduler == Some(SCHEDULER_NAME) { Mode::Nodes } else { Mode::Quota }
+/// Reads a Workload's pod sets. A job's own templates override the Workload's, since the pods will come from them.
+pub fn pods(workload: &Workload, job: Option<&QueuedJob>, config: &Config, around: &dyn Surroundings) -> Pods {
+    let wires = &workload.spec.pod_sets;
+    let own: Vec<Option<&Set>> = wires.iter().map(|wire| job?.set_for(workload, wire)).collect();
+    let (mut sets, mut rows, mut obstacle, mut mounts_claims) = (Vec::new(), Vec::new(), None, false);
+    let mut is_ours = false;
+    for (wire, own) in wires.iter().zip(&own) {
+        let template = own.and_then(|set| set.original(Some(wire)));
+        let template = template.as_deref().unwrap_or(&wire.template);
+        let mut volumes = template.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
+        mounts_claims |= volumes.any(|volume| volume.persistent_volume_claim.is_some());
+        is_ours |= job.is_some() && crate::jobs::names_muster(template);
+        let labels = labels(template, own.map(|set| &set.staging), around);
+        let (set, fault) = pod_set(workload, wire, (template, labels), config, around);
+        obstacle = obstacle.or(fault);
+        rows.push(Row::new(wire, *own));
+        sets.push(set);
+    }
+    phases::share_slots(&mut sets, &mut rows, &own);
+    let requests = sets.iter().map(total_request).collect();
+    // A set whose pods are partly in another's slots needs that one's flavors for all of them.
+    let is_split = sets.iter().zip(&rows).any(|(set, row)| set.lodging.is_some() && row.own_slots > 0);
+    let sourcing = if is_split { Sourcing::Shared } else { Sourcing::Separate };
+    let members = sets.into_iter().zip(&own).map(|(set, own)| fence::member(set, own.map(|set| &set.staging)));
+    let root = Group { members: grouped(wires, members), sourcing, ..Group::default() };
+    let mode = if is_ours { Mode::Nodes } else { Mode::Quota };
+    Pods { root, mode, seating: Seating(rows), requests, obstacle, mounts_claims }
 }
 
-/// Reads a Workload's pod sets. A job's own template overrides the Workload's, since the pods will come from it.
-pub fn pods(
-    workload: &Workload,
-    job_template: Option<&PodTemplateSpec>,
-    config: &Config,
-    around: &dyn Surroundings,
-) -> Pods {
-    let mut pods = Pods { root: Group::default(), requests: Vec::new(), obstacle: None, mounts_claims: false };
-    let mut groups: Vec<(&String, usize)> = Vec::new();
-    for wire in &workload.spec.pod_sets {
-        let template = job_template.unwrap_or(&wire.template);
-        let mut volumes = template.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
-        pods.mounts_claims |= volumes.any(|volume| volume.persistent_volume_claim.is_some());
-        let (mut set, obstacle) = pod_set(workload, wire, template, config, around);
-        pods.obstacle = pods.obstacle.or(obstacle);
-        pods.requests.push(total_request(&set));
+/// Those of a template, and those that an operator will add to it, which rules between pods may select.
+fn labels(template: &PodTemplateSpec, staging: Option<&Staging>, around: &dyn Surroundings) -> Labels {
+    let Some(Staging { labels, priority_label, .. }) = staging.filter(|staging| !staging.labels.is_empty()) else {
+        return template.metadata.as_ref().map(meta::labels).unwrap_or_default();
+    };
+    let mut all = template.metadata.as_ref().and_then(|metadata| metadata.labels.clone()).unwrap_or_default();
+    all.extend(labels.iter().cloned());
+    let class = template.spec.as_ref().and_then(|spec| spec.priority_class_name.as_deref());
+    let class = class.or(around.default_priority_class());
+    let priority = class.and_then(|name| around.priority(PriorityClassKind::PriorityClass, name)).unwrap_or(0);
+    all.extend(priority_label.map(|key| (key.to_owned(), priority.to_string())));
+    all.iter().collect()
+}
+
+/// The pod sets of a named group share the domain that each of them asks for.
+fn grouped(wires: &[kueue::PodSet], members: impl Iterator<Item = Member>) -> Vec<Member> {
+    let (mut all, mut groups) = (Vec::new(), Vec::<(&String, usize)>::new());
+    for (wire, mut member) in wires.iter().zip(members) {
         let Some(name) = wire.topology_request.as_ref().and_then(|request| request.pod_set_group_name.as_ref()) else {
-            pods.root.members.push(Member::Pods(set));
+            all.push(member);
             continue;
         };
-        // The pod sets of a group share the domain that each of them asks for.
-        let locality = match std::mem::take(&mut set.locality) {
+        let (Member::Pods(PodSet { locality, .. }) | Member::Group(Group { locality, .. })) = &mut member;
+        let locality = match std::mem::take(locality) {
             Locality::Default => Locality::Anywhere,
             asked => asked,
         };
-        match groups.iter().find(|(known, _)| *known == name).map(|(_, index)| &mut pods.root.members[*index]) {
-            Some(Member::Group(group)) => group.members.push(Member::Pods(set)),
+        match groups.iter().find(|(known, _)| *known == name).map(|(_, index)| &mut all[*index]) {
+            Some(Member::Group(group)) => group.members.push(member),
             _ => {
-                groups.push((name, pods.root.members.len()));
-                pods.root.members.push(Member::Group(Group {
-                    members: vec![Member::Pods(set)],
-                    locality,
-                    ..Group::default()
-                }));
+                groups.push((name, all.len()));
+                all.push(Member::Group(Group { members: vec![member], locality, ..Group::default() }));
             }
         }
     }
-    pods
+    all
 }
 
 fn pod_set(
     workload: &Workload,
     wire: &kueue::PodSet,
-    template: &PodTemplateSpec,
+    (template, labels): (&PodTemplateSpec, Labels),
     config: &Config,
     around: &dyn Surroundings,
 ) -> (PodSet, Option<Obstacle>) {
@@ -89,7 +115,6 @@ fn pod_set(
 
     let request = request::of_template(spec, &ranges, class);
     let (charge, charge_if_covered) = charge::charge(&request, config);
-    let labels = template.metadata.as_ref().map(meta::labels).unwrap_or_default();
     let mut shape = Draft::new(Origin::Template, namespace, labels, spec, request).finish(around);
     if let Some(scheduling) = class.and_then(|class| class.scheduling.as_ref()) {
         let nodes = Arc::make_mut(&mut shape.nodes);
@@ -108,6 +133,7 @@ fn pod_set(
         charge_if_covered,
         locality: topology.map(locality).unwrap_or_default(),
         slices: slices.map(|(level, size)| Slice { level: level.into(), size: count(size) }).collect(),
+        lodging: None,
     };
     (set, obstacle)
 }

@@ -1,5 +1,7 @@
 //! Reading object metadata, and converting times.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as wire, ObjectMeta, OwnerReference};
 use k8s_openapi::jiff::Timestamp;
 use muster_engine::{Labels, Time};
@@ -17,6 +19,11 @@ pub fn annotation<'a>(metadata: &'a ObjectMeta, key: &str) -> Option<&'a str> {
 /// All labels.
 pub fn labels(metadata: &ObjectMeta) -> Labels {
     metadata.labels.iter().flatten().collect()
+}
+
+/// Labels or annotations from their keys and values.
+pub(crate) fn owned<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> BTreeMap<String, String> {
+    pairs.into_iter().map(|(key, value)| (key.to_owned(), value.to_owned())).collect()
 }
 
 /// The owner that manages an object.

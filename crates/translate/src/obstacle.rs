@@ -47,6 +47,19 @@ pub(crate) fn gated(metadata: &ObjectMeta) -> Option<Obstacle> {
 pub enum Obstacle {
     /// It is invalid, and was stored while nothing checked it.
     Invalid(FieldError),
+    /// This TrainingRuntime or ClusterTrainingRuntime does not exist.
+    RuntimeMissing(String),
+    /// Its pod group has so many of its pods.
+    GroupIncomplete {
+        /// Those that have neither failed nor been deleted.
+        present: i32,
+        /// All.
+        total: i32,
+    },
+    /// Its StatefulSet has no replicas.
+    ScaledToZero,
+    /// Its owner was stored while no webhook marked its templates, so its pods are not held back.
+    Unprepared,
     /// `spec.active` is false.
     Inactive,
     /// These controllers hold it back.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{Pod, PodCondition, PodSpec};
-use muster_api::keys::{BACKFILLED_UNTIL, SCHEDULER_NAME};
+use muster_api::keys::{BACKFILLED_UNTIL, QUEUED_WITH, SCHEDULER_NAME};
 use muster_api::kueue::{DEFAULT_POD_SET_NAME, keys};
 use muster_api::timing::JobTiming;
 use muster_api::validation::FieldError;
@@ -14,17 +14,17 @@ use muster_engine::{
 };
 use serde_json::{Value, json};
 
-use crate::jobs::batch;
+use crate::jobs::Tie;
+use crate::jobs::kinds::{batch, pods};
 use crate::shape::{Draft, Origin};
 use crate::terms::seconds;
 use crate::{Surroundings, meta, request};
 
-const SCHEDULED: &str = "PodScheduled";
+pub(crate) const SCHEDULED: &str = "PodScheduled";
 const DISRUPTED: &str = "DisruptionTarget";
 const PREEMPTED: &str = "PreemptionByScheduler";
 const POD_GROUP: &str = "muster.dev/pod-group";
-const QUEUED: &str =
-    "It names a queue, and only batch/v1 Jobs can be queued. Remove the label to run it outside any quota";
+const QUEUED: &str = "It names a queue, but no webhook held it back when it was created. Create it again, or remove the label to run it outside any quota";
 const GROUPED: &str = "It names a pod group, and those are not supported. Remove the annotation to run it by itself";
 
 /// A pod that takes room, or that Muster must find room for.
@@ -32,10 +32,12 @@ const GROUPED: &str = "It names a pod group, and those are not supported. Remove
 pub struct PodFacts {
     /// Where it stands.
     pub state: PodState,
-    /// The name and UID of the Job that controls it.
-    pub job: Option<(String, String)>,
-    /// Its rank among that Job's pods.
-    pub rank: Option<u32>,
+    /// The jobs that it may be of. The first that is queued counts.
+    pub ties: Vec<Tie>,
+    /// Whether it says that it is charged to a Workload, and so never runs by itself.
+    pub is_spoken_for: bool,
+    /// Its rank among the pods of its `batch/v1` Job.
+    pub(crate) rank: Option<u32>,
     /// When it last saved its work.
     pub checkpoint: Option<Time>,
     /// A malformed annotation of Muster's, which is left out of account.
@@ -101,10 +103,10 @@ impl PodFacts {
             draft.shape.grace = seconds(grace);
         }
         let timing = JobTiming::of(metadata);
-        let job = meta::controller(metadata).filter(|owner| batch::is_job(owner));
         Some(Self {
             state,
-            job: job.map(|job| (job.name.clone(), job.uid.clone())),
+            ties: Tie::of_pod(metadata),
+            is_spoken_for: pods::is_managed(metadata) || meta::label(metadata, QUEUED_WITH).is_some(),
             rank: batch::rank(metadata),
             checkpoint: timing.last_checkpoint.map(meta::time),
             solo: (spec.scheduler_name.as_deref() == Some(SCHEDULER_NAME)).then(|| Solo::new(pod, spec, &timing)),
@@ -116,6 +118,11 @@ impl PodFacts {
     /// Its shape, given the volumes and namespace as they are now.
     pub fn shape(&self, around: &dyn Surroundings) -> Arc<PodShape> {
         Arc::new(self.draft.finish(around))
+    }
+
+    /// The value of one of its labels.
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.draft.shape.identity.labels.get(key).map(|value| &**value)
     }
 
     /// What it takes on a node.
@@ -155,7 +162,8 @@ fn state(pod: &Pod, spec: &PodSpec) -> Option<PodState> {
     if let Some(gates) = spec.scheduling_gates.as_ref().filter(|gates| !gates.is_empty()) {
         let others: Vec<_> =
             gates.iter().map(|gate| gate.name.clone()).filter(|name| name != keys::TOPOLOGY_GATE).collect();
-        return (others.len() < gates.len()).then_some(PodState::Gated(others));
+        let is_admitted = !others.iter().any(|name| name == keys::ADMISSION_GATE);
+        return (others.len() < gates.len() && is_admitted).then_some(PodState::Gated(others));
     }
     if spec.scheduler_name.as_deref() != Some(SCHEDULER_NAME) {
         return named(status?.nominated_node_name.as_ref()).map(PodState::Nominated);
@@ -166,7 +174,7 @@ fn state(pod: &Pod, spec: &PodSpec) -> Option<PodState> {
     }))
 }
 
-fn condition<'a>(pod: &'a Pod, name: &str) -> Option<&'a PodCondition> {
+pub(crate) fn condition<'a>(pod: &'a Pod, name: &str) -> Option<&'a PodCondition> {
     pod.status.as_ref()?.conditions.iter().flatten().find(|condition| condition.type_ == name)
 }
 
@@ -239,6 +247,8 @@ pub enum Unscheduled {
     Unschedulable,
     /// It asks for something that Muster does not do.
     Unsupported,
+    /// It is behind the admission gate, and its Workload cannot say why.
+    Gated,
 }
 
 /// A strategic merge patch of a pod's status that says why it waits, and on which node room is being made for it.
@@ -246,6 +256,7 @@ pub fn unscheduled_patch(uid: &str, why: Unscheduled, message: &str, nominee: Op
     let reason = match why {
         Unscheduled::Unschedulable => "Unschedulable",
         Unscheduled::Unsupported => "Unsupported",
+        Unscheduled::Gated => "SchedulingGated",
     };
     let since = meta::wire_time(now);
     let condition = json!({"type": SCHEDULED, "status": "False", "reason": reason, "message": message, "lastTransitionTime": since});

@@ -1,19 +1,27 @@
 //! What the admission webhooks say of an object. They look at nothing else, and call no API.
 
-use k8s_openapi::api::batch::v1::Job;
-use k8s_openapi::api::core::v1::PodSpec;
+mod batch;
+mod job;
+mod pod;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use muster_api::config::Config;
-use muster_api::keys::SCHEDULER_NAME;
-use muster_api::kueue::{self, ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology, Workload};
+use muster_api::kinds::{JobKind, Path};
+use muster_api::kueue::{ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology, Workload, keys};
 use muster_api::validation::{FieldError, Validate};
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::jobs::batch;
+pub use self::pod::IDENTITY as POD_IDENTITY;
+use crate::jobs::{difference, is_marked, may_make};
 use crate::obstacle::Closure;
-use crate::{queues, unsupported, wording};
+use crate::{meta, queues, unsupported, wording};
 
-const DEFAULT_SCHEDULER: &str = "default-scheduler";
+const RESUSPENDED: &str = "the job is suspended: a queued job is resumed once it is admitted at its size";
+/// The controllers that stand between a job and its pods, and are no jobs themselves.
+pub const GO_BETWEENS: [&str; 2] = ["ReplicaSet", "Pod"];
+/// The controllers whose pods belong to a node, and so to no queue by default.
+pub const NODE_BOUND: [&str; 2] = ["DaemonSet", "Node"];
 
 /// The verdict on an object that is being created or updated.
 #[derive(Debug, Default, PartialEq)]
@@ -24,12 +32,17 @@ pub struct Review {
     pub warnings: Vec<String>,
     /// JSON patch operations to apply to it.
     pub patch: Vec<Value>,
+    /// Whether it is a new job that goes through a queue.
+    is_queued: bool,
 }
 
 /// Reviews an object of any kind. `old` is what it replaces, if anything.
 pub fn review(kind: &str, object: &Value, old: Option<&Value>, config: &Config) -> Review {
+    let version = object["apiVersion"].as_str().unwrap_or("batch/v1");
     let outcome = match kind {
-        "Job" => read(object, old).map(|(job, old)| review_job(&job, old.as_ref(), config)),
+        _ if let Some(kind) = config.job_kinds().find(|each| each.is(version, kind)) => {
+            review_job(kind, object, old, config)
+        }
         "ClusterQueue" => checked(object, old, |queue: &ClusterQueue| {
             let name = queue.metadata.name.as_deref().unwrap_or_default();
             let checks = queues::closure(queue).filter(|closure| matches!(closure, Closure::AdmissionChecks(_)));
@@ -48,6 +61,65 @@ pub fn review(kind: &str, object: &Value, old: Option<&Value>, config: &Config) 
     outcome.unwrap_or_else(|fault| Review { faults: vec![fault], ..Review::default() })
 }
 
+/// Reviews a new job in a namespace that has a LocalQueue named `default`, which is its queue if it names none.
+pub fn review_by_default(kind: &str, object: &Value, config: &Config) -> Review {
+    let metadata: ObjectMeta = serde_json::from_value(object["metadata"].clone()).unwrap_or_default();
+    let is_owned = |owner: &OwnerReference| makes(owner, kind, config) || NODE_BOUND.contains(&&*owner.kind);
+    if meta::controller(&metadata).is_some_and(is_owned) || meta::label(&metadata, keys::QUEUE_NAME).is_some() {
+        return Review::default();
+    }
+    let mut labelled = object.clone();
+    Path::of(["metadata", "labels", keys::QUEUE_NAME]).set(&mut labelled, keys::DEFAULT_QUEUE.into());
+    let mut verdict = review(kind, &labelled, None, config);
+    if verdict.is_queued {
+        verdict.patch.splice(..0, difference(object, &labelled));
+    }
+    verdict
+}
+
+fn review_job(kind: JobKind, object: &Value, old: Option<&Value>, config: &Config) -> Result<Review, FieldError> {
+    if kind == JobKind::job() {
+        read(object, old).map(|(job, old)| batch::review(&job, old.as_ref(), config))
+    } else if kind == JobKind::pod() {
+        read(object, old).map(|(pod, old)| pod::review(&pod, object, old.as_ref(), config))
+    } else {
+        job::review(kind, object, old, config)
+    }
+}
+
+/// Whether an object was made by a job that is, or may be, queued in its place. The webhook cannot look that job up,
+/// so it goes by the marks on the object and its templates. Muster itself goes by the real owners.
+fn is_part_of_a_job<'a>(
+    kind: JobKind,
+    metadata: &'a ObjectMeta,
+    templates: impl IntoIterator<Item = &'a ObjectMeta>,
+    config: &Config,
+) -> bool {
+    let Some(owner) = meta::controller(metadata) else { return false };
+    // A job that is not managed itself may stand between one that is and its pods.
+    let passes_marks_on = JobKind::built_in().any(|known| known.owns(owner) && may_make(known, &kind.kind))
+        || (kind.is_gated() && GO_BETWEENS.contains(&&*owner.kind));
+    let is_held =
+        |template: &ObjectMeta| is_marked(template) || meta::annotation(template, keys::SUSPENDING_PARENT).is_some();
+    let has_marks = is_marked(metadata) || templates.into_iter().any(is_held);
+    let names_a_queue = meta::label(metadata, keys::QUEUE_NAME).is_some();
+    (has_marks && passes_marks_on) || (makes(owner, &kind.kind, config) && (has_marks || !names_a_queue))
+}
+
+/// Whether an owner is a managed job whose parts may be of this kind.
+fn makes(owner: &OwnerReference, kind: &str, config: &Config) -> bool {
+    config.kind_of(owner).is_some_and(|own| may_make(own, kind)) || config.is_external(owner)
+}
+
+fn label_removal() -> FieldError {
+    let field = format!("metadata.labels[{}]", keys::QUEUE_NAME);
+    FieldError::new(field, "can be removed only from a job that is already suspended, and not being deleted")
+}
+
+fn on_quota_alone(scheduler: &str) -> String {
+    format!("the scheduler {scheduler} places this job's pods, so Muster admits it on quota alone")
+}
+
 /// An old object that cannot be read is no reason to refuse the update that mends it.
 fn read<T: DeserializeOwned>(object: &Value, old: Option<&Value>) -> Result<(T, Option<T>), FieldError> {
     let new = serde_path_to_error::deserialize(object).map_err(|error| FieldError::new(error.path(), error.inner()))?;
@@ -60,70 +132,9 @@ fn checked<T: DeserializeOwned + Validate>(
     warn: impl Fn(&T) -> Vec<String>,
 ) -> Result<Review, FieldError> {
     let (new, old) = read::<T>(object, old)?;
-    Ok(Review { faults: new.validate(old.as_ref()), warnings: warn(&new), patch: Vec::new() })
+    Ok(Review { faults: new.validate(old.as_ref()), warnings: warn(&new), ..Review::default() })
 }
 
 fn warnings(fields: Vec<String>) -> Vec<String> {
     fields.into_iter().map(|field| format!("{field} is not supported by Muster and has no effect")).collect()
-}
-
-fn suspension() -> Value {
-    json!({"op": "add", "path": "/spec/suspend", "value": true})
-}
-
-/// How many pods a Job may have at once, or -1 while it is suspended.
-fn pods_allowed(job: &Job) -> i32 {
-    let running = job.spec.as_ref().filter(|spec| spec.suspend != Some(true));
-    running.map_or(-1, |spec| spec.parallelism.unwrap_or(1).min(spec.completions.unwrap_or(i32::MAX)))
-}
-
-fn review_edit(job: &Job, old: &Job, pod: &PodSpec, config: &Config) -> Review {
-    let is_queued = batch::wants_queueing(&job.metadata, config);
-    // Muster stops a job that its user resumes or enlarges, and binds nothing for it meanwhile. Other pods would run.
-    let is_bound_by_muster =
-        pod.scheduler_name.as_deref() == Some(SCHEDULER_NAME) && pod.node_name.as_deref().is_none_or(str::is_empty);
-    if is_queued && !is_bound_by_muster && pods_allowed(job) > pods_allowed(old) {
-        let warning = "the job is suspended: a queued job is resumed once it is admitted at its size";
-        return Review { faults: Vec::new(), warnings: vec![warning.to_owned()], patch: vec![suspension()] };
-    }
-    let mut faults = kueue::validate_job(job, Some(old));
-    if !is_queued && faults.is_empty() && (pods_allowed(old) > 0 || old.metadata.deletion_timestamp.is_some()) {
-        let field = format!("metadata.labels[{}]", kueue::keys::QUEUE_NAME);
-        faults.push(FieldError::new(
-            field,
-            "can be removed only from a job that is already suspended, and not being deleted",
-        ));
-    }
-    Review { faults, ..Review::default() }
-}
-
-/// A new Job is suspended, and given to Muster unless it names another scheduler: that cannot be changed later.
-fn review_job(job: &Job, old: Option<&Job>, config: &Config) -> Review {
-    let Some((spec, pod)) = job.spec.as_ref().and_then(|spec| Some((spec, spec.template.spec.as_ref()?))) else {
-        return Review::default();
-    };
-    // A running Job that dropped its queue label would go on outside any quota.
-    if !old.into_iter().chain([job]).any(|job| batch::wants_queueing(&job.metadata, config)) {
-        return Review::default();
-    }
-    if let Some(old) = old {
-        return review_edit(job, old, pod, config);
-    }
-    let mut review = Review { faults: kueue::validate_job(job, None), ..Review::default() };
-    if spec.suspend != Some(true) {
-        review.patch.push(suspension());
-    }
-    review.warnings = warnings(unsupported::job(&job.metadata));
-    match pod.scheduler_name.as_deref() {
-        None | Some("" | DEFAULT_SCHEDULER | SCHEDULER_NAME) => {
-            review
-                .patch
-                .push(json!({"op": "add", "path": "/spec/template/spec/schedulerName", "value": SCHEDULER_NAME}));
-            review.warnings.extend(warnings(unsupported::pod(pod)));
-        }
-        Some(other) => review
-            .warnings
-            .push(format!("the scheduler {other} places this job's pods, so Muster admits it on quota alone")),
-    }
-    review
 }

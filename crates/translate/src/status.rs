@@ -23,6 +23,8 @@ pub const FINISHED: &str = "Finished";
 pub const REQUEUED: &str = "Requeued";
 /// It was evicted for another.
 pub const PREEMPTED: &str = "Preempted";
+/// Its pod group lacks some pods.
+const AWAITING_PODS: &str = "WaitingForReplacementPods";
 /// It is admitted, and short of its minimum. This one and those below are Muster's own.
 const REPAIRING: &str = "Repairing";
 /// It waits, and has been at the head of its queue since this became true.
@@ -250,6 +252,21 @@ impl<'a> Status<'a> {
         };
         self.conditions().set(FINISHED, true, reason, message);
         self.conditions().lapse(REPAIRING, FINISHED, "The workload has finished");
+    }
+
+    /// It is an admitted pod group that lacks some pods, or has them all.
+    pub fn await_replacements(&mut self, lacks_pods: bool) {
+        let mut conditions = self.conditions();
+        if lacks_pods {
+            conditions.set(
+                AWAITING_PODS,
+                true,
+                "PodsFailed",
+                "Some pods have failed or gone, and their slots are kept",
+            );
+        } else {
+            conditions.lapse(AWAITING_PODS, "PodsReady", "No pod needs replacing");
+        }
     }
 
     /// This many pods of a pod set will never be needed again. Under a reservation the number never falls.

@@ -9,6 +9,7 @@ use muster_engine::Weight;
 
 use crate::{meta, queues};
 
+const SUBGROUP_EXCLUSIVE: &str = "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology";
 const IDLE_WEIGHT: &str = "spec.fairSharing without fairSharing in the configuration";
 
 fn used<const N: usize>(fields: [(&str, bool); N]) -> Vec<String> {
@@ -67,6 +68,7 @@ pub fn job(metadata: &ObjectMeta) -> Vec<String> {
             meta::label(metadata, keys::MAX_EXEC_TIME_SECONDS).is_some(),
         ),
         (keys::ELASTIC_JOB, meta::annotation(metadata, keys::ELASTIC_JOB) == Some("true")),
+        (&format!("planning ahead for {SUBGROUP_EXCLUSIVE}"), has(metadata, SUBGROUP_EXCLUSIVE)),
     ])
 }
 

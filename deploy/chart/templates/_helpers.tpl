@@ -24,3 +24,16 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 ---
 {{ toYaml $muster }}
 {{- end }}
+
+{{/* The kinds of job that have a CRD and can be suspended, with those that the configuration describes. */}}
+{{- define "muster.jobKinds" -}}
+- {group: jobset.x-k8s.io, plurals: [jobsets]}
+- {group: kubeflow.org, plurals: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]}
+- {group: ray.io, plurals: [rayclusters, rayjobs, rayservices]}
+- {group: sparkoperator.k8s.io, plurals: [sparkapplications]}
+- {group: trainer.kubeflow.org, plurals: [trainjobs]}
+- {group: workload.codeflare.dev, plurals: [appwrappers]}
+{{- range .Values.config.jobKinds }}
+- {group: {{ .apiVersion | toString | splitList "/" | first | quote }}, plurals: [{{ required "each of config.jobKinds needs a plural" .plural | quote }}]}
+{{- end }}
+{{- end }}

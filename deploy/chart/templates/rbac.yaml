@@ -53,6 +53,28 @@ rules:
   - apiGroups: [batch]
     resources: [jobs/finalizers]
     verbs: [update]
+  # The same for the other kinds of job, which need not be installed.
+  {{- range include "muster.jobKinds" . | fromYamlArray }}
+  - apiGroups: [{{ .group | quote }}]
+    resources: {{ toJson .plurals }}
+    verbs: [list, patch, watch]
+  - apiGroups: [{{ .group | quote }}]
+    resources: [{{ range $i, $plural := .plurals }}{{ if $i }}, {{ end }}{{ printf "%s/finalizers" $plural | quote }}{{ end }}]
+    verbs: [update]
+  {{- end }}
+  - apiGroups: [trainer.kubeflow.org]
+    resources: [clustertrainingruntimes, trainingruntimes]
+    verbs: [list, watch]
+  # These are started and stopped through their pods.
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [list, watch]
+  - apiGroups: [leaderworkerset.x-k8s.io]
+    resources: [leaderworkersets]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods/finalizers]
+    verbs: [update]
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
     verbs: [create, delete, patch]

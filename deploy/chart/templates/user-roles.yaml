@@ -31,6 +31,11 @@ rules:
   - apiGroups: [batch]
     resources: [jobs/status]
     verbs: [get]
+  {{- range append (include "muster.jobKinds" . | fromYamlArray) (dict "group" "leaderworkerset.x-k8s.io" "plurals" (list "leaderworkersets")) }}
+  - apiGroups: [{{ .group | quote }}]
+    resources: {{ toJson .plurals }}
+    verbs: [create, delete, get, list, patch, update, watch]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

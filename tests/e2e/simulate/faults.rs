@@ -114,7 +114,7 @@ fn what_has_no_effect_is_said() {
         "t.csv:1: these columns are not read: prority",
         "t.csv:2: the submit times are read as seconds",
         "spec.taint is not a field",
-        "Muster does not queue its kind",
+        "the simulator does not run its kind",
     ] {
         assert_says(&errors, remark);
     }

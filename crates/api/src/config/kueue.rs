@@ -4,6 +4,7 @@ use super::settings::Shape::{self, Bool, Duration, Integer, List, Map, Number, O
 use super::settings::{Fields, Settings};
 use super::{AdmissionFairSharing, Draft, PreemptionStrategy, ResourceTransformation};
 use crate::document::Origin;
+use crate::kinds::JobKind;
 use crate::validation::{Faults, FieldError, syntax};
 
 pub(super) const API_VERSION: &str = "config.kueue.x-k8s.io/v1beta2";
@@ -15,8 +16,7 @@ pub(super) const SELECTOR: &str = "managedJobsNamespaceSelector";
 pub(super) const STRATEGY: &str = "resources.quotaCheckStrategy";
 const FRAMEWORKS: &str = "integrations.frameworks";
 const TRANSFORMATIONS: &str = "resources.transformations";
-
-const BATCH_JOB: &str = "batch/job";
+const EXTERNAL_FRAMEWORKS: &str = "integrations.externalFrameworks";
 
 /// Whether Kueue has a setting or a section of this name.
 pub(super) fn is_top_level_field(name: &str) -> bool {
@@ -40,9 +40,15 @@ pub(super) fn apply(draft: &mut Draft, origin: &Origin, mut settings: Settings) 
         config.managed_jobs_namespace_selector = selector;
         draft.selector_origin = Some(origin.clone());
     }
-    if let Some(frameworks) = settings.take::<Vec<String>>(FRAMEWORKS)? {
-        config.manage_batch_jobs = frameworks.is_empty() || frameworks.iter().any(|name| name == BATCH_JOB);
-        inert.extend(frameworks.iter().filter(|name| *name != BATCH_JOB).map(|name| format!("{FRAMEWORKS}[{name}]")));
+    if let Some(names) = settings.take::<Vec<String>>(FRAMEWORKS)? {
+        config.frameworks = frameworks(&names);
+        let unknown = names.iter().filter(|name| !JobKind::built_in().any(|kind| kind.framework() == **name));
+        inert.extend(unknown.map(|name| format!("{FRAMEWORKS}[{name}]")));
+    }
+    if let Some(names) = settings.take::<Vec<String>>(EXTERNAL_FRAMEWORKS)? {
+        let read =
+            |(i, name): (usize, &String)| faults.check(format_args!("{EXTERNAL_FRAMEWORKS}[{i}]"), external(name));
+        config.external_frameworks = names.iter().enumerate().filter_map(read).collect();
     }
     if let Some(keys) = settings.take("integrations.labelKeysToCopy")? {
         config.label_keys_to_copy = keys;
@@ -66,6 +72,24 @@ pub(super) fn apply(draft: &mut Draft, origin: &Origin, mut settings: Settings) 
     }
     inert.extend(settings.finish(INERT)?);
     faults.into_vec().into_iter().next().map_or(Ok(inert), Err)
+}
+
+/// An empty list narrows nothing. A kind that cannot be suspended is queued through its pods, and a TrainJob's pods get
+/// their scheduler through its JobSet.
+fn frameworks(names: &[String]) -> Vec<JobKind> {
+    let is_listed = |kind: JobKind| names.is_empty() || names.contains(&kind.framework());
+    let needs_pods = JobKind::built_in().any(|kind| kind.is_gated() && is_listed(kind));
+    let needs_jobsets = JobKind::built_in().any(|kind| kind.kind == "TrainJob" && is_listed(kind));
+    let is_needed = |kind: JobKind| (needs_pods && kind == JobKind::pod()) || (needs_jobsets && kind.kind == "JobSet");
+    JobKind::built_in().filter(|kind| is_listed(*kind) || is_needed(*kind)).collect()
+}
+
+/// The group and the kind in `Kind.version.group`.
+fn external(name: &str) -> Result<(String, String), String> {
+    match name.splitn(3, '.').collect::<Vec<_>>()[..] {
+        [kind, _, group] if syntax::dns_label(&kind.to_lowercase()).is_ok() => Ok((group.to_owned(), kind.to_owned())),
+        _ => Err(format!("must have the form Kind.version.group, not {name:?}")),
+    }
 }
 
 fn strategies(settings: &mut Settings) -> Result<Vec<PreemptionStrategy>, FieldError> {
@@ -128,7 +152,7 @@ const INERT: Fields = &[
     ("fairSharing", Object(&[])),
     ("featureGates", Switches),
     ("health", HEALTH),
-    ("integrations", Object(&[("externalFrameworks", List(&Text))])),
+    ("integrations", Object(&[])),
     ("internalCertManagement", Object(&[("enable", Bool), ("webhookServiceName", Text), ("webhookSecretName", Text)])),
     ("leaderElection", LEADER_ELECTION),
     ("metrics", METRICS),

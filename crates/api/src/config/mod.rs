@@ -9,12 +9,13 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement, OwnerReference};
 use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
 
 use self::settings::{Settings, UNKNOWN};
 use crate::document::{self, Document, Origin};
+use crate::kinds::{JobKind, group_of};
 use crate::quantity::Quantity;
 use crate::validation::FieldError;
 
@@ -54,8 +55,12 @@ pub struct Config {
     pub manage_jobs_without_queue_name: bool,
     /// The namespaces whose jobs are managed.
     pub managed_jobs_namespace_selector: LabelSelector,
-    /// Whether `batch/v1` Jobs are managed.
-    pub manage_batch_jobs: bool,
+    /// The built-in kinds of job that are managed.
+    pub frameworks: Vec<JobKind>,
+    /// The kinds of job that the administrator has described.
+    pub described_kinds: Vec<JobKind>,
+    /// The API group and name of each kind whose own controller makes its Workloads.
+    pub external_frameworks: Vec<(String, String)>,
     /// The labels that a Workload inherits from its job.
     pub label_keys_to_copy: Vec<String>,
     /// Resources whose names start with one of these are not charged to quota.
@@ -88,12 +93,38 @@ impl Default for Config {
             namespace: DEFAULT_NAMESPACE.to_owned(),
             manage_jobs_without_queue_name: false,
             managed_jobs_namespace_selector: all_but_system_and(DEFAULT_NAMESPACE),
-            manage_batch_jobs: true,
+            frameworks: JobKind::built_in().collect(),
+            described_kinds: Vec::new(),
+            external_frameworks: Vec::new(),
             label_keys_to_copy: Vec::new(),
             exclude_resource_prefixes: Vec::new(),
             quota_check_strategy: QuotaCheckStrategy::default(),
             transformations: Vec::new(),
         }
+    }
+}
+
+impl Config {
+    /// Every kind of job that is managed.
+    pub fn job_kinds(&self) -> impl Iterator<Item = JobKind> + Clone {
+        self.frameworks.iter().chain(&self.described_kinds).copied()
+    }
+
+    /// Whether a kind is managed.
+    pub fn manages(&self, kind: JobKind) -> bool {
+        self.job_kinds().any(|each| each == kind)
+    }
+
+    /// The kind of an owner, if that is managed.
+    pub fn kind_of(&self, owner: &OwnerReference) -> Option<JobKind> {
+        self.job_kinds().find(|kind| kind.owns(owner))
+    }
+
+    /// Whether an owner has a controller of its own that queues it.
+    pub fn is_external(&self, owner: &OwnerReference) -> bool {
+        self.external_frameworks
+            .iter()
+            .any(|(group, kind)| *kind == owner.kind && group == group_of(&owner.api_version))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::settings::{Settings, Shape};
 use super::{Accelerators, Config};
+use crate::kinds::{Description, JobKind};
 use crate::validation::{FieldError, syntax};
 
 pub(super) const API_VERSION: &str = "config.muster.dev/v1beta1";
@@ -41,8 +42,26 @@ pub(super) fn apply(config: &mut Config, mut settings: Settings) -> Result<Vec<S
         }
         config.accelerators = Accelerators(patterns);
     }
+    if let Some(descriptions) = settings.take("jobKinds")? {
+        config.described_kinds = job_kinds(descriptions)?;
+    }
     settings.take_section("brake");
     settings.finish(&[("brake", Shape::Object(&[]))])
+}
+
+fn job_kinds(descriptions: Vec<Description>) -> Result<Vec<JobKind>, FieldError> {
+    let mut kinds: Vec<JobKind> = Vec::new();
+    for (i, description) in descriptions.into_iter().enumerate() {
+        let is_known = |kind: JobKind| kind.is(&description.api_version, &description.kind);
+        let clash = (JobKind::built_in().any(is_known).then_some("is built in"))
+            .or(kinds.iter().copied().any(is_known).then_some("is described twice"))
+            .map(|cause| FieldError::new("kind", format_args!("{} {cause}", description.kind)));
+        if let Some(fault) = clash.into_iter().chain(description.faults()).next() {
+            return Err(fault.under(&format!("jobKinds[{i}]")));
+        }
+        kinds.push(JobKind::configured(description));
+    }
+    Ok(kinds)
 }
 
 fn check_bounds(config: &Config) -> Result<(), FieldError> {

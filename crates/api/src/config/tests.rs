@@ -43,7 +43,7 @@ resources:
         namespace: "batch".to_owned(),
         manage_jobs_without_queue_name: true,
         managed_jobs_namespace_selector: all_but_system_and("batch"),
-        manage_batch_jobs: false,
+        frameworks: vec![JobKind::pod()],
         label_keys_to_copy: vec!["team".to_owned()],
         quota_check_strategy: QuotaCheckStrategy::IgnoreUndeclared,
         transformations: vec![ResourceTransformation {
@@ -85,7 +85,7 @@ controller: {groupKindConcurrency: {Job.batch: 5, Pod: 5}}
 clientConnection: {qps: 50.5}
 waitForPodsReady: {requeuingStrategy: {timestamp: Creation}}
 featureGates: {A: true, B: false}
-integrations: {frameworks: [batch/job, ray.io/rayjob]}
+integrations: {frameworks: [batch/job, ray.io/rayjob, example.com/other]}
 resources: {excludeResourcePrefixes: [a], deviceClassMappings: [{name: gpu, deviceClassNames: [a, b]}]}";
     let loaded = load_texts(&[(KUEUE, body), (MUSTER, "repairGrace: 1s\nreserveAfter: 30m")]).unwrap();
     let expected = [
@@ -94,7 +94,7 @@ resources: {excludeResourcePrefixes: [a], deviceClassMappings: [{name: gpu, devi
         "featureGates.A",
         "featureGates.B",
         "health.healthProbeBindAddress",
-        "integrations.frameworks[ray.io/rayjob]",
+        "integrations.frameworks[example.com/other]",
         "leaderElection.leaderElect",
         "leaderElection.resourceName",
         "resources.deviceClassMappings",
@@ -104,7 +104,7 @@ resources: {excludeResourcePrefixes: [a], deviceClassMappings: [{name: gpu, devi
     assert!(
         loaded.warnings.iter().any(|warning| warning.to_string() == "0:1: the setting featureGates.A has no effect")
     );
-    assert!(loaded.config.manage_batch_jobs);
+    assert_eq!(format!("{:?}", loaded.config.frameworks), "[Job, RayJob]");
 }
 
 #[test]
@@ -252,4 +252,35 @@ fn loads_several_documents_from_a_file() {
     let loaded = load(std::slice::from_ref(&path)).unwrap();
     assert_eq!(loaded.config.repair_grace, Duration::from_secs(5));
     assert_eq!(loaded.warnings[0].origin.to_string(), format!("{}:5", path.display()));
+}
+
+#[test]
+fn a_kind_that_is_queued_through_its_pods_brings_pods_with_it() {
+    let body = "integrations: {frameworks: [statefulset, trainer.kubeflow.org/trainjob], externalFrameworks: [Flow.v1.example.com]}";
+    let config = load_texts(&[(KUEUE, body)]).unwrap().config;
+    assert_eq!(format!("{:?}", config.frameworks), "[Pod, StatefulSet, JobSet, TrainJob]");
+    assert_eq!(config.external_frameworks, [("example.com".to_owned(), "Flow".to_owned())]);
+}
+
+#[test]
+fn a_described_kind_is_checked() {
+    let sound = "apiVersion: example.com/v1, kind: Sweep, plural: sweeps, suspend: spec.paused, \
+        podSets: [{name: main, template: spec.template, count: spec.size}], failed: [{condition: Failed}]";
+    let load = |text: &str| load_texts(&[(MUSTER, &format!("jobKinds: [{{{text}}}]"))]);
+    assert_eq!(format!("{:?}", load(sound).unwrap().config.described_kinds), "[Sweep]");
+    let cases = [
+        ("example.com/v1", "v1", "jobKinds[0].apiVersion: must be a group and a version"),
+        ("sweeps", "../x", "jobKinds[0].plural: "),
+        ("spec.paused", "status.paused", "jobKinds[0].suspend: must be the path of one field under spec"),
+        ("spec.size", "spec..size", "jobKinds[0].podSets[0].count: must be a path such as"),
+        ("spec.template", "spec.*.template", "jobKinds[0].podSets[0].template: must not hold a *"),
+        ("name: main,", "", "jobKinds[0].podSets[0].name: must be set, or else each"),
+        ("condition: Failed", "in: [Failed]", "jobKinds[0].failed[0]: must have either a condition"),
+        ("failed:", "fails:", "unknown field `fails`"),
+        ("example.com/v1, kind: Sweep", "ray.io/v2, kind: RayJob", "jobKinds[0].kind: RayJob is built in"),
+    ];
+    for (old, new, expected) in cases {
+        let error = load(&sound.replace(old, new)).unwrap_err().to_string();
+        assert!(error.contains(expected), "{error}");
+    }
 }

@@ -1,8 +1,9 @@
-//! The checks of a `batch/v1` Job that goes through a queue.
+//! The checks of a job that goes through a queue: those of any kind's metadata, and those of a `batch/v1` Job.
 
 use std::fmt;
 
 use k8s_openapi::api::batch::v1::{Job, JobSpec};
+use k8s_openapi::api::core::v1::PodTemplateSpec;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::topology_request::Source;
@@ -18,6 +19,10 @@ const PREBUILT_ANNOTATION: Key = Key::Annotation(keys::PREBUILT_WORKLOAD_NAME);
 const MIN_PARALLELISM: Key = Key::Annotation(keys::JOB_MIN_PARALLELISM);
 const EQUAL_COMPLETIONS: Key = Key::Annotation(keys::JOB_COMPLETIONS_EQUAL_PARALLELISM);
 const ELASTIC: Key = Key::Annotation(keys::ELASTIC_JOB);
+const GROUP_LABEL: Key = Key::Label(keys::GROUP_NAME);
+const GROUP_ANNOTATION: Key = Key::Annotation(keys::GROUP_NAME);
+const TOTAL_COUNT: Key = Key::Annotation(keys::GROUP_TOTAL_COUNT);
+const FROZEN: &str = "is immutable while the job is not suspended";
 
 /// Why a queued Job should be refused, on creation or as an update of `old`.
 ///
@@ -46,6 +51,90 @@ pub fn job_faults(job: &Job) -> Vec<FieldError> {
     QueuedJob::new(job, &JobSpec::default()).faults()
 }
 
+/// The labels and annotations of a queued job of any kind.
+#[derive(Clone, Copy)]
+pub struct JobMetadata<'a> {
+    /// Where they are.
+    pub metadata: &'a ObjectMeta,
+    /// Whether the job has been let go, which freezes some of them.
+    pub runs: bool,
+}
+
+impl Validate for JobMetadata<'_> {
+    fn faults(&self) -> Vec<FieldError> {
+        let mut faults = Faults::default();
+        for key in [QUEUE, PREBUILT_LABEL, PREBUILT_ANNOTATION] {
+            key.parse(self.metadata, &mut faults, syntax::object_name);
+        }
+        TIME_LIMIT.parse(self.metadata, &mut faults, syntax::positive_integer);
+        admission_gates::check(&mut faults, self.metadata);
+        [faults.into_vec(), JobTiming::of(self.metadata).faults].concat()
+    }
+
+    fn forbidden_changes(&self, old: &Self) -> Vec<FieldError> {
+        let mut faults = Faults::default();
+        admission_gates::check_change(&mut faults, self.metadata, old.metadata);
+        if is_elastic(self.metadata) != is_elastic(old.metadata) {
+            faults.add(ELASTIC, "is immutable");
+        }
+        match (PRIORITY_CLASS.get(old.metadata), PRIORITY_CLASS.get(self.metadata)) {
+            (Some(_), None) => faults.add(PRIORITY_CLASS, "cannot be removed"),
+            (None, Some(_)) if self.runs => faults.add(PRIORITY_CLASS, "can only be added to a suspended job"),
+            _ => {}
+        }
+        let frozen = [
+            (QUEUE, self.runs),
+            (PREBUILT_LABEL, self.runs),
+            (PREBUILT_ANNOTATION, self.runs),
+            (TIME_LIMIT, self.runs || old.runs),
+        ];
+        for (key, is_frozen) in frozen {
+            if is_frozen && key.get(self.metadata) != key.get(old.metadata) {
+                faults.add(key, FROZEN);
+            }
+        }
+        faults.into_vec()
+    }
+}
+
+/// The faults of the topology and timing annotations of a template of so many pods. Paths are relative to it.
+pub fn template_faults(template: &PodTemplateSpec, sizes: &[(&str, i32)]) -> Vec<FieldError> {
+    let Some(metadata) = &template.metadata else { return Vec::new() };
+    let mut faults = Faults::default();
+    let found = match metadata.annotations.as_ref().map(PodSetTopologyRequest::from_annotations) {
+        Some(Ok(Some(request))) => {
+            sizes.iter().filter_map(|(what, pods)| request.leftover_fault(Source::Annotations, what, *pods)).collect()
+        }
+        Some(Err(faults)) => faults,
+        Some(Ok(None)) | None => Vec::new(),
+    };
+    faults.nest("metadata.annotations", found);
+    [faults.into_vec(), JobTiming::of(metadata).faults].concat()
+}
+
+/// Why a name will not do for a pod set.
+pub fn pod_set_name_fault(name: &str) -> Option<String> {
+    syntax::dns_label(name).err().map(|cause| format!("the name of its pod set {cause}"))
+}
+
+/// The faults of the keys that put a pod in a group.
+pub fn pod_group_faults(metadata: &ObjectMeta) -> Vec<FieldError> {
+    let mut faults = Faults::default();
+    for key in [GROUP_LABEL, GROUP_ANNOTATION] {
+        key.parse(metadata, &mut faults, syntax::object_name);
+    }
+    TOTAL_COUNT.parse(metadata, &mut faults, syntax::positive_integer);
+    Key::Annotation(keys::ROLE_HASH).parse(metadata, &mut faults, syntax::dns_label);
+    match (GROUP_ANNOTATION.get(metadata).or(GROUP_LABEL.get(metadata)), TOTAL_COUNT.get(metadata)) {
+        (Some(_), None) => faults.add(TOTAL_COUNT, format_args!("must be set together with {}", keys::GROUP_NAME)),
+        (None, Some(_)) => {
+            faults.add(GROUP_LABEL, format_args!("must be set together with {}", keys::GROUP_TOTAL_COUNT))
+        }
+        _ => {}
+    }
+    faults.into_vec()
+}
+
 pub(super) fn is_elastic(metadata: &ObjectMeta) -> bool {
     ELASTIC.get(metadata) == Some("true")
 }
@@ -64,6 +153,16 @@ impl Key {
             Self::Annotation(key) => (&metadata.annotations, key),
         };
         map.as_ref()?.get(key).map(String::as_str)
+    }
+
+    /// Its value, if it is there and well-formed.
+    fn parse<T, E: fmt::Display>(
+        self,
+        metadata: &ObjectMeta,
+        faults: &mut Faults,
+        parse: fn(&str) -> Result<T, E>,
+    ) -> Option<T> {
+        faults.check(self, parse(self.get(metadata)?))
     }
 }
 
@@ -84,43 +183,22 @@ struct QueuedJob<'a> {
 impl Validate for QueuedJob<'_> {
     fn faults(&self) -> Vec<FieldError> {
         let mut faults = Faults::default();
-        for key in [QUEUE, PREBUILT_LABEL, PREBUILT_ANNOTATION] {
-            self.parse(&mut faults, key, syntax::object_name);
-        }
-        self.parse(&mut faults, TIME_LIMIT, syntax::positive_integer);
-
-        admission_gates::check(&mut faults, self.metadata);
         self.check_partial_admission(&mut faults);
-        faults.nest("spec.template.metadata.annotations", self.topology_faults());
-        faults.nest(
-            "spec.template",
-            self.spec.template.metadata.iter().flat_map(|template| JobTiming::of(template).faults).collect::<Vec<_>>(),
-        );
-        [faults.into_vec(), JobTiming::of(self.metadata).faults].concat()
+        let minimum = self.min_parallelism().map(|pods| ("the minimum parallelism", pods));
+        let sizes: Vec<_> = [("the pod count", self.pod_count())].into_iter().chain(minimum).collect();
+        faults.nest("spec.template", template_faults(&self.spec.template, &sizes));
+        if is_elastic(self.metadata) && self.is_confined() {
+            let cause = "an elastic job cannot have a required or preferred topology";
+            faults.add("spec.template.metadata.annotations", cause);
+        }
+        [self.keys().faults(), faults.into_vec()].concat()
     }
 
     fn forbidden_changes(&self, old: &Self) -> Vec<FieldError> {
         let mut faults = Faults::default();
-        admission_gates::check_change(&mut faults, self.metadata, old.metadata);
-        if is_elastic(self.metadata) != is_elastic(old.metadata) {
-            faults.add(ELASTIC, "is immutable");
-        }
-        match (old.get(PRIORITY_CLASS), self.get(PRIORITY_CLASS)) {
-            (Some(_), None) => faults.add(PRIORITY_CLASS, "cannot be removed"),
-            (None, Some(_)) if self.runs() => faults.add(PRIORITY_CLASS, "can only be added to a suspended job"),
-            _ => {}
-        }
-        let frozen = [
-            (QUEUE, self.runs()),
-            (PREBUILT_LABEL, self.runs()),
-            (PREBUILT_ANNOTATION, self.runs()),
-            (TIME_LIMIT, self.runs() || old.runs()),
-            (EQUAL_COMPLETIONS, self.runs() && old.runs()),
-        ];
-        for (key, is_frozen) in frozen {
-            if is_frozen && self.get(key) != old.get(key) {
-                faults.add(key, "is immutable while the job is not suspended");
-            }
+        self.keys().forbidden_changes(&old.keys()).into_iter().for_each(|fault| faults.push(fault));
+        if self.runs() && old.runs() && self.get(EQUAL_COMPLETIONS) != old.get(EQUAL_COMPLETIONS) {
+            faults.add(EQUAL_COMPLETIONS, FROZEN);
         }
         if self.runs() && old.runs() && old.get(MIN_PARALLELISM).is_some() && self.parallelism() != old.parallelism() {
             faults.add("spec.parallelism", "is immutable while a job that allows partial admission is not suspended");
@@ -138,9 +216,8 @@ impl<'a> QueuedJob<'a> {
         key.get(self.metadata)
     }
 
-    /// The value of a key, if it is there and well-formed.
-    fn parse<T, E: fmt::Display>(&self, faults: &mut Faults, key: Key, parse: fn(&str) -> Result<T, E>) -> Option<T> {
-        faults.check(key, parse(self.get(key)?))
+    fn keys(&self) -> JobMetadata<'a> {
+        JobMetadata { metadata: self.metadata, runs: self.runs() }
     }
 
     fn runs(&self) -> bool {
@@ -164,7 +241,7 @@ impl<'a> QueuedJob<'a> {
     }
 
     fn check_partial_admission(&self, faults: &mut Faults) {
-        if let Some(minimum) = self.parse(faults, MIN_PARALLELISM, syntax::positive_integer) {
+        if let Some(minimum) = MIN_PARALLELISM.parse(self.metadata, faults, syntax::positive_integer) {
             if minimum > self.pod_count() {
                 faults.push(self.minimum_too_high());
             }
@@ -172,7 +249,7 @@ impl<'a> QueuedJob<'a> {
                 faults.add(MIN_PARALLELISM, format_args!("must not be set with {}", keys::ELASTIC_JOB));
             }
         }
-        if self.parse(faults, EQUAL_COMPLETIONS, syntax::boolean) == Some(true) {
+        if EQUAL_COMPLETIONS.parse(self.metadata, faults, syntax::boolean) == Some(true) {
             if self.spec.completion_mode.as_deref() != Some("Indexed") {
                 faults.add(EQUAL_COMPLETIONS, "needs the completionMode Indexed");
             }
@@ -184,20 +261,9 @@ impl<'a> QueuedJob<'a> {
         }
     }
 
-    /// Paths are relative to the annotations of the pod template.
-    fn topology_faults(&self) -> Vec<FieldError> {
+    fn is_confined(&self) -> bool {
         let annotations = self.spec.template.metadata.as_ref().and_then(|metadata| metadata.annotations.as_ref());
-        let request = match annotations.map(PodSetTopologyRequest::from_annotations) {
-            Some(Ok(Some(request))) => request,
-            Some(Err(faults)) => return faults,
-            Some(Ok(None)) | None => return Vec::new(),
-        };
-        let sizes = [("the pod count", Some(self.pod_count())), ("the minimum parallelism", self.min_parallelism())];
-        let leftovers = sizes.map(|(what, pods)| request.leftover_fault(Source::Annotations, what, pods?));
-        let mut faults: Vec<_> = leftovers.into_iter().flatten().collect();
-        if is_elastic(self.metadata) && (request.required.is_some() || request.preferred.is_some()) {
-            faults.push(FieldError::new("", "an elastic job cannot have a required or preferred topology"));
-        }
-        faults
+        let request = annotations.and_then(|annotations| PodSetTopologyRequest::from_annotations(annotations).ok()?);
+        request.is_some_and(|request| request.required.is_some() || request.preferred.is_some())
     }
 }

@@ -75,3 +75,45 @@ pub const TOPOLOGY_GATE: &str = "kueue.x-k8s.io/topology";
 
 /// The field manager as which Kueue applies a Workload's status.
 pub const ADMISSION_MANAGER: &str = "kueue-admission";
+
+/// The LocalQueue of the jobs in its namespace that name none.
+pub const DEFAULT_QUEUE: &str = "default";
+
+/// Label on a pod: `true` if it goes through a queue by itself, in a group, or for a kind that cannot be suspended.
+pub const MANAGED: &str = "kueue.x-k8s.io/managed";
+
+/// Finalizer that Kueue puts on such a pod.
+pub const POD_FINALIZER: &str = MANAGED;
+
+/// Scheduling gate that holds such a pod back until it is admitted.
+pub const ADMISSION_GATE: &str = "kueue.x-k8s.io/admission";
+
+/// Annotation on a pod template: the framework name of the owner for which its pods are held back.
+pub const SUSPENDING_PARENT: &str = "kueue.x-k8s.io/pod-suspending-parent";
+
+/// Label or annotation on a pod: its group.
+pub const GROUP_NAME: &str = "kueue.x-k8s.io/pod-group-name";
+
+/// Annotation on a pod: how many pods its group has.
+pub const GROUP_TOTAL_COUNT: &str = "kueue.x-k8s.io/pod-group-total-count";
+
+/// Annotation on a pod: `true` if all of its group are like it, so that the group need not wait for them.
+pub const GROUP_FAST_ADMISSION: &str = "kueue.x-k8s.io/pod-group-fast-admission";
+
+/// Annotation on a pod: `true` if its group never ends.
+pub const GROUP_SERVING: &str = "kueue.x-k8s.io/pod-group-serving";
+
+/// Annotation on a pod: `false` if its group's failed pods will not be replaced.
+pub const RETRIABLE_IN_GROUP: &str = "kueue.x-k8s.io/retriable-in-group";
+
+/// Label on a pod: its rank in its group.
+pub const GROUP_POD_INDEX: &str = "kueue.x-k8s.io/pod-group-pod-index";
+
+/// Annotation on a pod: another label that holds its rank in its group.
+pub const GROUP_POD_INDEX_LABEL: &str = "kueue.x-k8s.io/pod-group-pod-index-label";
+
+/// Annotation on a pod: its pod set in its group.
+pub const ROLE_HASH: &str = "kueue.x-k8s.io/role-hash";
+
+/// Annotation on a Workload: `true` if its pods are held back one by one, and it has no controller.
+pub const IS_GROUP_WORKLOAD: &str = "kueue.x-k8s.io/is-group-workload";

@@ -5,12 +5,14 @@ use std::time::Duration;
 
 use futures::{Stream, TryStreamExt};
 use http::Method;
+use muster_api::kueue::keys::MANAGED;
 use muster_reconcile::{Event, Key, Kind};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep, timeout};
 
+use super::directory::Versions;
 use super::roll::Roll;
 use super::{Access, Epoch, News};
 use crate::api::{self, Api};
@@ -88,6 +90,8 @@ enum Presence {
     Unknown,
     /// The server has refused the first list ever since this time.
     Refused(Instant),
+    /// It has failed every list since this time, as when a conversion webhook is down.
+    Failing(Instant),
     Absent,
     Served,
 }
@@ -98,6 +102,7 @@ impl Follower {
         let path = match (only, api::collection(kind, only.map_or("", |key| &key.namespace))) {
             (Some(key), path) => format!("{path}?fieldSelector=metadata.name%3D{}&", key.name),
             (None, path) if kind == Kind::Pod => format!("{path}?fieldSelector={LIVE_PODS}&"),
+            (None, path) if kind == Kind::QueuedPod => format!("{path}?labelSelector={MANAGED}%3Dtrue&"),
             (None, path) => format!("{path}?"),
         };
         let (roll, backoff) = (Roll::new(kind), Backoff::default());
@@ -105,7 +110,11 @@ impl Follower {
     }
 
     /// Lists again at each new epoch. Returns only if the server will not let this kind be listed.
-    pub async fn run(mut self, mut epochs: watch::Receiver<Epoch>) -> (Kind, Fault) {
+    pub async fn run(
+        mut self,
+        mut epochs: watch::Receiver<Epoch>,
+        mut versions: watch::Receiver<Versions>,
+    ) -> (Kind, Fault) {
         loop {
             let epoch = *epochs.borrow_and_update();
             // What is in the roll must have been sent, so nothing is cut short between the two.
@@ -118,16 +127,31 @@ impl Follower {
                 Err(fault) if self.is_hopeless(&fault) => return (self.kind, fault),
                 Err(fault) => self.recover(&fault, epoch).await,
             };
+            let version = self.kind.names().api_version;
+            let pause = async {
+                let is_missing = self.presence == Presence::Absent && self.access == Access::Optional;
+                if is_missing && version.contains('/') && !versions.borrow().contains(version) {
+                    _ = versions.wait_for(|served| served.contains(version)).await;
+                } else if !wait.is_zero() {
+                    sleep(wait).await;
+                }
+            };
             tokio::select! {
                 biased;
                 Ok(()) = epochs.changed() => self.position = None,
-                () = async { if !wait.is_zero() { sleep(wait).await } } => {}
+                () = pause => {}
             }
         }
     }
 
     fn is_absent(&self, fault: &Fault) -> bool {
-        fault.is(404) || (fault.is(403) && self.access == Access::Doubtful)
+        let keeps_failing = match self.presence {
+            Presence::Failing(since) => since.elapsed() > REFUSAL_PATIENCE,
+            other => other == Presence::Absent,
+        };
+        fault.is(404)
+            || (fault.is(403) && self.access != Access::Granted)
+            || (fault.is(500) && self.access == Access::Optional && keeps_failing)
     }
 
     fn is_hopeless(&mut self, fault: &Fault) -> bool {
@@ -135,6 +159,10 @@ impl Follower {
         match self.presence {
             Presence::Unknown if is_refusal => self.presence = Presence::Refused(Instant::now()),
             Presence::Refused(since) if is_refusal => return since.elapsed() > REFUSAL_PATIENCE,
+            Presence::Unknown | Presence::Served if fault.is(500) && self.position.is_none() => {
+                self.presence = Presence::Failing(Instant::now());
+            }
+            Presence::Failing(_) if is_refusal => self.presence = Presence::Refused(Instant::now()),
             _ => {}
         }
         false
@@ -144,7 +172,8 @@ impl Follower {
     async fn recover(&mut self, fault: &Fault, epoch: Epoch) -> Duration {
         let plural = self.kind.names().plural;
         if self.is_absent(fault) {
-            if std::mem::replace(&mut self.presence, Presence::Absent) != Presence::Absent {
+            let is_usual = self.access == Access::Optional && fault.is(404);
+            if std::mem::replace(&mut self.presence, Presence::Absent) != Presence::Absent && !is_usual {
                 tracing::warn!(cause = %fault, "going on without {plural} until they can be listed");
             }
             self.position = None;

@@ -1,10 +1,12 @@
 //! One watch for each kind, all feeding one channel, and how far each has got.
 
+mod directory;
 mod follower;
 mod roll;
 
 use std::collections::BTreeMap;
 
+use muster_api::config::Config;
 use muster_reconcile::{Event, Key, Kind, Outcome};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, watch};
@@ -28,6 +30,8 @@ pub enum Access {
     Granted,
     /// If it has not, it goes on as if there were no such thing.
     Doubtful,
+    /// The same, for a kind that most clusters lack. Nor does one that the server keeps failing to list hold up the rest.
+    Optional,
 }
 
 pub enum News {
@@ -66,13 +70,16 @@ pub struct Watches {
 }
 
 impl Watches {
-    pub fn start(api: &Api, (brake, access): &(Key, Access)) -> Self {
+    pub fn start(api: &Api, config: &Config, (brake, access): &(Key, Access)) -> Self {
         let ((sender, news), epoch) = (mpsc::channel(BACKLOG), watch::Sender::default());
         let mut watches = Self { news, followers: JoinSet::new(), epoch, progress: BTreeMap::new() };
         let everywhere = Kind::WATCHED.iter().map(|kind| (*kind, None, Access::Granted));
-        for (kind, only, access) in everywhere.chain([(Kind::ConfigMap, Some(brake), *access)]) {
+        let for_jobs = Kind::for_jobs(config).into_iter().map(|kind| (kind, None, Access::Optional));
+        let (directory, versions) = watch::channel(directory::Versions::new());
+        tokio::spawn(directory::keep(api.clone(), directory));
+        for (kind, only, access) in everywhere.chain(for_jobs).chain([(Kind::ConfigMap, Some(brake), *access)]) {
             let follower = Follower::new(kind, only, access, api.clone(), sender.clone());
-            watches.followers.spawn(follower.run(watches.epoch.subscribe()));
+            watches.followers.spawn(follower.run(watches.epoch.subscribe(), versions.clone()));
             watches.progress.insert(kind, Progress::default());
         }
         watches
@@ -138,12 +145,20 @@ impl Watches {
     }
 
     pub fn marks(&self) -> Marks {
-        Marks(self.progress.iter().map(|(kind, progress)| (kind.names().kind.to_owned(), progress.newest)).collect())
+        Marks(self.progress.iter().map(|(kind, progress)| (mark_name(*kind), progress.newest)).collect())
     }
 
     pub fn have_reached(&self, Marks(marks): &Marks) -> bool {
         self.progress
             .iter()
-            .all(|(kind, progress)| marks.get(kind.names().kind).is_none_or(|mark| progress.reached >= *mark))
+            .all(|(kind, progress)| marks.get(&mark_name(*kind)).is_none_or(|mark| progress.reached >= *mark))
+    }
+}
+
+/// Two watches follow pods, and two groups may have a kind of one name.
+fn mark_name(kind: Kind) -> String {
+    match kind {
+        Kind::OtherJob(kind) => kind.framework(),
+        own => format!("{own:?}"),
     }
 }

@@ -1,14 +1,20 @@
 //! The webhooks' registrations. They match only what opts in, and fail closed: with Muster down, other work goes on
 //! and no queued job starts unadmitted.
 
+use std::collections::BTreeSet;
 use std::net::SocketAddr;
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelectorRequirement;
 use muster_api::config::Config;
+use muster_api::keys::QUEUED_WITH;
+use muster_api::kinds::JobKind;
 use muster_api::kueue::{self, keys};
+use muster_translate::review::{GO_BETWEENS, NODE_BOUND, POD_IDENTITY};
 use serde_json::{Value, json};
 
 use super::certificate::encode;
-use super::routes::{PROBE_PATH, REVIEW_PATH};
+use super::defaults::Namespaces;
+use super::routes::{DEFAULT_PATH, PROBE_PATH, REVIEW_PATH};
 use crate::api::FIELD_MANAGER;
 
 /// That of both configurations.
@@ -21,6 +27,12 @@ const REGISTRATION: &str = "admissionregistration.k8s.io/v1";
 const JOB_EDITED: &str = "object.spec != oldObject.spec \
     || object.metadata.?labels != oldObject.metadata.?labels \
     || object.metadata.?annotations != oldObject.metadata.?annotations";
+/// Operators annotate their objects all the time, so of the annotations only Kueue's and Muster's count.
+const OTHER_JOB_EDITED: &str = "object.?spec != oldObject.?spec \
+    || object.metadata.?labels != oldObject.metadata.?labels \
+    || object.metadata.?annotations.orValue({}).exists(key, key.matches('^(kueue.x-k8s.io|muster.dev)/') \
+        && oldObject.metadata.?annotations[?key] != object.metadata.?annotations[?key])";
+const STATEFUL_POD: &str = "statefulset.kubernetes.io/pod-name";
 const RUNNING_JOB_EDITED: &str = "!object.spec.?suspend.orValue(false) && object.spec != oldObject.spec";
 const QUEUE_OBJECT_EDITED: &str = "request.operation == 'CREATE' \
     || object.?spec != oldObject.?spec \
@@ -61,13 +73,26 @@ pub struct Hooks<'a> {
     pub config: &'a Config,
     /// Muster's user name. Its own writes would cost a round trip each, and need no review.
     pub user: &'a str,
+    /// The namespaces that have a default LocalQueue.
+    pub defaults: &'a Namespaces,
 }
 
 impl Hooks<'_> {
     pub fn configuration(&self, phase: Phase) -> Value {
+        let (is_job, is_pod) = (|kind| kind == JobKind::job(), |kind| kind == JobKind::pod());
         let hooks = match phase {
-            Phase::Mutating => [self.jobs("create-job", "CREATE"), self.job_edits("resume-job", RUNNING_JOB_EDITED)],
-            Phase::Validating => [self.job_edits("update-job", JOB_EDITED), Some(self.queue_objects())],
+            Phase::Mutating => vec![
+                self.jobs("create-job", "CREATE", |kind| !is_pod(kind)),
+                self.edits("resume-job", is_job, RUNNING_JOB_EDITED),
+                self.edits("update-other-job", |kind| !is_job(kind) && !is_pod(kind), OTHER_JOB_EDITED),
+                self.new_pods("create-pod"),
+                self.stateful_pods(),
+                self.by_default(self.jobs("default-job", "CREATE", |kind| !is_pod(kind))),
+                self.by_default(self.new_pods("default-pod")),
+            ],
+            Phase::Validating => {
+                vec![self.edits("update-job", is_job, JOB_EDITED), self.pod_edits(), Some(self.queue_objects())]
+            }
         };
         let hooks: Vec<Value> = hooks.into_iter().flatten().chain(self.probe()).collect();
         json!({"apiVersion": REGISTRATION, "kind": phase.kind(), "metadata": {"name": NAME}, "webhooks": hooks})
@@ -76,43 +101,101 @@ impl Hooks<'_> {
     fn queue_objects(&self) -> Value {
         let plurals: Vec<String> = kueue::crds().into_iter().map(|crd| crd.spec.names.plural).collect();
         let rule = json!({"apiGroups": ["kueue.x-k8s.io"], "apiVersions": ["v1beta2"], "resources": plurals, "operations": ["CREATE", "UPDATE"]});
-        self.only_if(QUEUE_OBJECT_EDITED, self.hook("kueue", REVIEW_PATH, rule))
+        self.only_if(QUEUE_OBJECT_EDITED, self.hook("kueue", REVIEW_PATH, vec![rule]))
     }
 
-    fn job_edits(&self, name: &str, edited: &str) -> Option<Value> {
-        self.jobs(name, "UPDATE").map(|hook| self.only_if(edited, hook))
+    fn edits(&self, name: &str, is_wanted: impl Fn(JobKind) -> bool, edited: &str) -> Option<Value> {
+        self.jobs(name, "UPDATE", is_wanted).map(|hook| self.only_if(edited, hook))
     }
 
-    fn jobs(&self, name: &str, operation: &str) -> Option<Value> {
-        let rule =
-            json!({"apiGroups": ["batch"], "apiVersions": ["v1"], "resources": ["jobs"], "operations": [operation]});
-        let mut hook = self.hook(name, REVIEW_PATH, rule);
+    /// A rule may name a kind that the server lacks, so none waits for its CRD.
+    fn jobs(&self, name: &str, operation: &str, is_wanted: impl Fn(JobKind) -> bool) -> Option<Value> {
+        let rule = |kind: JobKind| {
+            let version = kind.api_version.rsplit('/').next();
+            json!({"apiGroups": [kind.group()], "apiVersions": [version], "resources": [kind.plural], "operations": [operation]})
+        };
+        let rules: Vec<Value> = self.config.job_kinds().filter(|kind| is_wanted(*kind)).map(rule).collect();
+        let mut hook = (!rules.is_empty()).then(|| self.hook(name, REVIEW_PATH, rules))?;
         hook["namespaceSelector"] = json!(self.config.managed_jobs_namespace_selector);
         hook["objectSelector"] =
             if self.config.manage_jobs_without_queue_name { json!({}) } else { labelled(keys::QUEUE_NAME) };
-        self.config.manage_batch_jobs.then_some(hook)
+        Some(hook)
+    }
+
+    /// The pods of jobs never wait for the webhook, however many there are.
+    fn new_pods(&self, name: &str) -> Option<Value> {
+        let own = self.config.job_kinds().filter(|kind| *kind != JobKind::pod()).map(|kind| &*kind.description().kind);
+        let jobs: Vec<&str> = own.chain(self.config.external_frameworks.iter().map(|(_, kind)| &**kind)).collect();
+        let built_in = JobKind::built_in().map(|kind| &*kind.description().kind);
+        let has = |key: &str| format!("'{key}' in object.metadata.?labels.orValue({{}})");
+        let is_left_alone = format!(
+            "owner.kind in {} && !({}) || owner.kind in {} && ({} || {})",
+            json!([&jobs[..], &NODE_BOUND].concat()),
+            has(keys::QUEUE_NAME),
+            json!(built_in.chain(jobs.iter().copied()).chain(GO_BETWEENS).collect::<BTreeSet<_>>()),
+            has(keys::PODSET),
+            has(QUEUED_WITH),
+        );
+        let owners = "object.metadata.?ownerReferences.orValue([])";
+        let expression = format!("!{owners}.exists(owner, owner.?controller.orValue(false) && ({is_left_alone}))");
+        self.jobs(name, "CREATE", |kind| kind == JobKind::pod()).map(|hook| on_condition("of-no-job", expression, hook))
+    }
+
+    /// The pods of a StatefulSet or a LeaderWorkerSet have only an annotation to show that they are queued.
+    fn stateful_pods(&self) -> Option<Value> {
+        let mut hook = self.jobs("create-stateful-pod", "CREATE", |kind| kind == JobKind::pod())?;
+        hook["objectSelector"] = labelled(STATEFUL_POD);
+        let expression = format!("'{}' in object.metadata.?annotations.orValue({{}})", keys::SUSPENDING_PARENT);
+        Some(on_condition("held-back", expression, hook))
+    }
+
+    fn pod_edits(&self) -> Option<Value> {
+        let differs =
+            |section: &str| format!("object.metadata.?{section}[?key] != oldObject.metadata.?{section}[?key]");
+        let edited = format!(
+            "object.spec.?schedulingGates != oldObject.spec.?schedulingGates || {}.exists(key, {} || {})",
+            json!(POD_IDENTITY),
+            differs("labels"),
+            differs("annotations"),
+        );
+        let mut hook = self.edits("update-pod", |kind| kind == JobKind::pod(), &edited)?;
+        hook["objectSelector"] = labelled(keys::MANAGED);
+        Some(hook)
+    }
+
+    /// Turns a hook to what names no queue, in the namespaces that have a default one.
+    fn by_default(&self, hook: Option<Value>) -> Option<Value> {
+        let mut hook = hook.filter(|_| !self.defaults.is_empty())?;
+        let mut namespaces = self.config.managed_jobs_namespace_selector.clone();
+        namespaces.match_expressions.get_or_insert_default().push(LabelSelectorRequirement {
+            key: "kubernetes.io/metadata.name".to_owned(),
+            operator: "In".to_owned(),
+            values: Some(self.defaults.iter().map(ToString::to_string).collect()),
+        });
+        hook["namespaceSelector"] = json!(namespaces);
+        hook["objectSelector"] = json!({"matchExpressions": [{"key": keys::QUEUE_NAME, "operator": "DoesNotExist"}]});
+        hook["clientConfig"] = self.client(DEFAULT_PATH);
+        Some(hook)
     }
 
     /// Only an administrator can set it off.
     fn probe(&self) -> Option<Value> {
         let rule =
             json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["namespaces"], "operations": ["CREATE"]});
-        let mut hook = self.hook("probe", PROBE_PATH, rule);
+        let mut hook = self.hook("probe", PROBE_PATH, vec![rule]);
         (hook["objectSelector"], hook["failurePolicy"]) = (labelled(PROBE_LABEL), json!("Ignore"));
         matches!(self.route, Route::Loopback(_)).then_some(hook)
     }
 
-    fn only_if(&self, edited: &str, mut hook: Value) -> Value {
+    fn only_if(&self, edited: &str, hook: Value) -> Value {
         let is_own = format!(
             "request.userInfo.username == {} && request.options.?fieldManager == optional.of('{FIELD_MANAGER}')",
             json!(self.user)
         );
-        hook["matchConditions"] =
-            json!([{"name": "edited-by-others", "expression": format!("!({is_own}) && ({edited})")}]);
-        hook
+        on_condition("edited-by-others", format!("!({is_own}) && ({edited})"), hook)
     }
 
-    fn hook(&self, name: &str, path: &str, rule: Value) -> Value {
+    fn client(&self, path: &str) -> Value {
         let mut client = match self.route {
             Route::Loopback(address) => json!({"url": format!("https://{address}{path}")}),
             Route::Service { namespace, port } => {
@@ -120,15 +203,24 @@ impl Hooks<'_> {
             }
         };
         client["caBundle"] = encode(self.bundle);
+        client
+    }
+
+    fn hook(&self, name: &str, path: &str, rules: Vec<Value>) -> Value {
         json!({
             "name": format!("{name}.muster.dev"),
-            "clientConfig": client,
-            "rules": [rule],
+            "clientConfig": self.client(path),
+            "rules": rules,
             "failurePolicy": "Fail",
             "sideEffects": "None",
             "admissionReviewVersions": ["v1"],
         })
     }
+}
+
+fn on_condition(name: &str, expression: String, mut hook: Value) -> Value {
+    hook["matchConditions"] = json!([{"name": name, "expression": expression}]);
+    hook
 }
 
 fn labelled(key: &str) -> Value {

@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep};
 
 use super::Server;
 use super::certificate::{self, Identity, SECRET};
+use super::defaults::{Namespaces, Wanted};
 use super::hooks::{Hooks, NAME, PROBE_LABEL, Phase, Route, SERVICE};
 use crate::api::{self, APPLY, Api, FIELD_MANAGER, JSON, MERGE};
 use crate::election::{Role, Term};
@@ -32,13 +33,14 @@ pub struct Keeper {
     pub server: Arc<Server>,
     pub roles: watch::Receiver<Role>,
     pub health: Health,
+    pub defaults: Wanted,
 }
 
 /// What one round passes to the next.
 #[derive(Default)]
 struct Memory {
     /// What this replica registered last, and the versions that this gave the two configurations.
-    registered: Option<(String, Vec<Value>)>,
+    registered: Option<(String, Namespaces, Vec<Value>)>,
     /// What was trusted in the last round. Each API server has had time to hear of that.
     trusted: Option<Identity>,
     shown: Option<Identity>,
@@ -73,26 +75,32 @@ impl Keeper {
     /// For `--local`: each new leader points the webhooks at its own port.
     pub async fn keep_on_loopback(mut self) -> Error {
         loop {
-            let role = self.roles.borrow_and_update().clone();
-            if let Some(term) = role {
+            let (role, defaults) =
+                (self.roles.borrow_and_update().clone(), self.defaults.namespaces.borrow_and_update().clone());
+            if let Some((term, defaults)) = role.as_ref().zip(defaults.as_ref()) {
                 let mut roles = self.roles.clone();
                 tokio::select! {
-                    outcome = self.point_here(&term) => if let Err(error) = outcome && term.fence.is_open() {
+                    outcome = self.point_here(term, defaults) => if let Err(error) = outcome && term.fence.is_open() {
                         return error;
                     },
                     Ok(()) = roles.changed() => continue,
                 }
             }
-            self.health.signs().has_webhooks.raise();
-            if self.roles.changed().await.is_err() {
-                return Error::TaskStopped;
+            if role.is_none() || defaults.is_some() {
+                self.health.signs().has_webhooks.raise();
+            }
+            tokio::select! {
+                Ok(()) = self.defaults.namespaces.changed() => {}
+                outcome = self.roles.changed() => if outcome.is_err() {
+                    return Error::TaskStopped;
+                },
             }
         }
     }
 
-    async fn point_here(&self, term: &Term) -> Result<(), Error> {
+    async fn point_here(&self, term: &Term, defaults: &Namespaces) -> Result<(), Error> {
         let (route, bundle) = (Route::Loopback(self.server.address), &self.server.first.authority);
-        self.register(&Api::new(&self.cluster, term.fence.clone())?, route, bundle).await?;
+        self.register(&Api::new(&self.cluster, term.fence.clone())?, route, bundle, defaults).await?;
         local::until("the API server to call the webhooks", || self.are_called()).await
     }
 
@@ -105,19 +113,26 @@ impl Keeper {
     }
 
     /// Returns the configurations as they then are.
-    async fn register(&self, api: &Api, route: Route<'_>, bundle: &str) -> Result<Vec<Value>, Error> {
+    async fn register(
+        &self,
+        api: &Api,
+        route: Route<'_>,
+        bundle: &str,
+        defaults: &Namespaces,
+    ) -> Result<Vec<Value>, Error> {
         let review = json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
         let reply =
             self.api.insist(Method::POST, "/apis/authentication.k8s.io/v1/selfsubjectreviews", Some((JSON, &review)));
         let reply = reply.await.map_err(Error::doing("learn the client's user name"))?;
         let user = reply["status"]["userInfo"]["username"].as_str().unwrap_or_default();
-        let (hooks, mut configurations) = (Hooks { route, bundle, config: &self.config, user }, Vec::new());
+        let (hooks, mut configurations) = (Hooks { route, bundle, config: &self.config, user, defaults }, Vec::new());
         for phase in Phase::BOTH {
             let (path, body) =
                 (format!("{}?fieldManager={FIELD_MANAGER}&force=true", phase.ours()), hooks.configuration(phase));
             let reply = api.insist(Method::PATCH, &path, Some((APPLY, &body))).await;
             configurations.push(reply.map_err(Error::doing(format!("install the {} {NAME}", phase.kind())))?);
         }
+        self.defaults.registered.send_replace(defaults.clone());
         Ok(configurations)
     }
 
@@ -127,6 +142,7 @@ impl Keeper {
         loop {
             let role = self.roles.borrow_and_update().clone();
             let mut roles = self.roles.clone();
+            self.defaults.namespaces.mark_unchanged();
             let outcome = tokio::select! {
                 outcome = self.round(role.as_deref(), certificate, &mut memory) => outcome,
                 Ok(()) = roles.changed() => continue,
@@ -143,6 +159,7 @@ impl Keeper {
             let poll = (self.config.certificate_lifetime / 30).min(SLOWEST_POLL);
             tokio::select! {
                 () = sleep(if memory.shown.is_some() { poll } else { FASTEST_POLL }) => {}
+                Ok(()) = self.defaults.namespaces.changed() => {}
                 Ok(()) = roles.changed() => {}
             }
         }
@@ -175,10 +192,13 @@ impl Keeper {
         }
         let identity = identity?;
         let bundle = identity.added_to(&bundles(&configurations).next().unwrap_or_default());
-        if memory.registered != Some((bundle.clone(), versions(&configurations))) {
+        let Some(defaults) = self.defaults.namespaces.borrow().clone() else {
+            return memory.shown.as_ref().map(drop).ok_or(Trouble::Untrusted);
+        };
+        if memory.registered != Some((bundle.clone(), defaults.clone(), versions(&configurations))) {
             let route = Route::Service { namespace, port: self.server.address.port() };
-            configurations = self.register(&fenced()?, route, &bundle).await?;
-            memory.registered = Some((bundle, versions(&configurations)));
+            configurations = self.register(&fenced()?, route, &bundle, &defaults).await?;
+            memory.registered = Some((bundle, defaults, versions(&configurations)));
         }
         self.show(identity, &configurations, memory).await
     }

@@ -1,6 +1,7 @@
 //! The admission webhooks: their server, their certificate and their registration.
 
 mod certificate;
+mod defaults;
 mod hooks;
 mod keeper;
 mod routes;
@@ -17,6 +18,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use self::certificate::Identity;
+pub use self::defaults::Defaults;
 pub use self::hooks::{NAME, Phase};
 pub use self::keeper::Keeper;
 use crate::Error;

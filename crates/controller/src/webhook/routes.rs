@@ -7,12 +7,14 @@ use axum::routing::post;
 use axum::{Json, Router};
 use k8s_openapi::ByteString;
 use muster_api::config::Config;
-use muster_translate::review::{Review, review};
+use muster_translate::review::{Review, review, review_by_default};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
 pub const REVIEW_PATH: &str = "/review";
+/// For what is created in a namespace with a default LocalQueue.
+pub const DEFAULT_PATH: &str = "/review-by-default";
 pub const PROBE_PATH: &str = "/probe";
 
 /// An update's review holds two objects, each of up to the API server's 3 MiB.
@@ -43,7 +45,8 @@ struct RequestKind {
 /// The routes, and a count of the probes that have arrived.
 pub fn routes(config: Arc<Config>) -> (Router, watch::Receiver<u64>) {
     let (probes, count) = watch::channel(0);
-    let reviews = Router::new().route(REVIEW_PATH, post(answer)).with_state(config);
+    let reviews =
+        Router::new().route(REVIEW_PATH, post(answer)).route(DEFAULT_PATH, post(answer_by_default)).with_state(config);
     let probes = Router::new().route(PROBE_PATH, post(probe)).with_state(probes);
     (reviews.merge(probes).layer(DefaultBodyLimit::max(LARGEST_BODY)), count)
 }
@@ -53,12 +56,19 @@ async fn answer(State(config): State<Arc<Config>>, Json(Envelope { request }): J
     Json(reply(&request, verdict))
 }
 
+async fn answer_by_default(
+    State(config): State<Arc<Config>>,
+    Json(Envelope { request }): Json<Envelope>,
+) -> Json<Value> {
+    Json(reply(&request, review_by_default(&request.kind.kind, &request.object, &config)))
+}
+
 async fn probe(State(probes): State<watch::Sender<u64>>, Json(Envelope { request }): Json<Envelope>) -> Json<Value> {
     probes.send_modify(|count| *count += 1);
     Json(reply(&request, Review::default()))
 }
 
-fn reply(request: &Request, Review { faults, warnings, patch }: Review) -> Value {
+fn reply(request: &Request, Review { faults, warnings, patch, .. }: Review) -> Value {
     let mut response = json!({"uid": request.uid, "allowed": faults.is_empty(), "warnings": warnings});
     if !faults.is_empty() {
         let metadata = &request.object["metadata"];

@@ -210,6 +210,9 @@ impl Engine {
             upkeep.unseat(at, claim.take_if(|_| !stays_put));
             self.untended.extend(gang);
         }
+        if gang.and_then(|gang| self.upkeep(gang)).is_some_and(|upkeep| upkeep.run.lodgers.any()) {
+            self.untended.extend(gang);
+        }
         if let Some(claim) = claim.take_if(|_| !stays_put) {
             self.cluster.remove_claim(claim);
         }
@@ -261,6 +264,8 @@ impl Engine {
         if let Some((at, mut upkeep)) = seat.zip(gang.and_then(|gang| self.upkeep(gang))) {
             upkeep.refuse(id, at);
         } else if let Some(claim) = claim {
+            let upkeep = gang.and_then(|gang| self.upkeep(gang));
+            upkeep.filter(|upkeep| upkeep.run.lodgers.include(id)).map(|mut upkeep| upkeep.count_refusal(id));
             self.pods[id].claim = None;
             self.cluster.remove_claim(claim);
         }

@@ -136,6 +136,17 @@ pub struct PodSet {
     pub locality: Locality,
     /// Runs of ranks that stay together, widest first. Each size divides the one before.
     pub slices: Vec<Slice>,
+    /// Where its pods beyond its count run.
+    pub lodging: Option<Lodging>,
+}
+
+/// Phases that never overlap share their slots: the pods of one set run in those of another while that has no pods.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Lodging {
+    /// The other set, whose shape must have room for the lodgers of one slot.
+    pub host: Name,
+    /// How many lodge in one slot.
+    pub per_slot: u32,
 }
 
 /// Whether a pod set can do with fewer pods than its count.

@@ -1,6 +1,7 @@
 //! An admitted gang: the quota and slots that it holds, and the upkeep that keeps it whole.
 
 mod grow;
+mod lodge;
 mod repair;
 mod seat;
 mod slots;
@@ -8,6 +9,7 @@ mod upkeep;
 
 use std::sync::Arc;
 
+use self::lodge::Lodgers;
 use self::slots::Slots;
 pub use self::slots::{Room, Slot};
 pub use self::upkeep::Upkeep;
@@ -24,6 +26,7 @@ pub struct Run {
     pub queue: Option<Name>,
     pub account: AccountId,
     pub sets: Vec<SetRun>,
+    pub lodgers: Lodgers,
     pub stage: Stage,
     pub since: Time,
     pub tenure: Tenure,
@@ -85,6 +88,7 @@ impl Run {
             queue,
             account,
             sets,
+            lodgers: Lodgers::default(),
             stage: Stage::Starting,
             since,
             tenure,

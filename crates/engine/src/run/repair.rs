@@ -45,7 +45,11 @@ impl Upkeep<'_> {
     }
 
     fn slots_where(&self, wanted: impl Fn(Room) -> bool) -> Vec<SlotRef> {
-        self.run.slots().filter(|(_, slot)| wanted(slot.room)).map(|(at, _)| at).collect()
+        self.run
+            .slots()
+            .filter(|(at, slot)| wanted(slot.room) && !self.run.lodgers.are_in(*at))
+            .map(|(at, _)| at)
+            .collect()
     }
 
     /// Plans some slots, given in order, as if they held nothing. A failure is added to what the gang waits for.

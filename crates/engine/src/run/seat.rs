@@ -11,8 +11,9 @@ use crate::{NodeFilter, PodId, PodShape};
 impl Upkeep<'_> {
     /// Gives slots to the members that have none, bound ones first.
     pub fn seat_pods(&mut self) {
+        self.house_lodgers();
         let mut unseated = self.pods.restless(self.id);
-        unseated.retain(|id| self.pods[*id].seat.is_none());
+        unseated.retain(|id| self.pods[*id].seat.is_none() && !self.run.lodgers.include(*id));
         unseated.sort_by_key(|id| self.pods[*id].claim.is_none());
         for id in unseated {
             self.seat(id);
@@ -106,9 +107,9 @@ impl Upkeep<'_> {
         self.put(at, Slot { room, pod: None });
     }
 
-    /// Gives up a held slot's room if its node would no longer take it.
+    /// Gives up a held slot's room if its node would no longer take it. Lodgers keep theirs as bound pods do.
     pub fn audit(&mut self, at: SlotRef) {
-        let Room::Held(claim) = self.run.slot(at).room else { return };
+        let (Room::Held(claim), false) = (self.run.slot(at).room, self.run.lodgers.are_in(at)) else { return };
         let shape = self.cluster.claim(claim).shape.clone();
         if !could_replace(self.cluster, claim, &shape, &self.run.sets[at.set].site, Rules::Conflicts) {
             self.vacate(at, Room::Missing);
@@ -148,6 +149,7 @@ impl Upkeep<'_> {
         for index in self.run.sets[set].slots.free().rev().collect::<Vec<_>>() {
             let at = SlotRef { set, index };
             match self.run.slot(at).room {
+                _ if self.run.lodgers.are_in(at) => {}
                 Room::Held(claim) if could_replace(self.cluster, claim, &stand_in, &site, Rules::Conflicts) => {
                     self.cluster.convert_claim(claim, stand_in.clone(), Holder::Slot(self.id, at));
                 }
@@ -177,7 +179,7 @@ impl Upkeep<'_> {
         }
     }
 
-    fn expect(&mut self, set: usize, shape: PodShape) {
+    pub(super) fn expect(&mut self, set: usize, shape: PodShape) {
         let shape = Arc::new(shape);
         self.lessons.learn(&self.run.demand.sets[set].spec, shape.clone());
         self.run.sets[set].stand_in = self.cluster.shape(shape);

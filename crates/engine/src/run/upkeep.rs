@@ -17,7 +17,7 @@ const ROUNDS: usize = 4;
 const TRIES_ON_A_NODE: u32 = 2;
 /// A gang with no pod bound gives up its room after this many refusals of one pod, which take about six seconds.
 const TRIES_WITH_NOTHING_BOUND: u32 = 6;
-const FIRST_RETRY: Duration = Duration::from_millis(200);
+pub(super) const FIRST_RETRY: Duration = Duration::from_millis(200);
 const SLOWEST_RETRY: Duration = Duration::from_secs(5);
 
 /// An admitted gang, with everything that tending it touches.
@@ -41,6 +41,12 @@ pub struct Progress {
     pub binds: Vec<(PodId, Name)>,
     /// When it must be tended again, if nothing else happens.
     pub alarm: Option<Time>,
+}
+
+impl Progress {
+    pub(super) fn wake_by(&mut self, time: Time) {
+        self.alarm = Some(self.alarm.map_or(time, |earlier| earlier.min(time)));
+    }
 }
 
 impl Upkeep<'_> {
@@ -92,11 +98,7 @@ impl Upkeep<'_> {
         for id in self.pods.restless(self.id) {
             let pod = &self.pods[id];
             let Some((at, Room::Held(claim))) = pod.seat.map(|at| (at, self.run.slot(at).room)) else { continue };
-            if let Some(refusals) = pod.refusals.filter(|refusals| refusals.retry_at > self.now) {
-                let deadline =
-                    Some(refusals.since + self.cluster.policy().repair_grace).filter(|time| *time > self.now);
-                progress.alarm = [progress.alarm, deadline, Some(refusals.retry_at)].into_iter().flatten().min();
-            } else if standing[at.set] {
+            if !self.must_rest(id, &mut progress) && standing[at.set] {
                 self.cluster.convert_claim(claim, pod.shape.clone(), Holder::Pod(id));
                 progress.binds.push((id, self.cluster.node(self.cluster.claim(claim).node).name.clone()));
                 self.pods[id].claim = Some(claim);
@@ -105,16 +107,35 @@ impl Upkeep<'_> {
                 self.run.stage = Stage::Running;
             }
         }
+        self.bind_lodgers(&mut progress);
         progress
+    }
+
+    /// Whether a pod's last bind was refused too lately to try again.
+    pub(super) fn must_rest(&self, id: PodId, progress: &mut Progress) -> bool {
+        let Some(refusals) = self.pods[id].refusals.filter(|refusals| refusals.retry_at > self.now) else {
+            return false;
+        };
+        let deadline = Some(refusals.since + self.cluster.policy().repair_grace).filter(|time| *time > self.now);
+        deadline.into_iter().chain([refusals.retry_at]).for_each(|time| progress.wake_by(time));
+        true
+    }
+
+    /// Returns how often a pod's bind has been refused.
+    pub fn count_refusal(&mut self, id: PodId) -> u32 {
+        let pod = &mut self.pods[id];
+        let (count, since) = pod.refusals.map_or((1, self.now), |earlier| (earlier.count + 1, earlier.since));
+        let pause = (FIRST_RETRY * (1 << (count - 1).min(16))).min(SLOWEST_RETRY);
+        pod.refusals = Some(Refusals { count, since, retry_at: self.now + pause });
+        count
     }
 
     /// Takes back a bind. The slot keeps its room for another try, and is moved if the node keeps refusing.
     pub fn refuse(&mut self, id: PodId, at: SlotRef) {
         let Room::Filled(claim) = self.run.slot(at).room else { return };
+        let count = self.count_refusal(id);
         let pod = &mut self.pods[id];
-        let (count, since) = pod.refusals.map_or((1, self.now), |earlier| (earlier.count + 1, earlier.since));
-        let pause = (FIRST_RETRY * (1 << (count - 1).min(16))).min(SLOWEST_RETRY);
-        (pod.claim, pod.refusals) = (None, Some(Refusals { count, since, retry_at: self.now + pause }));
+        pod.claim = None;
         self.cluster.convert_claim(claim, pod.shape.clone(), Holder::Slot(self.id, at));
         self.pods.unsettle(id);
         self.put(at, Slot { room: Room::Held(claim), pod: Some(id) });
@@ -147,6 +168,7 @@ impl Upkeep<'_> {
             }
             self.vacate(at, Room::Unused);
         }
+        self.run.lodgers = Default::default();
         (self.run.stage, self.run.short, self.run.wake, self.run.moved) = (Stage::Stopping, None, None, false);
     }
 

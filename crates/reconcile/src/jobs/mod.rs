@@ -1,198 +1,165 @@
-//! Jobs: each runs while its Workload is admitted, and is suspended and put back as it was otherwise.
+//! Jobs: each runs while its Workload is admitted, and is held back and put back as it was otherwise.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+mod gated;
+mod index;
 
 use k8s_openapi::api::batch::v1::Job;
-use k8s_openapi::api::core::v1::PodTemplateSpec;
-use muster_api::kueue::{Admission, Workload};
-use muster_translate::jobs::batch::{self, Progress, QueuedJob};
-use muster_translate::status::FINISHED;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use muster_api::kinds::JobKind;
+use muster_api::kueue::{Admission, ResourceFlavor, Workload};
+use muster_translate::jobs::kinds::{self, batch};
+use muster_translate::jobs::{self, Bond, Placing, Progress, QueuedJob, Tie};
 use muster_translate::{Surroundings, label_selector, meta};
-use rustc_hash::FxHashSet;
+use serde_json::Value;
 
+pub use self::gated::Gated;
+pub use self::index::{JobId, JobRecord, Jobs};
+use self::index::{Liveness, Sighting};
 use crate::journal::{Note, Tone};
-use crate::object::version;
 use crate::outbox::{Errand, Urgency};
-use crate::store::{replace, within};
 use crate::workloads::Clearance;
-use crate::{Action, Key, Kind, Name, Patch, Reconciler};
+use crate::{Action, Key, Kind, Name, Patch, Reconciler, Target};
 
-/// The garbage collector's finalizer on an object whose dependents are to outlive it.
-const ORPHAN: &str = "orphan";
-/// The same on one whose dependents it is deleting.
-const FOREGROUND: &str = "foregroundDeletion";
+/// How many owners up a queued job is looked for.
+const MAX_ANCESTORS: usize = 10;
 
-/// A Job that asks to be queued.
-pub struct JobRecord {
-    pub facts: QueuedJob,
-    pub workload: Key,
-    /// The version at which it was first seen, which orders the jobs of one second.
-    pub arrival: u64,
-    /// Its template before it was started, if that was seen.
-    original: Option<Arc<PodTemplateSpec>>,
-    /// Whether it has been told that it has no Workload to adopt.
-    pub warned: bool,
-}
-
-impl JobRecord {
-    /// Whether a Workload can be made from it as it stands: it is at rest, with the template that its user wrote.
-    pub fn needs_a_workload(&self) -> bool {
-        let facts = &self.facts;
-        let at_rest = facts.suspended && !facts.is_injected();
-        at_rest && facts.progress == Progress::Ongoing && facts.prebuilt_workload().is_none()
-    }
-
-    /// Its template without what starting it added, as far as that is known.
-    pub fn original(&self, workload: Option<&Workload>) -> Option<Arc<PodTemplateSpec>> {
-        let from_workload = || Some(Arc::new(self.facts.original_template(&workload?.spec.pod_sets.first()?.template)));
-        self.original.clone().or_else(from_workload)
-    }
-}
-
-#[derive(Default)]
-pub struct Jobs {
-    queued: BTreeMap<Key, JobRecord>,
-    /// The UIDs of the other Jobs. A pod whose Job is in neither map must wait to learn whether it is queued.
-    unqueued: BTreeMap<Key, String>,
-    /// The jobs that name each Workload as theirs.
-    claimants: BTreeMap<Key, BTreeSet<Key>>,
-    /// By a Job's UID, the Workloads that it controls. Those from before Muster may have any name.
-    controlled: BTreeMap<(Name, Key), Liveness>,
-}
-
-/// Of a Job's several Workloads, such as the slices of an elastic one, the first in this order stands for it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Liveness {
-    Reserving,
-    Waiting,
-    Finished,
-}
-
-impl Liveness {
-    fn of(workload: &Workload) -> Self {
-        match workload.status.as_ref().and_then(|status| status.admission.as_ref()) {
-            _ if workload.is_true(FINISHED) => Self::Finished,
-            Some(_) => Self::Reserving,
-            None => Self::Waiting,
-        }
-    }
-}
-
-/// Whether a pod's Job goes through a queue.
+/// Whether a job goes through a queue.
 pub enum Queueing<'a> {
     Queued(&'a JobRecord),
+    /// It does not, or only as part of another.
     Unqueued,
     Unknown,
 }
 
-impl Jobs {
-    pub fn get(&self, key: &Key) -> Option<&JobRecord> {
-        self.queued.get(key)
-    }
-
-    pub fn get_mut(&mut self, key: &Key) -> Option<&mut JobRecord> {
-        self.queued.get_mut(key)
-    }
-
-    pub fn keys_within(&self, namespace: &str) -> Vec<Key> {
-        within(&self.queued, Some(namespace)).map(|(key, _)| key.clone()).collect()
-    }
-
-    pub fn claimants(&self, workload: &Key) -> impl Iterator<Item = &Key> + use<'_> {
-        self.claimants.get(workload).into_iter().flatten()
-    }
-
-    /// Whether a Job is being deleted without its dependents.
-    pub fn is_orphaning(&self, key: &Key) -> bool {
-        self.get(key).is_some_and(|job| meta::has_finalizer(&job.facts.metadata, ORPHAN))
-    }
-
-    /// Whether a Job is deleted, and a finalizer keeps both the Job controller and the garbage collector from its pods.
-    pub fn is_undead(&self, key: &Key, uid: &str) -> bool {
-        self.get(key).map(|job| &job.facts).is_some_and(|job| {
-            job.uid() == uid
-                && job.metadata.deletion_timestamp.is_some()
-                && ![ORPHAN, FOREGROUND].iter().any(|finalizer| meta::has_finalizer(&job.metadata, finalizer))
-        })
-    }
-
-    pub fn uid(&self, key: &Key) -> Option<&str> {
-        self.queued.get(key).map(|job| job.facts.uid()).or_else(|| self.unqueued.get(key).map(String::as_str))
-    }
-
-    fn remove(&mut self, key: &Key) -> Option<JobRecord> {
-        let job = self.queued.remove(key)?;
-        if self.claimants.get_mut(&job.workload).is_some_and(|jobs| jobs.remove(key) && jobs.is_empty()) {
-            self.claimants.remove(&job.workload);
-        }
-        Some(job)
-    }
-
-    /// The one that it names, or else the one that it has, or else the one that it will get.
-    fn workload_for(&self, key: &Key, facts: &QueuedJob) -> Key {
-        let (usual, uid) = (key.sibling(&facts.workload_name()), Name::from(facts.uid()));
-        let own = self.controlled.range((uid.clone(), key.sibling(""))..);
-        let own = own.take_while(|((owner, workload), _)| *owner == uid && workload.namespace == key.namespace);
-        let best = own.min_by_key(|((_, workload), liveness)| (**liveness, *workload != usual));
-        best.filter(|_| facts.prebuilt_workload().is_none()).map_or(usual, |((_, workload), _)| workload.clone())
-    }
-
-    fn file(&mut self, key: &Key, job: JobRecord) {
-        self.claimants.entry(job.workload.clone()).or_default().insert(key.clone());
-        self.queued.insert(key.clone(), job);
-    }
-
-    fn insert(&mut self, key: &Key, mut facts: QueuedJob, old: Option<JobRecord>) {
-        let old = old.filter(|old| old.facts.uid() == facts.uid());
-        if let Some(old) = old.as_ref().filter(|old| old.facts.template == facts.template) {
-            facts.template = old.facts.template.clone();
-        }
-        let job = JobRecord {
-            workload: self.workload_for(key, &facts),
-            arrival: old.as_ref().map_or(version(&facts.metadata).unwrap_or(0), |old| old.arrival),
-            warned: old.as_ref().is_some_and(|old| old.warned),
-            original: if facts.is_injected() { old.and_then(|old| old.original) } else { Some(facts.template.clone()) },
-            facts,
-        };
-        self.file(key, job);
-    }
-}
-
 impl Reconciler {
-    pub(crate) fn set_job(&mut self, key: &Key, job: Option<Job>) {
-        let standing = |jobs: &Jobs| (jobs.uid(key).map(str::to_owned), jobs.get(key).map(|job| job.workload.clone()));
-        let before = standing(&self.jobs);
-        let old = self.jobs.remove(key);
-        let is_queued = job.as_ref().is_some_and(|job| batch::wants_queueing(&job.metadata, &self.config));
-        replace(
-            &mut self.jobs.unqueued,
-            key,
-            job.as_ref().filter(|_| !is_queued).and_then(|job| job.metadata.uid.clone()),
-        );
-        if let Some(job) = job.filter(|_| is_queued) {
-            self.jobs.insert(key, QueuedJob::new(job), old);
-            self.revisit(Kind::Job.at(key));
-        }
-        let after = standing(&self.jobs);
-        if before != after {
-            self.stale_workloads.extend(before.1);
-            before.0.iter().chain(&after.0).for_each(|uid| self.revisit_pods_of(uid));
-        }
-        if let Some(uid) = after.0.filter(|uid| self.jobs.is_undead(key, uid)) {
-            self.revisit_pods_of(&uid);
+    pub(crate) fn set_batch_job(&mut self, target: &Target, job: Option<Job>) {
+        let sighting = job.as_ref().map(|job| self.sighting_of(&job.metadata));
+        let job = job.filter(|job| jobs::wants_queueing(JobKind::job(), &job.metadata, &self.config));
+        self.set_jobs(target, sighting, job.map(batch::read).into_iter().collect());
+    }
+
+    pub(crate) fn set_other_job(&mut self, kind: JobKind, key: &Key, object: Option<(&ObjectMeta, &Value)>) {
+        let runtimes = |namespace: Option<&str>, name: &str| {
+            self.store.runtimes.get(&Key::new(namespace.unwrap_or_default(), name)).cloned()
+        };
+        let queued = object.filter(|(metadata, _)| jobs::wants_queueing(kind, metadata, &self.config));
+        let jobs = queued.map(|(metadata, object)| kinds::read(kind, metadata, object, &runtimes)).unwrap_or_default();
+        let target = Kind::from(kind).at(key);
+        // The status of a large LeaderWorkerSet changes with each pod, and says nothing but how many groups there are.
+        let gist = |metadata: &ObjectMeta| ObjectMeta { resource_version: None, ..metadata.clone() };
+        let is_as_before = kind.is_gated()
+            && self.jobs.of_object(&target).count() == jobs.len()
+            && self.jobs.metadata(&target).zip(object).is_some_and(|(old, (new, _))| gist(old) == gist(new));
+        if !is_as_before {
+            self.set_jobs(&target, object.map(|(metadata, _)| self.sighting_of(metadata)), jobs);
         }
     }
 
-    pub(crate) fn revisit_jobs(&mut self) {
-        self.jobs.queued.keys().for_each(|key| self.outbox.touch(Kind::Job.at(key)));
+    /// Reads again the jobs that may be rendered from a runtime of a namespace, or of all.
+    pub(crate) fn render_again(&mut self, namespace: &str) {
+        let is_affected = |(id, job): &(&JobId, &JobRecord)| {
+            job.facts.kind.kind == "TrainJob" && (namespace.is_empty() || *id.key().namespace == *namespace)
+        };
+        let affected: Vec<QueuedJob> = self.jobs.all().filter(is_affected).map(|(_, job)| job.facts.clone()).collect();
+        for (job, object) in affected.iter().filter_map(|job| Some((job, job.object()?))) {
+            self.set_other_job(job.kind, &Key::of(&job.metadata), Some((&job.metadata, &object)));
+        }
     }
 
-    /// Follows a change that bears on which Workload is a Job's. Call it before the new version is stored.
+    fn sighting_of(&self, metadata: &ObjectMeta) -> Sighting {
+        let parent = |owner| Some((self.target_of(&Key::of(metadata), owner)?, Name::from(&owner.uid)));
+        let parent =
+            meta::controller(metadata).and_then(parent).filter(|(parent, _)| matches!(parent.kind, Kind::OtherJob(_)));
+        Sighting { uid: metadata.uid.as_deref().unwrap_or_default().into(), parent }
+    }
+
+    /// The owner of an object, if it is of a kind of job. Jobs are followed even if they are not managed.
+    pub(crate) fn target_of(&self, owned: &Key, owner: &OwnerReference) -> Option<Target> {
+        let kind = Some(JobKind::job()).filter(|kind| kind.owns(owner)).or_else(|| self.config.kind_of(owner))?;
+        Some(Kind::from(kind).at(&owned.sibling(&owner.name)))
+    }
+
+    fn set_jobs(&mut self, target: &Target, sighting: Option<Sighting>, jobs: Vec<QueuedJob>) {
+        let (known, wanted) = (self.jobs.of_object(target).count(), jobs.len());
+        let old = self.jobs.sight(target, sighting.clone());
+        let mut jobs = jobs.into_iter();
+        for index in 0..known.max(wanted) {
+            self.set_job(&JobId::Object(target.clone(), index as u32), jobs.next());
+        }
+        if old != sighting || (known == 0) != (wanted == 0) {
+            old.iter().chain(&sighting).for_each(|each| self.revisit_lineage(target, &each.uid, MAX_ANCESTORS));
+        }
+    }
+
+    /// Follows a change in whether an object exists or is queued, which bears on its pods and on the jobs below it.
+    fn revisit_lineage(&mut self, target: &Target, uid: &Name, depth: usize) {
+        let Key { namespace, name } = target.key.clone();
+        if target.kind == Kind::Job {
+            self.revisit_pods_of(&Tie { namespace, bond: Bond::Job(name, uid.clone()) });
+        }
+        self.revisit(target.clone());
+        for child in self.jobs.children_of(uid).filter(|_| depth > 0).cloned().collect::<Vec<_>>() {
+            if let Some(uid) = self.jobs.sighting(&child).map(|child| child.uid.clone()) {
+                self.revisit_lineage(&child, &uid, depth - 1);
+            }
+        }
+    }
+
+    fn set_job(&mut self, id: &JobId, facts: Option<QueuedJob>) {
+        let old = self.jobs.remove(id);
+        facts.into_iter().for_each(|facts| self.jobs.insert(id, facts, old.as_ref()));
+        self.jobs.get_mut(id).into_iter().for_each(|job| self.gated.inform(job));
+        let standing = |job: &JobRecord| (job.facts.uid().to_owned(), job.workload.clone(), job.tie.clone());
+        let (before, after) = (old.as_ref().map(standing), self.jobs.get(id).map(standing));
+        let is_undead = after.as_ref().is_some_and(|(uid, ..)| self.jobs.is_undead(id, uid));
+        if before != after || is_undead {
+            for (_, workload, tie) in before.into_iter().chain(after) {
+                self.stale_workloads.insert(workload);
+                self.revisit_pods_of(&tie);
+            }
+        }
+        self.revisit_job(id);
+    }
+
+    pub(crate) fn revisit_job(&mut self, id: &JobId) {
+        self.stale_workloads.extend(self.jobs.get(id).map(|job| job.workload.clone()));
+        self.touch_job(id);
+    }
+
+    /// Has whatever starts and stops a job checked for writes.
+    pub(crate) fn touch_job(&mut self, id: &JobId) {
+        match (self.jobs.get(id), id) {
+            (Some(job), _) if job.facts.kind.is_gated() => {
+                self.gated.keys_of(&job.tie).for_each(|pod| self.outbox.touch(Kind::QueuedPod.at(pod)));
+            }
+            (Some(_), JobId::Object(target, _)) => self.outbox.touch(target.clone()),
+            _ => {}
+        }
+    }
+
+    /// The jobs of one namespace, or of all.
+    pub(crate) fn revisit_jobs(&mut self, namespace: Option<&str>) {
+        let ids =
+            self.jobs.all().map(|(id, _)| id).filter(|id| namespace.is_none_or(|name| *id.key().namespace == *name));
+        ids.cloned().collect::<Vec<_>>().iter().for_each(|id| self.revisit_job(id));
+    }
+
+    /// The jobs that a write to an object bears on.
+    pub(crate) fn jobs_at(&self, target: &Target) -> Vec<JobId> {
+        match target.kind {
+            Kind::QueuedPod => self.gated.get(&target.key).map(|pod| self.ids_of(&pod.tie)).unwrap_or_default(),
+            _ => self.jobs.of_object(target).map(|(id, _)| id.clone()).collect(),
+        }
+    }
+
+    /// Follows a change that bears on which Workload is a job's. Call it before the new version is stored.
     pub(crate) fn note_controller(&mut self, key: &Key, new: Option<&Workload>) {
         let job_of = |workload: Option<&Workload>| {
-            let owner = meta::controller(&workload?.metadata).filter(|owner| batch::is_job(owner))?;
-            Some((key.sibling(&owner.name), Name::from(&owner.uid), Liveness::of(workload?)))
+            // The Workload of a StatefulSet has it as a mere owner, and from Kueue may have an older form of name.
+            let metadata = &workload?.metadata;
+            let stateful = || metadata.owner_references.iter().flatten().find(|owner| owner.kind == "StatefulSet");
+            let owner = meta::controller(metadata).or_else(stateful)?;
+            Some((JobId::of(&self.target_of(key, owner)?), Name::from(&owner.uid), Liveness::of(workload?)))
         };
         let (old, new) = (job_of(self.workloads.get(key)), job_of(new));
         if old == new {
@@ -200,40 +167,71 @@ impl Reconciler {
         }
         old.iter().for_each(|(_, uid, _)| _ = self.jobs.controlled.remove(&(uid.clone(), key.clone())));
         self.jobs.controlled.extend(new.iter().map(|(_, uid, liveness)| ((uid.clone(), key.clone()), *liveness)));
-        for (job, uid, _) in old.into_iter().chain(new) {
-            let Some(mut record) = self.jobs.remove(&job) else { continue };
-            let workload = self.jobs.workload_for(&job, &record.facts);
-            let before = std::mem::replace(&mut record.workload, workload.clone());
-            self.jobs.file(&job, record);
-            if before != workload {
-                self.stale_workloads.insert(before);
-                self.revisit(Kind::Job.at(&job));
-                self.revisit_pods_of(&uid);
+        for (id, ..) in old.into_iter().chain(new) {
+            if let Some(facts) = self.jobs.get(&id).filter(|job| self.jobs.has_moved(job)).map(|job| job.facts.clone())
+            {
+                self.set_job(&id, Some(facts));
             }
         }
     }
 
     /// The Workload of a queued Job, whether or not it exists yet.
     pub fn workload_of(&self, job: &Key) -> Option<&Key> {
-        self.jobs.get(job).map(|job| &job.workload)
+        self.jobs.get(&JobId::of(&Kind::Job.at(job))).map(|job| &job.workload)
     }
 
-    /// Whether the Job with this key and UID is queued. While its namespace has not been seen, that is unknown.
-    pub(crate) fn queueing(&self, key: &Key, uid: &str) -> Queueing<'_> {
-        if self.jobs.uid(key) != Some(uid) {
+    /// While a job's namespace or one of its owners has not been seen, it is unknown whether it is queued.
+    fn queueing(&self, id: &JobId) -> Queueing<'_> {
+        let Some(job) = self.jobs.get(id) else { return Queueing::Unqueued };
+        let managed = label_selector(Some(&self.config.managed_jobs_namespace_selector));
+        match self.store.namespace_labels(&id.key().namespace) {
+            None => return Queueing::Unknown,
+            Some(labels) if !managed.matches(labels) => return Queueing::Unqueued,
+            Some(_) => {}
+        }
+        let JobId::Object(target, _) = id else { return Queueing::Queued(job) };
+        let is_external = meta::controller(&job.facts.metadata).is_some_and(|owner| self.config.is_external(owner));
+        if is_external && job.facts.queue_name().is_none() {
+            return Queueing::Unqueued;
+        }
+        let parent_of = |child: &Target| self.jobs.sighting(child)?.parent.as_ref();
+        for (parent, uid) in
+            std::iter::successors(parent_of(target), |(parent, _)| parent_of(parent)).take(MAX_ANCESTORS)
+        {
+            match self.jobs.has(parent, uid) {
+                false if self.jobs.is_served(parent.kind) || job.facts.is_marked() => return Queueing::Unknown,
+                true if self.jobs.of_object(parent).next().is_some() => return Queueing::Unqueued,
+                _ => {}
+            }
+        }
+        Queueing::Queued(job)
+    }
+
+    /// The jobs whose pods may have a tie.
+    fn ids_of(&self, Tie { namespace, bond }: &Tie) -> Vec<JobId> {
+        let key = |name: &Name| Key { namespace: namespace.clone(), name: name.clone() };
+        match bond {
+            Bond::Job(name, _) => vec![JobId::of(&Kind::Job.at(&key(name)))],
+            Bond::Replica(kind, name, index) => vec![JobId::Object(Kind::from(*kind).at(&key(name)), *index)],
+            Bond::Workload(name) => self.jobs.claimants(&key(name)).cloned().collect(),
+        }
+    }
+
+    /// The job of the pods with a tie.
+    pub(crate) fn queueing_of(&self, tie: &Tie) -> Queueing<'_> {
+        if let Bond::Job(name, uid) = &tie.bond
+            && !self.jobs.has(&Kind::Job.at(&Key { namespace: tie.namespace.clone(), name: name.clone() }), uid)
+        {
             return Queueing::Unknown;
         }
-        let managed = label_selector(Some(&self.config.managed_jobs_namespace_selector));
-        match (self.jobs.get(key), self.store.namespace_labels(&key.namespace)) {
-            (Some(_), None) => Queueing::Unknown,
-            (Some(job), Some(labels)) if managed.matches(labels) => Queueing::Queued(job),
-            _ => Queueing::Unqueued,
-        }
+        let ids = self.ids_of(tie).into_iter().filter(|id| self.jobs.get(id).is_some_and(|job| job.tie == *tie));
+        let precedence = |each: &Queueing| !matches!(each, Queueing::Queued(job) if self.has_its_workload(job));
+        ids.map(|id| self.queueing(&id)).min_by_key(precedence).unwrap_or(Queueing::Unqueued)
     }
 
-    /// A Job that is queued, and not being deleted.
-    pub(crate) fn live_job(&self, key: &Key) -> Option<&JobRecord> {
-        match self.queueing(key, self.jobs.uid(key)?) {
+    /// A job that is queued, and not being deleted.
+    pub(crate) fn live_job(&self, id: &JobId) -> Option<&JobRecord> {
+        match self.queueing(id) {
             Queueing::Queued(job) if job.facts.metadata.deletion_timestamp.is_none() => Some(job),
             _ => None,
         }
@@ -242,41 +240,45 @@ impl Reconciler {
     /// Whether a job has stopped, so that its quota can be given to another.
     pub(crate) fn has_stopped(&self, job: &JobRecord) -> bool {
         let facts = &job.facts;
-        let restored = !facts.is_injected() || self.outbox.is_hopeless(&Kind::Job.at(&Key::of(&facts.metadata)));
+        let restored = !facts.injected || self.outbox.is_hopeless(&job.kind().at(&Key::of(&facts.metadata)));
         let ended = matches!(facts.progress, Progress::Ended(_));
-        ended || (facts.suspended && facts.active == 0 && restored && !self.pods.any_alive(facts.uid()))
+        ended || (facts.suspended && !facts.active && restored && !self.pods.any_alive(&job.tie))
     }
 
-    pub(crate) fn job_errand(&self, key: &Key) -> Option<Errand> {
-        let job = self.live_job(key).filter(|job| job.facts.progress == Progress::Ongoing)?;
-        let facts = &job.facts;
+    pub(crate) fn job_errand(&self, target: &Target) -> Option<Errand> {
+        let job = self.live_job(&JobId::of(target))?;
+        let facts = Some(&job.facts).filter(|facts| facts.progress == Progress::Ongoing && !facts.kind.is_gated())?;
         let (workload, clearance) = self.clearance(job);
-        let note = |reason, message: &str| [Note::new(Kind::Job, &facts.metadata, Tone::Normal, reason, message)];
+        let note = |reason, message: &str| [Note::new(target.kind, &facts.metadata, Tone::Normal, reason, message)];
         let patch = |operations| Errand::new(Urgency::Urgent, Action::Patch(Patch::Json(operations)));
         let thaw = || Errand::new(Urgency::Urgent, Action::PatchStatus(Patch::Merge(facts.thaw_patch())));
         match clearance {
             Clearance::Run(_) if facts.suspended && facts.has_start_time => Some(thaw()),
             Clearance::Run(admission) if facts.suspended => {
                 let message = format!("Admitted by ClusterQueue {}", admission.cluster_queue);
-                Some(patch(self.start_patch(job, workload?, admission)?).noting(note("Started", &message)))
+                let start = self.place(job, workload?, admission, |placing| facts.start_patch(placing))?;
+                Some(patch(start).noting(note("Started", &message)))
             }
             Clearance::Run(_) | Clearance::AsItIs => None,
             Clearance::Stop(why) if !facts.suspended => {
                 Some(patch(facts.suspend_patch()).noting(note("Stopped", &why)))
             }
-            Clearance::Stop(_) if !facts.is_injected() => None,
+            // Some operators refuse new templates until their pods have stopped.
+            Clearance::Stop(_) if !facts.injected || facts.active => None,
             Clearance::Stop(_) if facts.has_start_time => Some(thaw()),
-            Clearance::Stop(_) => Some(patch(facts.restore_patch(job.original(workload).as_deref(), workload))),
+            Clearance::Stop(_) => Some(patch(facts.restore_patch(workload))),
         }
     }
 
-    fn start_patch(&self, job: &JobRecord, workload: &Workload, admission: &Admission) -> Option<serde_json::Value> {
-        let mut seen = FxHashSet::default();
-        let flavors = admission.pod_set_assignments.iter().flat_map(|assignment| assignment.flavors.values());
-        let flavors: Vec<_> = flavors
-            .filter(|name| seen.insert(*name))
-            .filter_map(|name| self.store.flavors.get(name.as_str()))
-            .collect();
-        Some(job.facts.start_patch(&*job.original(Some(workload))?, workload, admission, &flavors))
+    /// Has a patch made from where an admission puts a job. A pod that lodges in another set's slot takes its flavors.
+    fn place<T>(&self, job: &JobRecord, workload: &Workload, admission: &Admission, patch: impl Fn(Placing) -> T) -> T {
+        let flavors = |pod_set: &str| {
+            let host = self.seats(job).and_then(|(_, seats)| seats.seating.host_of(pod_set));
+            let assignments = admission.pod_set_assignments.iter();
+            let its = assignments.filter(|each| each.name == host.unwrap_or(pod_set));
+            let names = its.flat_map(|assignment| assignment.flavors.values());
+            names.filter_map(|name| self.store.flavors.get(name.as_str())).collect::<Vec<&ResourceFlavor>>()
+        };
+        patch(Placing { workload, admission, flavors: &flavors })
     }
 }

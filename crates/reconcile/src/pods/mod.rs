@@ -5,13 +5,15 @@ mod alone;
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::Pod;
+use muster_api::kueue::keys::PODSET;
 use muster_engine::{Input, Membership, Memory, Name, PodId, PodPhase, PodSpec, Taint, Time};
+use muster_translate::jobs::{Bond, Tie};
 use muster_translate::pod::{self, PodFacts, PodState, Unscheduled};
 use muster_translate::{admission, wording};
 use rustc_hash::FxHashMap;
 
 use self::alone::Alone;
-use crate::jobs::{Jobs, Queueing};
+use crate::jobs::{JobId, JobRecord, Jobs, Queueing};
 use crate::journal::{Note, Tone};
 use crate::object::version;
 use crate::outbox::{Errand, Urgency};
@@ -21,6 +23,7 @@ use crate::{Action, Key, Kind, Outcome, Patch, Reconciler, Target};
 
 /// A bind whose outcome stays unclear for this many tries counts as refused, so that it cannot hold room for ever.
 const UNCLEAR_TRIES: u32 = 10;
+const SURPLUS: &str = "Its job has more pods than its Workload was admitted with, so no slot is left for it";
 
 pub struct PodRecord {
     id: PodId,
@@ -35,8 +38,8 @@ pub struct PodRecord {
 impl PodRecord {
     /// Whether it runs for a deleted Job, and nobody else would ever stop it.
     fn is_abandoned(&self, key: &Key, jobs: &Jobs) -> bool {
-        matches!(self.facts.state, PodState::Bound(_))
-            && self.facts.job.as_ref().is_some_and(|(name, uid)| jobs.is_undead(&key.sibling(name), uid))
+        let is_undead = |tie: &Tie| matches!(&tie.bond, Bond::Job(name, uid) if jobs.is_undead(&JobId::of(&Kind::Job.at(&key.sibling(name))), uid));
+        matches!(self.facts.state, PodState::Bound(_)) && self.facts.ties.iter().any(is_undead)
     }
 }
 
@@ -58,10 +61,9 @@ enum Binding {
 pub struct Pods {
     all: BTreeMap<Key, PodRecord>,
     keys: FxHashMap<PodId, Key>,
-    /// By the UID of their Job.
-    of_job: FxHashMap<String, BTreeSet<Key>>,
-    /// By the UID of their Job, the latest checkpoint that any has told of.
-    checkpoints: FxHashMap<String, Time>,
+    of_job: FxHashMap<Tie, BTreeSet<Key>>,
+    /// The latest checkpoint that any of a job's pods has told of.
+    checkpoints: FxHashMap<Tie, Time>,
     made: u64,
 }
 
@@ -91,44 +93,44 @@ impl Pods {
         self.all.values().any(|pod| matches!(pod.binding, Binding::Sent { .. } | Binding::Done))
     }
 
-    pub fn keys_of(&self, job: &str) -> impl Iterator<Item = &Key> + use<'_> {
+    pub fn keys_of(&self, job: &Tie) -> impl Iterator<Item = &Key> + use<'_> {
         self.of_job.get(job).into_iter().flatten()
     }
 
-    pub fn checkpoint_of(&self, job: &str) -> Option<Time> {
+    pub fn checkpoint_of(&self, job: &Tie) -> Option<Time> {
         self.checkpoints.get(job).copied()
     }
 
     /// Follows a change in one of a job's pods, and returns whether the job has a later checkpoint.
-    fn note_checkpoint(&mut self, job: &str, time: Option<Time>) -> bool {
+    fn note_checkpoint(&mut self, job: &Tie, time: Option<Time>) -> bool {
         let is_later = time > self.checkpoint_of(job);
         if !self.of_job.contains_key(job) {
             self.checkpoints.remove(job);
         } else if let Some(time) = time.filter(|_| is_later) {
-            self.checkpoints.insert(job.to_owned(), time);
+            self.checkpoints.insert(job.clone(), time);
         }
         is_later
     }
 
     /// Whether a job has a pod that is neither gone nor going.
-    pub fn any_alive(&self, job: &str) -> bool {
+    pub fn any_alive(&self, job: &Tie) -> bool {
         self.keys_of(job).any(|key| !matches!(self.all[key].facts.state, PodState::Leaving(..)))
     }
 
     fn remove(&mut self, key: &Key) -> Option<PodRecord> {
         let pod = self.all.remove(key)?;
         self.keys.remove(&pod.id);
-        if let Some((_, job)) = &pod.facts.job
-            && self.of_job.get_mut(job).is_some_and(|pods| pods.remove(key) && pods.is_empty())
-        {
-            self.of_job.remove(job);
+        for job in &pod.facts.ties {
+            if self.of_job.get_mut(job).is_some_and(|pods| pods.remove(key) && pods.is_empty()) {
+                self.of_job.remove(job);
+            }
         }
         Some(pod)
     }
 
     fn insert(&mut self, key: &Key, pod: PodRecord) {
         self.keys.insert(pod.id, key.clone());
-        pod.facts.job.iter().for_each(|(_, job)| _ = self.of_job.entry(job.clone()).or_default().insert(key.clone()));
+        pod.facts.ties.iter().for_each(|job| _ = self.of_job.entry(job.clone()).or_default().insert(key.clone()));
         self.all.insert(key.clone(), pod);
     }
 }
@@ -155,13 +157,14 @@ impl Reconciler {
         }
         let mut old = self.pods.remove(key);
         // A job that is being stopped is waiting for its last pod to go.
-        let job = old.as_ref().and_then(|old| self.jobs.get(&key.sibling(&old.facts.job.as_ref()?.0)));
+        let job = old.as_ref().and_then(|old| self.job_of(&old.facts));
         let stopping = job.filter(|job| job.facts.suspended || job.facts.metadata.deletion_timestamp.is_some());
-        self.stale_workloads.extend(stopping.map(|job| job.workload.clone()));
+        let stopping = stopping.map(|job| job.workload.clone());
+        self.stale_workloads.extend(stopping);
         if let Some(gone) = old.take_if(|old| new.as_ref().is_none_or(|(_, uid, _)| *uid != old.uid)) {
             self.tell(Input::Pod(gone.id, None));
             gone.alone.into_iter().for_each(|alone| self.drop_gang(alone.gang));
-            gone.facts.job.iter().for_each(|(_, job)| _ = self.pods.note_checkpoint(job, None));
+            gone.facts.ties.iter().for_each(|job| _ = self.pods.note_checkpoint(job, None));
         }
         let Some((facts, uid, version)) = new else { return };
         self.pods.made += u64::from(old.is_none());
@@ -176,15 +179,16 @@ impl Reconciler {
                 binding: Binding::None,
             },
         };
-        let (job, checkpoint) = (pod.facts.job.clone(), pod.facts.checkpoint);
+        let (ties, checkpoint) = (pod.facts.ties.clone(), pod.facts.checkpoint);
         self.pods.insert(key, pod);
-        if let Some((name, _)) = job.filter(|(_, uid)| self.pods.note_checkpoint(uid, checkpoint)) {
-            self.stale_workloads.extend(self.jobs.get(&key.sibling(&name)).map(|job| job.workload.clone()));
+        if ties.iter().filter(|tie| self.pods.note_checkpoint(tie, checkpoint)).count() > 0 {
+            let workload = self.job_of(&self.pods.all[key].facts).map(|job| job.workload.clone());
+            self.stale_workloads.extend(workload);
         }
         self.stale_pods.insert(key.clone());
     }
 
-    pub(crate) fn revisit_pods_of(&mut self, job: &str) {
+    pub(crate) fn revisit_pods_of(&mut self, job: &Tie) {
         self.stale_pods.extend(self.pods.keys_of(job).cloned());
     }
 
@@ -194,14 +198,31 @@ impl Reconciler {
         stale.iter().for_each(|key| _ = self.observe_pod(key));
     }
 
-    fn role(&self, key: &Key, facts: &PodFacts) -> Role {
-        let queueing = facts.job.as_ref().map(|(name, uid)| self.queueing(&key.sibling(name), uid));
-        match (queueing, &facts.state) {
-            (Some(Queueing::Queued(job)), _) => self.seats(job).map_or(Role::Held, |(gang, seats)| Role::Member {
-                membership: Membership { gang, pod_set: seats.pod_set.clone(), rank: facts.rank },
-                open: seats.open,
-            }),
-            (None | Some(Queueing::Unqueued), PodState::Pending(_) | PodState::Bound(_))
+    /// Whether a pod is of a job that goes through a queue. One that says so never runs by itself.
+    fn queueing_of_pod(&self, facts: &PodFacts) -> Queueing<'_> {
+        let mut verdict = if facts.is_spoken_for { Queueing::Unknown } else { Queueing::Unqueued };
+        for tie in &facts.ties {
+            match self.queueing_of(tie) {
+                queued @ Queueing::Queued(_) => return queued,
+                Queueing::Unknown => verdict = Queueing::Unknown,
+                Queueing::Unqueued => {}
+            }
+        }
+        verdict
+    }
+
+    fn job_of(&self, facts: &PodFacts) -> Option<&JobRecord> {
+        if let Queueing::Queued(job) = self.queueing_of_pod(facts) { Some(job) } else { None }
+    }
+
+    fn role(&self, facts: &PodFacts) -> Role {
+        match (self.queueing_of_pod(facts), &facts.state) {
+            (Queueing::Queued(job), _) => {
+                let seat =
+                    self.seats(job).and_then(|(gang, seats)| Some((seats.seating.seat(gang, facts)?, seats.open)));
+                seat.map_or(Role::Held, |(membership, open)| Role::Member { membership, open })
+            }
+            (Queueing::Unqueued, PodState::Pending(_) | PodState::Bound(_))
                 if facts.solo.as_ref().is_some_and(|solo| solo.unsupported.is_none()) =>
             {
                 Role::Alone
@@ -212,7 +233,7 @@ impl Reconciler {
 
     fn observe_pod(&mut self, key: &Key) -> Option<()> {
         let pod = self.pods.all.get(key)?;
-        let (id, shape, role) = (pod.id, pod.facts.shape(&self.store), self.role(key, &pod.facts));
+        let (id, shape, role) = (pod.id, pod.facts.shape(&self.store), self.role(&pod.facts));
         let (state, alone, sent) = (
             pod.facts.state.clone(),
             pod.alone.as_ref().map(|alone| alone.gang),
@@ -310,20 +331,22 @@ impl Reconciler {
                 return Some(Errand::new(Urgency::Urgent, Action::Evict(pod.uid.clone())));
             }
             PodState::Pending(pending) => pending,
-            PodState::Gated(others) => return self.ungating_errand(key, pod, others),
+            PodState::Gated(others) => return self.ungating_errand(pod, others),
             _ => return self.eviction_errand(pod),
         };
         let unsupported = pod.facts.solo.as_ref().and_then(|solo| solo.unsupported);
-        let job = pod.facts.job.as_ref().map(|(name, uid)| self.queueing(&key.sibling(name), uid));
-        let (why, message) = match (&pod.binding, job) {
+        let (why, message) = match (&pod.binding, self.queueing_of_pod(&pod.facts)) {
             (Binding::Due(node, _) | Binding::Sent { node, .. }, _) => {
                 let annotations =
                     pod::binding_annotations(pod.alone.as_ref().map(|alone| alone.tenure).unwrap_or_default());
                 let bind = Action::Bind { uid: pod.uid.clone(), node: node.clone(), annotations };
                 return Some(Errand::new(Urgency::Urgent, bind));
             }
-            (Binding::Done, _) | (_, Some(Queueing::Unknown)) => return None,
-            (_, Some(Queueing::Queued(job))) => (Unscheduled::Unschedulable, self.shortfall(job)?),
+            (Binding::Done, _) | (_, Queueing::Unknown) => return None,
+            (_, Queueing::Queued(job)) => match self.shortfall(job) {
+                Some(why) => (Unscheduled::Unschedulable, why),
+                None => (Unscheduled::Unsupported, self.is_surplus(job, &pod.facts).then_some(SURPLUS)?),
+            },
             _ if unsupported.is_some() => (Unscheduled::Unsupported, unsupported?),
             _ => return self.waiting_errand(pod, pending),
         };
@@ -332,12 +355,25 @@ impl Reconciler {
         is_news.then(|| Errand::new(Urgency::Leisurely, Action::PatchStatus(patch())))
     }
 
+    /// Whether as many pods of its set are on nodes as the set was admitted with.
+    fn is_surplus(&self, job: &JobRecord, facts: &PodFacts) -> bool {
+        let Some((_, seats)) = self.seats(job).filter(|(_, seats)| seats.open) else { return false };
+        let Some(set @ (_, count)) = seats.seating.pod_set(facts) else { return true };
+        if self.pods.of_job.get(&job.tie).is_none_or(|all| all.len() <= seats.seating.size()) {
+            return false;
+        }
+        let others = self.pods.keys_of(&job.tie).map(|key| &self.pods.all[key]);
+        let has_a_node =
+            |pod: &&PodRecord| matches!(pod.facts.state, PodState::Bound(_)) || pod.binding != Binding::None;
+        others.filter(has_a_node).filter(|pod| seats.seating.pod_set(&pod.facts) == Some(set)).count() >= count as usize
+    }
+
     /// A job that Kueue started on a flavor with a topology makes pods that nobody else would let through.
-    fn ungating_errand(&self, key: &Key, pod: &PodRecord, others: &[String]) -> Option<Errand> {
-        let (name, uid) = pod.facts.job.as_ref()?;
-        let Queueing::Queued(job) = self.queueing(&key.sibling(name), uid) else { return None };
+    fn ungating_errand(&self, pod: &PodRecord, others: &[String]) -> Option<Errand> {
+        let job = self.job_of(&pod.facts)?;
         let (Some(workload), Clearance::Run(_) | Clearance::AsItIs) = self.clearance(job) else { return None };
-        let patch = pod::ungated_patch(&pod.uid, others, admission::required_domain(workload, &self.store));
+        let domain = admission::required_domain(workload, pod.facts.label(PODSET), &self.store);
+        let patch = pod::ungated_patch(&pod.uid, others, domain);
         Some(Errand::new(Urgency::Urgent, Action::Patch(Patch::Merge(patch))))
     }
 }

@@ -18,7 +18,7 @@ impl Reconciler {
     pub(crate) fn workload_errand(&self, key: &Key) -> Option<Errand> {
         let (entry, stored, owner) = (self.entries.get(key)?, self.workloads.get(key), self.owner(key));
         let job_note = |reason, message: String| match owner {
-            Owner::Job(job) => Some(Note::new(Kind::Job, &job.facts.metadata, Tone::Normal, reason, message)),
+            Owner::Job(job) => Some(Note::new(job.kind(), &job.facts.metadata, Tone::Normal, reason, message)),
             _ => None,
         };
         // What was just admitted passes the paperwork of all that must wait.
@@ -66,10 +66,13 @@ impl Reconciler {
 
     fn status_errand(&self, entry: &Entry, workload: &Workload, owner: Owner) -> Option<Errand> {
         let mut status = Status::of(workload, self.now);
-        if let (Owner::Job(job), [set]) = (owner, &workload.spec.pod_sets[..]) {
-            status.reclaim(&set.name, job.facts.reclaimable(set));
-        }
         let reserved = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
+        if let Owner::Job(job) = owner {
+            let is_kept = |set: &str| entry.seats.as_ref().is_some_and(|seats| seats.seating.is_kept(set));
+            let reclaimable = job.facts.reclaimable(workload).filter(|(set, _)| !is_kept(set));
+            reclaimable.for_each(|(set, pods)| status.reclaim(set, pods));
+            status.await_replacements(reserved && job.facts.is_incomplete());
+        }
         // The admission that follows counts on this record, and cannot carry it.
         if !reserved && status.is_pressing() {
             return report(&status);
@@ -133,14 +136,15 @@ fn admitted_message(entry: &Entry, workload: &Workload, owner: Owner, record: &A
     let mut unsupported = unsupported::workload(workload);
     let job = if let Owner::Job(job) = owner { Some(&job.facts) } else { None };
     unsupported.extend(job.into_iter().flat_map(|job| unsupported::job(&job.metadata)));
-    let pod = job.and_then(|job| job.template.spec.as_ref());
+    let mut pods = job.into_iter().flat_map(|job| job.templates()).flat_map(|template| &template.spec);
     let promise = if entry.submitted.as_ref().is_some_and(|spec| spec.mode == Mode::Nodes) {
-        unsupported.extend(pod.into_iter().flat_map(unsupported::pod));
+        unsupported.extend(pods.flat_map(unsupported::pod));
+        unsupported.dedup();
         "with a node for each pod".to_owned()
     } else {
         let asks = workload.spec.pod_sets.iter().any(|set| set.topology_request.is_some());
         unsupported.extend(asks.then(|| "its topology request".to_owned()));
-        match pod.and_then(|pod| pod.scheduler_name.as_ref()) {
+        match pods.find_map(|pod| pod.scheduler_name.as_ref()) {
             Some(scheduler) => format!("on quota alone: the scheduler {scheduler} places its pods"),
             None => "on quota alone: it has no job whose pods Muster binds".to_owned(),
         }

@@ -38,7 +38,9 @@ impl Step<'_> {
             }
             (Life::Admitted(grant), Some(_)) => {
                 // A job that has not begun does not keep what it cannot use.
-                let is_stuck = situation.job.is_some() && (grant.shortfall.is_some() || obstacle.is_some());
+                // One that has no pods while its controller makes them anew keeps its room.
+                let is_short = grant.shortfall.is_some() && !situation.is_gated;
+                let is_stuck = situation.job.is_some() && (is_short || obstacle.is_some());
                 let cannot_start =
                     refusal.map(|cause| Halt::Evict(Eviction::Refused, cause)).or(is_stuck.then_some(Halt::Quietly));
                 match halt.or(cannot_start.filter(|_| *activity == Activity::Stopped)) {
@@ -159,7 +161,10 @@ impl Reconciler {
         let mut entry = self.entries.remove(key).unwrap_or_else(|| self.new_entry(key, situation.spec.queued_at));
         let was_created = entry.uid.is_none() && situation.uid.is_some();
         entry.refusal.take_if(|(_, until)| *until <= self.now || was_created);
-        let restored = || Some(admission::restore(self.workloads.get(key)?, situation.record.as_ref()?, &self.store));
+        let restored = || {
+            let recorded = admission::restore(self.workloads.get(key)?, situation.record.as_ref()?, &self.store);
+            Some(situation.seating.divide(recorded))
+        };
         entry.life = Step { entry: &mut entry, engine: &mut self.engine, now: self.now }.advance(&situation, restored);
 
         if !matches!(entry.life, Life::Waiting(_)) {
@@ -171,10 +176,10 @@ impl Reconciler {
             entry.head = None;
         }
         let open = situation.spec.mode == Mode::Nodes && matches!(&entry.life, Life::Admitted(grant) if grant.recorded);
-        let (job, pod_set) = situation.job.unzip();
-        let seats = pod_set.map(|pod_set| Seats { pod_set, open });
+        let (job, seating) = (situation.job, situation.seating);
+        let seats = job.is_some().then_some(Seats { seating, open });
         if (&job, &seats) != (&entry.job, &entry.seats) {
-            entry.job.iter().chain(&job).for_each(|job| self.revisit_pods_of(job));
+            entry.job.iter().chain(&job).for_each(|(_, tie)| self.revisit_pods_of(tie));
         }
         if situation.share != entry.share {
             self.recount(entry.share.as_ref(), situation.share.as_ref());
@@ -212,25 +217,25 @@ impl Reconciler {
         let Some(entry) = self.entries.remove(key) else { return };
         self.drop_gang(entry.gang);
         self.recount(entry.share.as_ref(), None);
-        entry.job.iter().for_each(|job| self.revisit_pods_of(job));
+        entry.job.iter().for_each(|(_, tie)| self.revisit_pods_of(tie));
     }
 
     /// Has a Workload and its jobs checked for writes, and tells a job that it has none to adopt.
     fn follow_up(&mut self, key: &Key) {
         self.outbox.touch(Kind::Workload.at(key));
-        for job_key in self.jobs.claimants(key).cloned().collect::<Vec<_>>() {
-            self.outbox.touch(Kind::Job.at(&job_key));
+        for id in self.jobs.claimants(key).cloned().collect::<Vec<_>>() {
+            self.touch_job(&id);
             let stranded = self
-                .live_job(&job_key)
+                .live_job(&id)
                 .filter(|job| job.facts.prebuilt_workload().is_some() && self.entry_of(job).is_none());
             if stranded.is_some()
-                && let Some(job) = self.jobs.get_mut(&job_key).filter(|job| !job.warned)
+                && let Some(job) = self.jobs.get_mut(&id).filter(|job| !job.warned)
             {
                 job.warned = true;
                 let message =
                     format!("Its prebuilt Workload {} does not exist, or belongs to something else", key.name);
                 self.journal.record(
-                    Note::new(Kind::Job, &job.facts.metadata, Tone::Warning, "MissingWorkload", message),
+                    Note::new(job.kind(), &job.facts.metadata, Tone::Warning, "MissingWorkload", message),
                     self.now,
                 );
             }
@@ -278,7 +283,7 @@ impl Reconciler {
                 Life::Admitted(Grant { record, shortfall: None, ..*grant })
             }
             (Decision::Wait(_, reason), Life::Admitted(grant)) => {
-                for pod in entry.job.iter().flat_map(|job| self.pods.keys_of(job)) {
+                for pod in entry.job.iter().flat_map(|(_, tie)| self.pods.keys_of(tie)) {
                     self.outbox.touch(Kind::Pod.at(pod));
                 }
                 Life::Admitted(Grant { shortfall: Some(Explanation::of_reason(&reason, "").message), ..grant.clone() })

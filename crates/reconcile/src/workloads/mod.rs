@@ -16,7 +16,9 @@ use std::time::Duration;
 
 use muster_api::kueue::{Admission, PodSetRequest, Workload};
 use muster_engine::{GangId, GangSpec, Name, Tenure, Time};
+use muster_translate::jobs::Tie;
 use muster_translate::obstacle::Obstacle;
+use muster_translate::seating::Seating;
 use muster_translate::status::{self, ADMITTED, EVICTED, Ending, Eviction};
 use muster_translate::wording::Explanation;
 
@@ -44,8 +46,8 @@ pub struct Entry {
     /// The Workload as it must be created or patched, if it is not so yet.
     draft: Option<Box<Workload>>,
     requests: Vec<PodSetRequest>,
-    /// The UID of its job.
-    job: Option<String>,
+    /// The UID of its job, and the tie of that one's pods.
+    job: Option<(String, Tie)>,
     /// Whether it has ever had a job.
     adopted: bool,
     seats: Option<Seats>,
@@ -104,7 +106,7 @@ enum Fate {
 /// How a job's pods take part in its gang.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Seats {
-    pub pod_set: Name,
+    pub seating: Seating,
     /// Whether they may be bound.
     pub open: bool,
 }
@@ -150,7 +152,14 @@ impl Entry {
 
 impl Reconciler {
     fn entry_of(&self, job: &JobRecord) -> Option<&Entry> {
-        self.entries.get(&job.workload).filter(|entry| entry.job.as_deref() == Some(job.facts.uid()))
+        self.entries
+            .get(&job.workload)
+            .filter(|entry| entry.job.as_ref().is_some_and(|(uid, _)| uid == job.facts.uid()))
+    }
+
+    /// Whether the Workload that a job names is its own.
+    pub(crate) fn has_its_workload(&self, job: &JobRecord) -> bool {
+        self.entry_of(job).is_some()
     }
 
     /// The gang of a job.
@@ -171,7 +180,7 @@ impl Reconciler {
     pub(crate) fn clearance(&self, job: &JobRecord) -> (Option<&Workload>, Clearance<'_>) {
         let Some((entry, workload)) = self.entry_of(job).zip(self.workloads.get(&job.workload)) else {
             let facts = &job.facts;
-            let is_in_doubt = !self.has_workloads || (self.is_braked() && facts.is_injected());
+            let is_in_doubt = !self.has_workloads || (self.is_braked() && facts.injected);
             let is_spared = !facts.suspended && (is_in_doubt || facts.is_run_by_a_parent());
             return (
                 None,
@@ -206,7 +215,9 @@ impl Reconciler {
     pub(crate) fn give_up_on(&mut self, target: &Target, cause: String) {
         let key = match target.kind {
             Kind::Workload => Some(target.key.clone()),
-            Kind::Job => self.jobs.get(&target.key).map(|job| job.workload.clone()),
+            kind if kind.is_job() => {
+                self.jobs_at(target).first().and_then(|id| Some(self.jobs.get(id)?.workload.clone()))
+            }
             _ => None,
         };
         let Some(key) = key.filter(|key| self.entries.get(key).is_some_and(|entry| entry.refusal.is_none())) else {
@@ -215,7 +226,7 @@ impl Reconciler {
         if let Some(job) = self.jobs.claimants(&key).find_map(|job| self.jobs.get(job)) {
             let message = format!("A write to {target} keeps being refused: {cause}");
             self.journal
-                .record(Note::new(Kind::Job, &job.facts.metadata, Tone::Warning, "RequestRefused", message), self.now);
+                .record(Note::new(job.kind(), &job.facts.metadata, Tone::Warning, "RequestRefused", message), self.now);
         }
         let until = self.now + REST_AFTER_REFUSALS;
         self.outbox.remind(until, Kind::Workload.at(&key));

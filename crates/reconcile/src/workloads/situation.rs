@@ -4,14 +4,15 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kueue::{Admission, CheckState, ClusterQueue, LocalQueue, PodSetRequest, StopPolicy, Workload, keys};
 use muster_engine::{GangSpec, Name, Time};
 use muster_translate::gang::{self, Pods};
-use muster_translate::jobs::batch::{self, Progress};
+use muster_translate::jobs::{Progress, Tie};
 use muster_translate::obstacle::{self, Obstacle};
 use muster_translate::queue_status::Tally;
+use muster_translate::seating::Seating;
 use muster_translate::status::{ADMITTED, EVICTED, Ending, Eviction, FINISHED};
 use muster_translate::{Surroundings, jobs, meta, terms};
 
 use super::{Fate, Halt};
-use crate::jobs::JobRecord;
+use crate::jobs::{JobId, JobRecord};
 use crate::queues::Share;
 use crate::{Key, Kind, Reconciler};
 
@@ -19,11 +20,11 @@ use crate::{Key, Kind, Reconciler};
 #[derive(Clone, Copy)]
 pub enum Owner<'a> {
     Job(&'a JobRecord),
-    /// It was made for a Job that is being deleted, and that a finalizer keeps. It is charged until its pods stop.
+    /// It was made for a job that is being deleted, and that a finalizer keeps. It is charged until its pods stop.
     Lingering,
-    /// It was made for a Job that is gone, or is no longer queued, and goes with it.
+    /// It was made for a job that is gone, or is no longer queued, and goes with it.
     Departed,
-    /// It was made for a Job whose deletion was to leave its dependents behind.
+    /// It was made for a job whose deletion was to leave its dependents behind.
     Orphaned,
     /// Another controller, which stops its own pods and gives back the quota.
     Foreign,
@@ -51,41 +52,49 @@ pub(super) struct Situation {
     pub halt: Option<Halt>,
     pub fate: Option<Fate>,
     pub activity: Activity,
-    /// The UID of its job, and the pod set that the job's pods are in.
-    pub job: Option<(String, Name)>,
+    /// The UID of its job, and the tie of that one's pods.
+    pub job: Option<(String, Tie)>,
+    /// Whether that job is held back through its pods.
+    pub is_gated: bool,
+    pub seating: Seating,
     pub share: Option<Share>,
 }
 
 impl Reconciler {
     pub(super) fn owner(&self, key: &Key) -> Owner<'_> {
         let metadata = self.workloads.get(key).map(|workload| &workload.metadata);
-        let is_ours = self.config.manage_batch_jobs
-            && (metadata.is_some_and(batch::is_made_for_a_job)
-                || self.entries.get(key).is_some_and(|entry| entry.adopted));
-        let deleting = metadata.is_some_and(|metadata| metadata.deletion_timestamp.is_some());
+        let is_ours = || {
+            let mut kinds = self.config.job_kinds().filter(|kind| self.jobs.is_served((*kind).into()));
+            self.entries.get(key).is_some_and(|entry| entry.adopted)
+                || metadata.is_some_and(|metadata| kinds.any(|kind| jobs::is_made_for(kind, metadata)))
+        };
         let mut claimants = self.jobs.claimants(key).filter_map(|job| self.live_job(job));
-        match metadata.and_then(meta::controller) {
-            Some(owner) if batch::is_job(owner) => match claimants.find(|job| job.facts.uid() == owner.uid) {
+        let Some(owner) = metadata.and_then(meta::controller) else {
+            let has_owners =
+                metadata.is_some_and(|all| all.owner_references.as_ref().is_some_and(|list| !list.is_empty()));
+            return match claimants.min_by_key(|job| job.arrival) {
                 Some(job) => Owner::Job(job),
-                None if is_ours && self.jobs.is_orphaning(&key.sibling(&owner.name)) => Owner::Orphaned,
-                None if is_ours && self.lingers(&key.sibling(&owner.name), &owner.uid) => Owner::Lingering,
-                None if is_ours || (deleting && self.jobs.uid(&key.sibling(&owner.name)) != Some(&owner.uid)) => {
-                    Owner::Departed
-                }
-                None => Owner::Foreign,
-            },
-            Some(_) => Owner::Foreign,
-            None => match claimants.min_by_key(|job| job.arrival) {
-                Some(job) => Owner::Job(job),
-                None if is_ours => Owner::Orphaned,
-                None => Owner::Nobody,
-            },
+                None if !is_ours() => Owner::Nobody,
+                None if has_owners => Owner::Departed,
+                None => Owner::Orphaned,
+            };
+        };
+        let Some(target) = self.target_of(key, owner) else { return Owner::Foreign };
+        let (id, deleting) =
+            (JobId::of(&target), metadata.is_some_and(|metadata| metadata.deletion_timestamp.is_some()));
+        match claimants.find(|job| job.facts.uid() == owner.uid) {
+            Some(job) => Owner::Job(job),
+            None if is_ours() && self.jobs.is_orphaning(&id) => Owner::Orphaned,
+            None if is_ours() && self.lingers(&id, &owner.uid) => Owner::Lingering,
+            None if is_ours() || (deleting && !self.jobs.has(&target, &owner.uid)) => Owner::Departed,
+            None => Owner::Foreign,
         }
     }
 
-    fn lingers(&self, job: &Key, uid: &str) -> bool {
-        self.jobs.get(job).is_some_and(|job| job.facts.uid() == uid && job.facts.metadata.deletion_timestamp.is_some())
-            && self.pods.any_alive(uid)
+    fn lingers(&self, id: &JobId, uid: &str) -> bool {
+        self.jobs.get(id).is_some_and(|job| {
+            job.facts.uid() == uid && job.facts.metadata.deletion_timestamp.is_some() && self.pods.any_alive(&job.tie)
+        })
     }
 
     pub(super) fn activity(&self, owner: Owner) -> Activity {
@@ -111,9 +120,8 @@ impl Reconciler {
         }
         let workload = wanted.as_ref().or(stored)?;
 
-        let template = job.and_then(|job| job.original(Some(workload)));
-        let Pods { root, requests, obstacle: of_pods, mounts_claims } =
-            gang::pods(workload, template.as_deref(), &self.config, &self.store);
+        let Pods { root, mode, seating, requests, obstacle: of_pods, mounts_claims } =
+            gang::pods(workload, job.map(|job| &job.facts), &self.config, &self.store);
         let record = workload.status.as_ref().and_then(|status| status.admission.clone());
         let local_key = key.sibling(workload.spec.queue_name.as_deref().unwrap_or_default());
         let local = self.store.local_queues.get(&local_key);
@@ -130,12 +138,12 @@ impl Reconciler {
                 queue: Some(queue.map(Name::from).unwrap_or_default()),
                 priority: workload.spec.priority.unwrap_or(0),
                 queued_at: queued_at.unwrap_or_else(|| self.place_in_line(&workload.metadata)),
-                mode: gang::mode(template.as_deref()),
+                mode,
                 root,
                 terms: terms::of_workload(
                     workload,
                     job.map(|job| &job.facts),
-                    job.and_then(|job| self.pods.checkpoint_of(job.facts.uid())),
+                    job.and_then(|job| self.pods.checkpoint_of(&job.tie)),
                     (local, cluster),
                 ),
             },
@@ -144,9 +152,9 @@ impl Reconciler {
             obstacle: of_job.flatten().or_else(|| record.is_none().then(of_queue).flatten()).or(of_pods),
             halt: halt(workload, job, local, cluster).filter(|halt| *halt == Halt::Quietly || !self.is_braked()),
             activity: self.activity(owner),
-            job: job
-                .zip(workload.spec.pod_sets.first())
-                .map(|(job, set)| (job.facts.uid().to_owned(), (&set.name).into())),
+            job: job.map(|job| (job.facts.uid().to_owned(), job.tie.clone())),
+            is_gated: job.is_some_and(|job| job.facts.kind.is_gated()),
+            seating,
             share: stored
                 .filter(|_| fate != Some(Fate::Over))
                 .map(|stored| Share { queues: queues.collect(), tally: Tally::of(stored) }),

@@ -1,5 +1,6 @@
 //! What a new leader finds, and must not disturb.
 
+use muster_api::kinds::JobKind;
 use muster_reconcile::{Event, Kind};
 use serde_json::{Value, json};
 
@@ -64,6 +65,24 @@ fn a_part_of_a_larger_job_is_left_to_its_parent() {
         bench.tell(Event::Synced);
         assert_eq!(bench.settle().is_empty(), is_left_alone, "{parent}");
     }
+}
+
+#[test]
+fn the_workload_of_a_stateful_set_may_have_an_older_form_of_name() {
+    let mut bench = Bench::standing_by();
+    let kind = Kind::from(JobKind::built_in().find(|kind| kind.kind == "StatefulSet").unwrap());
+    let parent = json!({"kueue.x-k8s.io/pod-suspending-parent": "statefulset"});
+    let template = json!({"metadata": {"annotations": parent}, "spec": {"containers": [{"name": "main"}]}});
+    let labels = json!({"kueue.x-k8s.io/queue-name": "main"});
+    bench.create(kind, "web", json!({"metadata": {"labels": labels}, "spec": {"template": template}}));
+    let uid = bench.get(&target(kind, "web"))["metadata"]["uid"].take();
+    let owners = json!([{"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "web", "uid": uid}]);
+    let spec = json!({"queueName": "main", "podSets": [{"name": "main", "count": 1, "template": template}]});
+    bench.create(Kind::Workload, "older", json!({"metadata": {"ownerReferences": owners}, "spec": spec}));
+    bench.tell(Event::Synced);
+
+    let written: Vec<_> = bench.settle().into_iter().filter(|each| each.kind == Kind::Workload).collect();
+    assert!(!written.is_empty() && written.iter().all(|each| *each == target(Kind::Workload, "older")), "{written:?}");
 }
 
 #[test]

@@ -10,6 +10,7 @@ use kube::Client;
 use serde_json::{Value, json};
 
 use crate::process::POLL;
+use muster_api::kinds::JobKind;
 use muster_api::manifest::{Manifest, Role};
 
 /// How long a new CustomResourceDefinition may take to be served.
@@ -27,6 +28,11 @@ pub(super) struct Accepted {
 pub(super) enum Refusal {
     #[error("the sandbox serves no such kind in {0}")]
     UnknownKind(String),
+    #[error(
+        "the kind {kind} is not installed in {api_version}. Pass its CustomResourceDefinition too, and run its operator \
+         against muster sandbox --keep"
+    )]
+    NotInstalled { api_version: String, kind: String },
     #[error("{message}")]
     Denied { code: StatusCode, message: String },
     #[error("{0}")]
@@ -93,6 +99,9 @@ impl Creator {
             match found {
                 Some(resource) => return Ok(resource),
                 None if expected && started.elapsed() < DEFINITION_TIMEOUT => tokio::time::sleep(POLL).await,
+                None if JobKind::built_in().any(|known| known.group().contains('.') && known.is(api_version, kind)) => {
+                    return Err(Refusal::NotInstalled { api_version: api_version.clone(), kind: kind.clone() });
+                }
                 None => return Err(Refusal::UnknownKind(api_version.clone())),
             }
         }

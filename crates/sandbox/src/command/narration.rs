@@ -46,6 +46,8 @@ pub(super) struct Narrator {
     told: HashMap<String, Told>,
     /// The UIDs of objects that were created and that the watches have yet to show.
     expected: HashSet<String>,
+    /// Whether there is work whose Workloads and pods may yet appear.
+    expects_more: bool,
     /// What each queue was last said to borrow.
     loans: BTreeMap<String, String>,
     changed_at: Instant,
@@ -53,13 +55,24 @@ pub(super) struct Narrator {
 
 impl Narrator {
     pub(super) fn new(now: Instant) -> Self {
-        Self { told: HashMap::new(), expected: HashSet::new(), loans: BTreeMap::new(), changed_at: now }
+        Self {
+            told: HashMap::new(),
+            expected: HashSet::new(),
+            expects_more: false,
+            loans: BTreeMap::new(),
+            changed_at: now,
+        }
     }
 
     /// Keeps the story open until these objects have been seen.
     pub(super) fn expect(&mut self, uids: impl Iterator<Item = String>, now: Instant) {
         self.expected.extend(uids.filter(|uid| !self.told.contains_key(uid)));
         self.changed_at = now;
+    }
+
+    /// Keeps the story open until all has been calm for a while.
+    pub(super) fn expect_more(&mut self) {
+        self.expects_more = true;
     }
 
     /// What has happened since the last look.
@@ -116,7 +129,8 @@ impl Narrator {
 
     /// Whether nothing more can happen.
     pub(super) fn is_at_rest(&self, now: Instant) -> bool {
-        let calm = now.duration_since(self.changed_at) >= CALM || !self.any(|state| matches!(state, State::Waiting(_)));
+        let may_change = self.expects_more || self.any(|state| matches!(state, State::Waiting(_)));
+        let calm = now.duration_since(self.changed_at) >= CALM || !may_change;
         calm && self.has_verdicts(now) && !self.any(|state| *state == State::Running)
     }
 
@@ -133,15 +147,19 @@ impl Narrator {
             State::Failed(why) => Some(format!("  {name} failed: {why}")),
             State::Waiting(why) => Some(format!("  {name} still waits: {why}")),
             State::InTransit(why) => Some(format!("  {name} is stuck: {why}")),
-            State::Running | State::Reserved | State::Succeeded => None,
+            State::Running | State::Serving | State::Reserved | State::Succeeded => None,
         }));
 
         let count = |state| all.iter().filter(|told| told.state == state).count();
-        let reserved = count(State::Reserved);
-        let mut headline = match all.len() - reserved {
+        let (reserved, serving) = (count(State::Reserved), count(State::Serving));
+        let mut headline = match all.len() - reserved - serving {
+            0 if serving > 0 => "There were no jobs that end.".to_owned(),
             0 => "There were no jobs to run.".to_owned(),
             jobs => format!("{} of {} finished.", count(State::Succeeded), counted(jobs, "job")),
         };
+        if serving > 0 {
+            headline += &format!(" Serving: {}.", counted(serving, "workload"));
+        }
         if reserved > 0 {
             headline += &format!(" Admitted with no job to run: {}.", counted(reserved, "workload"));
         }
@@ -179,7 +197,7 @@ impl Told {
                 State::Waiting(why) => Some(format!("waits: {why}")),
                 State::Succeeded => Some("finished".into()),
                 State::Failed(why) => Some(format!("failed: {why}")),
-                State::InTransit(_) | State::Running | State::Reserved => None,
+                State::InTransit(_) | State::Running | State::Serving | State::Reserved => None,
             });
         }
         news

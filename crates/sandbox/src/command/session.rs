@@ -14,6 +14,7 @@ use crate::console::{Timeline, progress, say};
 use crate::{Binaries, ControlPlane, Error, Kubelet, RunTime, Scheduler};
 use muster_api::duration;
 use muster_api::keys::EXPECTED_RUNTIME;
+use muster_api::kueue::keys::QUEUE_NAME;
 use muster_api::manifest::{Batch, Manifest, Role};
 use muster_api::text::counted;
 
@@ -110,7 +111,7 @@ impl<'a> Session<'a> {
 
     async fn submit(&mut self, submitter: &mut Submitter, batch: Batch) -> Result<(), Error> {
         batch.notes.iter().for_each(|note| self.timeline.say(&format!("note: {note}")));
-        let (work, setup): (Vec<_>, Vec<_>) = batch.manifests.into_iter().partition(|one| one.role() == Role::Work);
+        let (work, setup): (Vec<_>, Vec<_>) = batch.manifests.into_iter().partition(|one| one.role() >= Role::IdleWork);
 
         let setup = self.narrate_during(submitter.create(setup)).await?;
         if !setup.is_empty() {
@@ -123,7 +124,13 @@ impl<'a> Session<'a> {
             .await?;
 
         let work = self.narrate_during(submitter.create(work)).await?;
-        self.narrator.expect(work.into_iter().map(|(_, uid)| uid), Instant::now());
+        // Another controller or Muster must act on these before anything shows of them.
+        let is_indirect = |one: &Manifest| one.role() == Role::IdleWork || one.kind == "Pod" && is_queued(one);
+        let (indirect, direct): (Vec<_>, Vec<_>) = work.into_iter().partition(|(manifest, _)| is_indirect(manifest));
+        self.narrator.expect(direct.into_iter().map(|(_, uid)| uid), Instant::now());
+        if !indirect.is_empty() {
+            self.narrator.expect_more();
+        }
         Ok(())
     }
 
@@ -203,6 +210,10 @@ impl Submitter {
     }
 }
 
+fn is_queued(manifest: &Manifest) -> bool {
+    manifest.value["metadata"]["labels"].get(QUEUE_NAME).is_some()
+}
+
 /// How many objects there are of each kind, in order of appearance.
 fn census(created: &[(Manifest, String)]) -> String {
     let mut kinds: Vec<(&str, usize)> = Vec::new();
@@ -229,8 +240,14 @@ fn shell_word(path: &Path) -> String {
 
 /// Why the sandbox will not do with an object what its author may expect.
 fn caveat(manifest: &Manifest) -> Option<String> {
-    if manifest.role() == Role::IdleWork {
-        return Some("the sandbox runs no controller for this kind, so it gets no pods".into());
+    match (manifest.role(), manifest.group(), &*manifest.kind) {
+        (Role::IdleWork, "apps" | "batch", "DaemonSet" | "CronJob") => {
+            return Some("the sandbox runs no controller for this kind, so it gets no pods".into());
+        }
+        (Role::IdleWork, group, _) if group != "apps" => {
+            return Some("the sandbox runs no operator for this kind, so it gets pods only if you run one".into());
+        }
+        _ => {}
     }
     ["/metadata/annotations", "/spec/template/metadata/annotations"].into_iter().find_map(|annotations| {
         let error = duration::parse(manifest.value.pointer(annotations)?[EXPECTED_RUNTIME].as_str()?).err()?;

@@ -14,7 +14,7 @@ use tokio::time::sleep;
 
 use super::status::{Exit, finish_pod, pods_beside, start_pod};
 use super::{RunTime, STOP_TIME};
-use crate::pods::{Phase, owning_job};
+use crate::pods::{Phase, owning_job, serves};
 
 /// Each request in flight takes a connection.
 const CONCURRENT_REQUESTS: usize = 16;
@@ -68,7 +68,8 @@ impl Lifecycle {
         if Phase::of(pod) == Phase::Pending {
             self.request(|| start_pod(&self.client, pod)).await;
         }
-        if let RunTime::For(time) = self.expected_runtime(pod).await.map_or(self.default_run_time, RunTime::For) {
+        let usual = if serves(pod) { RunTime::Forever } else { self.default_run_time };
+        if let RunTime::For(time) = self.expected_runtime(pod).await.map_or(usual, RunTime::For) {
             sleep(time).await;
             self.request(|| finish_pod(&self.client, pod, Exit::SUCCESS)).await;
         }

@@ -66,7 +66,7 @@ impl Objects {
         let Some(&kind) = Kind::WATCHED.iter().find(is_its_kind) else {
             let is_work = manifest.role() == Role::IdleWork;
             remarks.skip(
-                if is_work { "Muster does not queue its kind" } else { "its kind has no bearing on scheduling" },
+                if is_work { "the simulator does not run its kind" } else { "its kind has no bearing on scheduling" },
                 &manifest,
             );
             return Ok(None);

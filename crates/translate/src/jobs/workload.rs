@@ -1,13 +1,112 @@
-//! Keeps a Workload in step with its job.
+//! The Workload that a job needs, and keeping one in step with its job.
 
+use k8s_openapi::api::core::v1::{Container, PodSpec, PodTemplateSpec};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::config::Config;
-use muster_api::kueue::{PriorityClassKind, PriorityClassRef, Workload, keys};
+use muster_api::kueue::{
+    DEFAULT_POD_SET_NAME, PodSet, PodSetTopologyRequest, PriorityClassKind, PriorityClassRef, Workload, WorkloadSpec,
+    keys,
+};
 use serde_json::{Value, json};
 
-use super::batch::QueuedJob;
+use super::{Drift, Extent, QueuedJob, Set};
 use crate::obstacle::{self, Obstacle};
 use crate::status::{merge_patch, reclaim};
-use crate::{Surroundings, meta};
+use crate::{Surroundings, admission, gang, meta, request};
+
+impl QueuedJob {
+    /// The Workload that it needs, without a priority.
+    pub fn workload(&self, config: &Config) -> Workload {
+        let copied =
+            config.label_keys_to_copy.iter().filter_map(|key| Some((key.as_str(), meta::label(&self.metadata, key)?)));
+        let gates =
+            meta::annotation(&self.metadata, keys::ADMISSION_GATED_BY).map(|gates| (keys::ADMISSION_GATED_BY, gates));
+        let annotations = gates.into_iter().chain(self.is_grouped().then_some((keys::IS_GROUP_WORKLOAD, "true")));
+        let uid = self.metadata.uid.as_deref().unwrap_or_default();
+        let metadata = ObjectMeta {
+            name: Some(self.workload_name()),
+            namespace: self.metadata.namespace.clone(),
+            labels: Some(meta::owned(copied.chain([(keys::JOB_UID, uid)]))),
+            annotations: Some(meta::owned(annotations)).filter(|annotations| !annotations.is_empty()),
+            finalizers: Some(vec![keys::RESOURCE_IN_USE.to_owned()]),
+            owner_references: Some(self.owners()),
+            ..ObjectMeta::default()
+        };
+        let spec = WorkloadSpec {
+            pod_sets: self.pod_sets(),
+            queue_name: self.queue_name().map(str::to_owned),
+            maximum_execution_time_seconds: meta::label(&self.metadata, keys::MAX_EXEC_TIME_SECONDS)
+                .and_then(|text| text.parse().ok()),
+            ..WorkloadSpec::default()
+        };
+        Workload { metadata, spec, status: None }
+    }
+
+    /// One that cannot be read gets an empty set, so that it can have a Workload to carry the reason.
+    pub fn pod_sets(&self) -> Vec<PodSet> {
+        let none = Set { name: DEFAULT_POD_SET_NAME.to_owned(), ..Set::default() };
+        self.sets.iter().chain(self.sets.is_empty().then_some(&none)).map(Set::wire).collect()
+    }
+
+    /// Whether a Workload stands for this job as it is now.
+    pub fn matches(&self, workload: &Workload) -> bool {
+        let wires = &workload.spec.pod_sets;
+        let is_prebuilt = self.prebuilt_workload().is_some();
+        if self.is_at_rest() && !is_prebuilt && !self.kind.is_gated() {
+            return *wires == self.pod_sets();
+        }
+        // What cannot be read any more is not stopped for that.
+        self.sets.is_empty()
+            || (self.drift == Drift::Never && !(is_prebuilt && self.is_at_rest()))
+            || (wires.len() == self.sets.len()
+                && wires
+                    .iter()
+                    .all(|wire| self.set_for(workload, wire).is_some_and(|set| self.fits(workload, set, wire))))
+    }
+
+    fn fits(&self, workload: &Workload, set: &Set, wire: &PodSet) -> bool {
+        // A partial admission lowers the parallelism, and a Workload written by hand lacks the server's defaults.
+        let shrunk =
+            self.injected && wire.min_count.is_some_and(|min| (min.min(set.count)..=wire.count).contains(&set.count));
+        let outline = |template: &PodTemplateSpec| {
+            let spec = template.spec.as_ref()?;
+            let containers: &[Container] = if self.drift == Drift::Size { &[] } else { &spec.containers };
+            let images: Vec<_> = containers.iter().map(|each| each.image.clone()).collect();
+            Some((images, request::of_template(&PodSpec { overhead: None, ..spec.clone() }, &[], None)))
+        };
+        let unranked = |request: &PodSetTopologyRequest| PodSetTopologyRequest {
+            pod_index_label: None,
+            sub_group_index_label: None,
+            sub_group_count: None,
+            ..request.clone()
+        };
+        let asked = set.topology_request();
+        let contradicts =
+            asked.as_ref().zip(wire.topology_request.as_ref()).is_some_and(|(a, b)| unranked(a) != unranked(b))
+                || set.min_count.is_some_and(|min| wire.min_count != Some(min));
+        // Kueue adds a topology of its own to the template of a job that it starts.
+        (wire.count == set.count || shrunk || (self.drift == Drift::Shape && self.injected))
+            && !(contradicts && self.is_at_rest())
+            && !self.overreaches(workload, set, wire)
+            && outline(&wire.template) == outline(&set.template)
+    }
+
+    /// Whether it runs with more pods than were admitted, as its user could arrange after a partial admission.
+    fn overreaches(&self, workload: &Workload, set: &Set, wire: &PodSet) -> bool {
+        let assignments = workload.status.iter().flat_map(|status| &status.admission);
+        let record = assignments.flat_map(|each| &each.pod_set_assignments).find(|each| each.name == wire.name);
+        let pods = gang::count(set.count).min(gang::still_needed(workload, wire));
+        !self.suspended
+            && wire.min_count.is_some()
+            && record.is_some_and(|record| pods > admission::granted(workload, record))
+    }
+
+    /// For each of a Workload's pod sets that it has, how many pods it will never need again.
+    pub fn reclaimable<'a>(&'a self, workload: &'a Workload) -> impl Iterator<Item = (&'a str, i32)> {
+        let sets = workload.spec.pod_sets.iter();
+        sets.filter_map(|wire| Some((&*wire.name, self.set_for(workload, wire)?.reclaimable(wire))))
+    }
+}
 
 /// The Workload as its job needs it, and what is missing for that. What cannot change under a reservation is left.
 pub fn wanted(
@@ -18,20 +117,16 @@ pub fn wanted(
 ) -> (Workload, Option<Obstacle>) {
     let mut workload = stored.cloned().unwrap_or_else(|| job.workload(config));
     let reserved = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
-    if meta::controller(&workload.metadata).is_none() {
-        workload.metadata.owner_references.get_or_insert_default().push(job.as_owner());
-    }
-    workload.metadata.labels.get_or_insert_default().insert(keys::JOB_UID.to_owned(), job.uid().to_owned());
-    if !meta::has_finalizer(&workload.metadata, keys::RESOURCE_IN_USE) {
-        workload.metadata.finalizers.get_or_insert_default().push(keys::RESOURCE_IN_USE.to_owned());
-    }
+    claim(job, &mut workload.metadata);
     if !reserved && job.queue_name().is_some() {
         workload.spec.queue_name = job.queue_name().map(str::to_owned);
     }
-    let mut obstacle = job.fault.clone().map(Obstacle::Invalid).or_else(|| obstacle::gated(&job.metadata));
+    // An admitted group keeps its room for the pods that will replace those it has lost.
+    let own = job.obstacle.clone().filter(|_| !(reserved && job.is_incomplete()));
+    let mut obstacle = own.or_else(|| obstacle::gated(&job.metadata));
     if job.prebuilt_workload().is_none() {
-        if !reserved && !job.is_injected() {
-            workload.spec.pod_sets = vec![job.pod_set()];
+        if !reserved && !job.injected && !job.is_incomplete() {
+            workload.spec.pod_sets = job.pod_sets();
         }
         copy_gates(job, &mut workload);
         obstacle = obstacle.or(prioritise(job, &mut workload, reserved, around).err());
@@ -39,15 +134,33 @@ pub fn wanted(
     (workload, obstacle)
 }
 
+fn claim(job: &QueuedJob, workload: &mut ObjectMeta) {
+    if meta::controller(workload).is_none() {
+        let (mut new, owners) = (job.owners(), workload.owner_references.get_or_insert_default());
+        let known: std::collections::BTreeSet<&String> = owners.iter().map(|owner| &owner.uid).collect();
+        new.retain(|owner| owner.controller.is_some() || !known.contains(&owner.uid));
+        owners.extend(new);
+    }
+    if !matches!(job.extent, Extent::Group { .. }) {
+        workload.labels.get_or_insert_default().insert(keys::JOB_UID.to_owned(), job.uid().to_owned());
+    }
+    if !meta::has_finalizer(workload, keys::RESOURCE_IN_USE) {
+        workload.finalizers.get_or_insert_default().push(keys::RESOURCE_IN_USE.to_owned());
+    }
+}
+
 /// Adds what a plan must know of a job, and that its Workload does not say yet, or never will.
 pub fn complete(workload: &mut Workload, job: &QueuedJob) {
-    let [set] = &mut workload.spec.pod_sets[..] else { return };
-    if set.topology_request.is_none() {
-        set.topology_request = job.topology_request();
-    }
-    let status = workload.status.get_or_insert_default();
-    if status.admission.is_none() {
-        reclaim(status, &set.name, job.reclaimable(set));
+    for index in 0..workload.spec.pod_sets.len() {
+        let Some(set) = job.set_for(workload, &workload.spec.pod_sets[index]) else { continue };
+        let wire = &mut workload.spec.pod_sets[index];
+        if wire.topology_request.is_none() {
+            wire.topology_request = set.topology_request();
+        }
+        let status = workload.status.get_or_insert_default();
+        if status.admission.is_none() {
+            reclaim(status, &wire.name, set.reclaimable(wire));
+        }
     }
 }
 
@@ -66,8 +179,8 @@ fn prioritise(
     reserved: bool,
     around: &dyn Surroundings,
 ) -> Result<(), Obstacle> {
-    let of_pods =
-        job.template.spec.as_ref().and_then(|spec| spec.priority_class_name.as_deref()).filter(|name| !name.is_empty());
+    let of_pods = job.templates().filter_map(|template| template.spec.as_ref()?.priority_class_name.as_deref());
+    let of_pods = job.priority_class.as_deref().into_iter().chain(of_pods).find(|name| !name.is_empty());
     let spec = &mut workload.spec;
     let is_new = spec.priority.is_none();
     spec.priority.get_or_insert(0);

@@ -6,8 +6,9 @@ use muster_api::kueue::{Admission, PriorityClassKind, ResourceFlavor, Workload};
 use serde_json::{Value, json};
 
 use super::{World, yaml};
-use crate::jobs::batch::QueuedJob;
+use crate::jobs::kinds::batch;
 use crate::jobs::workload::wanted;
+use crate::jobs::{Placing, QueuedJob};
 use crate::obstacle::Obstacle;
 use crate::review::review;
 
@@ -23,10 +24,10 @@ spec:
 }
 
 fn read(job: &Value) -> QueuedJob {
-    QueuedJob::new(serde_json::from_value::<Job>(job.clone()).unwrap())
+    batch::read(serde_json::from_value::<Job>(job.clone()).unwrap())
 }
 
-fn patched(job: &Value, patch: Value) -> Value {
+pub(super) fn patched(job: &Value, patch: Value) -> Value {
     let mut job = job.clone();
     json_patch::patch(&mut job, &serde_json::from_value::<json_patch::Patch>(patch).unwrap()).unwrap();
     job
@@ -36,8 +37,8 @@ fn start(job: &Value, workload: &Workload, count: u32) -> Value {
     let flavor: ResourceFlavor = yaml("spec: {nodeLabels: {pool: a}, tolerations: [{key: gpu, operator: Exists}]}");
     let admission: Admission =
         yaml(&format!("{{clusterQueue: cq, podSetAssignments: [{{name: main, count: {count}}}]}}"));
-    let facts = read(job);
-    patched(job, facts.start_patch(&facts.template, workload, &admission, &[&flavor]))
+    let placing = Placing { workload, admission: &admission, flavors: &|_| vec![&flavor] };
+    patched(job, read(job).start_patch(placing).unwrap())
 }
 
 #[test]
@@ -51,17 +52,11 @@ fn starting_adds_the_flavor_and_restoring_takes_exactly_that_away() {
     assert_eq!([&spec["suspend"], &spec["parallelism"], &spec["completions"]], [&json!(false), &json!(3), &json!(3)]);
     assert_eq!(spec["template"]["spec"]["nodeSelector"], json!({"disk": "ssd", "pool": "a"}));
     assert_eq!(spec["template"]["spec"]["tolerations"], json!([{"key": "gpu", "operator": "Exists"}]));
-    assert!(read(&started).is_injected() && read(&started).matches(&workload));
+    assert!(read(&started).injected && read(&started).matches(&workload));
 
     let stopped = patched(&started, read(&started).suspend_patch());
-    let from_the_workload = read(&stopped).original_template(&workload.spec.pod_sets[0].template);
-    let restored = read(&patched(&stopped, read(&stopped).restore_patch(Some(&from_the_workload), Some(&workload))));
-    let set = restored.pod_set();
-    assert_eq!((set.count, restored.is_injected()), (8, false));
-    assert_eq!(
-        set.template.spec.unwrap().node_selector,
-        read(&original).pod_set().template.spec.unwrap().node_selector
-    );
+    let restored = read(&patched(&stopped, read(&stopped).restore_patch(Some(&workload))));
+    assert_eq!((restored.pod_sets(), restored.injected), (read(&original).pod_sets(), false));
 }
 
 #[test]
@@ -87,7 +82,7 @@ fn pods_are_reclaimable_only_in_the_last_wave() {
     let reclaimable = |spec: &str, status: &str| {
         let mut job = job("", spec);
         job["status"] = yaml(status);
-        read(&job).reclaimable(&read(&job).pod_set())
+        read(&job).sets[0].reclaimable(&read(&job).pod_sets()[0])
     };
     let waves = "parallelism: 4, completions: 10";
     assert_eq!(reclaimable(waves, "{succeeded: 6}"), 0);

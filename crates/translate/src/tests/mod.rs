@@ -2,6 +2,8 @@
 
 mod charges;
 mod jobs;
+mod kinds;
+mod phases;
 mod preemption;
 mod records;
 mod shapes;

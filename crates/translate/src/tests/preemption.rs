@@ -8,7 +8,7 @@ use muster_engine::{Admission, Charge, Consumption, Grant, Holds, Prospect, Reas
 use serde_json::json;
 
 use super::yaml;
-use crate::jobs::batch::QueuedJob;
+use crate::jobs::kinds::batch;
 use crate::wording::Explanation;
 use crate::{preemption, terms, usage};
 
@@ -19,7 +19,7 @@ fn minutes(count: u64) -> Duration {
 fn terms(job: &str, workload: &str, local: &str, cluster: &str) -> Terms {
     let queue = |annotations: &str| format!("metadata: {{annotations: {{{annotations}}}}}");
     let (local, cluster): (LocalQueue, ClusterQueue) = (yaml(&queue(local)), yaml(&queue(cluster)));
-    let (job, workload): (_, Workload) = (QueuedJob::new(yaml(job)), yaml(workload));
+    let (job, workload): (_, Workload) = (batch::read(yaml(job)), yaml(workload));
     terms::of_workload(&workload, Some(&job), None, (Some(&local), Some(&cluster)))
 }
 

@@ -44,6 +44,16 @@ impl Explanation {
     pub fn of_obstacle(obstacle: &Obstacle) -> Self {
         let (reason, message) = match obstacle {
             Obstacle::Invalid(fault) => (MISCONFIGURED, format!("It is invalid: {fault}")),
+            Obstacle::RuntimeMissing(runtime) => (MISCONFIGURED, format!("{runtime} does not exist")),
+            Obstacle::GroupIncomplete { present, total } => {
+                (WAITING, format!("Its pod group has {present} of its {total} pods"))
+            }
+            Obstacle::ScaledToZero => (ON_HOLD, "It has no replicas".to_owned()),
+            Obstacle::Unprepared => (
+                MISCONFIGURED,
+                "It was created without Muster's webhook, so its pods run outside the queue. Restart it to queue them"
+                    .into(),
+            ),
             Obstacle::Inactive => (ON_HOLD, "It is deactivated: spec.active is false".to_owned()),
             Obstacle::Gated(gates) => ("AdmissionGated", format!("Its admission is held back by {}", list(gates))),
             Obstacle::NoQueue => (MISCONFIGURED, "It names no LocalQueue".to_owned()),

@@ -17,7 +17,8 @@ use crate::crd::{self, Presentation, Rule};
 /// The name of a pod set that is given none.
 pub const DEFAULT_POD_SET_NAME: &str = "main";
 
-const MAX_POD_SETS: usize = 18;
+/// The most pod sets that a Workload may have.
+pub const MAX_POD_SETS: usize = 18;
 const QUOTA_RESERVED: &str = "QuotaReserved";
 
 /// A job as the queues see it: sets of pods that are admitted together.

@@ -10,6 +10,7 @@ mod flavors;
 mod holds;
 mod packing;
 mod peers;
+mod phases;
 mod queues;
 mod repair;
 mod reports;

@@ -7,12 +7,12 @@ use k8s_openapi::api::core::v1::{Event, Pod};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
-use muster_api::keys::SCHEDULER_NAME;
+use muster_api::keys::{QUEUED_WITH, SCHEDULER_NAME};
 use muster_api::kueue::Workload;
-use muster_api::kueue::keys::QUEUE_NAME;
+use muster_api::kueue::keys::{MANAGED, QUEUE_NAME, WORKLOAD};
 
 use super::mirror::Snapshot;
-use crate::pods::{Phase, node_name, owning_job};
+use crate::pods::{Phase, node_name, owning_job, serves};
 use muster_api::text::counted;
 
 /// Where a subject stands.
@@ -23,6 +23,8 @@ pub(super) enum State {
     /// Nothing will happen unless something else changes, for this reason.
     Waiting(String),
     Running,
+    /// It runs, and never ends.
+    Serving,
     /// A Workload is admitted, and nothing here would run it.
     Reserved,
     Succeeded,
@@ -35,7 +37,7 @@ impl State {
     }
 }
 
-/// What the story follows: a Job, a pod without one, or a Workload with neither.
+/// What the story follows: a Job, any other Workload, or a pod with neither.
 #[derive(Debug)]
 pub(super) struct Subject<'a> {
     pub(super) uid: &'a str,
@@ -85,22 +87,29 @@ impl<'a> Subject<'a> {
 
 /// Every subject, oldest first.
 pub(super) fn find(snapshot: &Snapshot) -> Vec<Subject<'_>> {
-    let mut subjects = Vec::new();
-    let mut workloads = HashMap::new();
+    let (mut subjects, mut workloads, mut others) = (Vec::new(), HashMap::new(), HashMap::new());
     for workload in &snapshot.workloads {
-        match workload.owner_references().iter().find(|owner| matches!(owner.kind.as_str(), "Job" | "Pod")) {
+        match workload.owner_references().iter().find(|owner| owner.kind == "Job") {
             Some(owner) => drop(workloads.insert(owner.uid.as_str(), &**workload)),
-            None => subjects.push(lone_workload(workload)),
+            None => drop(others.insert((workload.namespace(), workload.name_any()), (&**workload, Vec::new()))),
         }
     }
     let mut pods = HashMap::<_, Vec<_>>::new();
     for pod in &snapshot.pods {
-        match owning_job(pod) {
-            Some(owner) => pods.entry(owner.uid.as_str()).or_default().push(&**pod),
-            None => subjects.push(lone_pod(pod)),
+        let key = pod.annotations().get(WORKLOAD).map(|name| (pod.namespace(), name.clone()));
+        match (key.and_then(|key| others.get_mut(&key)), owning_job(pod)) {
+            (Some((_, members)), _) => members.push(&**pod),
+            (None, Some(owner)) => pods.entry(owner.uid.as_str()).or_default().push(&**pod),
+            (None, None) if is_told_through_a_workload(pod) => {}
+            (None, None) => subjects.push(lone_pod(pod)),
         }
     }
-    for job in &snapshot.jobs {
+    subjects.extend(others.into_values().map(|(workload, pods)| other_workload(workload, pods)));
+    let is_a_part = |job: &Job| {
+        let template = job.spec.as_ref().and_then(|spec| spec.template.metadata.as_ref()?.labels.as_ref());
+        template.is_some_and(|labels| labels.contains_key(QUEUED_WITH))
+    };
+    for job in snapshot.jobs.iter().filter(|job| !is_a_part(job)) {
         let uid = job.metadata.uid.as_deref().unwrap_or_default();
         let (workload, pods) = (workloads.get(uid).copied(), pods.remove(uid).unwrap_or_default());
         let failures =
@@ -113,13 +122,40 @@ pub(super) fn find(snapshot: &Snapshot) -> Vec<Subject<'_>> {
     subjects
 }
 
-fn lone_workload(workload: &Workload) -> Subject<'_> {
+/// A queued pod has, or is about to have, a Workload. One whose group lacks pods does not, and is told so.
+fn is_told_through_a_workload(pod: &Pod) -> bool {
+    let lacks_pods = matches!(unbound_state(pod), State::Waiting(why) if why.starts_with("Its pod group has"));
+    pod.labels().contains_key(QUEUED_WITH) || (pod.labels().contains_key(MANAGED) && !lacks_pods)
+}
+
+fn other_workload<'a>(workload: &'a Workload, pods: Vec<&'a Pod>) -> Subject<'a> {
+    let live = || pods.iter().filter(|pod| !Phase::of(pod).has_ended());
+    let owners = workload.owner_references();
     let state = match condition(workload, "Finished", "True") {
         Some(finished) if finished.reason == "Succeeded" => State::Succeeded,
         Some(finished) => State::Failed(explanation(finished)),
-        None => before_admission(workload).unwrap_or(State::Reserved),
+        None if live().any(|pod| node_name(pod).is_some() && !serves(pod)) => State::Running,
+        None => before_admission(workload).unwrap_or_else(|| match live().find(|pod| node_name(pod).is_none()) {
+            Some(pod) if pod.spec.as_ref().is_some_and(|spec| spec.scheduling_gates.is_some()) => {
+                State::InTransit("a pod is still behind its gate")
+            }
+            Some(pod) => unbound_state(pod),
+            None if live().next().is_some() => State::Serving,
+            None if owners.is_empty() => State::Reserved,
+            None => State::InTransit("it is admitted, and its operator has neither made its pods nor finished it"),
+        }),
     };
-    Subject::new("workload", &workload.metadata, Some(workload), state)
+    let mut subject = Subject { pods, ..Subject::new("workload", &workload.metadata, Some(workload), state) };
+    if let Some(owner) = owners.first() {
+        subject.size = workload.spec.pod_sets.iter().map(|set| usize::try_from(set.count).unwrap_or(0)).sum();
+        subject.queue = workload.spec.queue_name.as_deref();
+        // A Workload with no controller is one of several, or is of several pods.
+        if owner.controller == Some(true) {
+            subject.name =
+                format!("{} {}/{}", owner.kind.to_lowercase(), workload.namespace().unwrap_or_default(), owner.name);
+        }
+    }
+    subject
 }
 
 fn lone_pod(pod: &Pod) -> Subject<'_> {
@@ -127,6 +163,7 @@ fn lone_pod(pod: &Pod) -> Subject<'_> {
         Phase::Succeeded => State::Succeeded,
         Phase::Failed if pod.metadata.deletion_timestamp.is_some() => State::InTransit("it is being deleted"),
         Phase::Failed => State::Failed("its containers failed".into()),
+        _ if node_name(pod).is_some() && serves(pod) => State::Serving,
         _ if node_name(pod).is_some() => State::Running,
         _ => unbound_state(pod),
     };

@@ -1,0 +1,4 @@
+# It is read in code.
+apiVersion: v1
+kind: Pod
+plural: pods

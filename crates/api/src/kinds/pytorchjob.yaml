@@ -1,0 +1,17 @@
+apiVersion: kubeflow.org/v1
+kind: PyTorchJob
+plural: pytorchjobs
+suspend: spec.runPolicy.suspend
+podSets:
+  - each: spec.pytorchReplicaSpecs
+    order: [master, worker]
+    template: template
+    count: replicas
+    indexLabel: training.kubeflow.org/replica-index
+    nameLabel: training.kubeflow.org/replica-type
+jobNameLabel: training.kubeflow.org/job-name
+priorityClass: spec.runPolicy.schedulingPolicy.priorityClass
+deadline: spec.runPolicy.activeDeadlineSeconds
+succeeded: [{condition: Succeeded}]
+failed: [{condition: Failed}]
+active: [{field: status.replicaStatuses.*.active}]
