@@ -42,6 +42,24 @@ fn sigterm_hands_over_to_a_standby_that_is_warm_and_serves_webhooks() {
 }
 
 #[test]
+fn a_successor_does_not_wait_for_a_list_of_each_kind_that_is_missing() {
+    let cluster = Cluster::installed();
+    let proxy = Proxy::start(&cluster);
+    let first = Launch::new(&cluster, "a").config("leaseDuration: 4s").start();
+    let second = Launch::new(&cluster, "b").config("leaseDuration: 1h").through(&proxy).start();
+    let w = World::on(&cluster).with_nodes(1, 1).with_queue(json!({GPU: 8}));
+    let is_of_missing_kind = |call: &Call| call.path.contains("/rayjobs");
+    assert!(proxy.count(is_of_missing_kind) > 0);
+    proxy.trouble(move |call| is_of_missing_kind(call).then_some(Trouble::Unavailable));
+
+    first.signal(Signal::KILL);
+
+    eventually(|| second.leads(), true);
+    until(|| w.try_create(job("next", 1, 8)).code, |code| *code == 201);
+    w.runs("next", 1);
+}
+
+#[test]
 fn a_leader_that_was_frozen_past_its_lease_writes_nothing_when_it_wakes() {
     let cluster = Cluster::installed();
     let proxy = Proxy::start(&cluster);

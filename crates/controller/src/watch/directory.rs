@@ -1,4 +1,4 @@
-//! The API versions that the server has. One request a second tells of every CRD that appears, however many kinds wait.
+//! The API versions that the server has. One request tells which kinds are missing, however many they are.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -7,22 +7,53 @@ use http::Method;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
+use super::Epoch;
 use crate::api::{self, Api};
+use crate::fault::Backoff;
 
 const POLL: Duration = Duration::from_secs(1);
 
-/// Each as in an `apiVersion`.
-pub type Versions = BTreeSet<String>;
+#[derive(Default, PartialEq)]
+pub struct Directory {
+    /// In which it was asked for.
+    epoch: Option<Epoch>,
+    /// Each as in an `apiVersion`. `None` unless the server tells.
+    versions: Option<BTreeSet<String>>,
+}
 
-/// Keeps the versions current for as long as anybody listens.
-pub async fn keep(api: Api, versions: watch::Sender<Versions>) {
-    while !versions.is_closed() {
-        sleep(POLL).await;
-        // The watches report a server that does not answer.
-        let Ok(list) = api.ask(Method::GET, "/apis", None).await else { continue };
-        let served = api::each(&list["groups"]).flat_map(|group| api::each(&group["versions"]));
-        let served: Versions =
-            served.filter_map(|version| Some(version["groupVersion"].as_str()?.to_owned())).collect();
-        versions.send_if_modified(|known| std::mem::replace(known, served.clone()) != served);
+impl Directory {
+    pub fn is_as_new_as(&self, epoch: Epoch) -> bool {
+        self.epoch >= Some(epoch)
+    }
+
+    pub fn lacks(&self, version: &str) -> bool {
+        // The core group is not in the list.
+        version.contains('/') && self.versions.as_ref().is_some_and(|versions| !versions.contains(version))
+    }
+}
+
+/// Keeps the directory current for as long as anybody listens.
+pub async fn keep(api: Api, mut epochs: watch::Receiver<Epoch>, directory: watch::Sender<Directory>) {
+    let mut backoff = Backoff::default();
+    while !directory.is_closed() {
+        let epoch = Some(*epochs.borrow_and_update());
+        let wait = match api.ask(Method::GET, "/apis", None).await {
+            // The watches report a server that does not answer.
+            Err(fault) if !fault.is(403) && !fault.is(404) => backoff.after(&fault),
+            answer => {
+                let versions = answer.ok().map(|list| {
+                    let served = api::each(&list["groups"]).flat_map(|group| api::each(&group["versions"]));
+                    served.filter_map(|version| Some(version["groupVersion"].as_str()?.to_owned())).collect()
+                });
+                let latest = Directory { epoch, versions };
+                directory.send_if_modified(|known| std::mem::replace(known, latest) != *known);
+                backoff = Backoff::default();
+                POLL
+            }
+        };
+        tokio::select! {
+            Ok(()) = epochs.changed() => backoff = Backoff::default(),
+            () = sleep(wait) => {}
+        }
     }
 }

@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep, timeout};
 
-use super::directory::Versions;
+use super::directory::Directory;
 use super::roll::Roll;
 use super::{Access, Epoch, News};
 use crate::api::{self, Api};
@@ -113,10 +113,23 @@ impl Follower {
     pub async fn run(
         mut self,
         mut epochs: watch::Receiver<Epoch>,
-        mut versions: watch::Receiver<Versions>,
+        mut directory: watch::Receiver<Directory>,
     ) -> (Kind, Fault) {
+        let version = self.kind.names().api_version;
         loop {
             let epoch = *epochs.borrow_and_update();
+            // A new leader needs an answer for every kind within one term, so the missing ones share theirs.
+            if self.presence == Presence::Absent
+                && self.access == Access::Optional
+                && directory.wait_for(|it| it.is_as_new_as(epoch)).await.is_ok_and(|it| it.lacks(version))
+            {
+                self.tell(News::Absent(epoch)).await;
+                tokio::select! {
+                    Ok(()) = epochs.changed() => {}
+                    _ = directory.wait_for(|it| !it.lacks(version)) => {}
+                }
+                continue;
+            }
             // What is in the roll must have been sent, so nothing is cut short between the two.
             let outcome = match self.position.clone() {
                 None => self.list(epoch).await,
@@ -127,18 +140,15 @@ impl Follower {
                 Err(fault) if self.is_hopeless(&fault) => return (self.kind, fault),
                 Err(fault) => self.recover(&fault, epoch).await,
             };
-            let version = self.kind.names().api_version;
             let pause = async {
-                let is_missing = self.presence == Presence::Absent && self.access == Access::Optional;
-                if is_missing && version.contains('/') && !versions.borrow().contains(version) {
-                    _ = versions.wait_for(|served| served.contains(version)).await;
-                } else if !wait.is_zero() {
+                if !wait.is_zero() {
                     sleep(wait).await;
                 }
             };
             tokio::select! {
                 biased;
-                Ok(()) = epochs.changed() => self.position = None,
+                // Old failures must not slow the lists that a new leader waits for.
+                Ok(()) = epochs.changed() => (self.position, self.backoff) = (None, Backoff::default()),
                 () = pause => {}
             }
         }

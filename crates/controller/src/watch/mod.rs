@@ -21,7 +21,7 @@ use crate::fault::Fault;
 const BACKLOG: usize = 512;
 
 /// Counts the demands that everything be listed again.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Epoch(u64);
 
 /// Whether Muster should have the right to read something.
@@ -75,11 +75,11 @@ impl Watches {
         let mut watches = Self { news, followers: JoinSet::new(), epoch, progress: BTreeMap::new() };
         let everywhere = Kind::WATCHED.iter().map(|kind| (*kind, None, Access::Granted));
         let for_jobs = Kind::for_jobs(config).into_iter().map(|kind| (kind, None, Access::Optional));
-        let (directory, versions) = watch::channel(directory::Versions::new());
-        tokio::spawn(directory::keep(api.clone(), directory));
+        let (keeper, directory) = watch::channel(directory::Directory::default());
+        tokio::spawn(directory::keep(api.clone(), watches.epoch.subscribe(), keeper));
         for (kind, only, access) in everywhere.chain(for_jobs).chain([(Kind::ConfigMap, Some(brake), *access)]) {
             let follower = Follower::new(kind, only, access, api.clone(), sender.clone());
-            watches.followers.spawn(follower.run(watches.epoch.subscribe(), versions.clone()));
+            watches.followers.spawn(follower.run(watches.epoch.subscribe(), directory.clone()));
             watches.progress.insert(kind, Progress::default());
         }
         watches
