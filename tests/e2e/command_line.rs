@@ -54,6 +54,30 @@ fn the_sandbox_runs_a_manifest_to_its_end() {
 }
 
 #[test]
+fn the_sandbox_serves_a_deployment_and_names_a_kind_that_is_not_installed() {
+    let more = "---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web, labels: {kueue.x-k8s.io/queue-name: main}}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec: {containers: [{name: main, image: web, resources: {requests: {cpu: 1}}}]}
+---
+apiVersion: jobset.x-k8s.io/v1alpha2
+kind: JobSet
+metadata: {name: train}
+";
+    binaries();
+    let (status, output, errors) = muster("sandbox input.yaml", &format!("{MANIFEST}{more}"));
+    assert_eq!(status, 1, "{output}{errors}");
+    assert_says(&output, "1 of 1 job finished. Serving: 2 workloads.");
+    assert_says(&output, "the kind JobSet is not installed in jobset.x-k8s.io/v1alpha2");
+}
+
+#[test]
 fn wrong_usage_exits_with_2() {
     for arguments in [
         "",

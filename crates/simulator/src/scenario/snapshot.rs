@@ -171,7 +171,12 @@ impl Jobs {
             Some(job) if !is_bound || self.ended.contains(&job) => Err(None),
             Some(job) if self.queued.contains(&job) && !self.admitted.contains(&job) => Err(None),
             None if !is_bound && pod["spec"]["schedulerName"] != SCHEDULER_NAME => {
-                Err(Some("it waits for another scheduler"))
+                let is_queued = pod["metadata"]["labels"][QUEUE_NAME].is_string();
+                Err(Some(if is_queued {
+                    "the simulator does not run queued pods"
+                } else {
+                    "it waits for another scheduler"
+                }))
             }
             _ => Ok(()),
         }

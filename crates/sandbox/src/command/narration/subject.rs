@@ -9,7 +9,7 @@ use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use muster_api::keys::{QUEUED_WITH, SCHEDULER_NAME};
 use muster_api::kueue::Workload;
-use muster_api::kueue::keys::{MANAGED, QUEUE_NAME, WORKLOAD};
+use muster_api::kueue::keys::{ADMISSION_GATE, MANAGED, QUEUE_NAME, WORKLOAD};
 
 use super::mirror::Snapshot;
 use crate::pods::{Phase, node_name, owning_job, serves};
@@ -229,9 +229,14 @@ fn before_admission(workload: &Workload) -> Option<State> {
 }
 
 fn unbound_state(pod: &Pod) -> State {
+    /// What the API server says of every pod that is created with a gate, and leaves there once the gate is gone.
+    const GATED: &str = "Scheduling is blocked due to non-empty scheduling gates";
+    let mut gates = pod.spec.iter().flat_map(|spec| spec.scheduling_gates.iter().flatten());
+    let has_foreign_gate = gates.any(|gate| gate.name != ADMISSION_GATE);
     let conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
     let verdict =
         conditions.filter(|it| it.type_ == "PodScheduled" && it.status == "False").find_map(|it| it.message.clone());
+    let verdict = verdict.filter(|message| has_foreign_gate || message != GATED);
     match (verdict, pod.spec.as_ref().and_then(|spec| spec.scheduler_name.as_deref())) {
         (Some(message), _) => State::Waiting(message),
         (None, Some(other)) if other != SCHEDULER_NAME => State::Waiting(format!(

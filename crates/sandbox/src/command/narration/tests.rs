@@ -142,6 +142,20 @@ fn a_pod_of_another_scheduler_is_said_to_wait_for_it() {
 }
 
 #[test]
+fn a_gate_is_told_as_a_wait_only_if_it_is_not_musters() {
+    let message = "Scheduling is blocked due to non-empty scheduling gates";
+    let status = json!({"conditions": [{"type": "PodScheduled", "status": "False", "message": message}]});
+    let waits = [(json!([]), 0), (json!([{"name": "kueue.x-k8s.io/admission"}]), 0), (json!([{"name": "own"}]), 1)];
+    for (gates, expected) in waits {
+        let mut stage = Stage::new();
+        let pod = json!({"metadata": owned("a-0"), "spec": {"schedulingGates": gates}, "status": status});
+        stage.job(false, json!([])).snapshot.pods.push(object(pod));
+
+        assert_eq!(stage.news().iter().filter(|line| line.ends_with(message)).count(), expected, "{gates}");
+    }
+}
+
+#[test]
 fn evictions_and_deletions_are_told() {
     let mut stage = Stage::new();
     stage.job(false, json!([])).workload(&[ADMITTED]).pod(json!({"nodeName": "elsewhere"})).news();
