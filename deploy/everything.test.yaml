@@ -14,6 +14,7 @@ kueueConfig:
     transformations:
       - {input: example.com/card, outputs: {example.com/memory: 17179869184}}
 kueueName: batch-kueue
+volcano: {namespace: batch, release: vc, crds: false, secrets: [{namespace: batch, name: ufm}]}
 log: {format: json, filter: debug}
 certManager: {enabled: true}
 resources: {limits: {memory: 4Gi}}

@@ -736,6 +736,216 @@ metadata:
     app.kubernetes.io/component: crds
     app.kubernetes.io/name: muster
     app.kubernetes.io/version: 0.1.0
+    muster.dev/api: volcano
+  name: hypernodes.topology.volcano.sh
+spec:
+  group: topology.volcano.sh
+  names:
+    kind: HyperNode
+    listKind: HyperNodeList
+    plural: hypernodes
+    shortNames:
+    - hn
+    singular: hypernode
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.tier
+      name: Tier
+      type: string
+    - jsonPath: .spec.tierName
+      name: TierName
+      type: string
+    - jsonPath: .status.nodeCount
+      name: NodeCount
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Nodes, or smaller HyperNodes, that are close together on the
+          network.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Its tier and its members.
+            properties:
+              members:
+                description: What it holds.
+                items:
+                  description: Some members of a HyperNode.
+                  properties:
+                    selector:
+                      default: {}
+                      description: Which of them.
+                      properties:
+                        exactMatch:
+                          description: By name.
+                          properties:
+                            name:
+                              default: ""
+                              description: Its name.
+                              type: string
+                          type: object
+                        labelMatch:
+                          description: By labels. Only for nodes.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: A label selector requirement is a selector
+                                  that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: operator represents a key's relationship
+                                      to a set of values. Valid operators are In,
+                                      NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: values is an array of string values.
+                                      If the operator is In or NotIn, the values array
+                                      must be non-empty. If the operator is Exists
+                                      or DoesNotExist, the values array must be empty.
+                                      This array is replaced during a strategic merge
+                                      patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: matchLabels is a map of {key,value} pairs.
+                                A single {key,value} in the matchLabels map is equivalent
+                                to an element of matchExpressions, whose key field
+                                is "key", the operator is "In", and the values array
+                                contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                        regexMatch:
+                          description: By a pattern of names.
+                          properties:
+                            pattern:
+                              default: ""
+                              description: A regular expression, which may match any
+                                part of a name.
+                              type: string
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give only one of exactMatch, regexMatch and labelMatch
+                        rule: '(has(self.exactMatch) ? 1 : 0) + (has(self.regexMatch)
+                          ? 1 : 0) + (has(self.labelMatch) ? 1 : 0) <= 1'
+                    type:
+                      description: Their kind.
+                      enum:
+                      - Node
+                      - HyperNode
+                      type: string
+                  required:
+                  - type
+                  type: object
+                type: array
+              tier:
+                default: 0
+                description: The lower it is, the closer its members are. It is above
+                  that of each member.
+                format: int32
+                minimum: 0
+                type: integer
+              tierName:
+                description: A name by which groups can ask for this tier.
+                type: string
+            type: object
+          status:
+            description: What was last observed.
+            properties:
+              conditions:
+                description: Valid says whether all its members could be taken in.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              nodeCount:
+                description: How many nodes are in it or below it.
+                format: int64
+                type: integer
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
   name: localqueues.kueue.x-k8s.io
 spec:
   group: kueue.x-k8s.io
@@ -988,6 +1198,469 @@ spec:
               reservingWorkloads:
                 default: 0
                 description: How many unfinished workloads hold quota.
+                format: int32
+                type: integer
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
+    muster.dev/api: volcano
+  name: podgroups.scheduling.volcano.sh
+spec:
+  group: scheduling.volcano.sh
+  names:
+    kind: PodGroup
+    listKind: PodGroupList
+    plural: podgroups
+    shortNames:
+    - pg
+    - podgroup-v1beta1
+    singular: podgroup
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.phase
+      name: STATUS
+      type: string
+    - jsonPath: .spec.minMember
+      name: minMember
+      type: integer
+    - jsonPath: .status.running
+      name: RUNNINGS
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    - jsonPath: .spec.queue
+      name: QUEUE
+      priority: 1
+      type: string
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Pods that start together. A pod joins by the annotation `scheduling.k8s.io/group-name`.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Its minimum, its queue and its topology.
+            properties:
+              minMember:
+                default: 0
+                description: How many pods must have a node before any is bound.
+                format: int32
+                minimum: 0
+                type: integer
+              minResources:
+                additionalProperties:
+                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                  x-kubernetes-int-or-string: true
+                description: The quota that the group needs in order to start, whether
+                  or not its pods exist yet.
+                type: object
+              minTaskMember:
+                additionalProperties:
+                  format: int32
+                  type: integer
+                description: The same for each role. It counts only if minMember is
+                  at least the sum.
+                type: object
+              networkTopology:
+                description: How close together its pods are.
+                properties:
+                  highestTierAllowed:
+                    description: The pods are inside one HyperNode of at most this
+                      tier.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  highestTierName:
+                    description: The same, by a HyperNode's tierName.
+                    type: string
+                  mode:
+                    default: hard
+                    description: Whether the bound must hold.
+                    enum:
+                    - hard
+                    - soft
+                    type: string
+                type: object
+              priorityClassName:
+                description: The PriorityClass that orders it. Without one, its highest
+                  pod does.
+                type: string
+              queue:
+                default: default
+                description: Its Queue.
+                type: string
+              subGroupPolicy:
+                description: How its pods are split into smaller gangs.
+                items:
+                  description: Splits some pods into sub-groups, each of which starts
+                    whole.
+                  properties:
+                    labelSelector:
+                      description: The pods that it splits. Without it, all.
+                      properties:
+                        matchExpressions:
+                          description: matchExpressions is a list of label selector
+                            requirements. The requirements are ANDed.
+                          items:
+                            description: A label selector requirement is a selector
+                              that contains values, a key, and an operator that relates
+                              the key and values.
+                            properties:
+                              key:
+                                description: key is the label key that the selector
+                                  applies to.
+                                type: string
+                              operator:
+                                description: operator represents a key's relationship
+                                  to a set of values. Valid operators are In, NotIn,
+                                  Exists and DoesNotExist.
+                                type: string
+                              values:
+                                description: values is an array of string values.
+                                  If the operator is In or NotIn, the values array
+                                  must be non-empty. If the operator is Exists or
+                                  DoesNotExist, the values array must be empty. This
+                                  array is replaced during a strategic merge patch.
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - key
+                            - operator
+                            type: object
+                          type: array
+                        matchLabels:
+                          additionalProperties:
+                            type: string
+                          description: matchLabels is a map of {key,value} pairs.
+                            A single {key,value} in the matchLabels map is equivalent
+                            to an element of matchExpressions, whose key field is
+                            "key", the operator is "In", and the values array contains
+                            only "value". The requirements are ANDed.
+                          type: object
+                      type: object
+                    matchLabelKeys:
+                      description: Pods with the same values of these labels are one
+                        sub-group.
+                      items:
+                        type: string
+                      type: array
+                    minSubGroups:
+                      description: How many sub-groups the group needs. By default
+                        none.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    name:
+                      default: ""
+                      description: Its name.
+                      type: string
+                    networkTopology:
+                      description: How close together the pods of a sub-group are.
+                      properties:
+                        highestTierAllowed:
+                          description: The pods are inside one HyperNode of at most
+                            this tier.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        highestTierName:
+                          description: The same, by a HyperNode's tierName.
+                          type: string
+                        mode:
+                          default: hard
+                          description: Whether the bound must hold.
+                          enum:
+                          - hard
+                          - soft
+                          type: string
+                      type: object
+                    subGroupSize:
+                      description: How many pods a sub-group needs. By default 1.
+                      format: int32
+                      minimum: 1
+                      type: integer
+                  type: object
+                type: array
+            type: object
+          status:
+            description: What was last observed.
+            properties:
+              conditions:
+                description: Whether it is scheduled, and if not, why.
+                items:
+                  description: One aspect of a PodGroup's state.
+                  properties:
+                    lastTransitionTime:
+                      description: When it came about.
+                      format: date-time
+                      type: string
+                    message:
+                      default: ""
+                      description: The cause, for people.
+                      type: string
+                    reason:
+                      default: ""
+                      description: The cause, for programs.
+                      type: string
+                    status:
+                      default: ""
+                      description: True or False.
+                      type: string
+                    transitionID:
+                      default: ""
+                      description: Differs from one transition to the next.
+                      type: string
+                    type:
+                      default: ""
+                      description: Scheduled or Unschedulable.
+                      type: string
+                  type: object
+                type: array
+              failed:
+                description: How many have failed.
+                format: int32
+                type: integer
+              phase:
+                description: Pending, Inqueue, Running, Unknown or Completed.
+                type: string
+              running:
+                description: How many of its pods run.
+                format: int32
+                type: integer
+              succeeded:
+                description: How many have succeeded.
+                format: int32
+                type: integer
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
+    muster.dev/api: volcano
+  name: queues.scheduling.volcano.sh
+spec:
+  group: scheduling.volcano.sh
+  names:
+    kind: Queue
+    listKind: QueueList
+    plural: queues
+    shortNames:
+    - q
+    - queue-v1beta1
+    singular: queue
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.parent
+      name: PARENT
+      type: string
+    - jsonPath: .status.state
+      name: STATE
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: A share of the cluster, in which PodGroups wait.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Its limits and its claims.
+            properties:
+              affinity:
+                description: The node groups that it uses, under the nodegroup plugin.
+                properties:
+                  nodeGroupAffinity:
+                    description: 'Those that it uses: the required ones first.'
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        description: The others.
+                        items:
+                          type: string
+                        type: array
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        description: The firm ones.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  nodeGroupAntiAffinity:
+                    description: 'Those that it avoids: the preferred ones only while
+                      others have room.'
+                    properties:
+                      preferredDuringSchedulingIgnoredDuringExecution:
+                        description: The others.
+                        items:
+                          type: string
+                        type: array
+                      requiredDuringSchedulingIgnoredDuringExecution:
+                        description: The firm ones.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                type: object
+              capability:
+                additionalProperties:
+                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                  x-kubernetes-int-or-string: true
+                description: The most that it may use. A resource that is not listed
+                  has no limit.
+                type: object
+              dequeueStrategy:
+                description: Whether a group may pass one that cannot start.
+                enum:
+                - traverse
+                - fifo
+                type: string
+              deserved:
+                additionalProperties:
+                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                  x-kubernetes-int-or-string: true
+                description: What it may take back from other Queues, under the capacity
+                  plugin.
+                type: object
+              extendClusters:
+                description: Not supported.
+                items:
+                  description: Another cluster.
+                  properties:
+                    capacity:
+                      additionalProperties:
+                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                        x-kubernetes-int-or-string: true
+                      description: What it offers.
+                      type: object
+                    name:
+                      description: Its name.
+                      type: string
+                    weight:
+                      description: Its weight.
+                      format: int32
+                      type: integer
+                  type: object
+                type: array
+              guarantee:
+                description: What other Queues never get.
+                properties:
+                  resource:
+                    additionalProperties:
+                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                      x-kubernetes-int-or-string: true
+                    description: The amounts.
+                    type: object
+                type: object
+              parent:
+                description: The Queue above it. By default root.
+                type: string
+              priority:
+                description: A higher Queue is served first, and reclaimed from last.
+                format: int32
+                minimum: 0
+                type: integer
+              reclaimable:
+                default: true
+                description: Whether other Queues may evict its pods.
+                type: boolean
+              type:
+                description: Not supported.
+                type: string
+              weight:
+                default: 1
+                description: Its part of the cluster beside other Queues, under the
+                  proportion plugin.
+                format: int32
+                maximum: 65535
+                minimum: 1
+                type: integer
+            type: object
+          status:
+            description: What was last observed.
+            properties:
+              allocated:
+                additionalProperties:
+                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                  x-kubernetes-int-or-string: true
+                description: What its pods use, with those of the Queues below it.
+                type: object
+              completed:
+                description: How many are Completed.
+                format: int32
+                type: integer
+              inqueue:
+                description: How many are Inqueue.
+                format: int32
+                type: integer
+              pending:
+                description: How many of its groups are Pending.
+                format: int32
+                type: integer
+              reservation:
+                description: Not used.
+                properties:
+                  nodes:
+                    description: Their names.
+                    items:
+                      type: string
+                    type: array
+                  resource:
+                    additionalProperties:
+                      pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                      x-kubernetes-int-or-string: true
+                    description: Their resources.
+                    type: object
+                type: object
+              running:
+                description: How many are Running.
+                format: int32
+                type: integer
+              state:
+                description: Open, Closing, Closed or Unknown. Set it to Closed to
+                  stop the Queue, and to Open to start it again.
+                type: string
+              unknown:
+                description: How many are Unknown.
                 format: int32
                 type: integer
             type: object
@@ -2168,6 +2841,55 @@ rules:
     resources: [apiservices]
     resourceNames: [v1beta1.visibility.kueue.x-k8s.io, v1beta2.visibility.kueue.x-k8s.io]
     verbs: [delete, get]
+  # Standing in for Volcano.
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups, queues]
+    verbs: [create, list, patch, watch]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues/status]
+    verbs: [patch]
+  - apiGroups: [topology.volcano.sh]
+    resources: [hypernodes]
+    verbs: [create, delete, list, patch, watch]
+  - apiGroups: [topology.volcano.sh]
+    resources: [hypernodes/status]
+    verbs: [patch]
+  # The owner of pods that name no group may say how many of them start together.
+  - apiGroups: [apps]
+    resources: [daemonsets, replicasets, statefulsets]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get]
+  # A Role would need Volcano's namespace to exist.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [volcano-controller-configmap, volcano-scheduler-configmap]
+    verbs: [list, watch]
+  # Noticing a running Volcano, and clearing what a stopped one left behind.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [volcano]
+    verbs: [get]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames:
+      - volcano-admission-service-jobs-mutate
+      - volcano-admission-service-podgroups-mutate
+      - volcano-admission-service-pods-mutate
+      - volcano-admission-service-queues-mutate
+    verbs: [delete]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames:
+      - volcano-admission-service-cronjobs-validate
+      - volcano-admission-service-hypernodes-validate
+      - volcano-admission-service-jobflows-validate
+      - volcano-admission-service-jobs-validate
+      - volcano-admission-service-podgroups-validate
+      - volcano-admission-service-pods-validate
+      - volcano-admission-service-queues-validate
+    verbs: [delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -2368,6 +3090,9 @@ data:
     ---
     apiVersion: config.muster.dev/v1beta1
     kind: Configuration
+    volcano:
+      namespace: volcano-system
+      release: volcano
 ---
 # Muster fills and rotates it. The type is left to default, as it cannot be changed on one that cert-manager made.
 apiVersion: v1
@@ -2477,7 +3202,7 @@ spec:
         app.kubernetes.io/version: "0.1.0"
       annotations:
         # Muster reads its configuration once, so a change must replace the pods.
-        checksum/config: "cb493c26258ee76b22162520218797bc06b1fc6e777b2450359f6137a761297d"
+        checksum/config: "ce4d773cf2d72e173dbfb2ed47fcb19d3d3d2599e7890cd26e902f52899440c3"
     spec:
       serviceAccountName: muster
       topologySpreadConstraints:

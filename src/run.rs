@@ -16,7 +16,7 @@ use tracing_subscriber::{EnvFilter, fmt};
 
 #[derive(Args)]
 pub struct Run {
-    /// Muster's own configuration file, or Kueue's Configuration. Later files override earlier ones.
+    /// Muster's own configuration file, Kueue's Configuration, or one of Volcano's files. Later files override earlier ones.
     #[arg(long, value_name = "FILE")]
     config: Vec<PathBuf>,
     /// Serve /healthz, /readyz and /metrics on this address, such as 127.0.0.1:8081 or :8081.

@@ -104,7 +104,7 @@ fn pure_crates_do_not_reach_the_world_through_the_standard_library() {
 #[test]
 fn the_charts_crds_are_those_of_the_code() {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("deploy/chart/files/crds");
-    let crds = muster_api::kueue::crds();
+    let crds = [muster_api::kueue::crds(), muster_api::volcano::crds()].concat();
     for crd in &crds {
         let path = folder.join(format!("{}.yaml", crd.spec.names.plural));
         let text = format!("# Generated from crates/api.\n{}", serde_saphyr::to_string(crd).unwrap());

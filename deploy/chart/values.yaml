@@ -14,6 +14,15 @@ kueueConfig: {}
 # The prefix of Kueue's objects, if it ran here. Muster may delete the webhook configurations of this name only.
 kueueName: kueue
 
+volcano:
+  # Where Volcano is or was installed. Muster reads the two ConfigMaps of that release.
+  namespace: volcano-system
+  release: volcano
+  # Whether to install the CRDs of Queues, PodGroups and HyperNodes. Helm leaves Volcano's own alone if it finds them.
+  crds: true
+  # The Secrets that UFM discovery may read, as in [{namespace: volcano-system, name: ufm-credentials}].
+  secrets: []
+
 log:
   # text or json
   format: text

@@ -54,6 +54,15 @@ fn the_sandbox_runs_a_manifest_to_its_end() {
 }
 
 #[test]
+fn the_sandbox_runs_volcanos_objects() {
+    binaries();
+    let (status, output, errors) = muster(&format!("sandbox {}", shipped("examples/volcano.yaml")), "");
+    assert_eq!(status, 0, "{output}{errors}");
+    assert_says(&output, "job default/train runs 3 pods");
+    assert!(!output.contains("evaluate runs 4 pods"), "{output}");
+}
+
+#[test]
 fn the_sandbox_serves_a_deployment_and_names_a_kind_that_is_not_installed() {
     let more = "---
 apiVersion: apps/v1

@@ -32,3 +32,4 @@ mod scale;
 mod security;
 mod simulate;
 mod validation;
+mod volcano;

@@ -3,6 +3,11 @@
 /// The `schedulerName` of the pods that Muster binds.
 pub const SCHEDULER_NAME: &str = "muster";
 
+/// Whether Muster binds the pods with a `schedulerName`, where Volcano does not run.
+pub fn is_musters(scheduler: Option<&str>) -> bool {
+    matches!(scheduler, Some(SCHEDULER_NAME | crate::volcano::keys::SCHEDULER_NAME))
+}
+
 /// Annotation on a job: how long it is expected to run, as a [duration](crate::duration).
 pub const EXPECTED_RUNTIME: &str = "muster.dev/expected-runtime";
 
@@ -24,7 +29,7 @@ pub const HOLDS: &str = "muster.dev/holds";
 /// Annotation that Muster puts on a lone pod that it lets onto held room: when it was expected to end, in RFC 3339.
 pub const BACKFILLED_UNTIL: &str = "muster.dev/backfilled-until";
 
-/// Annotation that Muster puts on a Workload while it waits for its victims: what it will be given.
+/// Annotation that Muster puts on a Workload or PodGroup while it waits for its victims: what it will be given.
 pub const PREEMPTION_PLAN: &str = "muster.dev/preemption-plan";
 
 /// The ConfigMap that stops all evictions for as long as it exists.
@@ -33,3 +38,15 @@ pub const BRAKE: &str = "muster-brake";
 /// Label that Muster puts on the pod templates of a job: its kind. What carries it is charged to that job, and is not
 /// queued again.
 pub const QUEUED_WITH: &str = "muster.dev/queued-with";
+/// Annotation that Muster puts on a PodGroup: when it was let into its Queue without its pods, in RFC 3339.
+pub const ENQUEUED_AT: &str = "muster.dev/enqueued-at";
+/// Annotation that Muster puts on a PodGroup: since when it has been at the head of its Queue, in RFC 3339.
+pub const AT_THE_HEAD_SINCE: &str = "muster.dev/at-the-head-since";
+/// Annotation that Muster puts on a Volcano Queue: what is wrong with it.
+pub const FAULT: &str = "muster.dev/fault";
+/// Annotation that Muster puts on the root Queue: the last scheduler file in Volcano's ConfigMap that it could read.
+pub const LAST_GOOD_POLICY: &str = "muster.dev/last-good-policy";
+/// Annotation that Muster puts on a PodGroup that has started: the `minMember` that it last had whole.
+pub const WHOLE_AT: &str = "muster.dev/whole-at";
+/// Annotation that Muster puts on a PodGroup that has started: what it still holds of `minResources` for pods to come.
+pub const RESERVE: &str = "muster.dev/reserve";

@@ -17,3 +17,4 @@ mod testing;
 pub mod text;
 pub mod timing;
 pub mod validation;
+pub mod volcano;

@@ -38,16 +38,18 @@ pub enum Role {
     Node,
     /// Priority classes, ConfigMaps and whatever else is only referred to.
     Support,
-    /// A Topology.
+    /// A Topology or a HyperNode.
     Topology,
     /// A ResourceFlavor.
     Flavor,
     /// A Cohort.
     Cohort,
-    /// A ClusterQueue.
+    /// A ClusterQueue, or one of Volcano's Queues.
     ClusterQueue,
     /// A LocalQueue.
     LocalQueue,
+    /// A PodGroup.
+    PodGroup,
     /// Work that becomes pods only through another controller than that of Jobs.
     IdleWork,
     /// A Job, a Workload or a pod.
@@ -107,11 +109,12 @@ impl Manifest {
             ("apiextensions.k8s.io", "CustomResourceDefinition") => Role::Definition,
             ("", "Namespace") => Role::Namespace,
             ("", "Node") => Role::Node,
-            ("kueue.x-k8s.io", "Topology") => Role::Topology,
+            ("kueue.x-k8s.io", "Topology") | ("topology.volcano.sh", "HyperNode") => Role::Topology,
             ("kueue.x-k8s.io", "ResourceFlavor") => Role::Flavor,
             ("kueue.x-k8s.io", "Cohort") => Role::Cohort,
-            ("kueue.x-k8s.io", "ClusterQueue") => Role::ClusterQueue,
+            ("kueue.x-k8s.io", "ClusterQueue") | ("scheduling.volcano.sh", "Queue") => Role::ClusterQueue,
             ("kueue.x-k8s.io", "LocalQueue") => Role::LocalQueue,
+            ("scheduling.volcano.sh", "PodGroup") => Role::PodGroup,
             ("", "Pod") | ("batch", "Job") | ("kueue.x-k8s.io", "Workload") => Role::Work,
             ("apps", "Deployment" | "ReplicaSet" | "StatefulSet" | "DaemonSet") | ("batch", "CronJob") => {
                 Role::IdleWork

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::{AsyncBufReadExt, Stream, TryStreamExt};
 use http::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER, USER_AGENT};
 use http::{Method, Request};
-use http_body_util::BodyExt;
+use http_body_util::{BodyExt, Limited};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use kube::client::{Body, ConfigExt};
@@ -112,6 +112,19 @@ impl Api {
     /// As [`Self::ask`], for a request that is safe to repeat, and is until the server gives a verdict.
     pub async fn insist(&self, method: Method, path: &str, body: Payload<'_>) -> Result<Value, Fault> {
         persist(PATIENCE, || self.ask(method.clone(), path, body)).await
+    }
+
+    /// A reply from a server that is not trusted to keep it short, or to explain its errors.
+    pub async fn download(&self, path: &str, limit: usize) -> Result<Vec<u8>, Fault> {
+        let request = Request::get(path).body(Body::empty()).map_err(Fault::broken)?;
+        within(REQUEST_TIMEOUT, async {
+            let (head, body) = self.client.send(request).await.map_err(Fault::broken)?.into_parts();
+            if !head.status.is_success() {
+                return Err(Fault::answered(head.status.as_u16(), None, ""));
+            }
+            Ok(Limited::new(body, limit).collect().await.map_err(|cause| Fault::broken(&*cause))?.to_bytes().into())
+        })
+        .await
     }
 
     /// The lines of a reply that goes on.

@@ -19,6 +19,9 @@ use crate::election::{Role, Term};
 use crate::fence::Fence;
 use crate::metrics::{self, Counters, Interruptions};
 use crate::probes::{Health, Scrape};
+use crate::volcano::files::Reading;
+use crate::volcano::presence::Presence;
+use crate::volcano::ufm::Poller;
 use crate::watch::{Access, Marks, News, Watches};
 use crate::webhook::Defaults;
 use crate::writer::{self, Landing};
@@ -60,6 +63,9 @@ pub struct Driver {
     pub scrapes: mpsc::Receiver<Scrape>,
     /// `None` if no webhooks are served.
     pub defaults: Option<Defaults>,
+    /// A change of it takes a new model, as what Muster places is another question then.
+    pub volcano: watch::Receiver<Presence>,
+    pub files: watch::Receiver<Reading>,
 }
 
 enum Stage {
@@ -85,6 +91,8 @@ struct Model {
     reconciler: Reconciler,
     watches: Watches,
     writes: JoinSet<Landing>,
+    ufm: Poller,
+    volcano: Presence,
     stage: Stage,
     clock: Clock,
     /// Whether the reconciler has been told anything since it last decided.
@@ -103,9 +111,14 @@ impl Driver {
         let (api, mut interruptions) = (Api::new(&self.cluster, Fence::endless())?, Interruptions::default());
         loop {
             let term = self.roles.borrow_and_update().clone().filter(|term| term.fence.is_open());
+            self.config.volcano.given = self.files.borrow_and_update().files.clone();
+            let (reconciler, volcano) =
+                (Reconciler::new(self.config.clone()).with_brake(self.brake.0.clone()), *self.volcano.borrow());
             let model = Model {
-                reconciler: Reconciler::new(self.config.clone()).with_brake(self.brake.0.clone()),
-                watches: Watches::start(&api, &self.config, &self.brake),
+                reconciler: if volcano == Presence::Running { reconciler.beside_volcano() } else { reconciler },
+                watches: Watches::start(&api, &self.config, &self.brake, volcano),
+                ufm: Poller::default(),
+                volcano,
                 writes: JoinSet::new(),
                 stage: term.map_or(Stage::StandingBy, Stage::Listing),
                 clock: Clock::new(),
@@ -122,14 +135,17 @@ impl Driver {
         self.defaults.iter_mut().for_each(|defaults| defaults.registered.mark_changed());
         loop {
             self.health.beat();
-            let (mut landed, mut scrape, nap) = (None, None, model.nap());
+            let (mut landed, mut scrape, mut event, nap) = (None, None, None, model.nap());
             tokio::select! {
                 outcome = model.watches.receive(&mut news) => outcome?,
                 Some(write) = model.writes.join_next() => landed = Some(write),
                 Some(request) = self.scrapes.recv() => scrape = Some(request),
+                Some(ports) = model.ufm.answer() => event = Some(Event::Ports(ports)),
+                Ok(()) = self.files.changed() => event = Some(self.files.borrow().event()),
                 Ok(()) = self.roles.changed() => {}
                 () = sleep(nap) => {}
             }
+            event.into_iter().for_each(|event| model.tell(event));
             self.defaults.iter_mut().for_each(|defaults| model.hear_of(defaults));
             while let Some(write) = landed.take().or_else(|| model.writes.try_join_next()) {
                 model.land(write.map_err(|_| Error::TaskStopped)?);
@@ -140,11 +156,15 @@ impl Driver {
             if let Some(end) = model.end(self.health.signs().is_stopping.is_raised()) {
                 return Ok(end);
             }
+            if model.volcano != *self.volcano.borrow() {
+                return Ok(End::Deposed);
+            }
             if let Some(defaults) = self.defaults.as_ref().filter(|_| model.watches.are_listed()) {
                 defaults.want(model.reconciler.default_queues());
             }
             self.advance(&mut model)?;
             model.act();
+            model.discover(&self.config.volcano.namespace);
             if let Some(scrape) = scrape {
                 _ = scrape.send([interruptions.gather(), model.gather()].concat());
             }
@@ -194,25 +214,31 @@ impl Model {
             reign.counters.count_write(&landing);
         }
         self.watches.note_reply(landing.target.kind, &landing.outcome);
-        self.reconciler.handle(Event::Written(landing.target, landing.outcome), self.clock.now());
+        self.tell(Event::Written(landing.target, landing.outcome));
+    }
+
+    fn tell(&mut self, event: Event) {
+        self.reconciler.handle(event, self.clock.now());
         self.has_news = true;
+    }
+
+    fn discover(&mut self, namespace: &str) {
+        if let (Stage::Leading(reign), Presence::Stopped) = (&self.stage, self.volcano) {
+            self.ufm.keep_asking(self.reconciler.ufm(), &reign.api, namespace);
+        }
     }
 
     fn hear(&mut self, kind: Kind, news: News, interruptions: &mut Interruptions) {
         if let News::Interrupted = news {
             interruptions.count(kind);
         }
-        if let Some(event) = self.watches.note(kind, news) {
-            self.reconciler.handle(event, self.clock.now());
-            self.has_news = true;
-        }
+        self.watches.note(kind, news).into_iter().for_each(|event| self.tell(event));
     }
 
     fn hear_of(&mut self, defaults: &mut Defaults) {
         let registered = defaults.registered.borrow_and_update();
         if registered.has_changed() {
-            self.reconciler.handle(Event::Defaulting(registered.clone()), self.clock.now());
-            self.has_news = true;
+            self.tell(Event::Defaulting(registered.clone()));
         }
     }
 
@@ -234,7 +260,9 @@ impl Model {
     }
 
     fn act(&mut self) {
-        let Self { reconciler, watches, writes, stage: Stage::Leading(reign), clock, has_news } = self else { return };
+        let Self { reconciler, watches, writes, stage: Stage::Leading(reign), clock, has_news, .. } = self else {
+            return;
+        };
         let now = clock.now();
         let is_due = *has_news || reconciler.next_wake().is_some_and(|time| time <= now);
         if is_due && reign.stopping.is_none() && watches.are_reliable() {
@@ -267,6 +295,7 @@ impl Reign {
             }
             self.counters.count(&milestone);
         }
+        reconciler.take_warnings().iter().for_each(|warning| tracing::warn!("{}", printable(warning)));
         self.counters.keep_up(reconciler, now);
         if self.brake.as_deref() != reconciler.brake_reason() {
             self.brake = reconciler.brake_reason().map(str::to_owned);

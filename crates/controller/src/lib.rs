@@ -13,6 +13,7 @@ mod raw;
 mod replica;
 mod retire;
 mod trust;
+mod volcano;
 mod watch;
 mod webhook;
 mod writer;

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use http::Method;
-use muster_api::kueue;
+use muster_api::{kueue, volcano};
 use serde_json::{Value, json};
 
 use crate::Error;
@@ -25,7 +25,14 @@ pub fn check(cluster: &kube::Config) -> Result<(), Error> {
 
 /// Returns once the API server serves them.
 pub async fn install_crds(api: &Api) -> Result<(), Error> {
-    let crds: Vec<Value> = kueue::crds().iter().map(|crd| json!(crd)).collect();
+    let mut crds: Vec<Value> = kueue::crds().iter().map(|crd| json!(crd)).collect();
+    // Volcano's own stay, so that it can be started again.
+    for crd in volcano::crds().iter().map(|crd| json!(crd)) {
+        let stored = api::or_absent(api.insist(Method::GET, &format!("{CRDS}/{}", api::name(&crd)), None).await);
+        let stored = stored.map_err(Error::doing("look for Volcano's CustomResourceDefinitions"))?;
+        let is_ours = api::each(&stored["metadata"]["managedFields"]).any(|each| each["manager"] == FIELD_MANAGER);
+        crds.extend((stored.is_null() || is_ours).then_some(crd));
+    }
     for crd in &crds {
         install(api, crd)
             .await

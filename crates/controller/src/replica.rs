@@ -17,6 +17,7 @@ use crate::driver::Driver;
 use crate::election::Election;
 use crate::kueue::Traces;
 use crate::probes::{Health, Scrape};
+use crate::volcano::{files, presence};
 use crate::watch::{Access, Marks};
 use crate::webhook::{Defaults, Keeper, Phase, Server};
 use crate::{Error, Installation, Options, local};
@@ -67,6 +68,8 @@ impl Replica {
             Some(address) => Some(Arc::new(Server::start(address, config.clone(), tasks).await?)),
             None => None,
         };
+        let volcano = presence::follow(&api, &config.volcano, tasks).await?;
+        let files = files::follow(&config.volcano, tasks);
         let home = home(&api, &config, installation).await?;
         let loopback = server.as_ref().filter(|_| installation == Installation::Local).map(|server| server.address);
         let mut election = Election::new(api.clone(), &home, config.lease_duration, loopback);
@@ -101,7 +104,17 @@ impl Replica {
         let access = if installation == Installation::Existing { Access::Doubtful } else { Access::Granted };
         let (config, brake, roles) = (Config::clone(&config), (Key::new(&home, BRAKE), access), election.roles());
         let defaults = server.is_some().then_some(defaults);
-        let scheduler = schedule(Driver { cluster, config, brake, health: health.clone(), roles, scrapes, defaults })?;
+        let scheduler = schedule(Driver {
+            cluster,
+            config,
+            brake,
+            health: health.clone(),
+            roles,
+            scrapes,
+            defaults,
+            volcano,
+            files,
+        })?;
         Ok(Self { installation, health, election, server, scheduler })
     }
 

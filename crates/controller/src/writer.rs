@@ -16,6 +16,7 @@ const DEFAULT_RESPITE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verb {
+    Get,
     Create,
     Patch,
     PatchStatus,
@@ -26,6 +27,7 @@ pub enum Verb {
 impl Verb {
     fn of(action: &Action) -> Self {
         match action {
+            Action::Read => Self::Get,
             Action::Create(_) => Self::Create,
             Action::Patch(_) => Self::Patch,
             Action::PatchStatus(_) => Self::PatchStatus,
@@ -36,6 +38,7 @@ impl Verb {
 
     pub fn label(self) -> &'static str {
         match self {
+            Self::Get => "get",
             Self::Create => "create",
             Self::Patch => "patch",
             Self::PatchStatus => "patch_status",
@@ -64,7 +67,12 @@ pub async fn perform(api: Api, Write { target, action }: Write, limit: Duration)
         if media_type == APPLY { format!("{ADMISSION_MANAGER}&force=true") } else { FIELD_MANAGER.to_owned() };
     let limit = limit.min(LONGEST_WRITE);
     let path = format!("{path}?fieldManager={manager}&timeout={}ms", limit.as_millis());
-    let outcome = match api::within(limit + DEFAULT_RESPITE, api.send(method, &path, Some((media_type, &body)))).await {
+    let outcome = match api::within(
+        limit + DEFAULT_RESPITE,
+        api.send(method, &path, (verb != Verb::Get).then_some((media_type, &body))),
+    )
+    .await
+    {
         Ok(text) => Outcome::Done(keeps_reply.then(|| target.kind.parse(&Raw::new(&text).ok()?.json).ok()).flatten()),
         Err(fault) => judge(fault, verb),
     };
@@ -101,6 +109,7 @@ fn request(Target { kind, key }: &Target, action: Action) -> (Method, String, &'
         Patch::Apply(body) => (Method::PATCH, path, APPLY, body),
     };
     match action {
+        Action::Read => (Method::GET, object, JSON, Value::Null),
         Action::Create(body) => (Method::POST, collection, JSON, body),
         Action::Patch(body) => patch(object, body),
         Action::PatchStatus(body) => patch(format!("{object}/status"), body),

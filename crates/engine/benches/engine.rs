@@ -26,7 +26,8 @@ fn empty_cluster(nodes: u64, quota: Amount) -> Engine {
         accelerators: vec![GPU.into()],
         ..Policy::default()
     });
-    let topology = TopologySpec { levels: vec!["block".into(), "rack".into()], node_level: Some("host".into()) };
+    let topology =
+        TopologySpec { levels: vec!["block".into(), "rack".into()], node_level: Some("host".into()), form: Form::Even };
     let flavor = FlavorSpec {
         labels: [("pool", "gpu")].into_iter().collect(),
         topology: Some("racks".into()),
@@ -149,8 +150,17 @@ fn large_gangs(criterion: &mut Criterion) {
 }
 
 fn small_gangs(criterion: &mut Criterion) {
+    let scored = |mut set: PodSet| {
+        let scores =
+            vec![(Points::of(2.0), Measure::Used(GPU.into())), (Points::of(1.0), Measure::Unused("cpu".into()))];
+        Arc::make_mut(&mut set.shape).taste = Some(Arc::new(Taste { scores, headroom: Vec::new() }));
+        set
+    };
     let gangs = [
         ("1 pod", pods(1, 1, Locality::Default)),
+        ("1 pod by score", scored(pods(1, 1, Locality::Anywhere))),
+        ("8 pods anywhere", pods(8, 1, Locality::Anywhere)),
+        ("8 pods by score", scored(pods(8, 1, Locality::Anywhere))),
         ("8 pods", pods(8, 1, Locality::Default)),
         ("8 whole nodes in a rack", pods(8, 8, Locality::Require("rack".into()))),
     ];

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{Cluster, ResourceId, Site};
-use crate::quota::{AccountId, AccountKind, FlavorId, Ledger, Limits};
+use crate::quota::{AccountId, AccountKind, FlavorId, Ledger, Limits, Rank};
 use crate::store::{Dense, Interner};
-use crate::{CohortSpec, FlavorSpec, Intake, Name, QueueFault, QueueSpec, Quota, Rights, Targets, Weight};
+use crate::{CohortSpec, FlavorSpec, Intake, Name, QueueFault, QueueSpec, Quota, Rights, Targets};
 
 pub struct Queue {
     pub spec: QueueSpec,
@@ -95,8 +95,8 @@ impl Catalog {
             return false;
         }
         let id = ledger.account(AccountKind::Cohort, &name);
-        let CohortSpec { parent, quotas, weight } = spec.clone().unwrap_or_default();
-        self.configure(cluster, ledger, id, parent.as_ref(), weight, &quotas);
+        let CohortSpec { parent, quotas, weight, priority, sharing } = spec.clone().unwrap_or_default();
+        self.configure(cluster, ledger, id, parent.as_ref(), Rank { weight, priority, sharing }, &quotas);
         match spec {
             Some(spec) => self.cohorts.insert(name, spec),
             None => self.cohorts.remove(&name),
@@ -116,10 +116,11 @@ impl Catalog {
             return false;
         }
         let Some(spec) = spec else {
-            self.configure(cluster, ledger, id, None, Weight::ONE, &[]);
+            self.configure(cluster, ledger, id, None, Rank::default(), &[]);
             return self.queues.remove(&id).is_some();
         };
-        self.configure(cluster, ledger, id, spec.cohort.as_ref(), spec.weight, &spec.quotas);
+        let rank = Rank { weight: spec.weight, priority: spec.priority, ..Rank::default() };
+        self.configure(cluster, ledger, id, spec.cohort.as_ref(), rank, &spec.quotas);
         let mut covers = FxHashMap::default();
         let mut groups = Vec::new();
         for (index, group) in spec.groups.iter().enumerate().filter(|(_, group)| !group.flavors.is_empty()) {
@@ -137,14 +138,14 @@ impl Catalog {
         ledger: &mut Ledger,
         id: AccountId,
         parent: Option<&Name>,
-        weight: Weight,
+        rank: Rank,
         quotas: &[Quota],
     ) {
         let limits = quotas.iter().map(|quota| {
             let currency = (self.flavor_id(&quota.flavor), cluster.resource(&quota.resource));
             (currency, Limits::new(quota.nominal, quota.borrowing_limit, quota.lending_limit))
         });
-        ledger.configure(id, parent, weight, limits.collect());
+        ledger.configure(id, parent, rank, limits.collect());
     }
 
     /// Works out every queue's fault, given a settled ledger.
@@ -174,8 +175,8 @@ impl Catalog {
         })
     }
 
-    /// What some flavors, taken together, ask of nodes. The first by name that has a topology gives it.
-    pub fn site(&self, cluster: &mut Cluster, flavors: &[FlavorId]) -> Arc<Site> {
+    /// What a queue and some flavors, taken together, ask of nodes. The first by name that has a topology gives it.
+    pub fn site(&self, cluster: &mut Cluster, queue: AccountId, flavors: &[FlavorId]) -> Arc<Site> {
         let mut flavors = flavors.to_vec();
         flavors.sort_by_key(|id| self.flavor_name(*id));
         flavors.dedup();
@@ -185,6 +186,7 @@ impl Catalog {
             flavors: flavors.iter().map(|id| self.flavor_name(*id).clone()).collect(),
             labels: specs().map(|spec| spec.labels.clone()).collect(),
             tolerations: specs().flat_map(|spec| spec.tolerations.iter().cloned()).collect(),
+            rules: self.queue(queue).map(|queue| queue.spec.nodes.clone()).unwrap_or_default(),
             tree: topology.map_or(Cluster::flat(), |name| cluster.tree_id(name)),
         })
     }

@@ -10,7 +10,7 @@ use crate::future::End;
 use crate::line::{Place, Turn};
 use crate::quota::AccountId;
 use crate::run::{Run, Stage};
-use crate::{Failure, GangId, GangSpec, Name, PodSet, PodShape, Reason, Runtime, Tenure, Time};
+use crate::{Exposure, Failure, GangId, GangSpec, Name, PodSet, PodShape, Reason, Runtime, Tenure, Time};
 
 /// What was learned is forgotten after this long, since its cause, such as a webhook, may have gone.
 const MEMORY: Duration = Duration::from_secs(600);
@@ -103,7 +103,10 @@ impl Gang {
     pub fn end(&self, now: Time) -> End {
         match self.expected_end() {
             Some((end, overrun)) if now < overrun => End::At(end.max(now)),
-            Some(_) if self.admitted().is_some_and(|run| run.tenure != Tenure::Ordinary) => {
+            Some(_)
+                if self.spec.terms.exposure == Exposure::Exposed
+                    && self.admitted().is_some_and(|run| run.tenure != Tenure::Ordinary) =>
+            {
                 End::At(self.protected_until(now).max(now))
             }
             _ => End::of(self.spec.terms.runtime, None),

@@ -76,6 +76,7 @@ pub struct Wake {
     quota: BTreeSet<(AccountId, Currency)>,
     nodes: Vec<Arc<Eligible>>,
     peers: Vec<Interest>,
+    leaves_headroom: bool,
     pub hunt: Option<Hunt>,
     /// Whether reservations had a say.
     pub guarded: bool,
@@ -92,6 +93,7 @@ impl Wake {
     }
 
     pub fn on_room(&mut self, refusal: &Refusal) {
+        self.leaves_headroom |= refusal.leaves_headroom;
         for interest in &refusal.peers {
             if !self.peers.contains(interest) {
                 self.peers.push(interest.clone());
@@ -112,6 +114,7 @@ impl Wake {
             || self.hunt.is_some_and(|hunt| hunt.is_met(news))
             || self.peers.iter().any(|interest| interest.is_met(&news.cluster.came, &news.cluster.went))
             || (news.cluster.reshaped && !self.nodes.is_empty())
+            || (self.leaves_headroom && !news.cluster.came.is_empty())
             || !self.quota.is_disjoint(&news.quota)
             || self.nodes.iter().any(freed)
     }

@@ -140,9 +140,11 @@ impl Reconciler {
             self.sentences.clear();
             self.reprieve_workloads();
             self.reprieve_pods();
+            self.reprieve_groups();
         }
         self.stale_workloads.extend(self.entries.keys().cloned());
         self.revisit_jobs(None);
+        self.revisit_groups(None);
         true
     }
 

@@ -10,6 +10,8 @@ use crate::{GuestNews, Kind, Reconciler, Subject};
 pub struct Sentence {
     victim: GangId,
     ground: Ground,
+    /// For whom it was decided. Another may have taken that one's place since.
+    first: GangId,
 }
 
 /// How far the record of a preemptor's plan has come.
@@ -23,39 +25,51 @@ pub enum Record {
 
 impl Reconciler {
     pub(crate) fn condemn(&mut self, preemptor: GangId, victims: &[Victim]) {
-        // One that loses its plan learns so from its next reason, and no kind of job that is read has spare pods.
+        // The new plan counts on what was to leave for the old one, and would fall with it if that were reprieved.
+        for victim in victims.iter().filter(|victim| victim.loss == Loss::Plan) {
+            let inherited = self.sentences.remove(&victim.gang).unwrap_or_default();
+            self.sentences.entry(preemptor).or_default().extend(inherited);
+        }
+        // One that loses its plan learns so from its next reason, and a gang that runs has no elastic set.
         for &Victim { gang: victim, ground, .. } in victims.iter().filter(|victim| victim.loss == Loss::Run) {
             match self.subjects.get(&victim).cloned() {
                 Some(Subject::Workload(key)) => self.condemn_workload(&key),
                 Some(Subject::Pod(key)) => self.condemn_pod(&key),
+                Some(Subject::Group(key)) => self.condemn_unit(&key, victim),
                 Some(Subject::Guest) => self.guest_news.push((victim, GuestNews::Evicted)),
                 None => continue,
             }
-            self.sentences.entry(preemptor).or_default().push(Sentence { victim, ground });
+            self.sentences.entry(preemptor).or_default().push(Sentence { victim, ground, first: preemptor });
         }
     }
 
     /// Evicts the victims whose preemptors are on record, and reprieves those whose preemptors have given up.
     pub(crate) fn pass_sentences(&mut self) {
-        for (gang, sentences) in std::mem::take(&mut self.sentences) {
+        for (gang, mut sentences) in std::mem::take(&mut self.sentences) {
             let preemptor = self.subjects.get(&gang).cloned();
             let record = match &preemptor {
                 Some(Subject::Workload(key)) => self.workload_record(key),
                 Some(Subject::Pod(key)) => self.pod_record(key),
+                Some(Subject::Group(key)) => self.unit_record(key, gang),
                 Some(Subject::Guest) => Record::Written,
                 None => Record::Void,
             };
             if record == Record::Due {
-                self.sentences.insert(gang, sentences);
+                self.sentences.entry(gang).or_default().extend(sentences);
                 continue;
             }
-            for Sentence { victim: gang, ground } in sentences {
+            for inherited in sentences.extract_if(.., |each| record == Record::Void && each.first != gang) {
+                self.sentences.entry(inherited.first).or_default().push(inherited);
+                self.is_unsettled = true;
+            }
+            for Sentence { victim: gang, ground, .. } in sentences {
                 let Some(victim) = self.subjects.get(&gang).cloned() else { continue };
                 let preemptor = preemptor.as_ref().filter(|_| record == Record::Written);
                 let verdict = preemptor.map(|preemptor| (ground, self.announce(preemptor, &victim, ground)));
                 match victim {
                     Subject::Workload(key) => self.sentence_workload(&key, verdict),
                     Subject::Pod(key) => self.sentence_pod(&key, verdict.map(|(_, message)| message)),
+                    Subject::Group(key) => self.sentence_unit(&key, gang, verdict.map(|(_, message)| message)),
                     // It has lost its slots, so there is nothing to reprieve.
                     Subject::Guest => self.requeue_guest(gang),
                 }
@@ -65,6 +79,9 @@ impl Reconciler {
 
     /// Records Kueue's event on each of the two, and returns what the victim's conditions are to say.
     fn announce(&mut self, preemptor: &Subject, victim: &Subject, ground: Ground) -> String {
+        if let Subject::Group(key) = preemptor {
+            return self.group_verdict(key, ground);
+        }
         let parties = [preemptor, victim];
         let workload_of =
             |subject: &Subject| if let Subject::Workload(key) = subject { self.workloads.get(key) } else { None };

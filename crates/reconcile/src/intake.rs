@@ -4,7 +4,9 @@ use k8s_openapi::api::node::v1::RuntimeClass;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kueue::LocalQueue;
 use muster_api::kueue::keys::DEFAULT_QUEUE;
+use muster_api::volcano;
 use muster_engine::{Input, Memory, Name, Time, Weight};
+use muster_translate::volcano::member::Ended;
 use muster_translate::volumes::{Claim, Volume};
 use muster_translate::{meta, node, preemption, queues, status, usage};
 
@@ -48,6 +50,9 @@ impl Reconciler {
                 self.has_workloads = is_served;
                 self.revisit_jobs(None);
             }
+            Event::Served(kind, is_served) if Kind::OF_VOLCANO.contains(&kind) => {
+                self.note_volcano_service(kind, is_served)
+            }
             Event::Served(kind, is_served) => self.note_service(kind, is_served),
             Event::Defaulting(namespaces) => {
                 let queues =
@@ -55,6 +60,8 @@ impl Reconciler {
                 queues.for_each(|queue| self.outbox.touch(queue));
                 self.defaulting = Some(namespaces);
             }
+            Event::Settings(files) => self.set_volcano_files(files),
+            Event::Ports(ports) => self.set_ports(ports),
             Event::Synced => self.begin(),
             Event::Written(target, outcome) => self.land(target, outcome),
         }
@@ -98,6 +105,10 @@ impl Reconciler {
         match kind {
             Kind::Pod => self.pods.has(key),
             Kind::ConfigMap => true,
+            Kind::Queue if [volcano::keys::DEFAULT_QUEUE, volcano::keys::ROOT_QUEUE].contains(&&*key.name) => true,
+            Kind::PodGroup => self.knows_group(key),
+            Kind::PodOwner(_) => self.wants_owner(target),
+            Kind::HyperNode => self.knows_hyper_node(&key.name),
             Kind::Workload if self.entries.contains_key(key) || self.jobs.claimants(key).next().is_some() => true,
             _ => self.stored(target).is_some(),
         }
@@ -126,6 +137,9 @@ impl Reconciler {
             Kind::LocalQueue => self.store.local_queues.get(key).map(|queue| &queue.metadata),
             Kind::ResourceFlavor => self.store.flavors.get(&key.name).map(|flavor| &flavor.metadata),
             Kind::Topology => self.store.topologies.get(&key.name).map(|topology| &topology.metadata),
+            Kind::PodGroup => self.group_metadata(key),
+            Kind::Queue => self.queue_object(&key.name).map(|queue| &queue.metadata),
+            Kind::HyperNode => self.hyper_node_object(&key.name).map(|hyper_node| &hyper_node.metadata),
             _ => None,
         }
     }
@@ -143,19 +157,21 @@ impl Reconciler {
             outcome = Outcome::Refused("something undoes the change, such as a mutating webhook".to_owned());
         }
         let Some(flight) = self.outbox.land(&target, &outcome, self.now) else { return };
-        if target.kind == Kind::Pod {
-            self.land_on_pod(&target, &outcome);
+        match target.kind {
+            Kind::Pod => self.land_on_pod(&target, &outcome),
+            Kind::PodOwner(_) => self.land_on_owner(&target, &outcome),
+            _ => {}
         }
         match outcome {
             Outcome::Done(object) => {
                 flight.notes.into_iter().for_each(|note| self.journal.record(note, self.now));
-                // A reply may create a Workload, but must not bring back what the watch has since taken away.
-                let is_known = self.stored(&target).is_some() || (target.kind == Kind::Workload && !flight.deleted);
+                // A reply may create an object, but must not bring back what the watch has since taken away.
+                let is_known = self.stored(&target).is_some() || (target.kind.is_made_here() && !flight.deleted);
                 object.filter(|_| is_known).into_iter().for_each(|object| self.apply(object));
             }
             Outcome::Refused(cause) if self.outbox.is_hopeless(&target) => self.give_up_on(&target, cause),
-            // A Workload that was known only from a reply may come and go without the watch ever showing it.
-            Outcome::Gone if target.kind == Kind::Workload && !flight.changed => self.set(&target, None),
+            // An object that was known only from a reply may come and go without the watch ever showing it.
+            Outcome::Gone if target.kind.is_made_here() && !flight.changed => self.set(&target, None),
             Outcome::Outdated | Outcome::Gone | Outcome::Refused(_) | Outcome::Throttled(_) | Outcome::Failed(_) => {}
         }
         self.revisit(target);
@@ -209,7 +225,13 @@ impl Reconciler {
                 self.tell(Input::Budget(target.to_string().into(), budget));
             }
             Kind::ConfigMap => self.set_switch(key, as_kind!(object, ConfigMap)),
-            Kind::Event => {}
+            Kind::PodGroup | Kind::Queue | Kind::HyperNode => self.set_volcano_object(target, object),
+            Kind::EndedPod(_) => {
+                let ended = untyped(object.as_ref()).and_then(|(pod, phase)| Ended::of(pod, phase.as_str()?));
+                self.set_ended_pod(key, ended);
+            }
+            Kind::VolcanoFile(file) => self.set_volcano_file(*file, untyped(object.as_ref())),
+            Kind::PodOwner(_) | Kind::Event => {}
         }
     }
 
@@ -219,6 +241,9 @@ impl Reconciler {
                 let object = as_kind!(object, Node);
                 let node = object.as_ref().map(node::node);
                 self.note_health(name, node.as_ref(), object.as_ref().and_then(node::failed_at));
+                if self.store.nodes().get(name) != node.as_ref() {
+                    self.note_node_for_volcano(name, node.as_ref());
+                }
                 self.store.set_node(name, node)
             }
             _ => put(&mut self.store.attach_limits, name, as_kind!(object, CSINode).as_ref().map(node::attach_limits)),
@@ -290,7 +315,10 @@ impl Reconciler {
         let (store, name) = (&mut self.store, &key.name);
         let changed = match kind {
             Kind::Namespace => {
-                put(&mut store.namespaces, name, as_kind!(object, Namespace).map(|each| meta::labels(&each.metadata)))
+                let metadata = as_kind!(object, Namespace).map(|each| each.metadata);
+                let queue = metadata.as_ref().and_then(|each| meta::annotation(each, volcano::keys::QUEUE_NAME));
+                put(&mut store.namespace_queues, name, queue.filter(|name| !name.is_empty()).map(Name::from))
+                    | put(&mut store.namespaces, name, metadata.as_ref().map(meta::labels))
             }
             Kind::LimitRange => {
                 put(&mut store.limit_ranges, key, as_kind!(object, LimitRange).and_then(|each| Some(each.spec?.limits)))
@@ -318,6 +346,7 @@ impl Reconciler {
             _ => None,
         };
         if changed {
+            self.revisit_groups(namespace);
             self.stale_workloads.extend(within(&self.entries, namespace).map(|(key, _)| key.clone()));
         }
         if changed && *kind == Kind::Namespace {

@@ -18,6 +18,7 @@ mod pods;
 mod protocol;
 mod queues;
 mod store;
+mod volcano;
 mod workloads;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -37,19 +38,27 @@ pub use self::guests::GuestNews;
 use self::jobs::{Gated, Jobs};
 use self::journal::Journal;
 pub use self::milestones::{Eviction, Milestone, Queues, Step};
-pub use self::object::{Key, Kind, KindNames, Object, Target};
+pub use self::object::{Key, Kind, KindNames, Object, Owner, Scheduler, Target};
 use self::outbox::{Errand, Outbox, Urgency};
 use self::pods::Pods;
 pub use self::protocol::{Action, Event, Outcome, Patch, Write};
 use self::queues::Tallies;
 use self::store::Store;
+pub use self::volcano::QueueView;
+use self::volcano::Volcano;
 use self::workloads::Entry;
+
+/// Decisions that keep undoing one another must not keep events out and writes in.
+const ROUNDS: usize = 1000;
+const BREATHER: Duration = Duration::from_millis(100);
 
 /// What a gang stands for.
 #[derive(Clone)]
 enum Subject {
     Workload(Key),
     Pod(Key),
+    /// One of the units of this PodGroup.
+    Group(Key),
     Guest,
 }
 
@@ -58,6 +67,7 @@ impl Subject {
         match self {
             Self::Workload(key) => Some(Kind::Workload.at(key)),
             Self::Pod(key) => Some(Kind::Pod.at(key)),
+            Self::Group(key) => Some(Kind::PodGroup.at(key)),
             Self::Guest => None,
         }
     }
@@ -78,6 +88,7 @@ pub struct Reconciler {
     jobs: Jobs,
     gated: Gated,
     pods: Pods,
+    volcano: Volcano,
     workloads: BTreeMap<Key, Workload>,
     /// One for each Workload that exists or is about to.
     entries: BTreeMap<Key, Entry>,
@@ -115,8 +126,9 @@ impl Reconciler {
     pub fn new(config: Config) -> Self {
         Self {
             engine: Engine::new(muster_translate::policy(&config)),
+            volcano: Volcano::new(&config),
             config,
-            store: Store::default(),
+            store: Store::new(),
             jobs: Jobs::default(),
             gated: Gated::default(),
             pods: Pods::default(),
@@ -181,10 +193,12 @@ impl Reconciler {
         if !self.synced {
             return;
         }
-        loop {
+        for _ in 0..ROUNDS {
+            self.observe_volcano();
             self.observe_crews();
             let resubmitted = self.observe_workloads();
             self.observe_pods();
+            self.observe_groups();
             if !std::mem::replace(&mut self.has_recalled, true) {
                 self.recall();
             }
@@ -204,11 +218,12 @@ impl Reconciler {
             }
             self.explain(resubmitted);
             self.pass_sentences();
-            if !std::mem::take(&mut self.is_unsettled) && self.stale_workloads.is_empty() && self.stale_pods.is_empty()
-            {
+            let is_stale = !self.stale_workloads.is_empty() || !self.stale_pods.is_empty() || self.any_stale_group();
+            if !std::mem::take(&mut self.is_unsettled) && !is_stale {
                 return;
             }
         }
+        self.is_unsettled = true;
     }
 
     /// The most urgent write that is due, as of the last [`Self::decide`]. Its end must be reported.
@@ -239,7 +254,8 @@ impl Reconciler {
     /// When to decide again even if nothing happens. A time that has passed means that writes are due.
     pub fn next_wake(&self) -> Option<Time> {
         let journal = self.journal.next_due().map(|due| due.max(self.outbox.respite()));
-        let times = [self.engine.next_wake(), self.outbox.next_alarm(), journal, self.brake_expiry()];
+        let unsettled = self.is_unsettled.then(|| self.now + BREATHER);
+        let times = [unsettled, self.engine.next_wake(), self.outbox.next_alarm(), journal, self.brake_expiry()];
         times.into_iter().flatten().min().filter(|_| self.synced)
     }
 
@@ -273,6 +289,7 @@ impl Reconciler {
         match self.subjects.get(&gang).cloned() {
             Some(Subject::Workload(key)) => self.decide_for_workload(&key, decision),
             Some(Subject::Pod(key)) => self.decide_for_pod(&key, decision),
+            Some(Subject::Group(key)) => self.decide_for_group(&key, gang, decision),
             Some(Subject::Guest) => self.decide_for_guest(gang, decision),
             None => {}
         }
@@ -285,6 +302,10 @@ impl Reconciler {
             Kind::QueuedPod => self.queued_pod_errand(&target.key),
             Kind::ConfigMap => self.brake_errand(),
             Kind::Workload => self.workload_errand(&target.key),
+            Kind::PodGroup => self.group_errand(&target.key),
+            Kind::PodOwner(_) => self.owner_errand(target),
+            Kind::Queue => self.volcano_queue_errand(&target.key.name),
+            Kind::HyperNode => self.hyper_node_errand(&target.key.name),
             _ if self.audience == Audience::Nobody => None,
             _ => self.queue_errand(target),
         }
@@ -294,6 +315,7 @@ impl Reconciler {
     fn revisit(&mut self, target: Target) {
         match target.kind {
             Kind::Workload => _ = self.stale_workloads.insert(target.key.clone()),
+            Kind::PodGroup if self.knows_group(&target.key) => self.revisit_group(&target.key),
             kind if kind.is_job() => {
                 let jobs = self.jobs_at(&target);
                 self.stale_workloads.extend(jobs.iter().filter_map(|id| Some(self.jobs.get(id)?.workload.clone())));

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use k8s_openapi::Resource;
+use k8s_openapi::api::apps::v1::{DaemonSet, ReplicaSet, StatefulSet};
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{
     ConfigMap, Event, LimitRange, Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod,
@@ -11,10 +12,12 @@ use k8s_openapi::api::node::v1::RuntimeClass;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::api::scheduling::v1::PriorityClass;
 use k8s_openapi::api::storage::v1::CSINode;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use muster_api::config::Config;
+use muster_api::config::volcano::File;
 use muster_api::kinds::JobKind;
 use muster_api::kueue::{ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology, Workload, WorkloadPriorityClass};
+use muster_api::volcano::{self, HyperNode, PodGroup, Queue};
 use muster_engine::Name;
 use serde::Deserialize;
 use serde_json::Value;
@@ -58,6 +61,12 @@ macro_rules! kinds {
             TrainingRuntime,
             /// The same, for every namespace.
             ClusterTrainingRuntime,
+            /// A pod that names a scheduler and has ended. Only its metadata and phase are read.
+            EndedPod(Scheduler),
+            /// The ConfigMap with one of Volcano's files.
+            VolcanoFile(File),
+            /// The controller of some pods, which is read on demand.
+            PodOwner(Owner),
             /// An Event, which is only ever written.
             Event,
         }
@@ -86,7 +95,9 @@ macro_rules! kinds {
                 let of_trainer = |kind, plural| KindNames { api_version: "trainer.kubeflow.org/v1alpha1", kind, plural };
                 match self {
                     $(Self::$kind => KindNames::of::<$kind>(),)*
-                    Self::QueuedPod => KindNames::of::<Pod>(),
+                    Self::QueuedPod | Self::EndedPod(_) => KindNames::of::<Pod>(),
+                    Self::VolcanoFile(_) => KindNames::of::<ConfigMap>(),
+                    Self::PodOwner(owner) => owner.names(),
                     Self::OtherJob(kind) => {
                         let names = kind.description();
                         KindNames { api_version: &names.api_version, kind: &names.kind, plural: &names.plural }
@@ -108,7 +119,12 @@ macro_rules! kinds {
                 match self {
                     $(Self::$kind => <$kind as serde::Deserialize>::deserialize(source).map(Object::from),)*
                     Self::QueuedPod => Box::deserialize(source).map(Object::QueuedPod),
-                    Self::OtherJob(_) | Self::TrainingRuntime | Self::ClusterTrainingRuntime => {
+                    Self::EndedPod(_) => Outline::deserialize(source).map(|it| Object::Untyped(self, it.metadata, it.status.phase)),
+                    Self::OtherJob(_)
+                    | Self::TrainingRuntime
+                    | Self::ClusterTrainingRuntime
+                    | Self::VolcanoFile(_)
+                    | Self::PodOwner(_) => {
                         untyped(self, Value::deserialize(source)?).map_err(serde::de::Error::custom)
                     }
                     Self::Event => Err(serde::de::Error::custom("events are only written")),
@@ -140,7 +156,69 @@ macro_rules! kinds {
 kinds! {
     Pod, Job, Workload, Node, Namespace, LimitRange, RuntimeClass, PriorityClass, PersistentVolumeClaim, PersistentVolume,
     CSINode, PodDisruptionBudget, ResourceFlavor, Topology, Cohort, ClusterQueue, LocalQueue, WorkloadPriorityClass;
-    ConfigMap
+    ConfigMap, PodGroup, Queue, HyperNode
+}
+
+/// A scheduler whose pods Muster binds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Scheduler {
+    /// Itself.
+    Muster,
+    /// Volcano.
+    Volcano,
+}
+
+impl Scheduler {
+    /// As in a pod's `schedulerName`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Muster => muster_api::keys::SCHEDULER_NAME,
+            Self::Volcano => volcano::keys::SCHEDULER_NAME,
+        }
+    }
+}
+
+/// A kind of controller whose annotations bear on the group of its pods.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Owner {
+    /// A ReplicaSet, which has the annotations of its Deployment.
+    ReplicaSet,
+    /// A StatefulSet.
+    StatefulSet,
+    /// A DaemonSet.
+    DaemonSet,
+    /// A `batch/v1` Job.
+    Job,
+}
+
+impl Owner {
+    fn names(self) -> KindNames {
+        match self {
+            Self::ReplicaSet => KindNames::of::<ReplicaSet>(),
+            Self::StatefulSet => KindNames::of::<StatefulSet>(),
+            Self::DaemonSet => KindNames::of::<DaemonSet>(),
+            Self::Job => KindNames::of::<Job>(),
+        }
+    }
+
+    /// A reference may name anything, and only the name of an object is fit for a request's path.
+    pub(crate) fn of(owner: &OwnerReference) -> Option<Self> {
+        let is_it = |kind: &Self| (kind.names().api_version, kind.names().kind) == (&owner.api_version, &owner.kind);
+        let kind = [Self::ReplicaSet, Self::StatefulSet, Self::DaemonSet, Self::Job].into_iter().find(is_it);
+        kind.filter(|_| muster_api::validation::is_object_name(&owner.name))
+    }
+}
+
+#[derive(Deserialize)]
+struct Outline {
+    metadata: Box<ObjectMeta>,
+    status: Phase,
+}
+
+#[derive(Deserialize)]
+struct Phase {
+    #[serde(default)]
+    phase: Value,
 }
 
 /// The copy that kubectl keeps of a whole manifest, which nothing here reads.
@@ -176,6 +254,14 @@ impl Kind {
         kinds.collect()
     }
 
+    /// What is read in order to stand in for Volcano, if the server has it.
+    pub const OF_VOLCANO: &[Self] = &[Self::PodGroup, Self::Queue, Self::HyperNode];
+
+    /// Whether Muster creates some of its objects, and follows them all.
+    pub(crate) fn is_made_here(self) -> bool {
+        self == Self::Workload || Self::OF_VOLCANO.contains(&self)
+    }
+
     /// Whether its objects are jobs, or the pods that make one up.
     pub(crate) fn is_job(self) -> bool {
         matches!(self, Self::Job | Self::QueuedPod | Self::OtherJob(_))
@@ -192,7 +278,11 @@ impl Kind {
         self.is_job()
             || matches!(
                 self,
-                Pod | TrainingRuntime
+                Pod | EndedPod(_)
+                    | PodOwner(_)
+                    | PodGroup
+                    | VolcanoFile(_)
+                    | TrainingRuntime
                     | Workload
                     | LimitRange
                     | PersistentVolumeClaim

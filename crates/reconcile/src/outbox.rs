@@ -114,7 +114,7 @@ impl Outbox {
     /// Notes that what an object should be may have changed.
     pub fn touch(&mut self, target: Target) {
         let lane = match target.kind {
-            Kind::Pod | Kind::ConfigMap => 0,
+            Kind::Pod | Kind::PodOwner(_) | Kind::ConfigMap => 0,
             kind if kind.is_job() => 1,
             _ => 2,
         };
@@ -133,8 +133,9 @@ impl Outbox {
     }
 
     pub fn defer(&mut self, target: Target) {
-        self.deferred[usize::from(matches!(target.kind, Kind::Pod | Kind::Workload) || target.kind.is_job())]
-            .push(target);
+        self.deferred
+            [usize::from(matches!(target.kind, Kind::Pod | Kind::PodGroup | Kind::Workload) || target.kind.is_job())]
+        .push(target);
     }
 
     /// The next object to look at, and the least urgency that its write may have.

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use muster_api::config::volcano::Files;
 use muster_engine::Name;
+use muster_translate::volcano::discovery::Port;
 use serde_json::Value;
 
 use crate::{Kind, Object, Target};
@@ -22,6 +24,10 @@ pub enum Event {
     Served(Kind, bool),
     /// The namespaces in which the webhooks now give new jobs the LocalQueue named `default`.
     Defaulting(BTreeSet<Name>),
+    /// What the files that stand in for Volcano's ConfigMaps now say, or their fault.
+    Settings(Result<Box<Files>, String>),
+    /// The ports that a Unified Fabric Manager has listed, or why it has not.
+    Ports(Result<Vec<Port>, String>),
     /// Every object that exists has been seen, and nobody else decides. Before this, objects are only indexed.
     Synced,
     /// A write has come to an end.
@@ -40,6 +46,8 @@ pub struct Write {
 /// What to do to an object.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Action {
+    /// Only read it.
+    Read,
     /// Create it.
     Create(Value),
     /// Patch all of it but its status.

@@ -17,7 +17,7 @@ use crate::store::within;
 use crate::{Action, Key, Kind, Patch, Reconciler, Target};
 
 /// A busy queue's status is written at most this often.
-const STATUS_PERIOD: Duration = Duration::from_secs(1);
+pub const STATUS_PERIOD: Duration = Duration::from_secs(1);
 
 /// What one Workload adds to the status of some queues.
 #[derive(PartialEq, Eq)]
@@ -159,7 +159,7 @@ fn set_finalizers(metadata: &ObjectMeta, finalizers: Vec<&str>, urgency: Urgency
     Errand::new(urgency, Action::Patch(Patch::Merge(patch)))
 }
 
-fn report<S: PartialEq + Serialize>(metadata: &ObjectMeta, old: &Option<S>, new: S) -> Option<Errand> {
+pub(crate) fn report<S: PartialEq + Serialize>(metadata: &ObjectMeta, old: &Option<S>, new: S) -> Option<Errand> {
     (old.as_ref() != Some(&new)).then(|| {
         let patch = json!({"metadata": {"resourceVersion": metadata.resource_version}, "status": merge_patch(json!(old), json!(new))});
         Errand { pause: STATUS_PERIOD, ..Errand::new(Urgency::Leisurely, Action::PatchStatus(Patch::Merge(patch))) }

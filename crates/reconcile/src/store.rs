@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::LimitRangeItem;
 use k8s_openapi::api::node::v1::RuntimeClass;
+use muster_api::config::volcano::Scoring;
 use muster_api::kueue::{
     ClusterQueue, Cohort, HOSTNAME_LABEL, LocalQueue, PriorityClassKind, ResourceFlavor, Topology,
 };
-use muster_engine::{Labels, Name, NodeSpec, Taint, TopologySpec};
-use muster_translate::Surroundings;
+use muster_engine::{Labels, Name, NodeSpec, Taint, TopologySpec, Total};
 use muster_translate::admission::Geography;
+use muster_translate::volcano::fabric::Fabric;
 use muster_translate::volumes::{Claim, Volume};
+use muster_translate::{Surroundings, node};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
@@ -45,6 +47,13 @@ pub struct Store {
     pub default_queues: BTreeSet<Name>,
     /// The specs of TrainingRuntimes, and with no namespace those of ClusterTrainingRuntimes.
     pub runtimes: BTreeMap<Key, Value>,
+    /// What the ready nodes have, with every resource that a node has ever had.
+    pub allocatable: BTreeMap<Name, Total>,
+    /// The Volcano Queues that namespaces name.
+    pub namespace_queues: BTreeMap<Name, Name>,
+    pub fabric: Fabric,
+    /// How Volcano's pods rank nodes. `None` while it runs.
+    pub scoring: Option<Scoring>,
 }
 
 /// Sets or removes an entry, and returns whether that changed anything.
@@ -73,11 +82,25 @@ pub fn within<'a, V>(
 }
 
 impl Store {
+    pub fn new() -> Self {
+        Self { scoring: Some(Scoring::default()), ..Self::default() }
+    }
+
+    pub fn nodes(&self) -> &BTreeMap<Name, NodeSpec> {
+        &self.nodes
+    }
+
     /// Returns whether anything changed.
     pub fn set_node(&mut self, name: &Name, node: Option<NodeSpec>) -> bool {
         let alias = |node: Option<&NodeSpec>| node?.labels.get(HOSTNAME_LABEL).filter(|host| *host != name).cloned();
         alias(self.nodes.get(name)).map(|host| self.hosts.remove(&host));
         self.hosts.extend(alias(node.as_ref()).map(|host| (host, name.clone())));
+        for (node, sign) in [(self.nodes.get(name), -1), (node.as_ref(), 1)] {
+            let sign = if node.is_some_and(|node| node::is_ready(&node.taints)) { sign } else { 0 };
+            for (resource, amount) in node.into_iter().flat_map(|node| node.allocatable.iter()) {
+                *self.allocatable.entry(resource.clone()).or_default() += Total::from(amount) * sign;
+            }
+        }
         put(&mut self.nodes, name, node)
     }
 
@@ -96,10 +119,15 @@ impl Store {
         self.nodes.get(node).map(|node| &node.taints[..])
     }
 
-    /// A node, with its attach limits.
+    /// A node, with its attach limits and its HyperNodes.
     pub fn node(&self, name: &Name) -> Option<NodeSpec> {
         let attach_limits = self.attach_limits.get(name).cloned().unwrap_or_default();
-        self.nodes.get(name).map(|node| NodeSpec { attach_limits, ..node.clone() })
+        let mut node = NodeSpec { attach_limits, ..self.nodes.get(name)?.clone() };
+        if let Some(more) = self.fabric.labels.get(name) {
+            node.labels =
+                node.labels.iter().chain(more.iter()).map(|(key, value)| (key.clone(), value.clone())).collect();
+        }
+        Some(node)
     }
 }
 
@@ -135,6 +163,10 @@ impl Surroundings for Store {
 
     fn volume(&self, name: &str) -> Option<&Volume> {
         self.volumes.get(name)
+    }
+
+    fn in_place_of_volcano(&self) -> Option<&Scoring> {
+        self.scoring.as_ref()
     }
 }
 

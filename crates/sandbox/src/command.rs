@@ -6,9 +6,10 @@ mod narration;
 mod session;
 mod story;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use muster_api::config::volcano::File;
 use muster_api::document::read_paths;
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -59,8 +60,8 @@ struct Chapter {
 }
 
 /// Starts a sandbox, creates the objects, and tells what happens on standard output until nothing more can.
-pub async fn run(options: Options) -> Result<Outcome, Error> {
-    let chapters = if options.paths.is_empty() { story::chapters()? } else { vec![read_chapter(&options.paths)?] };
+pub async fn run(mut options: Options) -> Result<Outcome, Error> {
+    let chapters = if options.paths.is_empty() { story::chapters()? } else { vec![read_chapter(&mut options)?] };
     // Muster would say the same, but later, and only in its log.
     for warning in muster_api::config::load(&options.configs).map_err(Error::Config)?.warnings {
         progress(&format!("warning: {warning}"));
@@ -88,8 +89,12 @@ pub async fn run(options: Options) -> Result<Outcome, Error> {
     Ok(outcome)
 }
 
-fn read_chapter(paths: &[PathBuf]) -> Result<Chapter, Error> {
-    let documents = read_paths(paths).map_err(Error::Read)?;
+/// Volcano's own files are no objects, and join the configuration.
+fn read_chapter(options: &mut Options) -> Result<Chapter, Error> {
+    let mut documents = read_paths(&options.paths).map_err(Error::Read)?;
+    let files = documents
+        .extract_if(.., |each| File::of_bare(&each.value).is_some() && Path::new(&*each.origin.source).is_file());
+    options.configs.extend(files.map(|each| PathBuf::from(&*each.origin.source)));
     if documents.is_empty() {
         return Err(Error::NoObjects);
     }

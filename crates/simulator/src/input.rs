@@ -77,7 +77,9 @@ impl Inputs {
                 return Err(Error::WrongContent { file, expected: "nodes, queues or a configuration, not a trace" });
             }
             (None, _) => {
-                let is_config = |each: &Document| config::is_configuration(each) || is_bare_config(each);
+                let is_config = |each: &Document| {
+                    config::is_configuration(each) || config::volcano::is_in(&each.value) || is_bare_config(each)
+                };
                 let (configs, objects): (Vec<_>, Vec<_>) =
                     document::parse(&file, &bytes)?.into_iter().partition(is_config);
                 self.configs.extend(configs);

@@ -40,7 +40,9 @@ pub fn pods(workload: &Workload, job: Option<&QueuedJob>, config: &Config, aroun
         let template = template.as_deref().unwrap_or(&wire.template);
         let mut volumes = template.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
         mounts_claims |= volumes.any(|volume| volume.persistent_volume_claim.is_some());
-        is_ours |= job.is_some() && crate::jobs::names_muster(template);
+        let is_inherited =
+            template.spec.as_ref().is_some_and(shape::names_volcano) && around.in_place_of_volcano().is_some();
+        is_ours |= job.is_some() && (crate::jobs::names_muster(template) || is_inherited);
         let labels = labels(template, own.map(|set| &set.staging), around);
         let (set, fault) = pod_set(workload, wire, (template, labels), config, around);
         obstacle = obstacle.or(fault);
@@ -115,7 +117,10 @@ fn pod_set(
 
     let request = request::of_template(spec, &ranges, class);
     let (charge, charge_if_covered) = charge::charge(&request, config);
-    let mut shape = Draft::new(Origin::Template, namespace, labels, spec, request).finish(around);
+    let mut draft = Draft::new(Origin::Template, namespace, labels, spec, request);
+    // A fault is reported on the pods.
+    template.metadata.iter().for_each(|metadata| _ = draft.score_as(metadata));
+    let mut shape = draft.finish(around);
     if let Some(scheduling) = class.and_then(|class| class.scheduling.as_ref()) {
         let nodes = Arc::make_mut(&mut shape.nodes);
         nodes.selector = spec.node_selector.iter().chain(&scheduling.node_selector).flatten().collect();

@@ -25,11 +25,13 @@ pub mod terms;
 mod tests;
 pub mod unsupported;
 pub mod usage;
+pub mod volcano;
 pub mod volumes;
 pub mod wording;
 
 use k8s_openapi::api::core::v1::LimitRangeItem;
 use k8s_openapi::api::node::v1::RuntimeClass;
+use muster_api::config::volcano::Scoring;
 use muster_api::config::{Config, PreemptionStrategy};
 use muster_api::kueue::PriorityClassKind;
 use muster_engine::{FairRule, Labels, Policy};
@@ -53,6 +55,10 @@ pub trait Surroundings {
     fn claim(&self, namespace: &str, name: &str) -> Option<&Claim>;
     /// A PersistentVolume.
     fn volume(&self, name: &str) -> Option<&Volume>;
+    /// How the pods that name Volcano rank nodes, if they are Muster's to place.
+    fn in_place_of_volcano(&self) -> Option<&Scoring> {
+        None
+    }
 }
 
 /// The part of the configuration that the engine needs.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{Pod, PodCondition, PodSpec};
-use muster_api::keys::{BACKFILLED_UNTIL, QUEUED_WITH, SCHEDULER_NAME};
+use muster_api::keys::{BACKFILLED_UNTIL, QUEUED_WITH, is_musters};
 use muster_api::kueue::{DEFAULT_POD_SET_NAME, keys};
 use muster_api::timing::JobTiming;
 use muster_api::validation::FieldError;
@@ -18,11 +18,12 @@ use crate::jobs::Tie;
 use crate::jobs::kinds::{batch, pods};
 use crate::shape::{Draft, Origin};
 use crate::terms::seconds;
-use crate::{Surroundings, meta, request};
+use crate::{Surroundings, meta, request, volcano};
 
 pub(crate) const SCHEDULED: &str = "PodScheduled";
 const DISRUPTED: &str = "DisruptionTarget";
 const PREEMPTED: &str = "PreemptionByScheduler";
+const LIFTED_GATES: [&str; 2] = [keys::TOPOLOGY_GATE, muster_api::volcano::keys::ALLOCATION_GATE];
 const POD_GROUP: &str = "muster.dev/pod-group";
 const QUEUED: &str = "It names a queue, but no webhook held it back when it was created. Create it again, or remove the label to run it outside any quota";
 const GROUPED: &str = "It names a pod group, and those are not supported. Remove the annotation to run it by itself";
@@ -44,19 +45,23 @@ pub struct PodFacts {
     pub fault: Option<Box<FieldError>>,
     /// What it would be as a gang of one, if it is Muster's to place.
     pub solo: Option<Solo>,
+    /// What it is to its PodGroup, if it is Muster's to place and has one.
+    pub member: Option<Box<volcano::member::Member>>,
     draft: Draft,
 }
 
 /// A pod as a gang of one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Solo {
-    priority: i32,
-    created: Time,
+    pub(crate) priority: i32,
+    pub(crate) created: Time,
     /// When it was bound.
     started: Option<Time>,
-    runtime: Runtime,
-    tenure: Tenure,
-    temper: Temper,
+    pub(crate) runtime: Runtime,
+    pub(crate) checkpoint: Option<Time>,
+    /// The condition on which it was bound.
+    pub tenure: Tenure,
+    pub(crate) temper: Temper,
     /// Why it cannot run as one, if it asks to be queued or grouped.
     pub unsupported: Option<&'static str>,
     /// Whether it has been told that it is being preempted.
@@ -68,7 +73,7 @@ pub struct Solo {
 pub enum PodState {
     /// It waits for Muster.
     Pending(Pending),
-    /// It waits for Kueue to lift its topology gate. These are its other gates.
+    /// It waits for Kueue or Volcano to lift a gate that Muster has no need of. These are its other gates.
     Gated(Vec<String>),
     /// Another scheduler is making room for it on this node.
     Nominated(Name),
@@ -95,24 +100,48 @@ impl PodFacts {
         let origin = Origin::Pod(metadata.name.as_deref()?);
         let request = request::of_pod(pod, spec);
         let mut draft = Draft::new(origin, metadata.namespace.as_deref()?, meta::labels(metadata), spec, request);
-        if !matches!(state, PodState::Pending(_)) {
-            // Most pods are bound, and what they once asked of a node is not worth its memory.
+        let timing = JobTiming::of(metadata);
+        let solo = is_ours(spec).then(|| Solo::new(pod, spec, &timing));
+        let mut faults: Vec<FieldError> = timing.faults.into_iter().chain(draft.score_as(metadata)).collect();
+        let member = solo.as_ref().and_then(|_| volcano::member::Member::of(pod, spec, &mut faults)).map(Box::new);
+        if !matches!(state, PodState::Pending(_)) && member.is_none() {
+            // Most pods are bound, and what they once asked of a node is not worth its memory. In a group it is all
+            // that is known of the pod that will replace it.
             draft.shape.nodes = Arc::default();
+        } else if draft.shape.nodes.name.is_some() {
+            Arc::make_mut(&mut draft.shape.nodes).name = None;
         }
         if let Some(grace) = metadata.deletion_grace_period_seconds {
             draft.shape.grace = seconds(grace);
         }
-        let timing = JobTiming::of(metadata);
         Some(Self {
             state,
             ties: Tie::of_pod(metadata),
             is_spoken_for: pods::is_managed(metadata) || meta::label(metadata, QUEUED_WITH).is_some(),
             rank: batch::rank(metadata),
             checkpoint: timing.last_checkpoint.map(meta::time),
-            solo: (spec.scheduler_name.as_deref() == Some(SCHEDULER_NAME)).then(|| Solo::new(pod, spec, &timing)),
-            fault: timing.faults.into_iter().next().map(Box::new),
+            solo,
+            member,
+            fault: faults.into_iter().next().map(Box::new),
             draft,
         })
+    }
+
+    /// Whether its scheduler is `volcano`.
+    pub fn names_volcano(&self) -> bool {
+        self.draft.strategies.is_some()
+    }
+
+    /// What is left to know while Volcano runs, whose pods and groups are then its own.
+    pub fn beside_volcano(mut self) -> Option<Self> {
+        self.member = None;
+        if self.names_volcano() {
+            (self.solo, self.fault) = (None, None);
+            if let PodState::Pending(pending) = self.state {
+                self.state = PodState::Nominated(pending.nominee?);
+            }
+        }
+        Some(self)
     }
 
     /// Its shape, given the volumes and namespace as they are now.
@@ -142,6 +171,10 @@ pub fn request_on_creation(spec: &PodSpec, namespace: &str, around: &dyn Surroun
     request::of_template(spec, &around.limit_ranges(namespace), class).into_iter().collect()
 }
 
+fn is_ours(spec: &PodSpec) -> bool {
+    is_musters(spec.scheduler_name.as_deref())
+}
+
 fn state(pod: &Pod, spec: &PodSpec) -> Option<PodState> {
     let status = pod.status.as_ref();
     let named = |name: Option<&String>| name.filter(|name| !name.is_empty()).map(Name::from);
@@ -161,11 +194,11 @@ fn state(pod: &Pod, spec: &PodSpec) -> Option<PodState> {
     }
     if let Some(gates) = spec.scheduling_gates.as_ref().filter(|gates| !gates.is_empty()) {
         let others: Vec<_> =
-            gates.iter().map(|gate| gate.name.clone()).filter(|name| name != keys::TOPOLOGY_GATE).collect();
+            gates.iter().map(|gate| gate.name.clone()).filter(|name| !LIFTED_GATES.contains(&&**name)).collect();
         let is_admitted = !others.iter().any(|name| name == keys::ADMISSION_GATE);
         return (others.len() < gates.len() && is_admitted).then_some(PodState::Gated(others));
     }
-    if spec.scheduler_name.as_deref() != Some(SCHEDULER_NAME) {
+    if !is_ours(spec) {
         return named(status?.nominated_node_name.as_ref()).map(PodState::Nominated);
     }
     Some(PodState::Pending(Pending {
@@ -190,6 +223,7 @@ impl Solo {
             created: meta::created(&pod.metadata).unwrap_or_default(),
             started: holding(SCHEDULED).and_then(|bound| Some(meta::time(bound.last_transition_time.as_ref()?.0))),
             runtime: expected.map_or(if restarts { Runtime::Endless } else { Runtime::Unknown }, Runtime::Expected),
+            checkpoint: timing.last_checkpoint.map(meta::time),
             tenure: promised.map_or(Tenure::Ordinary, |until| Tenure::Backfill { until }),
             temper: if spec.preemption_policy.as_deref() == Some("Never") { Temper::Meek } else { Temper::Assertive },
             unsupported: queued.or(meta::annotation(&pod.metadata, POD_GROUP).map(|_| GROUPED)),
@@ -208,11 +242,16 @@ impl Solo {
             root: Group { members: vec![Member::Pods(set)], ..Group::default() },
             terms: Terms {
                 runtime: self.runtime,
-                checkpoint: facts.checkpoint,
+                checkpoint: self.checkpoint,
                 temper: self.temper,
                 ..Terms::default()
             },
         }
+    }
+
+    /// When it was bound, or else created.
+    pub fn since(&self) -> Time {
+        self.started.unwrap_or(self.created)
     }
 
     /// What it was given when it was bound, or will be on the `nominee`.
@@ -223,12 +262,7 @@ impl Solo {
             charges: Vec::new(),
             nodes: nominee.into_iter().collect(),
         };
-        Admission {
-            queue: None,
-            pod_sets: vec![grant],
-            since: self.started.unwrap_or(self.created),
-            tenure: self.tenure,
-        }
+        Admission { queue: None, pod_sets: vec![grant], since: self.since(), tenure: self.tenure }
     }
 }
 
@@ -240,6 +274,12 @@ pub fn binding_annotations(tenure: Tenure) -> BTreeMap<&'static str, String> {
     }
 }
 
+/// The annotation that a pod is given with its first write, if its group was made for it.
+pub fn group_annotation(facts: &PodFacts) -> Option<(&'static str, String)> {
+    let member = facts.member.as_ref().filter(|member| !member.is_annotated)?;
+    Some((muster_api::volcano::keys::GROUP_NAME, member.group.to_string()))
+}
+
 /// Why a pod is not bound. Autoscalers buy nodes only for the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unscheduled {
@@ -249,6 +289,10 @@ pub enum Unscheduled {
     Unsupported,
     /// It is behind the admission gate, and its Workload cannot say why.
     Gated,
+    /// Its Queue is at its capability, or admits nothing.
+    ForQuota,
+    /// Its PodGroup is missing, lacks pods, or asks for what does not exist.
+    ForGroup,
 }
 
 /// A strategic merge patch of a pod's status that says why it waits, and on which node room is being made for it.
@@ -257,6 +301,8 @@ pub fn unscheduled_patch(uid: &str, why: Unscheduled, message: &str, nominee: Op
         Unscheduled::Unschedulable => "Unschedulable",
         Unscheduled::Unsupported => "Unsupported",
         Unscheduled::Gated => "SchedulingGated",
+        Unscheduled::ForQuota => "WaitingForQuota",
+        Unscheduled::ForGroup => "WaitingForPodGroup",
     };
     let since = meta::wire_time(now);
     let condition = json!({"type": SCHEDULED, "status": "False", "reason": reason, "message": message, "lastTransitionTime": since});

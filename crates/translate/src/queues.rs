@@ -7,7 +7,7 @@ use muster_api::kueue::{
 };
 use muster_api::validation::Validate;
 use muster_engine::{
-    CohortSpec, EvictionOrder, FlavorOrder, FlavorSpec, Intake, LineOrder, Name, QueueSpec, Quota, ResourceGroup,
+    CohortSpec, EvictionOrder, FlavorOrder, FlavorSpec, Form, Intake, LineOrder, Name, QueueSpec, Quota, ResourceGroup,
     Rights, Strategy, Targets, TopologySpec, Weight,
 };
 
@@ -29,7 +29,7 @@ pub fn flavor(flavor: &ResourceFlavor) -> FlavorSpec {
 pub fn topology(topology: &Topology) -> TopologySpec {
     let mut levels: Vec<Name> = topology.spec.levels.iter().map(|level| (&level.node_label).into()).collect();
     let node_level = levels.pop_if(|level| &**level == HOSTNAME_LABEL);
-    TopologySpec { levels, node_level }
+    TopologySpec { levels, node_level, form: Form::Even }
 }
 
 /// A Cohort.
@@ -38,6 +38,7 @@ pub fn cohort(cohort: &Cohort) -> CohortSpec {
         parent: cohort.spec.parent_name.as_ref().map(Name::from),
         quotas: quotas(&cohort.spec.resource_groups),
         weight: weight(cohort.spec.fair_sharing.as_ref()),
+        ..CohortSpec::default()
     }
 }
 
@@ -73,6 +74,7 @@ pub fn cluster_queue(queue: &ClusterQueue) -> QueueSpec {
         } else {
             Intake::Held
         },
+        ..QueueSpec::default()
     }
 }
 

@@ -116,8 +116,10 @@ fn label_removal() -> FieldError {
     FieldError::new(field, "can be removed only from a job that is already suspended, and not being deleted")
 }
 
-fn on_quota_alone(scheduler: &str) -> String {
-    format!("the scheduler {scheduler} places this job's pods, so Muster admits it on quota alone")
+/// Volcano's pods are Muster's to place unless Volcano runs, which a webhook cannot look up.
+fn on_quota_alone(scheduler: &str) -> Option<String> {
+    (scheduler != muster_api::volcano::keys::SCHEDULER_NAME)
+        .then(|| format!("the scheduler {scheduler} places this job's pods, so Muster admits it on quota alone"))
 }
 
 /// An old object that cannot be read is no reason to refuse the update that mends it.

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{self as core, PodAffinityTerm, PodSpec, TopologySpreadConstraint};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
+use muster_api::validation::FieldError;
 use muster_engine::{
     Blocker, Identity, Labels, Lock, Name, NodeFilter, PeerRules, PeerTerm, PodSelector, PodShape, Selector, Spread,
     Test,
@@ -12,6 +13,7 @@ use muster_engine::{
 use crate::amounts::{Amounts, PODS};
 use crate::request::is_sidecar;
 use crate::terms::seconds;
+use crate::volcano::taste::Strategies;
 use crate::{Surroundings, selectors, volumes};
 
 const DEFAULT_GRACE_SECONDS: i64 = 30;
@@ -22,6 +24,8 @@ pub(crate) struct Draft {
     pub shape: PodShape,
     /// The PersistentVolumeClaims that it mounts.
     pub claims: Vec<String>,
+    /// How it ranks nodes, if it names Volcano.
+    pub strategies: Option<Box<Strategies>>,
 }
 
 /// Whether a spec is a real pod's, and if so, the pod's name.
@@ -38,6 +42,7 @@ impl Draft {
         let mut shape = PodShape {
             request: request.into_iter().collect(),
             nodes: Arc::new(node_filter(spec)),
+            taste: None,
             locks: host_ports(spec),
             peers: peer_rules(spec, &identity),
             identity,
@@ -54,19 +59,33 @@ impl Draft {
                 Origin::Template => _ = shape.blocker.get_or_insert(Blocker::UnboundVolume((&volume.name).into())),
             }
         }
-        Self { shape, claims }
+        Self { shape, claims, strategies: names_volcano(spec).then(|| Box::new(Strategies::Configured)) }
+    }
+
+    /// Takes in the strategies that a pod or template gives itself, and returns their fault.
+    pub fn score_as(&mut self, metadata: &ObjectMeta) -> Option<FieldError> {
+        let strategies = self.strategies.as_deref_mut()?;
+        let fault;
+        (*strategies, fault) = Strategies::of(metadata);
+        fault
     }
 
     pub fn finish(&self, around: &dyn Surroundings) -> PodShape {
         let mut shape = self.shape.clone();
         shape.identity.namespace_labels =
             around.namespace_labels(&shape.identity.namespace).cloned().unwrap_or_default();
+        let scoring = self.strategies.as_ref().zip(around.in_place_of_volcano());
+        shape.taste = scoring.and_then(|(own, scoring)| own.taste(&shape.request, scoring)).map(Arc::new);
         for claim in &self.claims {
             let outcome = volumes::mount(&mut shape, claim, around);
             shape.blocker = shape.blocker.or(outcome.err());
         }
         shape
     }
+}
+
+pub(crate) fn names_volcano(spec: &PodSpec) -> bool {
+    spec.scheduler_name.as_deref() == Some(muster_api::volcano::keys::SCHEDULER_NAME)
 }
 
 pub(crate) fn device_claim(spec: &PodSpec) -> Option<&String> {
@@ -84,6 +103,7 @@ fn node_filter(spec: &PodSpec) -> NodeFilter {
         selector: spec.node_selector.iter().flatten().collect(),
         affinity: required.map(selectors::node_terms),
         volumes: Vec::new(),
+        domains: Selector::default(),
         tolerations: spec.tolerations.iter().flatten().map(selectors::toleration).collect(),
         preferences: preferred
             .map(|term| (term.weight.max(0).unsigned_abs(), selectors::node_term(&term.preference)))

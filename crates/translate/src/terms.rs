@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use muster_api::kueue::{ClusterQueue, LocalQueue, Workload};
 use muster_api::timing::{JobTiming, QueueTiming};
-use muster_engine::{Holds, Runtime, Temper, Terms, Time};
+use muster_engine::{Holds, Runtime, Terms, Time};
 
 use crate::jobs::QueuedJob;
 use crate::{meta, usage};
@@ -37,6 +37,6 @@ pub fn of_workload(
         min_runtime: queues.iter().filter_map(|timing| timing.min_runtime).max().unwrap_or_default(),
         checkpoint: own.iter().filter_map(|timing| timing.last_checkpoint).map(meta::time).chain(of_its_pods).max(),
         holds: if queues.iter().any(|timing| timing.holds == Some(false)) { Holds::Off } else { Holds::On },
-        temper: Temper::Assertive,
+        ..Terms::default()
     }
 }

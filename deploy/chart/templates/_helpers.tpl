@@ -20,9 +20,17 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- $muster := dict "apiVersion" "config.muster.dev/v1beta1" "kind" "Configuration" }}
 {{- $kueue = merge (deepCopy (.Values.kueueConfig | default dict)) $kueue }}
 {{- $muster = merge (deepCopy (.Values.config | default dict)) $muster }}
+{{- $muster = set $muster "volcano" (pick (include "muster.volcano" . | fromYaml) "namespace" "release") }}
 {{- set $kueue "namespace" .Release.Namespace | toYaml }}
 ---
 {{ toYaml $muster }}
+{{- end }}
+
+{{/* An upgrade with --reuse-values leaves out the defaults of values that the installed chart lacked. */}}
+{{- define "muster.volcano" -}}
+{{- $volcano := dict "namespace" "volcano-system" "release" "volcano" "crds" true "secrets" list }}
+{{- range $name, $value := .Values.volcano }}{{ $_ := set $volcano $name $value }}{{ end }}
+{{- toYaml $volcano }}
 {{- end }}
 
 {{/* The kinds of job that have a CRD and can be suspended, with those that the configuration describes. */}}

@@ -5,7 +5,19 @@
 {{- $keep := dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Delete=false,Prune=false" }}
 {{- range $path, $_ := .Files.Glob "files/crds/*.yaml" }}
 {{- $crd := $.Files.Get $path | fromYaml }}
+{{- $own := $labels }}
+{{- $isWanted := true }}
+{{- if hasSuffix ".volcano.sh" $crd.spec.group }}
+{{- $own = merge (dict "muster.dev/api" "volcano") $labels }}
+{{- $isWanted = (include "muster.volcano" $ | fromYaml).crds }}
+{{- /* Volcano's own stay, so that it can be started again. */}}
+{{- with lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" $crd.metadata.name }}
+{{- $isWanted = and $isWanted (eq (dig "metadata" "labels" "muster.dev/api" "" .) "volcano") }}
+{{- end }}
+{{- end }}
+{{- if $isWanted }}
 ---
-{{ set $crd "metadata" (dict "name" $crd.metadata.name "labels" $labels "annotations" $keep) | toYaml }}
+{{ set $crd "metadata" (dict "name" $crd.metadata.name "labels" $own "annotations" $keep) | toYaml }}
+{{- end }}
 {{- end }}
 {{- end }}

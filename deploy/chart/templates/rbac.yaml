@@ -1,3 +1,4 @@
+{{- $volcano := include "muster.volcano" . | fromYaml -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -114,6 +115,55 @@ rules:
     resources: [apiservices]
     resourceNames: [v1beta1.visibility.kueue.x-k8s.io, v1beta2.visibility.kueue.x-k8s.io]
     verbs: [delete, get]
+  # Standing in for Volcano.
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups, queues]
+    verbs: [create, list, patch, watch]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [queues/status]
+    verbs: [patch]
+  - apiGroups: [topology.volcano.sh]
+    resources: [hypernodes]
+    verbs: [create, delete, list, patch, watch]
+  - apiGroups: [topology.volcano.sh]
+    resources: [hypernodes/status]
+    verbs: [patch]
+  # The owner of pods that name no group may say how many of them start together.
+  - apiGroups: [apps]
+    resources: [daemonsets, replicasets, statefulsets]
+    verbs: [get]
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [get]
+  # A Role would need Volcano's namespace to exist.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [{{ $volcano.release }}-controller-configmap, {{ $volcano.release }}-scheduler-configmap]
+    verbs: [list, watch]
+  # Noticing a running Volcano, and clearing what a stopped one left behind.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [volcano]
+    verbs: [get]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames:
+      - volcano-admission-service-jobs-mutate
+      - volcano-admission-service-podgroups-mutate
+      - volcano-admission-service-pods-mutate
+      - volcano-admission-service-queues-mutate
+    verbs: [delete]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations]
+    resourceNames:
+      - volcano-admission-service-cronjobs-validate
+      - volcano-admission-service-hypernodes-validate
+      - volcano-admission-service-jobflows-validate
+      - volcano-admission-service-jobs-validate
+      - volcano-admission-service-podgroups-validate
+      - volcano-admission-service-pods-validate
+      - volcano-admission-service-queues-validate
+    verbs: [delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -173,3 +223,34 @@ subjects:
   - kind: ServiceAccount
     name: muster
     namespace: {{ .Release.Namespace | quote }}
+{{- range $volcano.secrets }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ printf "muster-reads-%s" .name | quote }}
+  namespace: {{ .namespace | quote }}
+  labels:
+    {{- include "muster.labels" $ | nindent 4 }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ .name | quote }}]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ printf "muster-reads-%s" .name | quote }}
+  namespace: {{ .namespace | quote }}
+  labels:
+    {{- include "muster.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ printf "muster-reads-%s" .name | quote }}
+subjects:
+  - kind: ServiceAccount
+    name: muster
+    namespace: {{ $.Release.Namespace | quote }}
+{{- end }}

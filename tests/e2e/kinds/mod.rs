@@ -1,5 +1,6 @@
 //! Every kind of job but the Job. Their CRDs appear while Muster runs, and stand-ins take their operators' place.
 
+mod grouped;
 mod life;
 mod operator;
 mod phases;

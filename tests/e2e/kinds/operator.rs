@@ -39,6 +39,14 @@ fn merged(mut template: Value, patch: &Value) -> Value {
 }
 
 impl Operator<'_> {
+    /// As the operator's Volcano integration does, before or after its first pod.
+    pub fn create_group(&self, (kind, name): (&str, &str), spec: Value) {
+        let owner = self.w.get(kind, name);
+        let owner =
+            json!([{"apiVersion": owner["apiVersion"], "kind": kind, "name": name, "uid": owner["metadata"]["uid"]}]);
+        self.w.create(object("PodGroup", self.name).set("spec", spec).set("metadata.ownerReferences", owner));
+    }
+
     /// Makes the pods that are due, and deletes those of a suspended job. Returns the nodes of all that run or wait.
     pub fn tend(&self) -> Vec<Option<String>> {
         let (job, pods) = (self.w.get(self.kind, self.name), self.pods());

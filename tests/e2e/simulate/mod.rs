@@ -7,6 +7,7 @@ mod manifests;
 mod parity;
 mod policies;
 mod report;
+mod volcano;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

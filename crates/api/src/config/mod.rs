@@ -1,8 +1,9 @@
-//! The scheduler's settings, from Muster's own configuration file and from Kueue's.
+//! The scheduler's settings, from Muster's own configuration file, Kueue's and Volcano's.
 
 mod kueue;
 mod muster;
 mod settings;
+pub mod volcano;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -69,6 +70,8 @@ pub struct Config {
     pub quota_check_strategy: QuotaCheckStrategy,
     /// How requests turn into what is charged. No two have the same input.
     pub transformations: Vec<ResourceTransformation>,
+    /// Where Volcano's settings are found.
+    pub volcano: volcano::Volcano,
 }
 
 impl Default for Config {
@@ -100,6 +103,7 @@ impl Default for Config {
             exclude_resource_prefixes: Vec::new(),
             quota_check_strategy: QuotaCheckStrategy::default(),
             transformations: Vec::new(),
+            volcano: volcano::Volcano::default(),
         }
     }
 }
@@ -289,7 +293,10 @@ pub fn resolve(documents: Vec<Document>) -> Result<Loaded, Error> {
     let mut draft = Draft::default();
     let mut warnings = Vec::new();
     for Document { origin, value } in documents {
-        match draft.apply(&origin, Settings::new(value)) {
+        let of_volcano = draft.config.volcano.given.apply(&value);
+        draft.config.volcano.paths.extend(of_volcano.is_some().then(|| PathBuf::from(&*origin.source)));
+        draft.config.volcano.paths.dedup();
+        match of_volcano.unwrap_or_else(|| draft.apply(&origin, Settings::new(value))) {
             Ok(inert) => warnings.extend(inert.into_iter().map(|setting| Warning { origin: origin.clone(), setting })),
             Err(fault) => return Err(Error::Invalid { origin, fault }),
         }

@@ -45,8 +45,15 @@ pub(super) fn apply(config: &mut Config, mut settings: Settings) -> Result<Vec<S
     if let Some(descriptions) = settings.take("jobKinds")? {
         config.described_kinds = job_kinds(descriptions)?;
     }
+    for (name, text) in
+        [("volcano.namespace", &mut config.volcano.namespace), ("volcano.release", &mut config.volcano.release)]
+    {
+        settings.take(name)?.into_iter().for_each(|given| *text = given);
+        syntax::object_name(text).map_err(|cause| FieldError::new(name, cause))?;
+    }
     settings.take_section("brake");
-    settings.finish(&[("brake", Shape::Object(&[]))])
+    settings.take_section("volcano");
+    settings.finish(&[("brake", Shape::Object(&[])), ("volcano", Shape::Object(&[]))])
 }
 
 fn job_kinds(descriptions: Vec<Description>) -> Result<Vec<JobKind>, FieldError> {

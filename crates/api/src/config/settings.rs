@@ -99,7 +99,7 @@ fn remove(object: &mut Value, path: &str) -> Option<Value> {
     value
 }
 
-fn decode<T: DeserializeOwned>(path: &str, value: Value) -> Result<T, FieldError> {
+pub(super) fn decode<T: DeserializeOwned>(path: &str, value: Value) -> Result<T, FieldError> {
     let mut unknown = None;
     let mut note_unknown = |field: serde_ignored::Path<'_>| {
         unknown.get_or_insert_with(|| format!("{path}{}", spell(&field)));

@@ -82,3 +82,8 @@ impl Faults {
         self.0
     }
 }
+
+/// Whether a text could be the name of an object.
+pub fn is_object_name(text: &str) -> bool {
+    syntax::object_name(text).is_ok()
+}

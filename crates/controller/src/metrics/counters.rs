@@ -171,6 +171,7 @@ impl Counters {
         let census = reconciler.census();
         self.prune(&census);
         census.cluster_queues.keys().for_each(|name| self.book.add(LOST_WORK, &[("cluster_queue", name)], 0.0));
-        [self.book.gather(), gauges::gather(&census, reconciler.brake_reason().is_some())].concat()
+        let of_volcano = super::volcano::gather(reconciler.volcano_queues());
+        [self.book.gather(), gauges::gather(&census, reconciler.brake_reason().is_some()), of_volcano].concat()
     }
 }

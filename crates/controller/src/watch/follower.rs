@@ -22,6 +22,7 @@ use crate::raw::Raw;
 const PAGE: usize = 500;
 /// Pods that have ended take no room, and a large cluster has many.
 const LIVE_PODS: &str = "status.phase!%3DSucceeded,status.phase!%3DFailed";
+const ENDED_PODS: &str = "status.phase!%3DPending,status.phase!%3DRunning";
 /// The server ends each watch after about this long, so one that outlasts it by the grace has stalled.
 const WATCH_SECONDS: std::ops::Range<u64> = 40..60;
 const WATCH_GRACE: Duration = Duration::from_secs(10);
@@ -102,6 +103,9 @@ impl Follower {
         let path = match (only, api::collection(kind, only.map_or("", |key| &key.namespace))) {
             (Some(key), path) => format!("{path}?fieldSelector=metadata.name%3D{}&", key.name),
             (None, path) if kind == Kind::Pod => format!("{path}?fieldSelector={LIVE_PODS}&"),
+            (None, path) if let Kind::EndedPod(scheduler) = kind => {
+                format!("{path}?fieldSelector=spec.schedulerName%3D{},{ENDED_PODS}&", scheduler.name())
+            }
             (None, path) if kind == Kind::QueuedPod => format!("{path}?labelSelector={MANAGED}%3Dtrue&"),
             (None, path) => format!("{path}?"),
         };

@@ -7,7 +7,8 @@ mod roll;
 use std::collections::BTreeMap;
 
 use muster_api::config::Config;
-use muster_reconcile::{Event, Key, Kind, Outcome};
+use muster_api::config::volcano::File;
+use muster_reconcile::{Event, Key, Kind, Outcome, Scheduler};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
@@ -16,6 +17,7 @@ use self::follower::Follower;
 use crate::Error;
 use crate::api::Api;
 use crate::fault::Fault;
+use crate::volcano::presence::Presence;
 
 /// A full channel slows the watches, which bounds the memory of objects that are not cut down yet.
 const BACKLOG: usize = 512;
@@ -70,15 +72,18 @@ pub struct Watches {
 }
 
 impl Watches {
-    pub fn start(api: &Api, config: &Config, (brake, access): &(Key, Access)) -> Self {
+    pub fn start(api: &Api, config: &Config, (brake, access): &(Key, Access), volcano: Presence) -> Self {
         let ((sender, news), epoch) = (mpsc::channel(BACKLOG), watch::Sender::default());
         let mut watches = Self { news, followers: JoinSet::new(), epoch, progress: BTreeMap::new() };
         let everywhere = Kind::WATCHED.iter().map(|kind| (*kind, None, Access::Granted));
         let for_jobs = Kind::for_jobs(config).into_iter().map(|kind| (kind, None, Access::Optional));
         let (keeper, directory) = watch::channel(directory::Directory::default());
         tokio::spawn(directory::keep(api.clone(), watches.epoch.subscribe(), keeper));
-        for (kind, only, access) in everywhere.chain(for_jobs).chain([(Kind::ConfigMap, Some(brake), *access)]) {
-            let follower = Follower::new(kind, only, access, api.clone(), sender.clone());
+        let inherited = (volcano == Presence::Stopped).then(|| of_volcano(config)).into_iter().flatten();
+        for (kind, only, access) in
+            everywhere.chain(for_jobs).chain(inherited).chain([(Kind::ConfigMap, Some(brake.clone()), *access)])
+        {
+            let follower = Follower::new(kind, only.as_ref(), access, api.clone(), sender.clone());
             watches.followers.spawn(follower.run(watches.epoch.subscribe(), directory.clone()));
             watches.progress.insert(kind, Progress::default());
         }
@@ -155,7 +160,15 @@ impl Watches {
     }
 }
 
-/// Two watches follow pods, and two groups may have a kind of one name.
+/// What standing in for Volcano takes.
+fn of_volcano(config: &Config) -> impl Iterator<Item = (Kind, Option<Key>, Access)> {
+    let ended = [Scheduler::Muster, Scheduler::Volcano].map(|name| (Kind::EndedPod(name), None, Access::Granted));
+    let place = |file| Key::new(&config.volcano.namespace, &config.volcano.config_map(file));
+    let files = File::BOTH.map(|file| (Kind::VolcanoFile(file), Some(place(file)), Access::Doubtful));
+    Kind::OF_VOLCANO.iter().map(|kind| (*kind, None, Access::Optional)).chain(ended).chain(files)
+}
+
+/// Several watches follow pods, and two groups may have a kind of one name.
 fn mark_name(kind: Kind) -> String {
     match kind {
         Kind::OtherJob(kind) => kind.framework(),

@@ -127,7 +127,7 @@ impl<'a, 'b> Search<'a, 'b> {
             groups.into_iter().map(|(group, needs)| Choice { group, needs }).collect()
         });
         let choices: Vec<Vec<Choice>> = choices.collect();
-        let sites = vec![attempt.tenants.catalog.site(attempt.cluster, &[]); choices.len()];
+        let sites = vec![attempt.tenants.catalog.site(attempt.cluster, attempt.account, &[]); choices.len()];
         let (chosen, usage) = (vec![Vec::new(); choices.len()], BTreeMap::new());
         let groups = &attempt.queue.groups;
         let branches = choices.len() > 1 && choices.iter().flatten().any(|choice| groups[choice.group].len() > 1);
@@ -306,7 +306,7 @@ impl<'a, 'b> Search<'a, 'b> {
     }
 
     fn settle_site(&mut self, unit: usize) -> Option<()> {
-        let site = self.attempt.tenants.catalog.site(self.attempt.cluster, &self.chosen[unit]);
+        let site = self.attempt.tenants.catalog.site(self.attempt.cluster, self.attempt.account, &self.chosen[unit]);
         if self.attempt.demand.units[unit].levels.is_some() && site.tree == Cluster::flat() {
             self.reject(site.flavors.clone(), Misfit::NoTopology);
             return None;

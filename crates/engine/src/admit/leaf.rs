@@ -5,7 +5,7 @@ use crate::clear::{Claimant, Clearing, Eviction, Floor, Pool, Purse};
 use crate::future::{Patience, View};
 use crate::place::{Placement, Request};
 use crate::quota::{Bill, Currency};
-use crate::{Awaited, EvictionOrder, FlavorOrder, Mode, QueueSpec, Total};
+use crate::{Awaited, EvictionOrder, FlavorOrder, Mode, QueueSpec, Sharing, Total};
 
 /// Who must go, the least trouble first.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -121,8 +121,10 @@ impl Prospecting<'_, '_> {
         room: Option<Placement>,
     ) -> Option<Leaf> {
         let lacks_quota = self.clearing(bill, None, |clearing| clearing.lacks_quota());
-        // A victim's going can upset a spread, and Kueue knows nothing of overruns.
-        let is_plain = claimant.overrunners.is_empty() && !self.attempt.demand.needs_company();
+        // A victim's going can upset a spread, and Kueue knows nothing of overruns or of other ways to share.
+        let is_plain = claimant.overrunners.is_empty()
+            && claimant.sharing == Sharing::ByBorrowing
+            && !self.attempt.demand.needs_company();
         let (evictions, placement, level, is_as_ranked) = match room {
             Some(placement) if is_plain || !lacks_quota => self.clearing(bill, None, |clearing| {
                 let evictions = if lacks_quota { clearing.evict_for_quota(claimant)? } else { Vec::new() };
@@ -149,10 +151,13 @@ impl Prospecting<'_, '_> {
 impl Attempt<'_> {
     /// The most that the queue may be using of a currency once a gang that has held it starts.
     pub(super) fn entitlement(&self, currency: Currency) -> Total {
-        if self.cluster.policy().shares_fairly() {
-            self.tenants.ledger.weighted_entitlement(self.account, currency)
-        } else {
-            self.tenants.ledger.nominal(self.account, currency)
+        let ledger = self.tenants.ledger;
+        match ledger.sharing(self.account) {
+            Sharing::ByBorrowing if self.cluster.policy().fair_sharing.is_empty() => {
+                ledger.nominal(self.account, currency)
+            }
+            Sharing::ByBorrowing => ledger.weighted_entitlement(self.account, currency),
+            Sharing::ByWeight | Sharing::ByQuota => ledger.active_entitlement(self.account, currency),
         }
     }
 }

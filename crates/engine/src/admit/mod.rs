@@ -136,10 +136,11 @@ impl Attempt<'_> {
             let plan = flavors::search(self, sizes, &force.view, Reach::Nothing, budget)?;
             return Ok(Plan { way: Way::Evict(Vec::new()), ..plan });
         }
-        let (fair_rules, Suspects { gangs, overrunners, .. }) =
-            (self.cluster.policy().fair_sharing.clone(), &force.suspects);
+        let (sharing, Suspects { gangs, overrunners, .. }) =
+            (self.tenants.ledger.sharing(self.account), &force.suspects);
+        let fair_rules = self.cluster.policy().fair_rules(sharing).to_vec();
         let (account, priority, rights) = (self.account, self.priority, self.queue.spec.rights);
-        let claimant = Claimant { account, priority, rights, fair_rules: &fair_rules, overrunners };
+        let claimant = Claimant { account, priority, rights, sharing, fair_rules: &fair_rules, overrunners };
         flavors::search(self, sizes, &force.view, Reach::Evict(&claimant, gangs), budget)
     }
 

@@ -7,7 +7,7 @@ use crate::clear::Eviction;
 use crate::cluster::{Cluster, Site, SlotRef};
 use crate::demand::Demand;
 use crate::place::Placement;
-use crate::quota::{Bill, Currency, add_to};
+use crate::quota::{AccountId, Bill, Currency, add_to};
 use crate::{Admission, Amount, Awaited, Charge, Grant, Name, Tenure, Time, Total};
 
 #[derive(Clone)]
@@ -78,14 +78,20 @@ impl Plan {
     }
 
     /// What a record says, sound or not, with those of its nodes that are in the cluster.
-    pub fn from_record(cluster: &mut Cluster, catalog: &mut Catalog, demand: &Demand, record: &Admission) -> Self {
+    pub fn from_record(
+        cluster: &mut Cluster,
+        catalog: &mut Catalog,
+        demand: &Demand,
+        queue: AccountId,
+        record: &Admission,
+    ) -> Self {
         let grants: Vec<_> = demand.sets.iter().map(|set| record.grant(&set.spec.name)).collect();
         let mut sets = Vec::new();
         // The pod sets of a unit get one site, as they did when they were admitted.
         for grants in demand.units.iter().map(|unit| &grants[unit.sets.clone()]) {
             let charges = grants.iter().flatten().flat_map(|grant| &grant.charges);
             let flavors: Vec<_> = charges.map(|charge| catalog.flavor_id(&charge.flavor)).collect();
-            let site = catalog.site(cluster, &flavors);
+            let site = catalog.site(cluster, queue, &flavors);
             for grant in grants {
                 let charges = grant.iter().flat_map(|grant| &grant.charges).map(|charge| {
                     ((catalog.flavor_id(&charge.flavor), cluster.resource(&charge.resource)), charge.per_pod.max(0))

@@ -45,7 +45,7 @@ impl Clearing<'_> {
         list.sort_by_cached_key(|index| {
             let candidate = self.candidate(*index);
             (
-                !candidate.is_spare(),
+                candidate.import,
                 class(candidate.account),
                 candidate.turn.priority.0,
                 candidate.protection,
@@ -58,7 +58,7 @@ impl Clearing<'_> {
         // Lanes compare only within a queue, so each queue's candidates are reordered among their own places.
         let mut places: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for (place, candidate) in list.iter().map(|index| self.candidate(*index)).enumerate() {
-            places.entry((candidate.account, candidate.is_spare())).or_default().push(place);
+            places.entry((candidate.account, candidate.import)).or_default().push(place);
         }
         for places in places.values() {
             let mut own: Vec<usize> = places.iter().map(|place| list[*place]).collect();
@@ -141,7 +141,7 @@ impl Clearing<'_> {
         let (mut victims, mut refused) = (Victims::new(), Lists::new());
         let pool = self.pool;
         // Spare pods go before any whole gang.
-        let mut stages = list.chunk_by(|a, b| pool.candidates[*a].is_spare() == pool.candidates[*b].is_spare());
+        let mut stages = list.chunk_by(|a, b| pool.candidates[*a].import == pool.candidates[*b].import);
         let enough = stages.any(|stage| {
             let mut lists = Lists::new();
             for (place, &index) in stage.iter().enumerate() {

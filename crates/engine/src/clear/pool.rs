@@ -10,7 +10,7 @@ use crate::future::{End, Scene, Tenants, View};
 use crate::line::Turn;
 use crate::quota::{AccountId, Bill, add_to};
 use crate::run::Run;
-use crate::{GangId, Time, Total};
+use crate::{GangId, Import, Time, Total};
 
 /// Shares of the cluster are counted in these parts of the whole.
 const WHOLE: f64 = 1e9;
@@ -73,6 +73,7 @@ pub struct Candidate {
     pub since: Time,
     pub end: End,
     pub protection: Protection,
+    pub import: Import,
 }
 
 impl Candidate {
@@ -118,6 +119,7 @@ impl<'a> Pool<'a> {
                 since: tenants.now,
                 end: gang.end(tenants.now),
                 protection: Protection::None,
+                import: gang.spec.terms.import,
             };
             if let Some(run) = gang.running() {
                 let saved = gang.spec.terms.checkpoint.unwrap_or_default().max(run.since);
@@ -154,14 +156,25 @@ impl<'a> Pool<'a> {
             let size = size(cluster, &part);
             whole.size = whole.size.saturating_add(size);
             let (parts, cost) = (self.parts.len()..self.parts.len() + 1, Cost { whole: 0, spare: work(size, lost) });
-            self.candidates.push(Candidate { stake: Stake::Spare { set, first, pods }, parts, size, cost, ..whole });
+            self.candidates.push(Candidate {
+                stake: Stake::Spare { set, first, pods },
+                parts,
+                size,
+                cost,
+                import: Import::Spare,
+                ..whole
+            });
             self.parts.push(part);
         }
         spare_claims.sort_unstable();
         core.claims.retain(|claim| spare_claims.binary_search(claim).is_err());
         whole.size = whole.size.saturating_add(size(cluster, &core));
         self.parts.push(core);
-        (whole.parts.end, whole.cost) = (self.parts.len(), Cost { whole: work(whole.size, lost), spare: 0 });
+        whole.parts.end = self.parts.len();
+        whole.cost = match whole.import {
+            Import::Essential => Cost { whole: work(whole.size, lost), spare: 0 },
+            Import::Spare => Cost { whole: 0, spare: work(whole.size, lost) },
+        };
         self.candidates.push(whole);
     }
 
@@ -197,7 +210,7 @@ impl<'a> Pool<'a> {
         order.retain(|index| self.candidates[*index].stake != Stake::Plan);
         order.sort_by_cached_key(|index| {
             let candidate = &self.candidates[*index];
-            (!candidate.is_spare(), candidate.turn.priority.0, candidate.cheapness())
+            (candidate.import, candidate.turn.priority.0, candidate.cheapness())
         });
         for index in order {
             let mut budgets: Vec<usize> = self

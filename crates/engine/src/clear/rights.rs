@@ -10,14 +10,15 @@ use super::pool::{Candidate, Stake};
 use super::rivals::{Rivals, Shares};
 use super::{Clearing, Eviction};
 use crate::place::Placement;
-use crate::quota::{AccountId, Bill, Books, Currency, Share};
-use crate::{FairRule, GangId, Ground, Rights, Total};
+use crate::quota::{AccountId, Bill, Books, Currency, Share, UNLIMITED, add_to};
+use crate::{FairRule, GangId, Ground, Rights, Sharing, Total};
 
 /// A gang that would evict.
 pub struct Claimant<'a> {
     pub account: AccountId,
     pub priority: i32,
     pub rights: Rights,
+    pub sharing: Sharing,
     pub fair_rules: &'a [FairRule],
     /// The gangs that it may evict because they have overrun, in order of id.
     pub overrunners: &'a [GangId],
@@ -37,6 +38,7 @@ impl Claimant<'_> {
     /// Whether it may evict to get this much of a currency: what it could never own takes a right to borrow by force.
     pub fn may_contest(&self, books: &Books, currency: Currency, need: Total) -> bool {
         let by_force = self.rights.while_borrowing.is_some()
+            || self.sharing != Sharing::ByBorrowing
             || (!self.fair_rules.is_empty() && self.rights.reclaim != crate::Targets::Nobody);
         by_force
             || need <= books.ledger.nominal(self.account, currency)
@@ -80,18 +82,29 @@ pub struct Law<'a> {
     shares: FxHashMap<AccountId, Share>,
     /// The currencies whose quota it lacks.
     short: Vec<Currency>,
+    /// Those that its claim on other queues rests on.
+    at_stake: Bill,
+    /// Whether it borrows one that it has quota for.
+    is_over_quota: bool,
 }
 
 impl<'a> Law<'a> {
     fn new(claimant: &'a Claimant<'a>, clearing: &mut Clearing) -> Self {
         let purse = &mut clearing.purse;
         let short: Vec<Currency> = purse.short().collect();
-        // Under fair sharing, what the claimant borrows of other currencies does not weaken its claim to its own.
-        let is_at_stake = |currency| claimant.fair_rules.is_empty() || short.is_empty() || short.contains(currency);
-        let at_stake: Bill = purse.bill.iter().filter(|(currency, _)| is_at_stake(currency)).copied().collect();
-        let owner = purse.books.lowest_owner(purse.account, &at_stake);
+        let (books, mut at_stake) = (&purse.books, purse.bill.clone());
+        let by_borrowing = claimant.sharing == Sharing::ByBorrowing;
+        at_stake.retain(|(currency, _)| by_borrowing || books.ledger.nominal(purse.account, *currency) > 0);
+        let is_over_quota = at_stake.iter().any(|(currency, need)| books.borrowed(purse.account, *currency) + need > 0);
+        // What the claimant borrows of other currencies weakens its claim to its own only under Kueue's first procedure.
+        let is_narrowed = match claimant.sharing {
+            Sharing::ByQuota => at_stake.iter().any(|(currency, _)| short.contains(currency)),
+            _ => !claimant.fair_rules.is_empty() && !short.is_empty(),
+        };
+        at_stake.retain(|(currency, _)| !is_narrowed || short.contains(currency));
+        let owner = books.lowest_owner(purse.account, &at_stake).filter(|_| by_borrowing || !at_stake.is_empty());
         let shares = |books: &Books| books.ledger.lineage(claimant.account).map(|id| (id, books.share(id))).collect();
-        Self { claimant, owner, shares: purse.with_gang(shares), short }
+        Self { claimant, owner, shares: purse.with_gang(shares), short, at_stake, is_over_quota }
     }
 
     /// The ground that a candidate is taken on, if it is.
@@ -118,6 +131,12 @@ impl<'a> Law<'a> {
     fn in_dispute(&self, clearing: &Clearing, candidate: &Candidate) -> SmallVec<[Currency; 4]> {
         let items = clearing.pool.parts_of(candidate).iter().flat_map(|part| &part.bill);
         let mut held: SmallVec<_> = items.filter(|(_, amount)| *amount > 0).map(|(currency, _)| *currency).collect();
+        let has_quota = |currency: &Currency| clearing.purse.books.ledger.nominal(candidate.account, *currency) > 0;
+        if self.claimant.sharing == Sharing::ByQuota && held.iter().any(has_quota) {
+            // Two queues that each exceed their quota in something else must not evict each other in turn.
+            let is_at_stake = |currency: &Currency| self.at_stake.iter().any(|(own, _)| own == currency);
+            held.retain(|currency| has_quota(currency) && (!self.is_over_quota || is_at_stake(currency)));
+        }
         let Some(floor) = &clearing.floor else { return held };
         let is_accelerator = |(_, resource): Currency| floor.cluster.is_accelerator(resource);
         if held.iter().copied().any(is_accelerator) {
@@ -137,7 +156,12 @@ impl<'a> Law<'a> {
             return true;
         }
         let books = &clearing.purse.books;
-        if !self.claimant.is_owed_by(books, candidate.account, &self.in_dispute(clearing, candidate)) {
+        let has_a_claim = match self.claimant.sharing {
+            Sharing::ByBorrowing => true,
+            Sharing::ByQuota if self.at_stake.is_empty() => false,
+            Sharing::ByWeight | Sharing::ByQuota => clearing.leaves_what_is_kept(index),
+        };
+        if !has_a_claim || !self.claimant.is_owed_by(books, candidate.account, &self.in_dispute(clearing, candidate)) {
             return false;
         }
         let fork = books.ledger.fork(self.claimant.account, candidate.account);
@@ -153,24 +177,55 @@ impl<'a> Law<'a> {
         let (claimant, candidate) = (self.claimant, clearing.candidate(index));
         let is_own = candidate.account == claimant.account;
         let usage = is_own.then(|| clearing.pool.tenants.lane_usage(candidate.gang));
-        let by_policy = (is_own, Reverse(shares), Reverse(usage), candidate.turn.priority.0);
-        ((!claimant.is_overrun(candidate)).then_some((!candidate.is_spare(), by_policy)), candidate.protection)
+        let ledger = clearing.purse.books.ledger;
+        let fork =
+            ledger.fork(claimant.account, candidate.account).filter(|_| claimant.sharing != Sharing::ByBorrowing);
+        // The nearest relatives have the deepest fork.
+        let kin = fork.map(|(_, theirs)| {
+            (Reverse(ledger.lineage(theirs).count()), ledger.priority(theirs), ledger.priority(candidate.account))
+        });
+        let by_policy = (is_own, kin, Reverse(shares), Reverse(usage), candidate.turn.priority.0);
+        ((!claimant.is_overrun(candidate)).then_some((candidate.import, by_policy)), candidate.protection)
     }
 }
 
 impl Clearing<'_> {
     /// Whether our side's share passes a rule against that of the side with a candidate.
     pub(super) fn is_fair(&mut self, rule: FairRule, ours: Share, theirs: AccountId, index: usize) -> bool {
-        if rule == FairRule::BelowInitialShare {
-            return ours < self.purse.books.share(theirs);
+        let books = &self.purse.books;
+        match rule {
+            FairRule::AtMostFinalShare => ours <= self.without(index, |books| books.share(theirs)),
+            FairRule::BelowInitialShare => ours < books.share(theirs),
+            FairRule::AcrossTheEvenShare => {
+                let ledger = books.ledger;
+                let side = ledger.lineage(self.purse.account).find(|id| ledger.parent(*id) == ledger.parent(theirs));
+                side.map(|side| ledger.even_share(side)).is_some_and(|even| ours <= even && even < books.share(theirs))
+            }
         }
+    }
+
+    /// Looks at the books as they would be without one more candidate.
+    fn without<T>(&mut self, index: usize, look: impl FnOnce(&Books) -> T) -> T {
         let (pool, candidate) = (self.pool, self.candidate(index));
         let bills =
             || candidate.parts.clone().filter(|part| self.takers[*part] == 0).map(|part| &pool.parts[part].bill);
         bills().for_each(|bill| self.purse.books.refund(candidate.account, bill));
-        let without = self.purse.books.share(theirs);
+        let seen = look(&self.purse.books);
         bills().for_each(|bill| self.purse.books.charge(candidate.account, bill));
-        ours <= without
+        seen
+    }
+
+    /// Whether a candidate's queue would still use all that it keeps for itself, of what the candidate holds.
+    fn leaves_what_is_kept(&self, index: usize) -> bool {
+        let (books, candidate, mut bill) = (&self.purse.books, self.candidate(index), Bill::new());
+        let parts = candidate.parts.clone().filter(|part| self.takers[*part] == 0);
+        parts
+            .flat_map(|part| &self.pool.parts[part].bill)
+            .for_each(|(currency, amount)| add_to(&mut bill, *currency, *amount));
+        let is_left = |(currency, amount): &(Currency, Total)| {
+            books.usage(candidate.account, *currency) - amount >= books.ledger.kept(candidate.account, *currency)
+        };
+        bill.iter().all(is_left)
     }
 
     /// Victims for quota and room together: those that reach into the fewest tiers, and then lose the least work. Their
@@ -207,7 +262,10 @@ impl Clearing<'_> {
         if borrowing.len() == list.len() {
             return best;
         }
-        self.purse.limits = Some(self.purse.nominal());
+        let is_limited = |item| law.claimant.sharing == Sharing::ByBorrowing || law.at_stake.contains(item);
+        let limits = self.purse.bill.iter().zip(self.purse.nominal());
+        self.purse.limits =
+            Some(limits.map(|(item, nominal)| if is_limited(item) { nominal } else { UNLIMITED }).collect());
         let thrifty = self.cheapest(list, Some(law));
         self.purse.limits = None;
         best.into_iter().chain(thrifty).min_by_key(|solution| (solution.tier, solution.cost))

@@ -7,24 +7,26 @@ use fixedbitset::FixedBitSet;
 
 use super::{Cluster, Node, NodeId, Tree, TreeId};
 use crate::store::Id;
-use crate::{Effect, Exclusion, Labels, Name, NodeFilter, Toleration};
+use crate::{Effect, Exclusion, Labels, Name, NodeFilter, NodeRules, NodeTerm, Toleration};
 
 /// Past this many filters the cache starts afresh, which bounds its memory and the cost of a node's change.
 const CACHED_FILTERS: usize = 1024;
 
-/// What a pod set's flavors add to its pods' own filters.
+/// What a pod set's queue and flavors add to its pods' own filters.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Site {
     pub flavors: Vec<Name>,
     /// The labels of each flavor.
     pub labels: Vec<Labels>,
     pub tolerations: Vec<Toleration>,
+    pub rules: NodeRules,
     pub tree: TreeId,
 }
 
-/// Whether a pod needs an accelerator.
+/// Whether a pod is kept off nodes with accelerators.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Appetite {
+    /// It needs one, or has a taste of its own.
     Accelerated,
     Plain,
 }
@@ -41,6 +43,7 @@ pub struct Sieve {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Reluctance {
     soft_taints: usize,
+    unmet_by_queue: u64,
     unmet_preference: u64,
     wastes_accelerators: bool,
 }
@@ -52,6 +55,14 @@ impl Sieve {
             Some(Exclusion::Flavor)
         } else if !tree.has(id) {
             Some(Exclusion::Topology)
+        } else if !self
+            .site
+            .rules
+            .required
+            .iter()
+            .all(|terms| terms.iter().any(|term| term.matches(&node.name, &spec.labels)))
+        {
+            Some(Exclusion::Queue)
         } else {
             self.filter.excludes(&node.name, spec, &self.site.tolerations)
         }
@@ -64,10 +75,14 @@ impl Sieve {
             return Some(Err(exclusion));
         }
         let soft = spec.taints.iter().filter(|taint| taint.effect == Effect::PreferNoSchedule);
-        let unmet = self.filter.preferences.iter().filter(|(_, term)| !term.matches(&node.name, &spec.labels));
+        let unmet = |preferences: &[(u32, NodeTerm)]| {
+            let unmet = preferences.iter().filter(|(_, term)| !term.matches(&node.name, &spec.labels));
+            unmet.map(|(weight, _)| u64::from(*weight)).sum()
+        };
         Some(Ok(Reluctance {
             soft_taints: soft.filter(|taint| !self.filter.tolerates(taint, &self.site.tolerations)).count(),
-            unmet_preference: unmet.map(|(weight, _)| u64::from(*weight)).sum(),
+            unmet_by_queue: unmet(&self.site.rules.preferred),
+            unmet_preference: unmet(&self.filter.preferences),
             wastes_accelerators: self.appetite == Appetite::Plain && node.has_accelerators,
         }))
     }

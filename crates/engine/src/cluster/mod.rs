@@ -2,6 +2,7 @@
 
 mod census;
 mod eligible;
+mod ranking;
 mod room;
 mod topology;
 
@@ -14,6 +15,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use self::census::Census;
 pub use self::census::Column;
 pub use self::eligible::{Appetite, Eligible, Sieve, Site};
+use self::ranking::Ranking;
 use self::room::Fullness;
 pub use self::room::Shape;
 pub use self::topology::{Spot, Tier, Tree};
@@ -92,8 +94,11 @@ pub struct Cluster {
     node_ids: FxHashMap<Name, NodeId>,
     /// A column of nodes for each resource.
     free: Dense<ResourceId, Dense<NodeId, Total>>,
+    allocatable: Dense<ResourceId, Dense<NodeId, Total>>,
     capacity: Dense<ResourceId, Total>,
     by_fullness: BTreeMap<Fullness, NodeId>,
+    /// The most recently used last.
+    rankings: Vec<Ranking>,
     trees: Vec<Tree>,
     tree_ids: FxHashMap<Name, TreeId>,
     claims: Slab<ClaimId, Claim>,
@@ -116,8 +121,10 @@ impl Cluster {
             nodes: Slab::default(),
             node_ids: FxHashMap::default(),
             free: Dense::default(),
+            allocatable: Dense::default(),
             capacity: Dense::default(),
             by_fullness: BTreeMap::new(),
+            rankings: Vec::new(),
             trees: vec![Tree::new(Some(TopologySpec::default()))],
             tree_ids: FxHashMap::default(),
             claims: Slab::default(),
@@ -253,6 +260,7 @@ impl Cluster {
             let resource = self.resource(name);
             self.adjust(id, resource, -Total::from(amount));
             *self.capacity.entry(resource) -= Total::from(amount);
+            *self.allocatable.entry(resource).entry(id) = 0;
         }
         self.trees.iter_mut().for_each(|tree| tree.detach(id, &self.nodes[id].name));
     }
@@ -264,6 +272,7 @@ impl Cluster {
             let resource = self.resource(name);
             self.adjust(id, resource, Total::from(amount));
             *self.capacity.entry(resource) += Total::from(amount);
+            *self.allocatable.entry(resource).entry(id) = amount.into();
             self.nodes[id].has_accelerators |= amount > 0 && self.is_accelerator(resource);
         }
         self.nodes[id].spec = Some(spec);

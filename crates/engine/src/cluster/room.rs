@@ -6,20 +6,23 @@ use smallvec::SmallVec;
 
 use super::{Appetite, Cluster, NodeId, ResourceId, Spot, Tree};
 use crate::store::Id;
-use crate::{Amount, Exclusion, Lock, MAX_GANG_PODS, Name, PodShape, Total};
+use crate::{Amount, Exclusion, Headroom, Lock, MAX_GANG_PODS, Measure, Name, PodShape, Points, Total};
 
 /// A pod shape with its request in the cluster's own terms.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Shape {
     pub pod: Arc<PodShape>,
     /// Amounts above zero, accelerators first.
     pub request: SmallVec<[(ResourceId, Amount); 4]>,
     pub accelerators: Total,
+    /// These two are its taste.
+    pub scores: Vec<(Points, Measure<ResourceId>)>,
+    pub headroom: Vec<Headroom<ResourceId>>,
 }
 
 impl Shape {
     pub fn appetite(&self) -> Appetite {
-        if self.accelerators > 0 { Appetite::Accelerated } else { Appetite::Plain }
+        if self.accelerators > 0 || !self.scores.is_empty() { Appetite::Accelerated } else { Appetite::Plain }
     }
 }
 
@@ -54,7 +57,16 @@ impl Cluster {
         request.sort_by_key(|(id, _)| !self.accelerators.contains(id));
         let accelerators = request.iter().filter(|(id, _)| self.accelerators.contains(id));
         let accelerators = accelerators.map(|(_, amount)| Total::from(*amount)).sum();
-        Arc::new(Shape { pod, request, accelerators })
+        let (mut scores, mut headroom) = (Vec::new(), Vec::new());
+        if let Some(taste) = &pod.taste {
+            scores.extend(taste.scores.iter().map(|(points, each)| (*points, each.map(|name| self.resource(name)))));
+            headroom.extend(taste.headroom.iter().map(|Headroom { resource, amount, per_idle }| Headroom {
+                resource: self.resource(resource),
+                amount: *amount,
+                per_idle: self.resource(per_idle),
+            }));
+        }
+        Arc::new(Shape { pod, request, accelerators, scores, headroom })
     }
 
     /// What all nodes have in all.
@@ -65,6 +77,13 @@ impl Cluster {
     /// Negative where the node is overdrawn.
     pub fn free(&self, node: NodeId, resource: ResourceId) -> Total {
         self.free.get(resource).map_or(0, |column| column.value(node))
+    }
+
+    /// What is free, less what pods of a shape leave for others.
+    pub fn usable(&self, node: NodeId, resource: ResourceId, shape: &Shape) -> Total {
+        let rules = shape.headroom.iter().filter(|rule| rule.resource == resource);
+        let left = rules.map(|rule| self.free(node, rule.per_idle).max(0).saturating_mul(rule.amount.max(0).into()));
+        left.max().map_or(self.free(node, resource), |left| self.free(node, resource).saturating_sub(left))
     }
 
     /// The sum of what the nodes in a spot have free.
@@ -83,7 +102,7 @@ impl Cluster {
     pub fn room(&self, node: NodeId, shape: &Shape) -> u32 {
         let mut pods = MAX_GANG_PODS as Amount;
         for &(resource, amount) in &shape.request {
-            let free = Amount::try_from(self.free(node, resource).max(0)).unwrap_or(Amount::MAX);
+            let free = Amount::try_from(self.usable(node, resource, shape).max(0)).unwrap_or(Amount::MAX);
             if free < amount {
                 return 0;
             }
@@ -103,7 +122,8 @@ impl Cluster {
 
     /// Why [`Self::room`] is zero, if it is.
     pub fn lacks(&self, node: NodeId, shape: &Shape) -> Option<Exclusion> {
-        let short = shape.request.iter().find(|(resource, amount)| self.free(node, *resource) < Total::from(*amount));
+        let short =
+            shape.request.iter().find(|(resource, amount)| self.usable(node, *resource, shape) < Total::from(*amount));
         let short = short.map(|(resource, _)| Exclusion::Insufficient(self.resource_name(*resource).clone()));
         short.or_else(|| self.locked_out(node, &shape.pod.locks))
     }
@@ -164,6 +184,7 @@ impl Cluster {
             self.by_fullness.insert(fullness.clone(), id);
             self.nodes[id].fullness = Some(fullness);
         }
+        self.rerank(id);
     }
 
     /// The nodes of a spot, fullest first. At the root this is lazy, so a small gang looks at few nodes.

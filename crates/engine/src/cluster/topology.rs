@@ -2,7 +2,7 @@
 
 use super::{NodeId, ResourceId};
 use crate::store::{Dense, Slab, id};
-use crate::{Labels, Name, TopologySpec, Total};
+use crate::{Form, Labels, Name, TopologySpec, Total};
 
 id!(DomainId);
 
@@ -73,14 +73,22 @@ impl Tree {
 
     /// Whether a node with these labels belongs in the tree.
     fn takes(&self, labels: &Labels) -> bool {
-        self.spec.as_ref().is_some_and(|spec| spec.levels.iter().all(|level| labels.get(level).is_some()))
+        let has_all = |spec: &TopologySpec| spec.levels.iter().all(|level| labels.get(level).is_some());
+        self.is_uneven() || self.spec.as_ref().is_some_and(has_all)
+    }
+
+    pub fn is_uneven(&self) -> bool {
+        self.spec.as_ref().is_some_and(|spec| spec.form == Form::Uneven)
     }
 
     /// Adds a node that has nothing free, if it belongs.
     pub fn attach(&mut self, node: NodeId, name: &Name, labels: &Labels) {
         let Some(spec) = self.spec.as_ref().filter(|_| self.takes(labels)) else { return };
         let mut parent = self.root;
-        for value in spec.levels.iter().filter_map(|level| labels.get(level)) {
+        // No label's value has brackets.
+        let own = || Name::from(format!("({name})"));
+        for value in &spec.levels.iter().map(|level| labels.get(level).cloned().unwrap_or_else(own)).collect::<Vec<_>>()
+        {
             let index = self.domains[parent].position(value).unwrap_or_else(|index| {
                 let child = Domain::new(value.clone(), self.domains[parent].tier - 1, Some(parent));
                 let child = Spot::Domain(self.domains.insert(child));

@@ -1,16 +1,19 @@
 //! Which queue's head is tried next.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use crate::Sharing;
 use crate::line::Turn;
 use crate::quota::{AccountId, Bill, Books, Share};
 
 /// How an account would stand among its siblings with a gang running: lower goes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Standing {
+    priority: Reverse<i32>,
     borrows_for_it: bool,
     share: Share,
 }
@@ -35,8 +38,9 @@ impl Entrant {
         let ledger = books.ledger;
         books.charge(queue, bill);
         let standing = |id| {
-            let borrows_for_it = bill.iter().any(|(currency, _)| books.borrowed(id, *currency) > 0);
-            (id, Standing { borrows_for_it, share: books.share(id) })
+            let borrows_for_it = ledger.sharing(id) == Sharing::ByBorrowing
+                && bill.iter().any(|(currency, _)| books.borrowed(id, *currency) > 0);
+            (id, Standing { priority: Reverse(ledger.priority(id)), borrows_for_it, share: books.share(id) })
         };
         let mut path: SmallVec<_> =
             ledger.lineage(queue).filter(|id| ledger.parent(*id).is_some()).map(standing).collect();

@@ -107,7 +107,9 @@ impl Engine {
         match self.gangs.get_mut(&id) {
             Some(gang) if gang.spec == spec => return,
             Some(gang) => {
-                let terms = |spec: &GangSpec| (spec.priority, spec.terms.runtime, spec.terms.min_runtime);
+                let terms = |GangSpec { priority, terms, .. }: &GangSpec| {
+                    (*priority, terms.runtime, terms.min_runtime, terms.exposure)
+                };
                 if terms(&gang.spec) != terms(&spec)
                     && (gang.admitted().is_some() || self.reservations.preemptors.contains_key(&id))
                 {
@@ -155,8 +157,8 @@ impl Engine {
     fn restore(&mut self, id: GangId, admission: Admission) {
         self.withdraw(id);
         let Some(demand) = self.demand(id) else { return };
-        let plan = Plan::from_record(&mut self.cluster, &mut self.catalog, &demand, &admission);
         let account = self.catalog.account(&mut self.ledger, admission.queue.as_ref());
+        let plan = Plan::from_record(&mut self.cluster, &mut self.catalog, &demand, account, &admission);
         let terms = (admission.since.min(self.now), admission.tenure);
         let mut run =
             Run::new(&mut self.ledger, Arc::clone(&demand), admission.queue.clone(), account, plan.sets, terms);
@@ -171,6 +173,7 @@ impl Engine {
         }
         upkeep.run.moved = false;
         self.note_running(id);
+        self.tidings.standing = true;
     }
 
     /// Has the lane of a gang that started unseen sampled.

@@ -171,7 +171,7 @@ impl Engine {
             .gangs
             .get(&id)
             .filter(|gang| gang.spec.queue == record.queue && matches!(gang.state, State::Waiting { .. }))?;
-        let recorded = Plan::from_record(&mut self.cluster, &mut self.catalog, gang.demand()?, record);
+        let recorded = Plan::from_record(&mut self.cluster, &mut self.catalog, gang.demand()?, gang.queue, record);
         let plan = self.retrace(id, &View::at(Moment::soon(tenants!(self), None)), &recorded, Roaming::Allowed)?;
         if plan.placement != recorded.placement {
             return self.preempt(id, plan);

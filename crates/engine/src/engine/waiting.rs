@@ -16,7 +16,7 @@ use crate::place::Budget;
 use crate::quota::AccountId;
 use crate::run::Run;
 use crate::wake::Wake;
-use crate::{Decision, GangId, MAX_GANG_PODS, Misfit, Mode, Reason, Rejection, Tenure};
+use crate::{Decision, GangId, MAX_GANG_PODS, Misfit, Mode, Reason, Rejection, Sharing, Tenure};
 
 /// How long a gang whose search was unusually costly is left alone, so that it cannot monopolise the engine.
 const REST_AFTER_A_COSTLY_SEARCH: Duration = Duration::from_secs(10);
@@ -135,7 +135,9 @@ impl Engine {
             Offer::Leavings => View { moment: self.horizon().soon.clone(), guards: Vec::new() },
         };
         let (level, bill) = self.attempt(turn.gang, &mut Wake::default())?.quote(&view);
-        Some(if self.cluster.policy().shares_fairly() {
+        let goes_by_share =
+            self.ledger.sharing(queue) != Sharing::ByBorrowing || !self.cluster.policy().fair_sharing.is_empty();
+        Some(if goes_by_share {
             Entrant::by_share(turn, self.ledger.shifted(&view.moment.shift), queue, &bill)
         } else {
             Entrant::by_level(turn, level)

@@ -7,7 +7,7 @@ use super::{Engine, tenants};
 use crate::admit::{Force, Plan, Way};
 use crate::future::{End, Guard, Suspects, View};
 use crate::wake::{Hunt, Wake};
-use crate::{EvictionOrder, Evictions, GangId, Reason, Targets};
+use crate::{EvictionOrder, Evictions, GangId, Reason, Targets, Temper};
 
 /// What the waiting gangs compete for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,8 +42,10 @@ impl Engine {
 
     /// `None` unless the gang could be admitted and its queue is open.
     pub(super) fn find_a_way(&mut self, id: GangId, offer: Offer, wake: &mut Wake) -> Option<Result<Plan, Reason>> {
+        let must_refrain =
+            self.evictions == Evictions::Stopped || self.gangs.get(&id)?.spec.terms.temper == Temper::Undecided;
         Some(match self.search(id, offer, Evictions::Allowed, wake)? {
-            Ok(plan) if plan.evicts() && self.evictions == Evictions::Stopped => {
+            Ok(plan) if plan.evicts() && must_refrain => {
                 self.search(id, offer, Evictions::Stopped, wake)?.map_err(|_| Reason::MayNotEvict)
             }
             way => way,

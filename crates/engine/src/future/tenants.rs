@@ -15,7 +15,7 @@ use crate::quota::{AccountId, Ledger};
 use crate::run::Run;
 use crate::store::Deadlines;
 use crate::usage::{Score, Usage};
-use crate::{Awaited, DisruptionBudget, GangId, Name, Rights, Targets, Temper, Tenure, Time};
+use crate::{Awaited, DisruptionBudget, Exposure, GangId, Name, Rights, Targets, Temper, Tenure, Time};
 
 /// Indices over the admitted gangs.
 #[derive(Default)]
@@ -188,7 +188,7 @@ impl<'a> Tenants<'a> {
     }
 
     pub fn rights(self, gang: &Gang) -> Rights {
-        let queue = self.catalog.queue(gang.queue).filter(|_| gang.spec.terms.temper == Temper::Assertive);
+        let queue = self.catalog.queue(gang.queue).filter(|_| gang.spec.terms.temper != Temper::Meek);
         queue.map(|queue| queue.spec.rights).unwrap_or_default()
     }
 
@@ -226,6 +226,7 @@ impl<'a> Tenants<'a> {
         let terms = || demand.sets.iter().flat_map(|set| &set.shape.pod.peers.affinity);
         let is_company = |claim| terms().any(|term| term.pods.matches(&cluster.claim(claim).shape.pod.identity));
         let needs_company = terms().next().is_some();
+        all.retain(|other| self.gangs[other].spec.terms.exposure == Exposure::Exposed);
         all.retain(|other| {
             let tenant = &self.gangs[other];
             let protected = Some(tenant.protected_until(self.now)).filter(|until| *until > self.now);
@@ -242,7 +243,11 @@ impl<'a> Tenants<'a> {
     fn borrowers(self, within: AccountId, own: AccountId, visit: &mut impl FnMut(AccountId)) {
         for &child in self.ledger.children(within).iter().filter(|child| **child != own) {
             if self.ledger.books().borrows_at_all(child) || self.ledger.lineage(own).any(|id| id == child) {
-                if self.catalog.queue(child).is_some() { visit(child) } else { self.borrowers(child, own, visit) }
+                match self.catalog.queue(child).map(|queue| queue.spec.exposure) {
+                    Some(Exposure::Exposed) => visit(child),
+                    Some(Exposure::Sheltered) => {}
+                    None => self.borrowers(child, own, visit),
+                }
             }
         }
     }

@@ -226,7 +226,7 @@ impl View {
         let is_picky = demand.is_some_and(|demand| demand.sets.iter().any(|set| excludes_others(&set.shape.pod)));
         let pods = self.guards.iter().flat_map(|guard| &guard.bookings).flat_map(|booking| &booking.pods);
         for (node, shape) in pods.filter(|(_, shape)| is_picky || excludes_others(&shape.pod)) {
-            let weightless = Shape { pod: shape.pod.clone(), request: Default::default(), accelerators: 0 };
+            let weightless = Shape { pod: shape.pod.clone(), ..Shape::default() };
             scene.ghosts.push(cluster.imagine(*node, Arc::new(weightless)));
         }
         scene

@@ -40,6 +40,30 @@ pub struct Terms {
     pub holds: Holds,
     /// Whether it may use its queue's rights to evict.
     pub temper: Temper,
+    /// Whether it may be evicted.
+    pub exposure: Exposure,
+    /// What its eviction would mean.
+    pub import: Import,
+}
+
+/// Whether something may be evicted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Exposure {
+    /// By whoever has the right.
+    #[default]
+    Exposed,
+    /// Never.
+    Sheltered,
+}
+
+/// What a gang is to the work that it does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Import {
+    /// The work goes on without it, so it is evicted as readily as the pods above a gang's minimum.
+    Spare,
+    /// The work stops without it.
+    #[default]
+    Essential,
 }
 
 /// Whether a gang evicts others.
@@ -50,6 +74,8 @@ pub enum Temper {
     Assertive,
     /// Never, though it may be evicted itself.
     Meek,
+    /// Not yet, as its pods are not known. Where it would, it waits with [`Reason::MayNotEvict`](super::Reason).
+    Undecided,
 }
 
 /// How long a gang runs once it has started.

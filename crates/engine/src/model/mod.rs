@@ -10,6 +10,7 @@ mod pod;
 mod policy;
 mod queue;
 mod reason;
+mod taste;
 
 pub use base::*;
 pub use future::*;
@@ -21,3 +22,4 @@ pub use pod::*;
 pub use policy::*;
 pub use queue::*;
 pub use reason::*;
+pub use taste::*;

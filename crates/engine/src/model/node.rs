@@ -15,13 +15,26 @@ pub struct NodeSpec {
     pub attach_limits: Vec<(Name, u32)>,
 }
 
-/// A hierarchy of domains, read from node labels. A node that lacks one of the labels is not in it.
+/// A hierarchy of domains, read from node labels.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct TopologySpec {
     /// The label of each level above the nodes, widest first.
     pub levels: Vec<Name>,
     /// The name of the level at which each node is a domain by itself, if gangs may ask for it.
     pub node_level: Option<Name>,
+    /// What its labels stand for.
+    pub form: Form,
+}
+
+/// What the labels of a topology stand for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Form {
+    /// Levels that all its nodes have. A node that lacks one is not in it.
+    #[default]
+    Even,
+    /// The heights of an uneven forest. A node that lacks a label is by itself at that height, and a gang that requires
+    /// a height gets the lowest that holds it.
+    Uneven,
 }
 
 /// What a taint does to pods that do not tolerate it.
@@ -94,6 +107,8 @@ pub struct NodeFilter {
     pub affinity: Option<Vec<NodeTerm>>,
     /// For each constraint of the pod's volumes, terms of which the node must match one.
     pub volumes: Vec<Vec<NodeTerm>>,
+    /// The domains that it is tied to, by their labels.
+    pub domains: Selector,
     /// The taints that do not matter.
     pub tolerations: Vec<Toleration>,
     /// Weighted terms: nodes that match more weight are used first.
@@ -112,6 +127,8 @@ impl NodeFilter {
             Some(Exclusion::NodeAffinity)
         } else if !self.volumes.iter().all(any) {
             Some(Exclusion::VolumeAffinity)
+        } else if !self.domains.matches(&node.labels) {
+            Some(Exclusion::Domain)
         } else {
             self.barring(&node.taints, extra).map(|taint| Exclusion::Taint(taint.key.clone()))
         }

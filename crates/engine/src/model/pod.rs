@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{GangId, Labels, Name, NodeFilter, Resources, Selector};
+use super::{GangId, Labels, Name, NodeFilter, Resources, Selector, Taste};
 
 /// Everything about a pod, real or planned, that bears on where it may run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -12,6 +12,8 @@ pub struct PodShape {
     pub request: Resources,
     /// Which nodes it accepts.
     pub nodes: Arc<NodeFilter>,
+    /// Which of those it likes best. With none, accelerators are packed and kept free of other work.
+    pub taste: Option<Arc<Taste>>,
     /// What it cannot share freely with others on its node.
     pub locks: Vec<Lock>,
     /// What it asks of other pods.
@@ -27,8 +29,8 @@ pub struct PodShape {
 impl PodShape {
     /// Whether the two differ in identity at most.
     pub(crate) fn asks_the_same(&self, other: &Self) -> bool {
-        (&self.request, &self.nodes, &self.locks, &self.peers, &self.blocker)
-            == (&other.request, &other.nodes, &other.locks, &other.peers, &other.blocker)
+        (&self.request, &self.nodes, &self.taste, &self.locks, &self.peers, &self.blocker)
+            == (&other.request, &other.nodes, &other.taste, &other.locks, &other.peers, &other.blocker)
     }
 }
 

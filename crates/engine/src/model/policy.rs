@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Name;
+use super::{Name, Sharing};
 
 /// The engine's settings. The default has no accelerators, no fair sharing, and no delay of any kind.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -35,8 +35,13 @@ impl Policy {
         self.accelerators.iter().any(matches)
     }
 
-    pub(crate) fn shares_fairly(&self) -> bool {
-        !self.fair_sharing.is_empty()
+    /// The rules of a tree.
+    pub(crate) fn fair_rules(&self, sharing: Sharing) -> &[FairRule] {
+        match sharing {
+            Sharing::ByBorrowing => &self.fair_sharing,
+            Sharing::ByWeight => &[FairRule::AtMostFinalShare, FairRule::AcrossTheEvenShare],
+            Sharing::ByQuota => &[],
+        }
     }
 }
 
@@ -47,6 +52,8 @@ pub enum FairRule {
     AtMostFinalShare,
     /// It is lower than the other side's is with the victim.
     BelowInitialShare,
+    /// It is no higher, and the other side's is higher, than if all sides that use anything had even shares.
+    AcrossTheEvenShare,
 }
 
 /// How a lane's past usage is measured.

@@ -1,6 +1,6 @@
 //! Queues, cohorts and flavors.
 
-use super::{Amount, Labels, Name, Taint, Toleration};
+use super::{Amount, Exposure, Labels, Name, NodeTerm, Taint, Toleration};
 
 /// A kind of node that quota is counted in.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub struct Quota {
     pub flavor: Name,
     /// The resource.
     pub resource: Name,
-    /// The amount owned. [`Amount::MAX`] is unlimited.
+    /// The amount owned. [`Amount::MAX`] is unlimited. A cohort's is negative if it has less than its members lend it.
     pub nominal: Amount,
     /// The most that it may borrow from its parent.
     pub borrowing_limit: Option<Amount>,
@@ -58,6 +58,33 @@ pub struct CohortSpec {
     pub quotas: Vec<Quota>,
     /// Its weight under fair sharing.
     pub weight: Weight,
+    /// As for [`QueueSpec::priority`].
+    pub priority: i32,
+    /// How its tree is shared, if it is the root.
+    pub sharing: Sharing,
+}
+
+/// How the queues of a tree share it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sharing {
+    /// By what they borrow, as the [`Policy`](super::Policy) says.
+    #[default]
+    ByBorrowing,
+    /// By all that they use, for their weight. What a queue keeps for itself counts towards its share, and no eviction
+    /// takes it below that.
+    ByWeight,
+    /// By what they use of their quota. Only the resources that a queue has quota for count for or against it, and no
+    /// eviction takes it below what it keeps. One with no quota at all counts as using the whole of it.
+    ByQuota,
+}
+
+/// What a queue asks of the nodes of its gangs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct NodeRules {
+    /// Terms of which a node must match one.
+    pub required: Option<Vec<NodeTerm>>,
+    /// Weighted terms: nodes that match more weight are used first, whatever a pod prefers.
+    pub preferred: Vec<(u32, NodeTerm)>,
 }
 
 /// Resources that a pod set takes from one flavor, and the flavors to choose among, best first.
@@ -170,4 +197,10 @@ pub struct QueueSpec {
     pub line_order: LineOrder,
     /// Whether it admits.
     pub intake: Intake,
+    /// Among its siblings a higher one is served first and reclaimed from last, unless they share by borrowing.
+    pub priority: i32,
+    /// Whether other queues may evict its gangs.
+    pub exposure: Exposure,
+    /// Which nodes it uses.
+    pub nodes: NodeRules,
 }

@@ -58,7 +58,7 @@ pub enum Reason {
         /// Why they cannot be had.
         cause: Box<Rejection>,
     },
-    /// It would evict others, and evictions are stopped.
+    /// It would evict others, and evictions are stopped or its temper does not let it.
     MayNotEvict,
     /// As [`Self::Repairing`], with no deadline because evictions are stopped.
     Stranded {
@@ -223,6 +223,10 @@ pub enum Exclusion {
     Flavor,
     /// It lacks a label of the flavor's topology.
     Topology,
+    /// The queue's rules keep its gangs off it.
+    Queue,
+    /// It is in none of the domains that the pod is tied to.
+    Domain,
     /// The pod names another node.
     NodeName,
     /// It fails the pod's node selector.

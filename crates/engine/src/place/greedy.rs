@@ -147,6 +147,9 @@ impl Trial<'_> {
     /// Shares up to `pods` among the fullest of the most wanted nodes.
     pub fn packed(&self, gauge: Gauge, spot: Spot, mut pods: u32) -> Vec<(NodeId, u32)> {
         let kind = &self.kinds[gauge.kind];
+        if !kind.shape.scores.is_empty() {
+            return self.scored(gauge, spot, pods);
+        }
         let tree = self.cluster.tree(kind.tree());
         let mut shares = Vec::new();
         for reach in 0..=gauge.reach.min(kind.reaches.len() - 1) {
@@ -192,10 +195,13 @@ impl Trial<'_> {
     pub fn one_by_one(&mut self, gauge: Gauge, layout: Layout, spot: Spot, pods: u32) -> Vec<(NodeId, u32)> {
         let kind = &self.kinds[gauge.kind];
         let tree = self.cluster.tree(kind.tree());
-        let nodes = match layout {
+        let mut nodes = match layout {
             Layout::Compact => tree.nodes(spot),
             Layout::Packed => self.cluster.fullest_first(tree, spot, &kind.shape).collect(),
         };
+        if layout == Layout::Packed && !kind.shape.scores.is_empty() {
+            nodes.sort_by_cached_key(|node| Reverse(self.cluster.score(*node, &kind.shape, 1)));
+        }
         let mut circles: IndexMap<_, Vec<NodeId>, FxBuildHasher> = IndexMap::default();
         for node in nodes.into_iter().filter(|node| self.fit(Gauge { rigor: Rigor::Ever, ..gauge }, *node) > 0) {
             circles.entry(self.peers.tie(gauge.kind, node)).or_default().push(node);
@@ -239,7 +245,7 @@ pub fn scopes(tree: &Tree, part: &Part, within: Spot) -> Vec<Scope> {
         Bound::Open => return vec![Scope::Exactly(within)],
         Bound::Near => (1, Tier::MAX),
         Bound::Prefer(tier) => (tier, Tier::MAX),
-        Bound::Require(tier) => (tier, tier),
+        Bound::Require(tier) => (if tree.is_uneven() { tier.min(1) } else { tier }, tier),
     };
     let top = tree.tier(within);
     let Some(&first) = anchors.first() else {

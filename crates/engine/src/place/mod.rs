@@ -7,6 +7,7 @@ mod exact;
 mod greedy;
 mod peers;
 mod problem;
+mod scored;
 mod survey;
 mod trial;
 
@@ -102,6 +103,8 @@ pub struct Refusal {
     pub nodes: Vec<Arc<Eligible>>,
     /// The pods that rules between pods counted, if any had a say.
     pub peers: Vec<Interest>,
+    /// Whether a pod that takes idle resources could make room, since less is then left for them.
+    pub leaves_headroom: bool,
 }
 
 impl Refusal {
@@ -118,7 +121,7 @@ pub fn place(cluster: &mut Cluster, request: &Request, budget: &Budget) -> Resul
     let blocker = |of: &SetRequest| of.wanted.iter().find_map(|(_, shape)| shape.pod.blocker.clone());
     if let Some((set, blocker)) = request.sets.iter().enumerate().find_map(|(set, of)| Some((set, blocker(of)?))) {
         let misfit = Box::new(Misfit::Blocked(blocker));
-        return Err(Refusal { misfit, set: Some(set), nodes: Vec::new(), peers: Vec::new() });
+        return Err(Refusal { misfit, set: Some(set), nodes: Vec::new(), peers: Vec::new(), leaves_headroom: false });
     }
     if !request.avoid.is_empty()
         && let Ok(placement) = search(cluster, request, request.avoid, budget)
@@ -148,7 +151,8 @@ fn search(cluster: &mut Cluster, request: &Request, avoid: &[NodeId], budget: &B
         }
     };
     let nodes = kinds.iter().map(|kind| kind.eligible.clone()).collect();
-    Err(Refusal { misfit: Box::new(misfit), set, nodes, peers: trial.peers.interests() })
+    let leaves_headroom = kinds.iter().any(|kind| !kind.shape.headroom.is_empty());
+    Err(Refusal { misfit: Box::new(misfit), set, nodes, peers: trial.peers.interests(), leaves_headroom })
 }
 
 /// Whether a placement that was found earlier has a node for each wanted slot, and those nodes would still take the

@@ -54,6 +54,9 @@ impl Kind {
     }
 
     fn new(cluster: &mut Cluster, set: usize, shape: Arc<Shape>, sieve: Sieve, avoid: &[NodeId]) -> Self {
+        if !shape.scores.is_empty() {
+            cluster.rank_for(&shape);
+        }
         let eligible = cluster.eligible(&sieve);
         let mut reaches = eligible.reaches(GRADES);
         let avoid: FixedBitSet = avoid.iter().map(|node| node.index()).collect();

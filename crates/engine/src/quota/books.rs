@@ -1,14 +1,12 @@
 //! The ledger as it is, or as it would be after some charges and refunds.
 
 use std::borrow::Cow;
-use std::cmp::Ordering;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::{AccountId, Balance, Currency, Ledger};
 use crate::Total;
-use crate::cluster::ResourceId;
 
 /// Changes in usage that were not made. They hold good until the ledger changes.
 #[derive(Clone, Default)]
@@ -75,7 +73,7 @@ impl Books<'_> {
         self.currencies(id).any(|currency| self.borrowed(id, currency) > 0)
     }
 
-    fn currencies(&self, id: AccountId) -> impl Iterator<Item = Currency> {
+    pub(super) fn currencies(&self, id: AccountId) -> impl Iterator<Item = Currency> {
         self.ledger.accounts.get(id).into_iter().flat_map(|account| account.balances.keys().copied())
     }
 
@@ -101,59 +99,6 @@ impl Books<'_> {
             }
             fits
         })
-    }
-
-    /// The largest part that an account borrows of any resource that its parent can lend.
-    pub fn share(&self, id: AccountId) -> Share {
-        let accounts = &self.ledger.accounts;
-        let Some((account, parent)) = accounts.get(id).and_then(|own| Some((own, accounts.get(own.parent?)?))) else {
-            return Share::default();
-        };
-        let mut borrowed: SmallVec<[(ResourceId, Total); 4]> = SmallVec::new();
-        for currency in self.currencies(id) {
-            let amount = self.borrowed(id, currency).max(0);
-            match borrowed.iter_mut().find(|(resource, _)| *resource == currency.1) {
-                Some((_, sum)) => *sum += amount,
-                None => borrowed.push((currency.1, amount)),
-            }
-        }
-        let thousandths = borrowed.iter().filter_map(|(resource, amount)| {
-            let lendable = parent.lendable.get(resource).filter(|lendable| **lendable > 0)?;
-            Some(*amount as f64 * 1000.0 / *lendable as f64)
-        });
-        match (thousandths.fold(0.0, f64::max), account.weight.factor()) {
-            (0.0, _) => Share::default(),
-            (unweighted, 0.0) => Share { infinite: true, value: unweighted },
-            (unweighted, weight) => Share { infinite: false, value: unweighted / weight },
-        }
-    }
-}
-
-/// How much an account borrows, for its weight. Those with no weight come above all others, and compare unweighted.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Share {
-    infinite: bool,
-    value: f64,
-}
-
-impl Share {
-    /// In thousandths, rounded up.
-    pub fn rounded(self) -> i64 {
-        if self.infinite { i64::MAX } else { self.value.ceil() as i64 }
-    }
-}
-
-impl Eq for Share {}
-
-impl Ord for Share {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.infinite.cmp(&other.infinite).then(self.value.total_cmp(&other.value))
-    }
-}
-
-impl PartialOrd for Share {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
     }
 }
 

@@ -4,15 +4,17 @@
 //! the part of that which it does not lend. A cohort's `usage` is what its children use beyond what they keep.
 
 mod books;
+mod shares;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-pub use self::books::{Books, Share, Shift};
+pub use self::books::{Books, Shift};
+pub use self::shares::Share;
 use crate::cluster::ResourceId;
 use crate::store::{Dense, Interner, id};
-use crate::{Amount, Name, Total, Weight};
+use crate::{Amount, Name, Sharing, Total, Weight};
 
 id!(FlavorId);
 id!(
@@ -35,7 +37,7 @@ pub fn add_to(bill: &mut Bill, currency: Currency, amount: Total) {
 }
 
 /// Larger than any sum of requests, and small enough to be added up.
-const UNLIMITED: Total = 1 << 100;
+pub const UNLIMITED: Total = 1 << 100;
 
 /// An account's own settings for one currency.
 #[derive(Clone, Copy, Debug)]
@@ -48,7 +50,8 @@ pub struct Limits {
 impl Limits {
     pub fn new(nominal: Amount, borrowing: Option<Amount>, lending: Option<Amount>) -> Self {
         let widen = |amount: Amount| if amount == Amount::MAX { UNLIMITED } else { Total::from(amount.max(0)) };
-        Self { nominal: widen(nominal), borrowing: borrowing.map(widen), lending: lending.map(widen) }
+        let nominal = if nominal < 0 { nominal.into() } else { widen(nominal) };
+        Self { nominal, borrowing: borrowing.map(widen), lending: lending.map(widen) }
     }
 }
 
@@ -70,10 +73,18 @@ impl Balance {
     }
 }
 
+/// An account's settings that are not amounts.
+#[derive(Clone, Copy, Default)]
+pub struct Rank {
+    pub weight: Weight,
+    pub priority: i32,
+    pub sharing: Sharing,
+}
+
 #[derive(Default)]
 struct Account {
     parent: Option<AccountId>,
-    weight: Weight,
+    rank: Rank,
     limits: FxHashMap<Currency, Limits>,
     /// What gangs are charged here. Only queues have any.
     charged: FxHashMap<Currency, Total>,
@@ -84,6 +95,8 @@ struct Account {
     balances: FxHashMap<Currency, Balance>,
     /// The most that its children could draw on, summed over flavors.
     lendable: BTreeMap<ResourceId, Total>,
+    /// What it and all below it own, lent or not, summed over flavors.
+    owned: BTreeMap<ResourceId, Total>,
 }
 
 #[derive(Clone, Copy)]
@@ -124,16 +137,10 @@ impl Ledger {
         self.names.find(&kind.qualify(name))
     }
 
-    pub fn configure(
-        &mut self,
-        id: AccountId,
-        parent: Option<&Name>,
-        weight: Weight,
-        limits: FxHashMap<Currency, Limits>,
-    ) {
+    pub fn configure(&mut self, id: AccountId, parent: Option<&Name>, rank: Rank, limits: FxHashMap<Currency, Limits>) {
         let parent = parent.map(|name| self.account(AccountKind::Cohort, name));
         let account = self.accounts.entry(id);
-        (account.parent, account.weight, account.limits) = (parent, weight, limits);
+        (account.parent, account.rank, account.limits) = (parent, rank, limits);
         self.stale = true;
     }
 
@@ -149,6 +156,7 @@ impl Ledger {
             (account.root, account.height) = (None, 0);
             account.children.clear();
             account.balances.clear();
+            account.owned.clear();
         }
         for &id in &order {
             let root = self.parent(id).map_or(Some(id), |parent| self.root(parent));
@@ -192,7 +200,9 @@ impl Ledger {
         let account = self.accounts.entry(id);
         for (currency, limits) in &account.limits {
             let balance = account.balances.entry(*currency).or_default();
-            balance.subtree += limits.nominal;
+            let own = limits.nominal.max(-balance.subtree);
+            balance.subtree += own;
+            *account.owned.entry(currency.1).or_default() += own;
             balance.kept = limits.lending.map_or(0, |limit| (balance.subtree - limit).max(0));
             balance.borrowing_limit = limits.borrowing;
         }
@@ -200,10 +210,11 @@ impl Ledger {
             account.balances.entry(*currency).or_default().usage += charged;
         }
         let Some(parent) = account.parent else { return };
-        let (height, balances) = (account.height, account.balances.clone());
+        let (height, balances, owned) = (account.height, account.balances.clone(), account.owned.clone());
         let parent = self.accounts.entry(parent);
         parent.height = parent.height.max(height + 1);
         parent.children.push(id);
+        owned.into_iter().for_each(|(resource, amount)| *parent.owned.entry(resource).or_default() += amount);
         for (currency, child) in balances {
             let balance = parent.balances.entry(currency).or_default();
             balance.subtree += child.subtree - child.kept;
@@ -273,18 +284,19 @@ impl Ledger {
         self.balance(id, currency).subtree
     }
 
-    /// What a queue owns, and its part by weight of what the cohorts above it own themselves.
-    pub fn weighted_entitlement(&self, queue: AccountId, currency: Currency) -> Total {
-        let path: Vec<&Account> = self.lineage(queue).filter_map(|id| self.accounts.get(id)).collect();
-        let mut part = 0.0;
-        for pair in path.windows(2).rev() {
-            let (child, parent) = (pair[0], pair[1]);
-            let rivals = parent.children.iter().filter_map(|id| self.accounts.get(*id));
-            let weights: f64 =
-                rivals.filter(|each| each.balances.contains_key(&currency)).map(|each| each.weight.factor()).sum();
-            let pool = part + parent.limits.get(&currency).map_or(0, |limits| limits.nominal) as f64;
-            part = if weights > 0.0 { pool * child.weight.factor() / weights } else { 0.0 };
-        }
-        self.nominal(queue, currency) + part as Total
+    /// The part of that which it does not lend.
+    pub fn kept(&self, id: AccountId, currency: Currency) -> Total {
+        self.balance(id, currency).kept
+    }
+
+    /// That of an account's tree.
+    pub fn sharing(&self, id: AccountId) -> Sharing {
+        self.root(id).and_then(|root| self.accounts.get(root)).map(|root| root.rank.sharing).unwrap_or_default()
+    }
+
+    /// None counts where a tree is shared by borrowing.
+    pub fn priority(&self, id: AccountId) -> i32 {
+        let account = self.accounts.get(id).filter(|_| self.sharing(id) != Sharing::ByBorrowing);
+        account.map_or(0, |account| account.rank.priority)
     }
 }

@@ -120,6 +120,7 @@ impl Dice {
             checkpoint: None,
             holds: if self.chance(90) { Holds::On } else { Holds::Off },
             temper: if self.chance(95) { Temper::Assertive } else { Temper::Meek },
+            ..Terms::default()
         }
     }
 

@@ -26,14 +26,20 @@ struct Simulation<'a> {
     /// How many gangs there may be at once.
     crowd: usize,
     gangs: u64,
+    /// How its one tree is shared. With any but borrowing, queues have rules for nodes, and the topology is uneven.
+    sharing: Sharing,
 }
 
 impl<'a> Simulation<'a> {
     fn new(dice: &'a mut Dice) -> Self {
+        Self::sharing(dice, Sharing::ByBorrowing)
+    }
+
+    fn sharing(dice: &'a mut Dice, sharing: Sharing) -> Self {
         let (taste, sidecars) = (dice.taste(), dice.pick(&[0, 0, 30]));
         let flavors = dice.pick(&[&FLAVORS[..1], &FLAVORS[..2], &FLAVORS[..]]);
         let (world, crowd) = (World::empty(dice.policy()), dice.pick(&[7, 14]));
-        let mut this = Self { dice, world, taste, flavors, nodes: Vec::new(), sidecars, crowd, gangs: 0 };
+        let mut this = Self { dice, world, taste, flavors, nodes: Vec::new(), sidecars, crowd, gangs: 0, sharing };
         this.set_flavors();
         COHORTS.into_iter().for_each(|name| this.edit_cohort(name));
         QUEUES.into_iter().for_each(|name| this.edit_queue(name));
@@ -48,7 +54,8 @@ impl<'a> Simulation<'a> {
     }
 
     fn set_flavors(&mut self) {
-        self.world.feed(Input::Topology("racks".into(), Some(racks())));
+        let form = if self.sharing == Sharing::ByBorrowing { Form::Even } else { Form::Uneven };
+        self.world.feed(Input::Topology("racks".into(), Some(TopologySpec { form, ..racks() })));
         for name in FLAVORS {
             let topology = (name != "plain").then(|| "racks".into());
             self.world.feed(Input::Flavor(name.into(), Some(FlavorSpec { topology, ..pool(name) })));
@@ -57,7 +64,15 @@ impl<'a> Simulation<'a> {
 
     fn bring_nodes_back(&mut self) {
         for (name, node) in &self.nodes {
-            self.world.feed(Input::Node(name.into(), Some(node.named(name))));
+            self.world.feed(Input::Node(name.into(), Some(self.spec_of(name, node))));
+        }
+    }
+
+    fn spec_of(&self, name: &str, node: &Node) -> NodeSpec {
+        match name.chars().last().filter(|_| self.sharing != Sharing::ByBorrowing) {
+            Some('1') => node.placed(name, &[BLOCK]),
+            Some('4') => node.placed(name, &[]),
+            _ => node.named(name),
         }
     }
 
@@ -82,11 +97,47 @@ impl<'a> Simulation<'a> {
         queue.0.rights = self.dice.rights();
         queue.0.eviction_order =
             self.dice.pick(&[EvictionOrder::Last, EvictionOrder::Listed, EvictionOrder::BeforeBorrowing]);
-        self.world.feed(Input::Queue(name.into(), self.dice.chance(96).then_some(queue.0)));
+        let spec = match self.sharing {
+            Sharing::ByBorrowing => self.dice.chance(96).then_some(queue.0),
+            _ => Some(self.in_a_shared_tree(name, queue)),
+        };
+        self.world.feed(Input::Queue(name.into(), spec));
+    }
+
+    /// With a guarantee, a priority, and nodes of its own.
+    fn in_a_shared_tree(&mut self, name: &str, queue: Account) -> QueueSpec {
+        let dice = &mut *self.dice;
+        let mut queue =
+            queue.under(dice.pick(&COHORTS)).ranked(dice.pick(&[0, 0, 1])).weighing(dice.pick(&[1, 1, 3])).0;
+        for quota in &mut queue.quotas {
+            let (owned, guarantee) =
+                if &*quota.resource == GPU { (dice.amount(0..=6), dice.amount(0..=2)) } else { (0, 0) };
+            quota.nominal = if self.sharing == Sharing::ByWeight { guarantee } else { owned.max(guarantee) };
+            quota.lending_limit = Some(quota.nominal - guarantee);
+        }
+        queue.exposure = if dice.chance(10) { Exposure::Sheltered } else { Exposure::Exposed };
+        queue.rights.while_borrowing = None;
+        // These never change, as a gang that runs keeps the rules that it started with.
+        queue.nodes = match name {
+            "red" => NodeRules { required: Some(vec![nodes_with("zone", "east")]), preferred: Vec::new() },
+            "green" => NodeRules { required: None, preferred: vec![(1, nodes_with("zone", "west"))] },
+            _ => NodeRules::default(),
+        };
+        queue
     }
 
     fn edit_cohort(&mut self, name: &str) {
         let cohort = self.account();
+        if self.sharing != Sharing::ByBorrowing {
+            let mut cohort = CohortSpec { sharing: self.sharing, ..cohort.into_cohort() };
+            cohort.parent = (name != "top").then(|| "top".into());
+            for quota in &mut cohort.quotas {
+                let of_the_top =
+                    if &*quota.resource == GPU { self.dice.amount(0..=20) - 4 } else { self.dice.amount(20..=60) };
+                (quota.nominal, quota.lending_limit) = (if name == "top" { of_the_top } else { 0 }, None);
+            }
+            return self.world.feed(Input::Cohort(name.into(), Some(cohort)));
+        }
         let cohort = match name {
             "top" => self.dice.maybe(4, cohort, |cohort, _| cohort.under("left")),
             _ => self.dice.maybe(70, cohort, |cohort, _| cohort.under("top")),
@@ -118,6 +169,14 @@ impl<'a> Simulation<'a> {
         let (pods, sets) = (dice.roll(1..=6), dice.pick(&[1, 1, 2, 3]));
         let mut gang = dice.gang(pods, sets, self.taste).queue(dice.pick(&QUEUES)).priority(dice.pick(&[0, 0, 1, 2]));
         gang.0.terms = dice.terms();
+        if self.sharing != Sharing::ByBorrowing {
+            gang.0.terms.import = dice.pick(&[Import::Essential, Import::Essential, Import::Spare]);
+            gang.0.terms.exposure = if dice.chance(8) { Exposure::Sheltered } else { Exposure::Exposed };
+            let measure = dice.pick(&[Measure::Used as fn(_) -> _, Measure::Unused, Measure::Lacks])(
+                dice.pick(&[GPU, CPU]).into(),
+            );
+            edit_pod_sets(&mut gang.0.root, &mut |set| *set = Pods(set.clone()).scoring(measure.clone()).0);
+        }
         gang = dice.maybe(6, gang, |gang, _| gang.unqueued());
         gang = dice.maybe(8, gang, |gang, _| gang.on_quota_alone());
         let twin = dice.one_of(self.world.facts.gangs.values()).filter(|_| dice.chance(25));
@@ -191,7 +250,7 @@ impl<'a> Simulation<'a> {
                 Some(node)
             }
         };
-        self.world.feed(Input::Node(Name::from(&name), node.map(|node| node.named(&name))));
+        self.world.feed(Input::Node(Name::from(&name), node.map(|node| self.spec_of(&name, &node))));
     }
 
     fn edit_quota(&mut self) {
@@ -248,7 +307,10 @@ impl<'a> Simulation<'a> {
         let input = match (dice.roll(0..=6), pod) {
             (0, _) => {
                 let levels = (0..dice.roll(0..=3)).map(|_| dice.pick(&[BLOCK, RACK, HOST, "zone"]).into()).collect();
-                Input::Topology("racks".into(), dice.chance(80).then_some(TopologySpec { levels, node_level: None }))
+                Input::Topology(
+                    "racks".into(),
+                    dice.chance(80).then_some(TopologySpec { levels, ..TopologySpec::default() }),
+                )
             }
             (1, _) => Input::Flavor(
                 dice.pick(&FLAVORS).into(),
@@ -381,6 +443,21 @@ fn the_promises_hold_through_random_histories() {
         let histories = kinds.iter().filter(|seen| seen[kind]).count();
         assert!(kinds.len() < 100 || histories > kinds.len() / 10, "only {histories} have a decision of kind {kind}");
     }
+}
+
+#[test]
+fn the_promises_hold_with_weights_guarantees_node_rules_and_uneven_trees() {
+    let reclaimed = for_each_seed(200, |dice| {
+        let sharing = dice.pick(&[Sharing::ByWeight, Sharing::ByQuota]);
+        let mut simulation = Simulation::sharing(dice, sharing);
+        (0..STEPS).for_each(|_| simulation.step());
+        let is_of_another_queue = |victim: &&Victim| matches!(victim.ground, Ground::Reclaim | Ground::FairShare);
+        let has_reclaimed = simulation.world.victims().iter().any(is_of_another_queue);
+        simulation.comes_to_rest();
+        has_reclaimed
+    });
+    let histories = reclaimed.iter().filter(|has| **has).count();
+    assert!(reclaimed.len() < 100 || histories > reclaimed.len() / 20, "only {histories} have a reclaim");
 }
 
 #[test]

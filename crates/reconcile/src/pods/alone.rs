@@ -111,27 +111,43 @@ impl Reconciler {
 
     /// Spares the victims that have not been told yet.
     pub(crate) fn reprieve_pods(&mut self) {
-        for (key, PodRecord { alone, facts, .. }) in &mut self.pods.all {
-            let is_told =
-                facts.solo.as_ref().is_some_and(|solo| solo.is_disrupted) || self.outbox.is_writing(&Kind::Pod.at(key));
-            if let Some(Alone { stage: stage @ (Stage::Condemned | Stage::Evicted(_)), .. }) = alone
-                && !is_told
-            {
-                *stage = Stage::Admitted;
-                self.stale_pods.insert(key.clone());
-            }
+        let is_victim = |pod: &PodRecord| {
+            pod.alone.as_ref().is_some_and(|alone| matches!(alone.stage, Stage::Condemned | Stage::Evicted(_)))
+        };
+        let spared = self.pods.all.iter().filter(|(key, pod)| is_victim(pod) && !self.is_told_to_go(key));
+        for key in spared.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
+            self.pods
+                .all
+                .get_mut(&key)
+                .and_then(|pod| pod.alone.as_mut())
+                .into_iter()
+                .for_each(|alone| alone.stage = Stage::Admitted);
+            self.stale_pods.insert(key);
         }
+    }
+
+    /// What a pod that is no Workload's is to be told before it is deleted.
+    fn doom(&self, key: &Key) -> Option<&str> {
+        match self.pods.get(key)?.alone.as_ref().map(|alone| &alone.stage) {
+            Some(Stage::Evicted(message)) => Some(message),
+            _ => self.doom_in_group(key),
+        }
+    }
+
+    /// Whether a victim may know that it is one.
+    pub(crate) fn is_told_to_go(&self, key: &Key) -> bool {
+        self.pods.get(key).and_then(|pod| pod.facts.solo.as_ref()).is_some_and(|solo| solo.is_disrupted)
+            || self.outbox.is_writing(&Kind::Pod.at(key))
     }
 
     /// Notes the eviction of a pod that is going, if that is why.
     pub(super) fn note_departure(&mut self, key: &Key) {
-        if let Some(PodRecord { alone: Some(Alone { stage: Stage::Evicted(message), .. }), facts, .. }) =
-            self.pods.all.get(key)
+        if let Some((PodRecord { facts, .. }, message)) = self.pods.get(key).zip(self.doom(key))
             && let (PodState::Bound(_), Some(solo)) = (&facts.state, &facts.solo)
         {
-            let since = solo.admission(None).since.max(facts.checkpoint.unwrap_or_default());
+            let since = solo.since().max(facts.checkpoint.unwrap_or_default());
             let lost = self.accelerators_in(facts.request()) * self.now.since(since).as_secs_f64();
-            self.note_pod_eviction(key, message.clone(), lost);
+            self.note_pod_eviction(key, message.to_owned(), lost);
         }
     }
 
@@ -169,8 +185,8 @@ impl Reconciler {
         })
     }
 
-    pub(super) fn eviction_errand(&self, pod: &PodRecord) -> Option<Errand> {
-        let Stage::Evicted(message) = &pod.alone.as_ref()?.stage else { return None };
+    pub(super) fn eviction_errand(&self, key: &Key, pod: &PodRecord) -> Option<Errand> {
+        let message = self.doom(key)?;
         let action = if pod.facts.solo.as_ref()?.is_disrupted {
             Action::Evict(pod.uid.clone())
         } else {

@@ -1,12 +1,14 @@
 //! Pods: every one on a node takes room, and each that waits for Muster belongs to a gang, if only a gang of one.
 
 mod alone;
+mod grouped;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Pod;
 use muster_api::kueue::keys::PODSET;
-use muster_engine::{Input, Membership, Memory, Name, PodId, PodPhase, PodSpec, Taint, Time};
+use muster_engine::{Input, Membership, Memory, Name, PodId, PodPhase, PodShape, PodSpec, Taint, Time};
 use muster_translate::jobs::{Bond, Tie};
 use muster_translate::pod::{self, PodFacts, PodState, Unscheduled};
 use muster_translate::{admission, wording};
@@ -29,7 +31,7 @@ pub struct PodRecord {
     id: PodId,
     uid: Name,
     /// The version at which it was first seen, which orders the pods of one second.
-    arrival: u64,
+    pub arrival: u64,
     pub facts: PodFacts,
     alone: Option<Alone>,
     binding: Binding,
@@ -53,8 +55,8 @@ enum Binding {
         node: Name,
         tries: u32,
     },
-    /// The watch is about to show it on its node.
-    Done,
+    /// The watch is about to show it on this node.
+    Done(Name),
 }
 
 #[derive(Default)]
@@ -75,6 +77,8 @@ enum Role {
         open: bool,
     },
     Alone,
+    /// One of the units of its PodGroup.
+    Grouped,
     /// None for now: it is not bound.
     Held,
 }
@@ -90,7 +94,7 @@ impl Pods {
 
     /// Whether a bind has been sent that the watch has not shown yet.
     pub fn any_binding(&self) -> bool {
-        self.all.values().any(|pod| matches!(pod.binding, Binding::Sent { .. } | Binding::Done))
+        self.all.values().any(|pod| matches!(pod.binding, Binding::Sent { .. } | Binding::Done(_)))
     }
 
     pub fn keys_of(&self, job: &Tie) -> impl Iterator<Item = &Key> + use<'_> {
@@ -138,7 +142,9 @@ impl Pods {
 impl Reconciler {
     pub(crate) fn set_pod(&mut self, key: &Key, pod: Option<Pod>) {
         let new = pod.as_ref().and_then(|pod| {
-            Some((PodFacts::new(pod)?, Name::from(pod.metadata.uid.as_ref()?), version(&pod.metadata)))
+            let facts = PodFacts::new(pod)?;
+            let facts = if self.store.scoring.is_some() { facts } else { facts.beside_volcano()? };
+            Some((facts, Name::from(pod.metadata.uid.as_ref()?), version(&pod.metadata)))
         });
         let known = self.pods.all.get(key);
         if known.map(|known| (&known.facts, &known.uid)) == new.as_ref().map(|(facts, uid, _)| (facts, uid)) {
@@ -156,6 +162,13 @@ impl Reconciler {
             self.note_departure(key);
         }
         let mut old = self.pods.remove(key);
+        if let Some((old, group)) = old.as_ref().and_then(|old| Some((old, old.group()?)))
+            && new.as_ref().is_none_or(|(facts, uid, _)| {
+                (uid, facts.member.as_ref().map(|it| &it.group)) != (&old.uid, Some(group))
+            })
+        {
+            self.leave_group(key, group);
+        }
         // A job that is being stopped is waiting for its last pod to go.
         let job = old.as_ref().and_then(|old| self.job_of(&old.facts));
         let stopping = job.filter(|job| job.facts.suspended || job.facts.metadata.deletion_timestamp.is_some());
@@ -225,7 +238,8 @@ impl Reconciler {
             (Queueing::Unqueued, PodState::Pending(_) | PodState::Bound(_))
                 if facts.solo.as_ref().is_some_and(|solo| solo.unsupported.is_none()) =>
             {
-                Role::Alone
+                let is_grouped = facts.member.is_some() && (facts.names_volcano() || self.volcano.has_groups());
+                if is_grouped { Role::Grouped } else { Role::Alone }
             }
             _ => Role::Held,
         }
@@ -233,42 +247,53 @@ impl Reconciler {
 
     fn observe_pod(&mut self, key: &Key) -> Option<()> {
         let pod = self.pods.all.get(key)?;
-        let (id, shape, role) = (pod.id, pod.facts.shape(&self.store), self.role(&pod.facts));
-        let (state, alone, sent) = (
-            pod.facts.state.clone(),
-            pod.alone.as_ref().map(|alone| alone.gang),
-            matches!(pod.binding, Binding::Sent { .. } | Binding::Done),
-        );
-        let (member, open) = match role {
-            Role::Alone => (self.observe_alone(key, shape.clone()), true),
-            Role::Member { membership, open } => (Some(membership), open),
-            Role::Held => (None, false),
-        };
-        let leaving = if let PodState::Leaving(_, since) = state { Some(Memory::Leaving(id, since)) } else { None };
-        let disbanded = alone.filter(|gang| member.as_ref().is_none_or(|member| member.gang != *gang));
-        let spec = match state {
-            PodState::Pending(_) if open || sent => Some((PodPhase::Pending, member)),
-            PodState::Pending(_) | PodState::Gated(_) => None,
-            PodState::Bound(node) => Some((PodPhase::Bound(node), member)),
-            PodState::Nominated(node) => Some((PodPhase::Bound(node), None)),
-            PodState::Leaving(node, _) => Some((PodPhase::Leaving(node), None)),
-        };
-        let pod = self.pods.all.get_mut(key)?;
-        pod.alone.take_if(|_| disbanded.is_some());
-        if !matches!(spec, Some((PodPhase::Pending, _))) {
-            pod.binding = Binding::None;
-        }
+        let (shape, role, alone) =
+            (pod.facts.shape(&self.store), self.role(&pod.facts), pod.alone.as_ref().map(|alone| alone.gang));
         if matches!(pod.facts.state, PodState::Pending(_) | PodState::Gated(_)) || pod.is_abandoned(key, &self.jobs) {
             self.outbox.touch(Kind::Pod.at(key));
         }
-        self.tell(Input::Pod(id, spec.map(|(phase, member)| PodSpec { shape, phase, member })));
-        leaving.into_iter().for_each(|memory| self.tell(Input::Recall(memory)));
+        self.observe_membership(key, &role, &shape);
+        let (member, open) = match role {
+            Role::Alone => (self.observe_alone(key, shape.clone()), true),
+            Role::Member { membership, open } => (Some(membership), open),
+            Role::Grouped | Role::Held => (None, false),
+        };
+        let disbanded = alone.filter(|gang| member.as_ref().is_none_or(|member| member.gang != *gang));
+        self.pods.all.get_mut(key)?.alone.take_if(|_| disbanded.is_some());
+        // Its group tells the engine, once it knows the pod's unit.
+        if !self.is_seated_by_its_group(key) || disbanded.is_some() {
+            self.tell_pod(key, shape, member, open);
+        }
         disbanded.into_iter().for_each(|gang| self.drop_gang(gang));
         Some(())
     }
 
+    /// A pod that waits is bound only while its gang is `open`.
+    pub(crate) fn tell_pod(&mut self, key: &Key, shape: Arc<PodShape>, member: Option<Membership>, open: bool) {
+        let Some(PodRecord { id, facts, binding, .. }) = self.pods.all.get_mut(key) else { return };
+        let spec = match &facts.state {
+            PodState::Pending(_) if open || matches!(binding, Binding::Sent { .. } | Binding::Done(_)) => {
+                Some((PodPhase::Pending, member))
+            }
+            PodState::Pending(_) | PodState::Gated(_) => None,
+            PodState::Bound(node) => Some((PodPhase::Bound(node.clone()), member)),
+            PodState::Nominated(node) => Some((PodPhase::Bound(node.clone()), None)),
+            PodState::Leaving(node, _) => Some((PodPhase::Leaving(node.clone()), None)),
+        };
+        if !matches!(spec, Some((PodPhase::Pending, _))) {
+            *binding = Binding::None;
+        }
+        self.engine.apply(Input::Pod(*id, spec.map(|(phase, member)| PodSpec { shape, phase, member })), self.now);
+        if let PodState::Leaving(_, since) = facts.state {
+            self.engine.apply(Input::Recall(Memory::Leaving(*id, since)), self.now);
+        }
+    }
+
     pub(crate) fn bind(&mut self, id: PodId, node: Name) {
         let Some(key) = self.pods.keys.get(&id) else { return };
+        if self.has_lost_its_seat(key) {
+            return self.take_back_bind(&key.clone());
+        }
         if let Some(pod) = self.pods.all.get_mut(key) {
             let taints = self.store.taints(&node).unwrap_or_default().to_vec();
             pod.binding = Binding::Due(node, taints);
@@ -313,9 +338,9 @@ impl Reconciler {
     /// Only a refusal shows that a pod is not on its node. After any other failure the same bind is tried again.
     pub(crate) fn land_on_pod(&mut self, target: &Target, outcome: &Outcome) {
         let Some(pod) = self.pods.all.get_mut(&target.key) else { return };
-        let Binding::Sent { tries, .. } = &mut pod.binding else { return };
+        let Binding::Sent { tries, node } = &mut pod.binding else { return };
         match outcome {
-            Outcome::Done(_) => pod.binding = Binding::Done,
+            Outcome::Done(_) => pod.binding = Binding::Done(node.clone()),
             Outcome::Outdated | Outcome::Gone | Outcome::Failed(_) if *tries < UNCLEAR_TRIES => return,
             Outcome::Throttled(_) => return *tries -= 1,
             _ => self.take_back_bind(&target.key),
@@ -332,22 +357,24 @@ impl Reconciler {
             }
             PodState::Pending(pending) => pending,
             PodState::Gated(others) => return self.ungating_errand(pod, others),
-            _ => return self.eviction_errand(pod),
+            _ => return self.eviction_errand(key, pod),
         };
         let unsupported = pod.facts.solo.as_ref().and_then(|solo| solo.unsupported);
         let (why, message) = match (&pod.binding, self.queueing_of_pod(&pod.facts)) {
             (Binding::Due(node, _) | Binding::Sent { node, .. }, _) => {
-                let annotations =
-                    pod::binding_annotations(pod.alone.as_ref().map(|alone| alone.tenure).unwrap_or_default());
+                let tenure = pod.alone.as_ref().map(|alone| alone.tenure).or(self.tenure_in_group(key));
+                let mut annotations = pod::binding_annotations(tenure.unwrap_or_default());
+                annotations.extend(pod::group_annotation(&pod.facts).filter(|_| self.is_seated_by_its_group(key)));
                 let bind = Action::Bind { uid: pod.uid.clone(), node: node.clone(), annotations };
                 return Some(Errand::new(Urgency::Urgent, bind));
             }
-            (Binding::Done, _) | (_, Queueing::Unknown) => return None,
+            (Binding::Done(_), _) | (_, Queueing::Unknown) => return None,
             (_, Queueing::Queued(job)) => match self.shortfall(job) {
                 Some(why) => (Unscheduled::Unschedulable, why),
                 None => (Unscheduled::Unsupported, self.is_surplus(job, &pod.facts).then_some(SURPLUS)?),
             },
             _ if unsupported.is_some() => (Unscheduled::Unsupported, unsupported?),
+            _ if pod.alone.is_none() => return self.grouped_errand(key, pod, pending),
             _ => return self.waiting_errand(pod, pending),
         };
         let patch = || Patch::Strategic(pod::unscheduled_patch(&pod.uid, why, message, None, self.now));
@@ -369,10 +396,15 @@ impl Reconciler {
     }
 
     /// A job that Kueue started on a flavor with a topology makes pods that nobody else would let through.
+    /// So did Volcano's webhook.
     fn ungating_errand(&self, pod: &PodRecord, others: &[String]) -> Option<Errand> {
-        let job = self.job_of(&pod.facts)?;
-        let (Some(workload), Clearance::Run(_) | Clearance::AsItIs) = self.clearance(job) else { return None };
-        let domain = admission::required_domain(workload, pod.facts.label(PODSET), &self.store);
+        let domain = match self.job_of(&pod.facts).map(|job| self.clearance(job)) {
+            Some((Some(workload), Clearance::Run(_) | Clearance::AsItIs)) => {
+                admission::required_domain(workload, pod.facts.label(PODSET), &self.store)
+            }
+            None if pod.facts.member.is_some() && !pod.facts.is_spoken_for => None,
+            _ => return None,
+        };
         let patch = pod::ungated_patch(&pod.uid, others, domain);
         Some(Errand::new(Urgency::Urgent, Action::Patch(Patch::Merge(patch))))
     }

@@ -16,8 +16,8 @@ use crate::{Key, Reconciler};
 const BRIEF_SPELL: Duration = Duration::from_secs(60);
 
 impl Reconciler {
-    /// When it is worth a write that a Workload has been at the head since this time.
-    pub(super) fn head_is_due(&self, since: Time) -> Time {
+    /// When it is worth a write that a gang has been at the head since this time.
+    pub(crate) fn head_is_due(&self, since: Time) -> Time {
         since + BRIEF_SPELL.min(self.config.reserve_after / 4)
     }
 

@@ -6,4 +6,5 @@ mod evictions;
 mod load;
 mod races;
 mod takeover;
+mod volcano;
 mod writes;

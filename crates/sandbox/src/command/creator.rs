@@ -83,6 +83,17 @@ impl Creator {
         Ok(accepted)
     }
 
+    /// Whether an object that is in no namespace has been given a status.
+    pub(super) async fn has_status(&mut self, manifest: &Manifest) -> bool {
+        let Some((resource, name)) = self.resource(manifest).await.ok().zip(manifest.name()) else { return true };
+        let Ok(request) =
+            Request::get(format!("/apis/{}/{}/{name}", manifest.api_version, resource.name)).body(Vec::new())
+        else {
+            return true;
+        };
+        self.client.request::<Value>(request).await.is_ok_and(|object| object["status"].is_object())
+    }
+
     async fn resource(&mut self, Manifest { api_version, kind, .. }: &Manifest) -> Result<APIResource, Refusal> {
         let find = |resources: &Vec<APIResource>| {
             resources.iter().find(|resource| resource.kind == *kind && !resource.name.contains('/')).cloned()

@@ -123,6 +123,13 @@ impl<'a> Session<'a> {
         self.narrate_until(|session| session.mirror.judged_queues() >= queues || started.elapsed() > QUEUE_TIMEOUT)
             .await?;
 
+        for (manifest, _) in
+            setup.iter().filter(|(one, _)| ["Queue", "HyperNode"].contains(&&*one.kind) && one.role() != Role::Support)
+        {
+            while started.elapsed() < QUEUE_TIMEOUT && !submitter.creator.has_status(manifest).await {
+                self.narrate_during(sleep(TICK)).await?;
+            }
+        }
         let work = self.narrate_during(submitter.create(work)).await?;
         // Another controller or Muster must act on these before anything shows of them.
         let is_indirect = |one: &Manifest| one.role() == Role::IdleWork || one.kind == "Pod" && is_queued(one);

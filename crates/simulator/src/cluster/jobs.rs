@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use muster_api::keys::SCHEDULER_NAME;
+use muster_api::keys::is_musters;
 use muster_engine::MAX_GANG_PODS;
 use muster_reconcile::{Kind, Target};
 use muster_translate::status::FINISHED;
@@ -114,7 +114,7 @@ impl Cluster {
         let (since, missing) = (work.running_since.take(), (wanted as usize).saturating_sub(work.tasks.len()));
         let taken: BTreeSet<u32> = work.tasks.iter().filter(|_| missing > 0).map(|id| self.tasks[id].rank).collect();
         for rank in (work.succeeded..).filter(|rank| !taken.contains(rank)).take(missing) {
-            if template["spec"]["schedulerName"] != SCHEDULER_NAME {
+            if !is_musters(template["spec"]["schedulerName"].as_str()) {
                 let task = self.task(Some(target.clone()), request(&template["spec"], key, stage), since, stage);
                 let id = self.add_task(Task { rank, ..task });
                 self.run_task(id, None, stage);

@@ -20,7 +20,7 @@ use crate::play::{Exit, Stage, Tenant};
 use crate::scenario::{Objects, job_of, time_at};
 
 /// The Events that tell of a fault in the input.
-const WARNINGS: [&str; 2] = ["InvalidAnnotation", "MissingWorkload"];
+const WARNINGS: [&str; 5] = ["InvalidAnnotation", "InvalidMembers", "InvalidQueue", "MissingWorkload", "Unsupported"];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct TaskId(u64);
@@ -64,6 +64,8 @@ impl Cluster {
     /// Creates all but the work.
     pub fn new(objects: Objects, default_runtime: Duration, stage: &mut Stage) -> Self {
         let (mut server, mut to_come) = (Server::default(), Vec::new());
+        let present = Kind::OF_VOLCANO.iter().filter(|kind| objects.of_kind(**kind).next().is_some());
+        present.for_each(|kind| stage.tell(Event::Served(*kind, true)));
         for (target, stored) in objects.0 {
             if matches!(target.kind, Kind::Job | Kind::Workload | Kind::Pod) {
                 to_come.push((
@@ -187,6 +189,9 @@ impl Cluster {
         }
         if let Some(pod) = &task.pod {
             self.pods.remove(pod);
+            if exit == Exit::Done {
+                self.server.show_success(pod, stage);
+            }
             self.server.remove(&Kind::Pod.at(pod), stage);
         }
         if let Some((target, work)) = task.work.and_then(|target| Some((target.clone(), self.works.get_mut(&target)?)))

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use muster_api::volcano::keys::GROUP_NAME;
 use muster_engine::Time;
-use muster_reconcile::{Action, Event, Outcome, Patch, Target};
+use muster_reconcile::{Action, Event, Key, Kind, Outcome, Owner, Patch, Scheduler, Target};
 use muster_translate::meta;
 use serde_json::{Value, json};
 
@@ -47,6 +48,14 @@ impl Server {
         Outcome::Done(None)
     }
 
+    /// A pod that has succeeded still counts for its group.
+    pub fn show_success(&self, key: &Key, stage: &mut Stage) {
+        let grouped = self.get(&Kind::Pod.at(key)).filter(|pod| pod["metadata"]["annotations"][GROUP_NAME].is_string());
+        let ended = grouped.map(|pod| json!({"metadata": pod["metadata"], "status": {"phase": "Succeeded"}}));
+        let ended = ended.and_then(|pod| Kind::EndedPod(Scheduler::Volcano).read(pod).ok());
+        ended.into_iter().for_each(|pod| stage.tell(Event::Applied(pod)));
+    }
+
     /// Applies a merge patch.
     pub fn merge(&mut self, target: &Target, patch: Value, stage: &mut Stage) -> Outcome {
         self.perform(target, Action::Patch(Patch::Merge(patch)), stage)
@@ -54,12 +63,16 @@ impl Server {
 
     /// Carries out a write, and shows the reconciler the result as a watch would.
     pub fn perform(&mut self, target: &Target, action: Action, stage: &mut Stage) -> Outcome {
-        let old = self.objects.get(target);
+        let old = match target.kind {
+            Kind::PodOwner(Owner::Job) => self.objects.get(&Kind::Job.at(&target.key)),
+            _ => self.objects.get(target),
+        };
         let mut object = old.cloned().unwrap_or_default();
         match action {
             Action::Create(_) if old.is_some() => return Outcome::Outdated,
             Action::Create(object) => return self.create(target, object, stage),
             _ if old.is_none() => return Outcome::Gone,
+            Action::Read => return Outcome::Done(target.kind.read(&object).ok()),
             Action::Evict(_) => return self.remove(target, stage),
             Action::Delete(_) => {
                 json_patch::merge(&mut object, &json!({"metadata": {"deletionTimestamp": timestamp(stage.now)}}))

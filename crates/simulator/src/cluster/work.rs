@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use k8s_openapi::api::core::v1::PodSpec;
 use muster_api::duration;
-use muster_api::keys::{DEFAULT_RUNTIME, EXPECTED_RUNTIME, SCHEDULER_NAME};
+use muster_api::keys::{DEFAULT_RUNTIME, EXPECTED_RUNTIME, is_musters};
 use muster_api::kueue::PriorityClassKind;
 use muster_api::kueue::keys::{MAX_EXEC_TIME_SECONDS, QUEUE_NAME, WORKLOAD};
+use muster_api::volcano::keys as volcano;
 use muster_engine::{Resources, Time};
 use muster_reconcile::{Key, Kind, Target};
 use muster_translate::{amounts, pod};
@@ -91,7 +92,7 @@ impl Cluster {
             .into_iter()
             .chain(of_a_workload.filter(|_| *kind == Kind::Pod));
         let owner = owners.find(|owner| self.works.contains_key(owner));
-        let is_resident = *kind == Kind::Pod && object["spec"]["schedulerName"] != SCHEDULER_NAME;
+        let is_resident = *kind == Kind::Pod && !is_musters(object["spec"]["schedulerName"].as_str());
         if owner.is_none() && !is_resident {
             self.enrol(target, &object, stage);
         }
@@ -126,7 +127,13 @@ impl Cluster {
         let cluster = queue.and_then(|name| self.server.get(&Kind::ClusterQueue.at(&Key::new("", name))));
         let name =
             if &*key.namespace == "default" { key.name.to_string() } else { format!("{}/{}", key.namespace, key.name) };
-        let lifespan = self.lifespan(*kind, object, local.into_iter().chain(cluster));
+        let (of_volcano, group) = if queue.is_none() { self.volcano_queue(key, object).unzip() } else { (None, None) };
+        let stored = of_volcano.and_then(|name| self.server.get(&Kind::Queue.at(&Key::new("", name))));
+        let (queue, queues) = (queue.or(of_volcano), local.into_iter().chain(cluster).chain(stored));
+        let lifespan = match group.flatten().map(|group| self.lifespan(Kind::PodGroup, group, std::iter::empty())) {
+            Some(of_its_group @ Lifespan::Known(_)) => of_its_group,
+            _ => self.lifespan(*kind, object, queues),
+        };
         let size = pod_sets(*kind, object).into_iter().fold((0_u64, 0_u32), |(size, pods), (count, spec)| {
             let each = stage.accelerators(&request(spec, key, stage)).unsigned_abs();
             (size.saturating_add(each * u64::from(count)).min(1 << 40), pods.saturating_add(count))
@@ -141,6 +148,23 @@ impl Cluster {
         let succeeded = count(&object["status"]["succeeded"]).unwrap_or(0);
         self.works.insert(target.clone(), Work { job, lifespan, tasks: BTreeSet::new(), succeeded, running_since });
         self.stale.insert(target.clone());
+    }
+
+    /// The Volcano Queue of a pod or a Job's pods, and the PodGroup that they name.
+    fn volcano_queue<'a>(&'a self, key: &Key, object: &'a Value) -> Option<(&'a str, Option<&'a Value>)> {
+        let pod = object["spec"].get("template").unwrap_or(object);
+        let annotation = |object: &'a Value, key| object["metadata"]["annotations"][key].as_str();
+        let group = annotation(pod, volcano::GROUP_NAME)
+            .and_then(|name| self.server.get(&Kind::PodGroup.at(&key.sibling(name))));
+        let named = match group {
+            Some(group) => group["spec"]["queue"].as_str(),
+            None if pod["spec"]["schedulerName"] != volcano::SCHEDULER_NAME => return None,
+            None => annotation(pod, volcano::QUEUE_NAME).or(annotation(object, volcano::QUEUE_NAME)),
+        };
+        let of_its_namespace =
+            || annotation(self.server.get(&Kind::Namespace.at(&Key::new("", &key.namespace)))?, volcano::QUEUE_NAME);
+        let named = named.filter(|name| !["", volcano::DEFAULT_QUEUE].contains(name));
+        Some((named.or_else(of_its_namespace).unwrap_or(volcano::DEFAULT_QUEUE), group))
     }
 
     /// What Muster would expect, and never more than a deadline allows.

@@ -63,7 +63,7 @@ impl Objects {
             names.kind == manifest.kind
                 && names.api_version.split_once('/').map_or("", |(group, _)| group) == manifest.group()
         };
-        let Some(&kind) = Kind::WATCHED.iter().find(is_its_kind) else {
+        let Some(&kind) = Kind::WATCHED.iter().chain(Kind::OF_VOLCANO).find(is_its_kind) else {
             let is_work = manifest.role() == Role::IdleWork;
             remarks.skip(
                 if is_work { "the simulator does not run its kind" } else { "its kind has no bearing on scheduling" },

@@ -2,7 +2,7 @@
 //! and what was admitted keeps running. All other work is new.
 
 use muster_api::config::Config;
-use muster_api::keys::SCHEDULER_NAME;
+use muster_api::keys::{SCHEDULER_NAME, is_musters};
 use muster_api::kueue::keys::{JOB_UID, QUEUE_NAME, WORKLOAD};
 use muster_engine::Time;
 use muster_reconcile::{Key, Kind, Target};
@@ -142,7 +142,7 @@ impl Jobs {
             json_patch::merge(job, &json!({"status": {"active": null, "startTime": null}}));
         }
         let is_queued = self.queued.contains(key) || config.manage_jobs_without_queue_name;
-        let is_ours = is_queued || job.pointer(SCHEDULER).is_some_and(|name| name == SCHEDULER_NAME);
+        let is_ours = is_queued || is_musters(job.pointer(SCHEDULER).and_then(Value::as_str));
         if is_ours { Ok(()) } else { Err(Some("it names no queue, and is another scheduler's")) }
     }
 
@@ -170,7 +170,7 @@ impl Jobs {
         match job_of(key, pod).filter(|job| self.all.contains(job)) {
             Some(job) if !is_bound || self.ended.contains(&job) => Err(None),
             Some(job) if self.queued.contains(&job) && !self.admitted.contains(&job) => Err(None),
-            None if !is_bound && pod["spec"]["schedulerName"] != SCHEDULER_NAME => {
+            None if !is_bound && !is_musters(pod["spec"]["schedulerName"].as_str()) => {
                 let is_queued = pod["metadata"]["labels"][QUEUE_NAME].is_string();
                 Err(Some(if is_queued {
                     "the simulator does not run queued pods"

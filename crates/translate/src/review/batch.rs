@@ -68,7 +68,7 @@ pub(super) fn review(job: &Job, old: Option<&Job>, config: &Config) -> Review {
                 .push(json!({"op": "add", "path": "/spec/template/spec/schedulerName", "value": SCHEDULER_NAME}));
             review.warnings.extend(warnings(unsupported::pod(pod)));
         }
-        Some(other) => review.warnings.push(on_quota_alone(other)),
+        Some(other) => review.warnings.extend(on_quota_alone(other)),
     }
     review
 }

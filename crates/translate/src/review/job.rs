@@ -59,7 +59,7 @@ fn create(job: &QueuedJob, object: &mut Value) -> Review {
     let is_prebuilt = job.kind.is_gated() && prebuilt_workload(&job.metadata).is_some();
     fields.extend(is_prebuilt.then(|| format!("{} on a {}", keys::PREBUILT_WORKLOAD_NAME, job.kind.kind)));
     fields.dedup();
-    let warnings = warnings(fields).into_iter().chain(job.other_scheduler().map(on_quota_alone)).collect();
+    let warnings = warnings(fields).into_iter().chain(job.other_scheduler().and_then(on_quota_alone)).collect();
     Review { faults: fault(job).into_iter().collect(), warnings, patch: Vec::new(), is_queued: true }
 }
 

@@ -73,7 +73,7 @@ fn gate(pod: &Pod, spec: &PodSpec, object: &Value) -> Review {
             set(Path::of(["spec", "schedulerName"]), SCHEDULER_NAME.into());
             warnings([unsupported::job(metadata), unsupported::pod(spec)].concat())
         }
-        Some(other) => vec![on_quota_alone(other)],
+        Some(other) => on_quota_alone(other).into_iter().collect(),
     };
     Review { faults, warnings, patch: difference(object, &edited), is_queued: true }
 }

@@ -1,10 +1,12 @@
 //! Typed reasons in plain words.
 
+mod group;
 mod prospect;
 mod room;
 
 use muster_engine::{Blocker, Failure, Misfit, Name, QueueFault, Reason, Rejection, Time, Total};
 
+pub use self::group::{Cap, GroupWait, preempted_for_group};
 pub use self::prospect::without_prospect;
 use crate::obstacle::{Bound, Closure, Obstacle};
 use crate::{amounts, meta};
@@ -269,6 +271,7 @@ fn rejection(rejection: &Rejection) -> String {
     };
     match &rejection.flavors[..] {
         [] => cause,
+        [flavor] if &**flavor == crate::volcano::FLAVOR => cause,
         [flavor] => format!("in flavor {flavor}, {cause}"),
         flavors => format!("in flavors {}, {cause}", list(flavors)),
     }

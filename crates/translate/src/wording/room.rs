@@ -47,6 +47,8 @@ fn exclusion(exclusion: &Exclusion) -> String {
     let text = match exclusion {
         Exclusion::Flavor => "not in the flavor",
         Exclusion::Topology => "without the topology's labels",
+        Exclusion::Queue => "outside the queue's node groups",
+        Exclusion::Domain => "outside the HyperNodes that it may use",
         Exclusion::NodeName => "not named by nodeName",
         Exclusion::NodeSelector => "not matching the node selector",
         Exclusion::NodeAffinity => "not matching the node affinity",

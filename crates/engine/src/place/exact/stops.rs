@@ -47,7 +47,9 @@ impl Traits {
             likeness: trial.peers.likeness(node),
             domains: fences.iter().map(domain).collect(),
             kinds: kinds.clone(),
-            free: shapes().flat_map(|shape| &shape.request).map(|(id, _)| cluster.free(node, *id)).collect(),
+            free: shapes()
+                .flat_map(|shape| shape.request.iter().map(|(id, _)| cluster.usable(node, *id, shape)))
+                .collect(),
             keys: trial.peers.keys_of(node),
             itself: (attaches && is_limited).then_some(node),
         })

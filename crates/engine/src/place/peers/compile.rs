@@ -158,7 +158,13 @@ impl Compiler<'_> {
 /// Passes the nodes whose pods a spread counts.
 fn spread_sieve(spread: &Spread, pod: &Sieve) -> Sieve {
     let mut filter = NodeFilter { tolerations: vec![Toleration::ALL], ..NodeFilter::default() };
-    let mut site = Site { flavors: Vec::new(), labels: Vec::new(), tolerations: Vec::new(), tree: Cluster::flat() };
+    let mut site = Site {
+        flavors: Vec::new(),
+        labels: Vec::new(),
+        tolerations: Vec::new(),
+        rules: Default::default(),
+        tree: Cluster::flat(),
+    };
     if spread.honour_affinity {
         (filter.selector, filter.affinity) = (pod.filter.selector.clone(), pod.filter.affinity.clone());
         site.labels = pod.site.labels.clone();

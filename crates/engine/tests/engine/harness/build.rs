@@ -58,7 +58,7 @@ pub fn port(port: u16) -> Lock {
 }
 
 pub fn racks() -> TopologySpec {
-    TopologySpec { levels: vec![BLOCK.into(), RACK.into()], node_level: Some(HOST.into()) }
+    TopologySpec { levels: vec![BLOCK.into(), RACK.into()], node_level: Some(HOST.into()), form: Form::Even }
 }
 
 /// A flavor of the nodes whose `pool` label is `name`.
@@ -88,6 +88,15 @@ impl Node {
     pub fn taint(mut self, key: &str, effect: Effect) -> Self {
         self.0.taints.push(taint(key, effect));
         self
+    }
+
+    /// It keeps only these of the labels that its name implies.
+    pub fn placed(&self, name: &str, levels: &[&str]) -> NodeSpec {
+        let spec = self.named(name);
+        let is_kept = |key: &str| ![BLOCK, RACK].contains(&key) || levels.contains(&key);
+        let labels =
+            spec.labels.iter().filter(|(key, _)| is_kept(key)).map(|(key, value)| (&**key, &**value)).collect();
+        NodeSpec { labels, ..spec }
     }
 
     pub fn cordoned(self) -> Self {
@@ -169,6 +178,11 @@ impl Pods {
 
     pub fn tolerate(self, key: &str) -> Self {
         self.filtered(|filter| filter.tolerations.push(toleration(key)))
+    }
+
+    pub fn scoring(self, measure: Measure) -> Self {
+        let taste = Taste { scores: vec![(Points::of(100.0), measure)], headroom: Vec::new() };
+        self.shaped(|shape| shape.taste = Some(Arc::new(taste)))
     }
 
     pub fn app(self, app: &str) -> Self {
@@ -368,11 +382,26 @@ impl Account {
         Self(QueueSpec { weight: Weight(weight * Weight::ONE.0), ..self.0 })
     }
 
+    pub fn ranked(self, priority: i32) -> Self {
+        Self(QueueSpec { priority, ..self.0 })
+    }
+
+    /// It owns no processors, and borrows them all.
+    pub fn gpus_only(self) -> Self {
+        self.with("default", CPU, 0)
+    }
+
     pub fn by_usage(self) -> Self {
         Self(QueueSpec { line_order: LineOrder::Usage, ..self.0 })
     }
 
     pub fn into_cohort(self) -> CohortSpec {
-        CohortSpec { parent: self.0.cohort, quotas: self.0.quotas, weight: self.0.weight }
+        CohortSpec {
+            parent: self.0.cohort,
+            quotas: self.0.quotas,
+            weight: self.0.weight,
+            priority: self.0.priority,
+            ..CohortSpec::default()
+        }
     }
 }

@@ -35,9 +35,12 @@ pub fn check_rights(facts: &Facts, cycle: &Cycle, id: GangId, victims: &[Victim]
         };
         let has_run = if *loss == Loss::Plan { Default::default() } else { cycle.now.since(held.since) };
         ensure!(has_run >= gang.spec.terms.min_runtime, NoWastedEviction, "{victim:?} has run for only {has_run:?}");
+        ensure!(gang.spec.terms.exposure == Exposure::Exposed, NoWastedEviction, "{victim:?} is sheltered");
+        let its_queue = held.queue.as_ref().and_then(|name| facts.queues.get(name));
         let is_lawful = match ground {
             Ground::Overrun => matches!(held.tenure, Tenure::Backfill { until } if until < cycle.now),
             Ground::Precedence => held.queue == claimant.queue && allows(rights.within, claimant, &gang.spec),
+            _ if its_queue.is_some_and(|queue| queue.exposure == Exposure::Sheltered) => false,
             _ => {
                 held.queue != claimant.queue && allows(rights.reclaim, claimant, &gang.spec) && may_borrow(facts, held)
             }

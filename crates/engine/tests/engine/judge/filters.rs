@@ -18,6 +18,7 @@ pub struct Newcomer<'a> {
     pub shape: &'a PodShape,
     pub flavors: Vec<&'a FlavorSpec>,
     pub topology: Option<&'a TopologySpec>,
+    pub queue: Option<&'a QueueSpec>,
 }
 
 #[derive(Clone)]
@@ -119,7 +120,11 @@ impl<'a> Scene<'a> {
             && self.is_selected(pod, node)
             && pod.shape.nodes.volumes.iter().all(|terms| self.matches_one(terms, node))
             && pod.tolerates(&spec.taints)
-            && pod.topology.iter().flat_map(|topology| &topology.levels).all(|level| self.label(node, level).is_some())
+            && selects(&pod.shape.nodes.domains, &spec.labels)
+            && pod.queue.iter().flat_map(|queue| &queue.nodes.required).all(|terms| self.matches_one(terms, node))
+            && (pod.topology.iter().filter(|topology| topology.form == Form::Even))
+                .flat_map(|topology| &topology.levels)
+                .all(|level| self.label(node, level).is_some())
     }
 
     fn on(&self, node: usize) -> impl Iterator<Item = &'a PodShape> + Clone {

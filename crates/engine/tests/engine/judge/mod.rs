@@ -149,18 +149,23 @@ fn check_bind(facts: &Facts, cycle: &Cycle, id: PodId, node: &Name) -> Verdict {
     Ok(())
 }
 
-fn newcomer<'a>(facts: &'a Facts, shape: &'a PodShape, flavors: impl IntoIterator<Item = &'a Name>) -> Newcomer<'a> {
+fn newcomer<'a>(
+    facts: &'a Facts,
+    gang: &GangFacts,
+    shape: &'a PodShape,
+    flavors: impl IntoIterator<Item = &'a Name>,
+) -> Newcomer<'a> {
     let flavors: Vec<&FlavorSpec> =
         BTreeSet::from_iter(flavors).into_iter().filter_map(|name| facts.flavors.get(name)).collect();
     let topology = flavors.iter().find_map(|flavor| facts.topologies.get(flavor.topology.as_ref()?));
-    Newcomer { shape, flavors, topology }
+    Newcomer { shape, flavors, topology, queue: gang.spec.queue.as_ref().and_then(|name| facts.queues.get(name)) }
 }
 
 fn as_granted<'a>(facts: &'a Facts, gang: &'a GangFacts, pod_set: &str, shape: &'a PodShape) -> Newcomer<'a> {
     let unit = units(&gang.spec.root).into_iter().filter(|unit| unit.sets.iter().any(|set| &*set.name == pod_set));
     let charges =
         unit.flat_map(|unit| unit.sets).filter_map(|set| gang.grant(&set.name)).flat_map(|grant| &grant.charges);
-    newcomer(facts, shape, charges.map(|charge| &charge.flavor))
+    newcomer(facts, gang, shape, charges.map(|charge| &charge.flavor))
 }
 
 impl<'a> Scene<'a> {

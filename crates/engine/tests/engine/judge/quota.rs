@@ -25,7 +25,7 @@ pub fn is_below_a_cycle(facts: &Facts, queue: &QueueSpec) -> bool {
 }
 
 fn widen(amount: Amount) -> Total {
-    if amount == Amount::MAX { INFINITE } else { Total::from(amount.max(0)) }
+    if amount == Amount::MAX { INFINITE } else { Total::from(amount) }
 }
 
 impl<'a> Books<'a> {
@@ -64,11 +64,12 @@ impl<'a> Books<'a> {
 
     fn subtree(&self, vertex: Vertex) -> Total {
         let lent: Total = self.children(vertex).map(|child| self.subtree(child) - self.kept(child)).sum();
-        self.setting(vertex, |quota| Some(quota.nominal)).unwrap_or(0) + lent
+        (self.setting(vertex, |quota| Some(quota.nominal)).unwrap_or(0) + lent).max(0)
     }
 
     fn kept(&self, vertex: Vertex) -> Total {
-        self.setting(vertex, |quota| quota.lending_limit).map_or(0, |limit| (self.subtree(vertex) - limit).max(0))
+        self.setting(vertex, |quota| quota.lending_limit)
+            .map_or(0, |limit| (self.subtree(vertex) - limit.max(0)).max(0))
     }
 
     fn usage(&self, vertex: Vertex) -> Total {
@@ -88,7 +89,7 @@ impl<'a> Books<'a> {
     }
 
     fn borrowing_limit(&self, vertex: Vertex) -> Total {
-        self.setting(vertex, |quota| quota.borrowing_limit).unwrap_or(INFINITE << 10)
+        self.setting(vertex, |quota| quota.borrowing_limit).unwrap_or(INFINITE << 10).max(0)
     }
 
     fn avail(&self, vertex: Vertex) -> Total {

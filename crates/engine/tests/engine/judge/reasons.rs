@@ -189,7 +189,7 @@ impl<'a> Wait<'a> {
     fn is_true(&self, rejection: &Rejection) -> bool {
         let sets = pod_sets(&self.root);
         let spec = rejection.flavors.first().and_then(|flavor| self.facts.flavors.get(flavor));
-        let pods = || sets.iter().map(|set| newcomer(self.facts, &set.shape, &rejection.flavors));
+        let pods = || sets.iter().map(|set| newcomer(self.facts, self.gang, &set.shape, &rejection.flavors));
         match &rejection.misfit {
             Misfit::Quota { resource, wanted, .. } => self.lacks(rejection, resource, *wanted, Books::available),
             Misfit::AboveMaximum { resource, wanted, .. } => self.lacks(rejection, resource, *wanted, Books::maximum),
@@ -245,7 +245,8 @@ impl<'a> Wait<'a> {
     fn has_room_on(&self, flavors: &[Name]) -> bool {
         flavors.len() <= 1
             && self.smallest_sizes().iter().all(|sizes| {
-                self.scene.can_place(&pieces(&self.root, sizes, &|set| newcomer(self.facts, &set.shape, flavors)))
+                self.scene
+                    .can_place(&pieces(&self.root, sizes, &|set| newcomer(self.facts, self.gang, &set.shape, flavors)))
             })
     }
 
@@ -280,7 +281,7 @@ impl<'a> Wait<'a> {
 
     fn suits(&self, unit: &Unit, flavor: &Name) -> bool {
         let spec = &self.facts.flavors[flavor];
-        let mut pods = unit.sets.iter().map(|set| newcomer(self.facts, &set.shape, [flavor]));
+        let mut pods = unit.sets.iter().map(|set| newcomer(self.facts, self.gang, &set.shape, [flavor]));
         let has_levels = |levels: &Vec<&Name>| levels.iter().all(|level| self.has_level(Some(spec), level));
         pods.all(|pod| pod.tolerates(&spec.taints) && pod.agrees_with(&spec.labels))
             && (spec.topology.is_none() || unit.levels.as_ref().map_or(self.all_have_topology(), has_levels))
@@ -303,7 +304,7 @@ impl<'a> Wait<'a> {
 
     fn has_room(&self, sizes: &Sizes, assignment: &Assignment) -> bool {
         let flavors = |set: &PodSet| assignment[&set.name].iter().map(|(_, flavor)| *flavor);
-        let pieces = pieces(&self.root, sizes, &|set| newcomer(self.facts, &set.shape, flavors(set)));
+        let pieces = pieces(&self.root, sizes, &|set| newcomer(self.facts, self.gang, &set.shape, flavors(set)));
         self.gang.spec.mode == Mode::Quota || self.scene.can_place(&pieces)
     }
 }

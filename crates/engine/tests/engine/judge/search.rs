@@ -132,7 +132,14 @@ impl<'a> Scene<'a> {
     fn share_a_domain(&self, topology: Option<&TopologySpec>, level: &Name, a: usize, b: usize) -> bool {
         let levels = topology.map_or(&[][..], |topology| &topology.levels);
         match levels.iter().position(|each| each == level) {
-            Some(depth) => levels[..=depth].iter().all(|key| self.label(a, key) == self.label(b, key)),
+            Some(depth) => {
+                let share = |key: &Name| self.label(a, key).is_some() && self.label(a, key) == self.label(b, key);
+                let is_even = topology.is_some_and(|topology| topology.form == Form::Even);
+                a == b
+                    || levels[..=depth]
+                        .iter()
+                        .all(|key| share(key) || (is_even && self.label(a, key) == self.label(b, key)))
+            }
             None => a == b,
         }
     }

@@ -122,7 +122,8 @@ fn an_admitted_gang_keeps_its_structure() {
 #[test]
 fn a_topology_may_repeat_levels_or_vanish_under_a_gang() {
     let topology = |spec| Input::Topology("racks".into(), spec);
-    let repeated = TopologySpec { levels: vec![RACK.into(); 3], node_level: Some(RACK.into()) };
+    let repeated =
+        TopologySpec { levels: vec![RACK.into(); 3], node_level: Some(RACK.into()), ..TopologySpec::default() };
     let edits = [Some(repeated), Some(TopologySpec::default()), None, Some(racks())].map(topology);
     let start = [gang(pods(2).gpus(8).require(RACK)), pod(100, "main", 0, PodPhase::Bound("a0".into()))];
     let decisions = survives(start.into_iter().chain(edits));

@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::{Event, Pod};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
-use muster_api::keys::{QUEUED_WITH, SCHEDULER_NAME};
+use muster_api::keys::{QUEUED_WITH, SCHEDULER_NAME, is_musters};
 use muster_api::kueue::Workload;
 use muster_api::kueue::keys::{ADMISSION_GATE, MANAGED, QUEUE_NAME, WORKLOAD};
 
@@ -239,7 +239,7 @@ fn unbound_state(pod: &Pod) -> State {
     let verdict = verdict.filter(|message| has_foreign_gate || message != GATED);
     match (verdict, pod.spec.as_ref().and_then(|spec| spec.scheduler_name.as_deref())) {
         (Some(message), _) => State::Waiting(message),
-        (None, Some(other)) if other != SCHEDULER_NAME => State::Waiting(format!(
+        (None, Some(other)) if !is_musters(Some(other)) => State::Waiting(format!(
             "its schedulerName is {other}, and the sandbox runs no scheduler but {SCHEDULER_NAME}"
         )),
         (None, _) => State::InTransit("Muster has neither bound a pod nor said why not"),

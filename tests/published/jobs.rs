@@ -1,6 +1,4 @@
 //! Reads every job among the examples that Kueue and JobSet publish, unedited, and checks its pod sets.
-//!
-//! `MUSTER_MANIFESTS` names the folder that holds them as `kueue/` and `jobset/`.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -124,7 +122,7 @@ fn describe(job: &QueuedJob) -> String {
 
 #[test]
 fn every_published_job_has_the_pod_sets_that_kueue_gives_it() {
-    let root = PathBuf::from(std::env::var_os("MUSTER_MANIFESTS").expect("MUSTER_MANIFESTS is not set"));
+    let root = crate::root();
     let folders = ["kueue/jobs", "kueue/serving-workloads", "kueue/pods-kueue", "kueue/appwrapper", "jobset"];
     let mut found = Vec::new();
     for file in folders.iter().flat_map(|folder| files(&root.join(folder))) {

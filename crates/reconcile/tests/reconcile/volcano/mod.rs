@@ -1,0 +1,9 @@
+//! Volcano's objects, on a server that carries out every write at once.
+
+mod chaos;
+mod evictions;
+mod groups;
+mod network;
+mod nodes;
+mod queues;
+mod site;

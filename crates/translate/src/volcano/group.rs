@@ -1,0 +1,183 @@
+//! What a PodGroup asks, with all that it refers to looked up.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use muster_api::kueue::PriorityClassKind;
+use muster_api::timing::JobTiming;
+use muster_api::validation::FieldError;
+use muster_api::volcano::{NetworkTopology, PodGroup, PodGroupSpec, TopologyMode, keys};
+use muster_engine::{Labels, Locality, Name, Resources, Selector, Time, Total};
+
+use super::fabric::Fabric;
+use super::member::{self, Seed, Shelter};
+use crate::amounts::{PODS, quantity};
+use crate::gang::count;
+use crate::pod::PodFacts;
+use crate::{Surroundings, label_selector, meta};
+
+/// Creators list these in `minResources` for a namespace's ResourceQuota, beside the resources themselves.
+const FOR_RESOURCE_QUOTAS: [&str; 3] = ["count/", "requests.", "limits."];
+
+/// What a PodGroup asks.
+#[derive(Debug)]
+pub struct Rules {
+    /// Its Queue.
+    pub queue: Name,
+    /// How many pods it needs.
+    pub min_pods: u32,
+    /// The quota that it needs.
+    pub min_resources: Resources,
+    /// Why no more of its pods can be placed.
+    pub obstacle: Option<String>,
+    /// Its fields that have no effect.
+    pub unsupported: Vec<String>,
+    /// Its annotations that cannot be read.
+    pub faults: Vec<FieldError>,
+    pub(super) roles: BTreeMap<Name, u32>,
+    pub(super) splits: Vec<Split>,
+    pub(super) locality: Locality,
+    pub(super) priority: Option<i32>,
+    pub(super) created: Time,
+    pub(super) shelter: Shelter,
+    pub(super) runtime: Option<Duration>,
+    pub(super) checkpoint: Option<Time>,
+}
+
+/// One of a `subGroupPolicy`.
+#[derive(Debug)]
+pub(super) struct Split {
+    pub name: String,
+    selector: Selector,
+    keys: Vec<String>,
+    pub size: u32,
+    pub min: u32,
+    pub locality: Locality,
+}
+
+/// A sub-group.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Part {
+    /// The position of its policy.
+    pub(super) split: usize,
+    pub(super) name: Name,
+}
+
+impl Rules {
+    /// `fallback` is the Queue of its namespace, if that has one.
+    pub fn new(group: &PodGroup, fallback: Option<&Name>, fabric: &Fabric, around: &dyn Surroundings) -> Self {
+        let (spec, JobTiming { expected_runtime, last_checkpoint, mut faults }) =
+            (&group.spec, JobTiming::of(&group.metadata));
+        let mut unsupported: Vec<String> =
+            member::unsupported(&group.metadata).into_iter().map(str::to_owned).collect();
+        let mut obstacle = None;
+        let mut locality = |bound: &Option<NetworkTopology>| {
+            let Some(bound) = bound else { return Locality::Anywhere };
+            if bound.mode == TopologyMode::Hard
+                && bound.highest_tier_allowed.is_none()
+                && bound.highest_tier_name.is_none()
+            {
+                unsupported.push("the mode hard without a highest tier, which counts as soft".to_owned());
+            }
+            fabric.locality(bound).map_err(|cause| obstacle = Some(cause)).unwrap_or(Locality::Anywhere)
+        };
+        let splits = spec.sub_group_policy.iter().map(|policy| Split {
+            name: policy.name.clone(),
+            selector: policy.label_selector.as_ref().map(|selector| label_selector(Some(selector))).unwrap_or_default(),
+            keys: policy.match_label_keys.clone(),
+            size: policy.sub_group_size.map_or(1, count).max(1),
+            min: policy.min_sub_groups.map_or(0, count),
+            locality: locality(&policy.network_topology),
+        });
+        let (splits, locality) = (splits.collect(), locality(&spec.network_topology));
+        let mut roles: BTreeMap<Name, u32> =
+            spec.min_task_member.iter().map(|(role, min)| (role.into(), count(*min))).collect();
+        if roles.values().copied().map(u64::from).sum::<u64>() > count(spec.min_member).into() {
+            unsupported.push("minTaskMember, as minMember is below its sum".to_owned());
+            roles.clear();
+        }
+        let class = spec.priority_class_name.as_deref().filter(|name| !name.is_empty());
+        let priority = class.and_then(|name| around.priority(PriorityClassKind::PriorityClass, name));
+        unsupported
+            .extend(class.filter(|_| priority.is_none()).map(|name| format!("the missing PriorityClass {name}")));
+        let mut min_resources = spec.min_resources.clone();
+        min_resources.retain(|name, amount| {
+            amount.nanos() > 0 && name != PODS && !FOR_RESOURCE_QUOTAS.iter().any(|prefix| name.starts_with(prefix))
+        });
+        Self {
+            queue: match (&*spec.queue, fallback) {
+                ("" | keys::DEFAULT_QUEUE, fallback) => fallback.cloned().unwrap_or_else(|| keys::DEFAULT_QUEUE.into()),
+                (name, _) => name.into(),
+            },
+            min_pods: count(spec.min_member).max(1),
+            min_resources: super::resources(&min_resources),
+            obstacle,
+            unsupported,
+            shelter: Shelter::of(&group.metadata, &mut faults),
+            faults,
+            roles,
+            splits,
+            locality,
+            priority,
+            created: meta::created(&group.metadata).unwrap_or_default(),
+            runtime: expected_runtime,
+            checkpoint: last_checkpoint.map(meta::time),
+        }
+    }
+
+    /// The sub-group of a pod with these labels. The first policy that selects it counts.
+    pub(super) fn part_of(&self, labels: &Labels) -> Option<Part> {
+        let (index, split) = self.splits.iter().enumerate().find(|(_, split)| split.selector.matches(labels))?;
+        let values = split.keys.iter().map(|key| labels.get(key).map_or("", |value| value));
+        Some(Part { split: index, name: [&*split.name].into_iter().chain(values).collect::<Vec<_>>().join("/").into() })
+    }
+}
+
+/// The fields that have no effect where a Kueue queue decides for a group's pods.
+pub fn overridden(spec: &PodGroupSpec) -> Vec<String> {
+    let fields = [
+        ("queue", !["", keys::DEFAULT_QUEUE].contains(&&*spec.queue)),
+        ("networkTopology", spec.network_topology.is_some()),
+        ("subGroupPolicy", !spec.sub_group_policy.is_empty()),
+    ];
+    fields
+        .into_iter()
+        .filter(|(_, is_set)| *is_set)
+        .map(|(name, _)| format!("{name}, as a Kueue queue has the job"))
+        .collect()
+}
+
+/// The group for a pod that names none, given its owner's metadata, and the faults of that.
+pub fn implicit(namespace: &str, pod: &PodFacts, owner: &ObjectMeta) -> Option<(PodGroup, Vec<FieldError>)> {
+    let (member, mut faults) = (pod.member.as_ref()?, Vec::new());
+    let Seed { owner: reference, queue, priority_class, topology } = member.seed.as_deref()?.clone();
+    let min_member = member::parsed(owner, keys::GROUP_MIN_MEMBER, &mut faults, member::whole_number).unwrap_or(1);
+    let asked = pod.request().iter().filter(|(name, amount)| *amount > 0 && &***name != PODS);
+    let total = |name: &str, amount| quantity(name, Total::from(amount) * Total::from(min_member.max(1)));
+    let queue = queue.as_deref().or(meta::annotation(owner, keys::QUEUE_NAME)).unwrap_or(keys::DEFAULT_QUEUE);
+    let spec = PodGroupSpec {
+        min_member,
+        min_resources: asked.map(|(name, amount)| (name.to_string(), total(name, amount))).collect(),
+        queue: queue.to_owned(),
+        priority_class_name: priority_class,
+        network_topology: topology.or_else(|| member::topology(owner, &mut faults)),
+        ..PodGroupSpec::default()
+    };
+    let inherited = owner.annotations.iter().flatten().filter(|(key, _)| key.starts_with("volcano.sh/"));
+    let metadata = ObjectMeta {
+        namespace: Some(namespace.to_owned()),
+        name: Some(member.group.to_string()),
+        annotations: Some(inherited.map(|(key, value)| (key.clone(), value.clone())).collect()),
+        owner_references: Some(vec![reference]),
+        creation_timestamp: Some(meta::wire_time(pod.solo.as_ref()?.created)),
+        ..ObjectMeta::default()
+    };
+    Some((PodGroup { metadata, spec, status: None }, faults))
+}
+
+/// Whether a group was made for pods that name none.
+pub fn is_implicit(group: &PodGroup) -> bool {
+    let uid = group.metadata.name.as_deref().and_then(|name| name.strip_prefix("podgroup-"));
+    meta::controller(&group.metadata).is_some_and(|owner| uid == Some(&owner.uid))
+}

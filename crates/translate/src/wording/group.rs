@@ -1,0 +1,136 @@
+//! Why the pods of a PodGroup wait.
+
+use muster_engine::{Amount, Ground, Misfit, Name, Reason, Total};
+
+use super::{Explanation, MISCONFIGURED, SUSPENDED, WAITING, WAITING_FOR_QUOTA, amount_of};
+use crate::amounts;
+use crate::pod::Unscheduled;
+use crate::volcano::lineup::{Lack, Lacking};
+use crate::volcano::queues::Bar;
+
+const NO_RESOURCES: &str = "NotEnoughResources";
+
+/// Why some pods of a group wait.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GroupWait {
+    /// The reason on the group, which is one of Volcano's.
+    pub reason: &'static str,
+    /// The reason on the pods.
+    pub unscheduled: Unscheduled,
+    /// The cause in words.
+    pub explanation: Explanation,
+}
+
+/// A capability that keeps a gang out, so that more nodes would not help it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cap {
+    /// The gang's Queue, or one above that.
+    pub queue: Name,
+    /// The resource.
+    pub resource: Name,
+    /// The capability.
+    pub limit: Amount,
+    /// What is charged against it.
+    pub used: Total,
+    /// What the gang needs.
+    pub wanted: Amount,
+}
+
+impl GroupWait {
+    fn new(unscheduled: Unscheduled, reason: &'static str, message: String) -> Self {
+        Self { reason: NO_RESOURCES, unscheduled, explanation: Explanation { reason, message } }
+    }
+
+    /// For something that only an edit can change.
+    pub fn of_obstacle(message: String) -> Self {
+        Self::new(Unscheduled::ForGroup, MISCONFIGURED, message)
+    }
+
+    /// For a Queue that admits nothing. With no bar, it does not exist.
+    pub fn of_queue(queue: &str, bar: Option<&Bar>) -> Self {
+        let (reason, predicate) = match bar {
+            None => (MISCONFIGURED, "does not exist".to_owned()),
+            Some(Bar::Closed) => (SUSPENDED, "is closed".to_owned()),
+            Some(Bar::Parent) => (MISCONFIGURED, "has Queues below it, and only those take groups".to_owned()),
+            Some(Bar::Adrift(cause)) => (MISCONFIGURED, format!("admits nothing, as {cause}")),
+        };
+        Self::new(Unscheduled::ForQuota, reason, format!("Queue {queue} {predicate}"))
+    }
+
+    /// For pods that do not exist.
+    pub fn of_lack(Lack { of, present, wanted }: &Lack) -> Self {
+        let (reason, subject, noun) = match of {
+            Lacking::Pods => ("NotEnoughTasks", "The group".to_owned(), "pods".to_owned()),
+            Lacking::Role(role) => ("NotEnoughPodsOfTask", format!("The role {role}"), "pods".to_owned()),
+            Lacking::Part(part) => ("NotEnoughTasks", format!("The sub-group {part}"), "pods".to_owned()),
+            Lacking::Parts(policy) => {
+                ("NotEnoughTasks", "The group".to_owned(), format!("whole sub-groups of {policy}"))
+            }
+        };
+        Self { reason, ..Self::of_obstacle(format!("{subject} has {present} of the {wanted} {noun} that it needs")) }
+    }
+
+    /// Whether it is one [for pods](Self::of_lack).
+    pub fn is_for_pods(&self) -> bool {
+        self.reason != NO_RESOURCES
+    }
+
+    /// Words the engine's reason for a gang in a Queue that admits.
+    pub fn of_reason(reason: &Reason, queue: &str, cap: Option<&Cap>) -> Self {
+        if let Some(Cap { queue, resource, limit, used, wanted }) = cap {
+            let [limit, used] = [Total::from(*limit), *used].map(|total| amounts::quantity(resource, total));
+            let wanted = amount_of(resource, Total::from(*wanted));
+            let message = format!("It needs {wanted}, and Queue {queue} uses {used} of its capability of {limit}");
+            return Self::new(Unscheduled::ForQuota, WAITING_FOR_QUOTA, message);
+        }
+        let short = |reason, resource, wanted, rest: String| {
+            Self::new(
+                Unscheduled::Unschedulable,
+                reason,
+                format!("It needs {}, and {rest}", amount_of(resource, wanted)),
+            )
+        };
+        let general = Explanation::of_reason(reason, queue);
+        let closest = if let Reason::Unfit(all) = reason { all.first().map(|each| &each.misfit) } else { None };
+        match (reason, closest) {
+            (Reason::Behind { waiting }, _) => {
+                let message =
+                    format!("Queue {queue} is fifo, and the first of its {waiting} waiting gangs cannot start yet");
+                Self::new(Unscheduled::ForQuota, WAITING, message)
+            }
+            (Reason::Uncovered { resource, wanted }, _) => {
+                short(general.reason, resource, *wanted, "no node has any".to_owned())
+            }
+            (_, Some(Misfit::Quota { resource, wanted, available })) => {
+                let left = amounts::quantity(resource, *available);
+                short(
+                    general.reason,
+                    resource,
+                    *wanted,
+                    format!("other groups and guarantees leave {left} of what the nodes have"),
+                )
+            }
+            (_, Some(Misfit::AboveMaximum { resource, wanted, maximum })) => {
+                let most = amounts::quantity(resource, *maximum);
+                short(
+                    general.reason,
+                    resource,
+                    *wanted,
+                    format!("the nodes have {most} that other Queues are not guaranteed"),
+                )
+            }
+            _ => Self::new(Unscheduled::Unschedulable, general.reason, general.message),
+        }
+    }
+}
+
+/// What a pod is told when it is evicted for a group in a Queue.
+pub fn preempted_for_group(queue: &str, ground: Ground) -> String {
+    let cause = match ground {
+        Ground::Precedence => "has a higher priority",
+        Ground::Reclaim | Ground::ReclaimWhileBorrowing => "takes back what that Queue is due",
+        Ground::FairShare => "takes that Queue's share by weight",
+        Ground::Overrun => "holds the room that this pod was expected to have left by now",
+    };
+    format!("Preempted by Muster for a group in Queue {queue}, which {cause}")
+}
