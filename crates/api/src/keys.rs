@@ -50,3 +50,7 @@ pub const LAST_GOOD_POLICY: &str = "muster.dev/last-good-policy";
 pub const WHOLE_AT: &str = "muster.dev/whole-at";
 /// Annotation that Muster puts on a PodGroup that has started: what it still holds of `minResources` for pods to come.
 pub const RESERVE: &str = "muster.dev/reserve";
+/// Annotation that Muster puts on a PodGroup that has started: for how many pods of its minimum it has room.
+pub const ROOM_FOR: &str = "muster.dev/room-for";
+/// Annotation that Muster puts on a pod of a PodGroup as it binds it, which shows that the group was admitted.
+pub const ADMITTED_WITH_GROUP: &str = "muster.dev/admitted-with-group";

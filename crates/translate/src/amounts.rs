@@ -39,7 +39,7 @@ pub(crate) fn is_huge_pages(resource: &str) -> bool {
     resource.starts_with("hugepages-")
 }
 
-fn is_in_bytes(resource: &str) -> bool {
+pub(crate) fn is_in_bytes(resource: &str) -> bool {
     resource == MEMORY || resource == "ephemeral-storage" || is_huge_pages(resource)
 }
 

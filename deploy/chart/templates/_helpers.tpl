@@ -20,6 +20,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- $muster := dict "apiVersion" "config.muster.dev/v1beta1" "kind" "Configuration" }}
 {{- $kueue = merge (deepCopy (.Values.kueueConfig | default dict)) $kueue }}
 {{- $muster = merge (deepCopy (.Values.config | default dict)) $muster }}
+{{- if $muster.volcano }}{{ fail "config.volcano is set from the values volcano.namespace and volcano.release" }}{{ end }}
 {{- $muster = set $muster "volcano" (pick (include "muster.volcano" . | fromYaml) "namespace" "release") }}
 {{- set $kueue "namespace" .Release.Namespace | toYaml }}
 ---

@@ -94,7 +94,7 @@ impl Sentry {
         Ok(())
     }
 
-    /// Deletes the webhooks, which would fail every write to a Queue or a PodGroup. Volcano registers them at its start.
+    /// Deletes the webhooks, which would fail every write to a Queue or a PodGroup. Its chart brings them back.
     async fn clear(&self) -> Result<(), Fault> {
         // One that is reached by a URL may be served from anywhere.
         let is_dead = |each: &&Value| {

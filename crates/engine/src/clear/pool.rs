@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use crate::cluster::{ClaimId, Cluster, ResourceId};
 use crate::future::{End, Scene, Tenants, View};
 use crate::line::Turn;
-use crate::quota::{AccountId, Bill, add_to};
+use crate::quota::{AccountId, Bill, Currency, add_to};
 use crate::run::Run;
 use crate::{GangId, Import, Time, Total};
 
@@ -98,13 +98,15 @@ pub struct Pool<'a> {
     pub tenants: Tenants<'a>,
     pub candidates: Vec<Candidate>,
     pub parts: Vec<Part>,
+    /// By gang, the quota of its entourage, if it has one.
+    pub entourages: FxHashMap<GangId, Bill>,
 }
 
 impl<'a> Pool<'a> {
     /// Some gangs that run or are booked, as they stand in a view that has been entered.
     pub fn new(tenants: Tenants<'a>, cluster: &Cluster, view: &View, scene: &Scene, gangs: &[GangId]) -> Self {
-        let mut pool =
-            Self { tenants, candidates: Vec::with_capacity(gangs.len()), parts: Vec::with_capacity(gangs.len()) };
+        let (candidates, parts) = (Vec::with_capacity(gangs.len()), Vec::with_capacity(gangs.len()));
+        let mut pool = Self { tenants, candidates, parts, entourages: FxHashMap::default() };
         let booked: FxHashMap<_, _> = view.moment.booked.iter().map(|booking| (booking.gang, booking)).collect();
         for &id in gangs {
             let Some(gang) = tenants.gangs.get(&id) else { continue };
@@ -122,6 +124,13 @@ impl<'a> Pool<'a> {
                 import: gang.spec.terms.import,
             };
             if let Some(run) = gang.running() {
+                let entourage = &gang.spec.terms.entourage;
+                if entourage.iter().next().is_some() {
+                    let of = |(currency, _): (Currency, _)| {
+                        (currency, entourage.get(cluster.resource_name(currency.1)).into())
+                    };
+                    pool.entourages.insert(id, run.bill().into_iter().map(of).collect());
+                }
                 let saved = gang.spec.terms.checkpoint.unwrap_or_default().max(run.since);
                 let lost = (tenants.now.since(saved) + cluster.policy().restart_cost).as_millis();
                 pool.add_run(cluster, Candidate { stake: Stake::Run, since: run.since, ..whole }, run, lost);

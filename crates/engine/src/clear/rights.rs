@@ -222,6 +222,12 @@ impl Clearing<'_> {
         parts
             .flat_map(|part| &self.pool.parts[part].bill)
             .for_each(|(currency, amount)| add_to(&mut bill, *currency, *amount));
+        // Some of those may have been taken already, so this errs towards keeping.
+        let entourage = self.pool.entourages.get(&candidate.gang).into_iter().flatten();
+        for (currency, amount) in entourage.filter(|(currency, _)| books.ledger.kept(candidate.account, *currency) > 0)
+        {
+            add_to(&mut bill, *currency, *amount);
+        }
         let is_left = |(currency, amount): &(Currency, Total)| {
             books.usage(candidate.account, *currency) - amount >= books.ledger.kept(candidate.account, *currency)
         };

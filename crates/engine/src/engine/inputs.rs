@@ -108,7 +108,7 @@ impl Engine {
             Some(gang) if gang.spec == spec => return,
             Some(gang) => {
                 let terms = |GangSpec { priority, terms, .. }: &GangSpec| {
-                    (*priority, terms.runtime, terms.min_runtime, terms.exposure)
+                    (*priority, terms.runtime, terms.min_runtime, terms.exposure, terms.entourage.clone())
                 };
                 if terms(&gang.spec) != terms(&spec)
                     && (gang.admitted().is_some() || self.reservations.preemptors.contains_key(&id))

@@ -44,6 +44,8 @@ pub struct Terms {
     pub exposure: Exposure,
     /// What its eviction would mean.
     pub import: Import,
+    /// What other gangs of its queue hold that the caller would stop with it. That counts against what the queue keeps.
+    pub entourage: Resources,
 }
 
 /// Whether something may be evicted.

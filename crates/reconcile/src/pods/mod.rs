@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Pod;
+use muster_api::keys::ADMITTED_WITH_GROUP;
 use muster_api::kueue::keys::PODSET;
 use muster_engine::{Input, Membership, Memory, Name, PodId, PodPhase, PodShape, PodSpec, Taint, Time};
 use muster_translate::jobs::{Bond, Tie};
@@ -260,8 +261,10 @@ impl Reconciler {
         };
         let disbanded = alone.filter(|gang| member.as_ref().is_none_or(|member| member.gang != *gang));
         self.pods.all.get_mut(key)?.alone.take_if(|_| disbanded.is_some());
-        // Its group tells the engine, once it knows the pod's unit.
-        if !self.is_seated_by_its_group(key) || disbanded.is_some() {
+        // Its group tells the engine once it knows the pod's unit, but room that is taken counts at once.
+        let takes_room_unseen =
+            self.has_lost_its_seat(key) && matches!(self.pods.all[key].facts.state, PodState::Bound(_));
+        if !self.is_seated_by_its_group(key) || disbanded.is_some() || takes_room_unseen {
             self.tell_pod(key, shape, member, open);
         }
         disbanded.into_iter().for_each(|gang| self.drop_gang(gang));
@@ -292,7 +295,8 @@ impl Reconciler {
     pub(crate) fn bind(&mut self, id: PodId, node: Name) {
         let Some(key) = self.pods.keys.get(&id) else { return };
         if self.has_lost_its_seat(key) {
-            return self.take_back_bind(&key.clone());
+            // Its group tells the engine of it again.
+            return self.tell(Input::Pod(id, None));
         }
         if let Some(pod) = self.pods.all.get_mut(key) {
             let taints = self.store.taints(&node).unwrap_or_default().to_vec();
@@ -364,7 +368,10 @@ impl Reconciler {
             (Binding::Due(node, _) | Binding::Sent { node, .. }, _) => {
                 let tenure = pod.alone.as_ref().map(|alone| alone.tenure).or(self.tenure_in_group(key));
                 let mut annotations = pod::binding_annotations(tenure.unwrap_or_default());
-                annotations.extend(pod::group_annotation(&pod.facts).filter(|_| self.is_seated_by_its_group(key)));
+                if self.is_seated_by_its_group(key) {
+                    annotations.extend(pod::group_annotation(&pod.facts));
+                    annotations.insert(ADMITTED_WITH_GROUP, "true".to_owned());
+                }
                 let bind = Action::Bind { uid: pod.uid.clone(), node: node.clone(), annotations };
                 return Some(Errand::new(Urgency::Urgent, bind));
             }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::config::volcano::File;
-use muster_api::volcano::HyperNode;
+use muster_api::volcano::{HyperNode, HyperNodeSpec};
 use muster_engine::{Input, Name, NodeSpec};
 use muster_translate::status::merge_patch;
 use muster_translate::volcano::discovery::{self, HyperNodes, Port, Source};
@@ -36,6 +36,12 @@ impl Network {
     fn names(&self) -> BTreeSet<&Name> {
         self.found.values().chain([&self.stored]).flat_map(BTreeMap::keys).collect()
     }
+}
+
+/// An older CRD of Volcano's drops the tier's name.
+fn is_stored_as(stored: &HyperNodeSpec, wanted: &HyperNodeSpec) -> bool {
+    (stored.tier, &stored.members) == (wanted.tier, &wanted.members)
+        && (stored.tier_name.is_none() || stored.tier_name == wanted.tier_name)
 }
 
 impl Reconciler {
@@ -113,7 +119,7 @@ impl Reconciler {
         let action = match (network.stored.get(name), network.wanted(name)) {
             (None, wanted) => Action::Create(json!(wanted?)),
             (Some(stored), None) => Action::Delete(stored.metadata.resource_version.clone()),
-            (Some(stored), Some(wanted)) if stored.spec != wanted.spec => {
+            (Some(stored), Some(wanted)) if !is_stored_as(&stored.spec, &wanted.spec) => {
                 let metadata =
                     json!({"resourceVersion": stored.metadata.resource_version, "labels": wanted.metadata.labels});
                 Action::Patch(Patch::Merge(

@@ -4,18 +4,21 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use muster_engine::{
-    Admission, Charge, Exposure, GangSpec, Grant, Group, Import, Labels, Locality, Member, Mode, Name, NodeFilter,
-    NodeTerm, PodSet, PodShape, Resources, Runtime, Sizing, Temper, Tenure, Terms, Test, Time, Toleration,
+    Admission, Amount, Charge, Exposure, GangSpec, Grant, Group, Import, Labels, Locality, Member, Mode, Name,
+    NodeFilter, NodeTerm, PodSet, PodShape, Resources, Runtime, Sizing, Temper, Tenure, Terms, Test, Time, Toleration,
 };
 
 use super::fabric::Fabric;
 use super::group::{Part, Rules};
 use super::lineup::{Mate, Needs, Scope};
 use super::queues::Standing;
-use super::{FLAVOR, account, less};
+use super::{FLAVOR, account, less, sum};
+use crate::amounts::{CPU, is_in_bytes};
 
 /// The pod set that stands for the part of `minResources` that no pod is charged yet.
 const RESERVE: &str = "reserve";
+/// Room for more than this many cores or gibibytes of a reserve is not checked.
+const MOST_CRUMBS: Amount = 512;
 /// Added to a time, it puts a gang behind every minimum of its priority.
 const AFTER_THE_MINIMUMS: u64 = 1 << 62;
 
@@ -51,6 +54,10 @@ pub struct Extras<'a> {
     pub reserve: Resources,
     /// Quota that another gang holds for its pods.
     pub prepaid: Resources,
+    /// Whether the nodes must have room for the reserve too. That is asked only at the start, and is not held.
+    pub checks_room: bool,
+    /// The pods that cannot go on without it.
+    pub entourage: &'a [usize],
     /// Its minimums, if it can start without some of its pods.
     pub floor: Option<&'a Needs>,
     /// Whether it goes first in its priority, as what it is to use is held for it already.
@@ -121,13 +128,23 @@ impl<'a> Scene<'a> {
         let set =
             PodSet { name: RESERVE.into(), count: 1, charge: self.rules.min_resources.clone(), ..PodSet::default() };
         let root = Group { members: vec![Member::Pods(set)], ..Group::default() };
-        let terms = Terms { temper: Temper::Undecided, ..self.terms(&Scope::Ticket, &[]) };
+        let terms = Terms { temper: Temper::Undecided, ..self.terms(&Scope::Ticket, &[], &[]) };
         self.spec(Mode::Quota, self.rules.created, root, terms)
     }
 
     /// The gang of some pods, with perhaps more berths than pods.
     pub fn gang(&self, scope: &Scope, pods: &[usize], berths: &Berths, extras: &Extras) -> GangSpec {
         let mut root = self.tree(berths, extras);
+        if extras.checks_room && extras.reserve != Resources::default() {
+            let locality = std::mem::take(&mut root.locality);
+            let crumbs =
+                extras.reserve.iter().map(|(resource, amount)| Member::Pods(crumbs(resource, amount, &locality)));
+            root = Group {
+                members: [Member::Group(root)].into_iter().chain(crumbs).collect(),
+                locality,
+                ..Group::default()
+            };
+        }
         if extras.reserve != Resources::default() {
             let nodes = Arc::new(NodeFilter { tolerations: vec![Toleration::ALL], ..NodeFilter::default() });
             let (shape, charge_if_covered) =
@@ -142,7 +159,7 @@ impl<'a> Scene<'a> {
             }
             _ => self.rules.created,
         };
-        self.spec(Mode::Nodes, queued_at, root, self.terms(scope, pods))
+        self.spec(Mode::Nodes, queued_at, root, self.terms(scope, pods, extras.entourage))
     }
 
     fn tree(&self, berths: &Berths, extras: &Extras) -> Group {
@@ -174,7 +191,7 @@ impl<'a> Scene<'a> {
         Group { min_pods: extras.floor.map_or(0, |needs| needs.pods), ..root }
     }
 
-    fn terms(&self, scope: &Scope, pods: &[usize]) -> Terms {
+    fn terms(&self, scope: &Scope, pods: &[usize], entourage: &[usize]) -> Terms {
         let (mates, rules) = (|| pods.iter().map(|pod| &self.mates[*pod]), self.rules);
         let longest = mates().map(|mate| mate.solo.runtime).max_by_key(|runtime| match runtime {
             Runtime::Expected(span) => (0, *span),
@@ -188,9 +205,14 @@ impl<'a> Scene<'a> {
             }
             (None, own) => own,
         };
-        let cooldowns = mates().filter_map(|mate| mate.member.shelter.cooldown.or(rules.shelter.cooldown));
-        let is_sheltered =
-            mates().any(|mate| mate.member.shelter.is_preemptable.or(rules.shelter.is_preemptable) == Some(false));
+        let entourage = || entourage.iter().map(|pod| &self.mates[*pod]);
+        let start = mates().map(|mate| mate.solo.since()).min().unwrap_or_default();
+        let cooldowns = mates().chain(entourage()).filter_map(|mate| {
+            Some((mate.solo.since() + mate.member.shelter.cooldown.or(rules.shelter.cooldown)?).since(start))
+        });
+        let is_sheltered = mates()
+            .chain(entourage())
+            .any(|mate| mate.member.shelter.is_preemptable.or(rules.shelter.is_preemptable) == Some(false));
         Terms {
             runtime,
             min_runtime: cooldowns.chain(self.queue.map(|queue| queue.min_runtime)).max().unwrap_or_default(),
@@ -199,9 +221,33 @@ impl<'a> Scene<'a> {
             temper: if mates().any(|mate| mate.solo.temper == Temper::Meek) { Temper::Meek } else { Temper::Assertive },
             exposure: if is_sheltered { Exposure::Sheltered } else { Exposure::Exposed },
             import: if *scope == Scope::Minimum { Import::Essential } else { Import::Spare },
+            entourage: sum(entourage().map(|mate| &mate.shape.request)),
             ..Terms::default()
         }
     }
+}
+
+/// Room for an amount in pieces so small that it fits wherever that much is free. The pods to come are not known.
+fn crumbs(resource: &Name, amount: Amount, locality: &Locality) -> PodSet {
+    let (each, most) = match &**resource {
+        CPU => (1000, MOST_CRUMBS),
+        name if is_in_bytes(name) => (1 << 30, MOST_CRUMBS),
+        _ => (1, 16 * MOST_CRUMBS),
+    };
+    let each = amount.clamp(1, each);
+    let level = if let Locality::Require(level) = locality { Some((level.clone(), Test::Exists)) } else { None };
+    let nodes = NodeFilter {
+        tolerations: vec![Toleration::ALL],
+        domains: level.into_iter().collect(),
+        ..NodeFilter::default()
+    };
+    let shape = PodShape {
+        request: [(resource.clone(), each)].into_iter().collect(),
+        nodes: Arc::new(nodes),
+        ..PodShape::default()
+    };
+    let count = (amount / each).min(most) as u32;
+    PodSet { name: format!("{RESERVE} of {resource}").into(), count, shape: Arc::new(shape), ..PodSet::default() }
 }
 
 fn sets(group: &Group) -> Vec<&PodSet> {
@@ -220,7 +266,7 @@ fn charges(set: &PodSet) -> impl Iterator<Item = (&Name, i64)> {
 pub fn bill(spec: &GangSpec) -> Resources {
     let of =
         |set: &PodSet| charges(set).map(|(name, each)| (name.clone(), each.saturating_mul(set.count.into()))).collect();
-    super::sum(&sets(&spec.root).into_iter().map(of).collect::<Vec<Resources>>())
+    sum(&sets(&spec.root).into_iter().map(of).collect::<Vec<Resources>>())
 }
 
 /// What a gang has if all its pods are placed.

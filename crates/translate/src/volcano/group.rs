@@ -101,7 +101,8 @@ impl Rules {
         let priority = class.and_then(|name| around.priority(PriorityClassKind::PriorityClass, name));
         unsupported
             .extend(class.filter(|_| priority.is_none()).map(|name| format!("the missing PriorityClass {name}")));
-        let mut min_resources = spec.min_resources.clone();
+        // Such a group has only the pods that are there, and what its first one asked may be out of date.
+        let mut min_resources = if is_implicit(group) { Default::default() } else { spec.min_resources.clone() };
         min_resources.retain(|name, amount| {
             amount.nanos() > 0 && name != PODS && !FOR_RESOURCE_QUOTAS.iter().any(|prefix| name.starts_with(prefix))
         });
@@ -126,11 +127,16 @@ impl Rules {
         }
     }
 
-    /// The sub-group of a pod with these labels. The first policy that selects it counts.
+    /// The sub-group of a pod with these labels. The first policy that selects it, and whose keys it has, counts.
     pub(super) fn part_of(&self, labels: &Labels) -> Option<Part> {
-        let (index, split) = self.splits.iter().enumerate().find(|(_, split)| split.selector.matches(labels))?;
-        let values = split.keys.iter().map(|key| labels.get(key).map_or("", |value| value));
-        Some(Part { split: index, name: [&*split.name].into_iter().chain(values).collect::<Vec<_>>().join("/").into() })
+        let selecting = self.splits.iter().enumerate().filter(|(_, split)| split.selector.matches(labels));
+        let mut parts = selecting.filter_map(|(index, split)| {
+            let values =
+                split.keys.iter().map(|key| labels.get(key).map(|value| &**value).filter(|value| !value.is_empty()));
+            let name = [Some(&*split.name)].into_iter().chain(values).collect::<Option<Vec<_>>>()?.join("/");
+            Some(Part { split: index, name: name.into() })
+        });
+        parts.next()
     }
 }
 

@@ -12,6 +12,7 @@ use super::member::{Ended, Member};
 use crate::pod::Solo;
 
 /// A live pod of a group.
+#[derive(Clone)]
 pub struct Mate<'a> {
     /// Its name.
     pub name: &'a Name,
@@ -262,4 +263,9 @@ pub fn squads(rules: &Rules, needs: &Needs, mates: &[Mate]) -> (Squad, Vec<Squad
         is_due: block.lead.is_none_or(|lead| is_placed(&blocks[lead])),
     });
     (minimum, rest.collect())
+}
+
+/// Whether some [sorted](sort) pods make up a minimum.
+pub fn suffice<'a>(rules: &Rules, needs: &Needs, mates: impl Iterator<Item = &'a Mate<'a>>) -> bool {
+    squads(rules, needs, &mates.cloned().collect::<Vec<_>>()).0.lack.is_none()
 }

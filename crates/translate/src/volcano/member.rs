@@ -24,6 +24,8 @@ pub struct Member {
     pub seed: Option<Box<Seed>>,
     /// Whether its containers have been started.
     pub is_running: bool,
+    /// Whether Muster has bound it for its group.
+    pub was_admitted: bool,
     /// Its keys that have no effect.
     pub unsupported: Vec<&'static str>,
     pub(super) role: Name,
@@ -117,6 +119,11 @@ impl Member {
     pub(crate) fn of(pod: &Pod, spec: &PodSpec, faults: &mut Vec<FieldError>) -> Option<Self> {
         let (metadata, named) = (&pod.metadata, named_group(&pod.metadata));
         if named.is_none() && spec.scheduler_name.as_deref() != Some(keys::SCHEDULER_NAME) {
+            let field = format_args!("metadata.annotations[{}]", keys::QUEUE_NAME);
+            faults.extend(
+                meta::annotation(metadata, keys::QUEUE_NAME)
+                    .map(|_| FieldError::new(field, "needs schedulerName volcano")),
+            );
             return None;
         }
         let itself = || OwnerReference {
@@ -146,6 +153,7 @@ impl Member {
             is_annotated: named.is_some(),
             seed: seed.map(Box::new),
             is_running: pod.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Running")),
+            was_admitted: meta::annotation(metadata, muster_api::keys::ADMITTED_WITH_GROUP).is_some(),
             unsupported: unsupported(metadata),
             role: role(metadata),
             shelter,

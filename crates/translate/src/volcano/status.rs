@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use muster_api::keys::{AT_THE_HEAD_SINCE, ENQUEUED_AT, PREEMPTION_PLAN, RESERVE, WHOLE_AT};
+use muster_api::keys::{AT_THE_HEAD_SINCE, ENQUEUED_AT, PREEMPTION_PLAN, RESERVE, ROOM_FOR, WHOLE_AT};
 use muster_api::validation::FieldError;
 use muster_api::volcano::{
     HyperNodeStatus, Phase, PodGroup, PodGroupCondition, PodGroupStatus, Queue, QueueStatus, ResourceList,
@@ -42,6 +42,8 @@ pub struct Record {
     pub head: Option<Time>,
     /// The minimum that it last had whole, if it has started. Less than today's means that it is growing.
     pub whole_at: Option<u32>,
+    /// For how many pods of its minimum it has room, be they there or not, if it has started.
+    pub room_for: Option<u32>,
     /// What it holds of `minResources` for pods to come. That only shrinks, as others may be given what it lets go.
     pub reserve: Resources,
     /// The plan of each of its gangs for which others are evicted.
@@ -55,6 +57,7 @@ impl Record {
         Self {
             enqueued_at: text(ENQUEUED_AT).and_then(meta::parse_time),
             head: text(AT_THE_HEAD_SINCE).and_then(meta::parse_time),
+            room_for: text(ROOM_FOR).and_then(|text| text.parse().ok()),
             whole_at: text(WHOLE_AT).and_then(|text| text.parse().ok()),
             reserve: super::resources(
                 &text(RESERVE).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default(),
@@ -88,21 +91,10 @@ impl Record {
             RESERVE: reserve.map(|list| json!(list).to_string()),
             ENQUEUED_AT: self.enqueued_at.map(meta::time_text),
             AT_THE_HEAD_SINCE: self.head.map(meta::time_text),
+            ROOM_FOR: self.room_for.map(|pods| pods.to_string()),
             WHOLE_AT: self.whole_at.map(|min| min.to_string()),
             PREEMPTION_PLAN: plans,
         })
-    }
-}
-
-/// Whether the record shows that a group with some pods on nodes had room for its whole minimum. It had none if the
-/// minimum was raised later, or if the room of its lost pods was given up.
-pub fn had_room(group: &PodGroup) -> bool {
-    let is_repairing = group.status.iter().flat_map(|status| &status.conditions).any(|each| each.type_ == REPAIRING);
-    match (group.phase(), Record::of(group).whole_at) {
-        (_, Some(min)) if min < crate::gang::count(group.spec.min_member) => false,
-        (Phase::Unknown, _) => is_repairing,
-        (Phase::Running, whole_at) => whole_at.is_some(),
-        _ => true,
     }
 }
 

@@ -9,6 +9,7 @@ mod verdicts;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::volcano::PodGroup;
@@ -24,6 +25,11 @@ use self::units::Unit;
 use super::queues::Share;
 use crate::store::{replace, within};
 use crate::{Key, Kind, Reconciler};
+
+/// A look at a group takes time for each pod, and each pod's start asks for one. So a large group rests between two
+/// looks, for about ten times as long as one takes.
+const LARGE: usize = 64;
+const REST_FOR_EACH_POD: Duration = Duration::from_micros(50);
 
 #[derive(Default)]
 pub struct Groups {
@@ -51,6 +57,9 @@ struct Group {
 
     /// When a pod last came or went.
     stirred_at: Time,
+    /// When it was last looked at, and whether a change since then is still to be.
+    observed_at: Option<Time>,
+    is_deferred: bool,
     progress: Progress,
     record: Record,
     share: Option<Share>,
@@ -199,7 +208,7 @@ impl Reconciler {
         self.member(pod).is_some_and(|member| !member.is_of_a_job)
     }
 
-    /// A unit may be dropped for one decision before the next of the same cycle binds its pods.
+    /// A pod may be taken out of its unit for one decision before the next of the same cycle binds it.
     pub(crate) fn has_lost_its_seat(&self, pod: &Key) -> bool {
         self.member(pod).is_some_and(|member| !member.is_of_a_job && member.seat.is_none())
     }
@@ -253,6 +262,14 @@ impl Reconciler {
     }
 
     fn observe_group(&mut self, key: Key) -> Option<(Key, Group, Option<Rules>)> {
+        let group = self.volcano.groups.all.get_mut(&key)?;
+        let rest = REST_FOR_EACH_POD * group.members.len().saturating_sub(LARGE) as u32;
+        if let Some(next) = group.observed_at.map(|last| last + rest).filter(|next| *next > self.now) {
+            group.is_deferred = true;
+            self.outbox.remind(next, Kind::PodGroup.at(&key));
+            return None;
+        }
+        (group.observed_at, group.is_deferred) = (Some(self.now), false);
         let mut group = self.volcano.groups.all.remove(&key)?;
         self.draft_group(&key, &mut group);
         let rules = self.rules_of(&key, &group);

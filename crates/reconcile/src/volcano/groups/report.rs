@@ -60,8 +60,8 @@ impl Reconciler {
         let has_passed =
             |unit: &Unit| unit.stage == Stage::Admitted || unit.reason.as_ref().is_some_and(|why| !is_about_quota(why));
         let is_open = self.volcano.queues.standing(&rules.queue).is_some_and(|queue| queue.bar.is_none());
-        let is_waived =
-            !self.volcano.settings.policy.actions.contains(&Step::Enqueue) || rules.min_resources == Default::default();
+        let is_waived = !self.volcano.settings.policy.actions.contains(&Step::Enqueue)
+            || (rules.min_resources == Default::default() && !group.object().is_some_and(group::is_implicit));
         match () {
             () if group.members.is_empty() && (finished >= rules.min_pods || old == Phase::Completed) => {
                 Phase::Completed
@@ -163,7 +163,10 @@ impl Reconciler {
                 self.outbox.touch(Kind::Pod.at(pod));
             }
         }
-        let is_whole = matches!(group.progress.phase, Phase::Running | Phase::Completed);
+        // Pods that have failed count for the phase, and not for the minimum.
+        let is_whole = matches!(group.progress.phase, Phase::Running | Phase::Completed)
+            && group.minimum().all(|unit| unit.stage == Stage::Admitted)
+            && (group.lack.is_none() || waiting == 0);
         let (all, missing) =
             (group.members.len() as u32, group.lack.as_ref().map_or(0, |lack| lack.wanted - lack.present));
         let wait = obstacle.or(of_minimum).filter(|_| !is_whole);

@@ -12,7 +12,7 @@ use muster_translate::preemption;
 use muster_translate::volcano::gang::{self, Berths, Extras, Scene};
 use muster_translate::volcano::group::Rules;
 use muster_translate::volcano::lineup::{self, Lack, Mate, Needs, Scope, Squad};
-use muster_translate::volcano::{less, status, sum};
+use muster_translate::volcano::{less, sum};
 use muster_translate::wording::GroupWait;
 use serde_json::Value;
 
@@ -64,8 +64,8 @@ struct Sorter<'a> {
     group: &'a Group,
     /// The first admitted unit of each scope.
     admitted: BTreeMap<&'a Scope, &'a Unit>,
-    /// Whether the pods that complete a started squad have a right to room, though no unit remembers it.
-    is_owed: bool,
+    /// After a restart, for how many pods the minimum had room.
+    room_before: usize,
     /// Berths that were empty at this time are given up.
     lapse: Time,
     now: Time,
@@ -90,7 +90,7 @@ impl Sorter<'_> {
                 .is_some()
         };
         inside.iter().for_each(|pod| _ = take(*pod));
-        let is_owed = self.is_owed && !inside.is_empty();
+        let is_owed = squad.scope == Scope::Minimum && !inside.is_empty() && squad.pods.len() <= self.room_before;
         let (returning, outside): (Vec<usize>, Vec<usize>) = outside.into_iter().partition(|pod| take(*pod) || is_owed);
         inside.extend(returning);
         inside.sort_unstable();
@@ -146,7 +146,12 @@ impl Sorter<'_> {
         // The quota of its ticket is offered to it before the next in line.
         let is_first = |unit: &Unit| unit.scope == Scope::Minimum && unit.spec.queued_at == Time::default();
         let is_awaited = self.admitted.contains_key(&Scope::Ticket) || self.group.units.values().any(is_first);
-        let extras = Extras { reserve: less(reserve, &self.requests(&pods)), is_awaited, ..Extras::default() };
+        let extras = Extras {
+            reserve: less(reserve, &self.requests(&pods)),
+            is_awaited,
+            checks_room: true,
+            ..Extras::default()
+        };
         let least = self.draft(&Scope::Minimum, Stage::Waiting, &pods, self.berths(&pods, Berths::new()), &extras);
         let all: Vec<usize> = (0..self.mates.len()).filter(|pod| self.mates[*pod].shape.blocker.is_none()).collect();
         if all.len() <= pods.len()
@@ -155,7 +160,13 @@ impl Sorter<'_> {
         {
             return least;
         }
-        let extras = Extras { floor: Some(needs), ..extras };
+        // Whichever are picked, they and the reserve must not come to more than was asked.
+        let most = reserve.iter().map(|(resource, _)| {
+            let mut amounts: Vec<i64> = all.iter().map(|pod| self.mates[*pod].shape.request.get(resource)).collect();
+            amounts.sort_unstable();
+            (resource.clone(), amounts.into_iter().rev().take(pods.len()).fold(0, i64::saturating_add))
+        });
+        let extras = Extras { floor: Some(needs), reserve: less(reserve, &most.collect()), ..extras };
         let mut choice = self.draft(&Scope::Minimum, Stage::Waiting, &all, self.berths(&all, Berths::new()), &extras);
         choice.unit.bill = least.unit.bill;
         choice
@@ -223,13 +234,20 @@ impl Reconciler {
     fn line_up(&self, key: &Key, group: &Group, rules: &Rules) -> Lineup {
         let (mates, needs) = (self.mates(group), Needs::new(rules, group.finished()));
         let admitted = group.units.values().rev().filter(|unit| unit.stage == Stage::Admitted);
+        // A start may be cut short before its first record.
+        let is_unrecorded =
+            !self.has_recalled && group.record.room_for.is_none() && mates.iter().any(|mate| mate.member.was_admitted);
         let sorter = Sorter {
             scene: Scene::new(rules, self.volcano.queues.standing(&rules.queue), &mates, &self.store.fabric),
             mates: &mates,
             key,
             group,
             admitted: admitted.map(|unit| (&unit.scope, unit)).collect(),
-            is_owed: !self.has_recalled && group.stored.as_ref().is_none_or(status::had_room),
+            room_before: match group.record.room_for {
+                _ if is_unrecorded => usize::MAX,
+                Some(pods) if !self.has_recalled => pods as usize,
+                _ => 0,
+            },
             lapse: Time::default() + self.now.since(Time::default() + self.config.repair_grace),
             now: self.now,
         };
@@ -238,8 +256,7 @@ impl Reconciler {
         let has_succeeded = group.finished().any(|pod| pod.has_succeeded);
         let placed = (0..mates.len()).filter(|pod| mates[*pod].is_placed || inside.binary_search(pod).is_ok());
         let unmet = less(&rules.min_resources, &sorter.requests(&placed.collect::<Vec<_>>()));
-        // A start may be cut short before its first record.
-        let is_unrecorded = sorter.is_owed && group.record.whole_at.is_none();
+
         let mut reserve = match () {
             () if has_succeeded => Resources::default(),
             () if inside.is_empty() || is_unrecorded => unmet,
@@ -256,7 +273,11 @@ impl Reconciler {
             found.drafts.extend(self.ticket(&sorter, rules).filter(|_| may_add && !has_succeeded));
             return found;
         }
-        let extras = Extras { reserve: reserve.clone(), ..Extras::default() };
+        let others: Vec<usize> =
+            (0..mates.len()).filter(|pod| mates[*pod].is_placed && inside.binary_search(pod).is_err()).collect();
+        let go_on = lineup::suffice(rules, &needs, others.iter().map(|pod| &mates[*pod]));
+        let extras =
+            Extras { reserve: reserve.clone(), entourage: if go_on { &[] } else { &others }, ..Extras::default() };
         found.drafts.push(sorter.draft(&Scope::Minimum, Stage::Admitted, &inside, berths, &extras));
         if is_complete && !outside.is_empty() {
             found.drafts.push(sorter.addition(&Scope::Minimum, &outside, &mut reserve, true));
@@ -281,7 +302,8 @@ impl Reconciler {
     /// A group whose pods do not come keeps its quota only for so long, and stays Inqueue without it.
     fn ticket(&self, sorter: &Sorter, rules: &Rules) -> Option<Draft> {
         let group = sorter.group;
-        let is_needed = self.asks_for_a_ticket(group, rules);
+        let is_needed = self.volcano.settings.policy.actions.contains(&Action::Enqueue)
+            && rules.min_resources != Resources::default();
         let (stage, since) = match (group.progress.phase, group.record.enqueued_at) {
             (Phase::Pending | Phase::Inqueue, Some(since)) if since > sorter.lapse => (Stage::Admitted, since),
             (Phase::Pending, _) => (Stage::Waiting, self.now),
@@ -289,13 +311,6 @@ impl Reconciler {
         };
         let unit = Unit::new(Scope::Ticket, stage, sorter.scene.ticket(), (since, Tenure::Ordinary));
         is_needed.then_some(Draft { unit, seats: Vec::new() })
-    }
-
-    /// The group of pods that named none has nobody who waits for it, and outlives them.
-    pub(super) fn asks_for_a_ticket(&self, group: &Group, rules: &Rules) -> bool {
-        self.volcano.settings.policy.actions.contains(&Action::Enqueue)
-            && rules.min_resources != Resources::default()
-            && !group.object().is_some_and(muster_translate::volcano::group::is_implicit)
     }
 
     /// Returns the gangs that are to be dropped.
@@ -336,6 +351,8 @@ impl Reconciler {
             group.record.head = None;
         }
         let minimum = |stage| group.units.values().any(|unit| unit.scope == Scope::Minimum && unit.stage == stage);
+        let admitted = group.units.values().find(|unit| unit.scope == Scope::Minimum && unit.stage == Stage::Admitted);
+        group.record.room_for = admitted.map(|unit| unit.berths.values().map(|berth| berth.count).sum());
         group.record.whole_at = match rules.filter(|_| minimum(Stage::Admitted)) {
             Some(rules) if group.lack.is_none() && !minimum(Stage::Waiting) && rules.obstacle.is_none() => {
                 Some(rules.min_pods)

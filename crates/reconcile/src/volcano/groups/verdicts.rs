@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use muster_engine::{Decision, GangId, Ground, Input, Reason, Resources};
+use muster_engine::{Decision, GangId, Ground, Input, Name, Reason, Resources};
 use muster_translate::volcano::group::Rules;
 use muster_translate::volcano::lineup::{self, Needs, Scope};
 use muster_translate::volcano::{less, status, sum};
@@ -37,6 +37,9 @@ impl Reconciler {
                     for pod in this.engine.slots(gang).into_iter().filter_map(|slot| this.pods.key_of(slot.pod?)) {
                         group.members.entry(pod.clone()).and_modify(|member| member.slot = Some(unit.since));
                     }
+                    if unit.scope == Scope::Minimum {
+                        this.keep_to_the_minimum(key, group, gang);
+                    }
                 }
                 Decision::Amend(..) => (unit.reason, unit.wait) = (None, None),
                 Decision::Wait(_, reason) => {
@@ -59,6 +62,17 @@ impl Reconciler {
                 _ => {}
             }
         });
+    }
+
+    /// Given a choice of pods, the engine admits all that fit. Those beyond the minimum must wait their turn.
+    fn keep_to_the_minimum(&self, key: &Key, group: &mut Group, gang: GangId) {
+        let Some(rules) = self.rules_of(key, group) else { return };
+        let mates = self.mates(group);
+        let (minimum, _) = lineup::squads(&rules, &Needs::new(&rules, group.finished()), &mates);
+        let kept: BTreeSet<Name> = minimum.pods.iter().map(|pod| mates[*pod].name.clone()).collect();
+        for (_, member) in group.pods_of(gang).filter(|(pod, _)| !kept.contains(&pod.name)) {
+            (member.seat, member.slot) = (None, None);
+        }
     }
 
     /// Takes back the binds of a unit that is being stopped. If none was sent, it has nothing to lose and waits again.
@@ -176,9 +190,8 @@ impl Reconciler {
         }
         let is_minimum = group.units.get(&gang).is_some_and(|unit| unit.scope == Scope::Minimum);
         let Some(rules) = self.rules_of(key, group).filter(|_| is_minimum) else { return };
-        let mut mates = self.mates(group);
-        mates.retain(|mate| mate.is_placed);
-        if lineup::squads(&rules, &Needs::new(&rules, group.finished()), &mates).0.lack.is_some() {
+        let (mates, needs) = (self.mates(group), Needs::new(&rules, group.finished()));
+        if !lineup::suffice(&rules, &needs, mates.iter().filter(|mate| mate.is_placed)) {
             let others =
                 group.units.iter().filter(|(_, unit)| matches!(unit.stage, Stage::Admitted | Stage::Condemned));
             others
@@ -225,7 +238,9 @@ impl Reconciler {
         let stored = group.stored.as_ref().and_then(|stored| status::Record::of(stored).plans.remove(&name));
         // A plan that the record has no room for, or that has no object, is made again after a restart.
         let is_left_out = !self.volcano.has_groups()
-            || !(self.volcano.groups.stale.contains(key) || group.record.plans.contains_key(&name));
+            || !(self.volcano.groups.stale.contains(key)
+                || group.is_deferred
+                || group.record.plans.contains_key(&name));
         match (unit.stage, &unit.plan) {
             (Stage::Admitted, _) => Record::Written,
             (Stage::Waiting, Some(_)) if stored == unit.plan || is_left_out => Record::Written,

@@ -147,3 +147,21 @@ fn the_nearest_relatives_are_reclaimed_from_first() {
     site.gang("due", in_queue("due", 2), 2, gpus(1));
     assert_eq!(["due", "sibling", "default"].map(|queue| site.bound(queue)), [2, 2, 4]);
 }
+
+#[test]
+fn a_minimum_is_as_protected_as_the_pods_that_would_fall_with_it() {
+    let guarantee = json!({"spec": {"guarantee": {"resource": gpus(1)}}});
+    let cases = [
+        (Kind::Pod, "a-3", json!({}), 0),
+        (Kind::Pod, "a-3", annotated(json!({}), "volcano.sh/cooldown-time", "1h"), 4),
+        (Kind::Queue, "a", guarantee, 4),
+    ];
+    for (kind, name, patch, left) in cases {
+        let mut site = deserving(json!({}), [gpus(1), gpus(7)]);
+        site.gang("a", in_queue("a", 3), 4, gpus(2));
+        site.settle();
+        site.edit(kind, name, patch);
+        site.gang("b", in_queue("b", 1), 1, gpus(6));
+        assert_eq!(site.bound("a"), left, "{kind:?}");
+    }
+}

@@ -278,3 +278,79 @@ fn volcanos_gate_is_lifted_and_its_unsupported_keys_are_named() {
     site.warns("Unsupported", "volcano.sh/revocable-zone");
     site.warns("InvalidAnnotation", "metadata.annotations[volcano.sh/cooldown-time]: must be a duration");
 }
+
+#[test]
+fn a_restart_does_not_give_a_late_replacement_the_room_that_was_given_up() {
+    let mut site = Site::new("a");
+    site.queue("small", json!({"capability": gpus(4)}));
+    site.gang("train", json!({"queue": "small", "minMember": 2}), 2, gpus(2));
+    site.settle();
+    site.end("train-0", "Failed");
+    site.gang("other", json!({"queue": "small", "minMember": 1}), 1, gpus(2));
+    site.pass(2 * GRACE);
+    site.put(Kind::Pod, "train-2", pod("train", gpus(2)));
+    site.says(Kind::PodGroup, "train", "NotEnoughResources", "uses 4 of its capability of 4");
+    site.restart();
+    assert_eq!((site.bound("train"), site.bound("other")), (1, 1));
+}
+
+#[test]
+fn a_gang_that_volcano_left_half_bound_is_neither_evicted_nor_let_past_its_capability() {
+    let mut site = Site::new("a");
+    site.queue("small", json!({"capability": gpus(1)}));
+    site.gang("old", json!({"queue": "small", "minMember": 2}), 2, gpus(1));
+    site.edit(Kind::Pod, "old-0", json!({"spec": {"nodeName": "a"}}));
+    site.is_at_rest();
+    assert_eq!((site.bound("old"), &*site.phase("old")), (1, "Unknown"));
+}
+
+#[test]
+fn a_leader_starts_only_if_the_nodes_have_room_for_its_workers() {
+    let mut site = Site::new("a b");
+    site.put(Kind::Pod, "tenant", with(pod("", gpus(1)), json!({"spec": {"schedulerName": "other", "nodeName": "a"}})));
+    site.gang("lws", json!({"minMember": 1, "minResources": gpus(16)}), 1, gpus(8));
+    assert_eq!(site.bound("lws"), 0);
+    site.delete(Kind::Pod, "tenant");
+    assert_eq!(site.bound("lws"), 1);
+    site.put(Kind::Pod, "lws-1", pod("lws", gpus(8)));
+    assert_eq!(site.hosts("lws"), "a b");
+}
+
+#[test]
+fn a_corrected_pod_is_not_held_to_what_its_predecessor_asked() {
+    let mut site = Site::new("a");
+    let owner = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "db", "uid": "set", "controller": true});
+    for (count, bound) in [(80, 0), (1, 1)] {
+        site.put(Kind::Pod, "db-0", with(pod("", gpus(count)), json!({"metadata": {"ownerReferences": [owner]}})));
+        assert_eq!(site.bound("db"), bound);
+        site.delete(Kind::Pod, "db-0");
+    }
+}
+
+#[test]
+fn the_spare_pods_of_a_mixed_group_wait_behind_other_minimums() {
+    let mut site = Site::new("a");
+    site.gang("first", json!({"minMember": 2}), 8, gpus(1));
+    site.put(Kind::Pod, "first-head", pod("first", cpus(1)));
+    site.gang("second", json!({"minMember": 4}), 4, gpus(1));
+    assert_eq!((site.bound("first"), site.bound("second")), (5, 4));
+}
+
+#[test]
+fn a_pod_without_the_keys_of_a_policy_is_in_no_sub_group() {
+    let mut site = Site::new("a");
+    let policy = json!({"name": "shard", "matchLabelKeys": ["shard"], "subGroupSize": 2});
+    site.gang("job", json!({"minMember": 3, "subGroupPolicy": [policy]}), 3, gpus(1));
+    ["job-1", "job-2"]
+        .into_iter()
+        .for_each(|name| site.edit(Kind::Pod, name, json!({"metadata": {"labels": {"shard": "0"}}})));
+    assert_eq!(site.bound("job"), 3);
+}
+
+#[test]
+fn a_large_group_starts_whole_and_grows() {
+    let mut site = Site::new("a b");
+    site.gang("wide", json!({"minMember": 1000}), 2000, json!({"cpu": "10m"}));
+    assert_eq!(site.bound("wide"), 2000);
+    assert_eq!(site.get(Kind::PodGroup, "wide")["status"]["running"], 2000);
+}

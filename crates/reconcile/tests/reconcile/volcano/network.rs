@@ -216,3 +216,12 @@ fn switches_that_share_a_node_are_one_leaf_and_a_bad_reply_deletes_nothing() {
     reply(&mut site, &links[..1]);
     assert_eq!(found(&mut site), ["leaf-hn-0: n3", "spine-hn: 1"]);
 }
+
+#[test]
+fn a_leader_goes_where_its_workers_will_fit() {
+    let mut site = uneven();
+    site.gang("job", with(within(1, tier(1)), json!({"minResources": gpus(24)})), 1, gpus(8));
+    site.settle();
+    ["job-1", "job-2"].into_iter().for_each(|name| site.put(Kind::Pod, name, pod("job", gpus(8))));
+    assert_eq!(site.hosts("job"), "c0 c1 c2");
+}
