@@ -85,7 +85,10 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn take<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>, FieldError> {
-        self.values.remove(name).map(|value| decode(&format!("{}.{name}", self.path), value)).transpose()
+        let (Some(value), path) = (self.values.remove(name), self.path_of(name)) else { return Ok(None) };
+        // Volcano starts with a number or a boolean in quotes, so that must not cost the whole file.
+        let unquoted = value.as_str().and_then(|text| serde_json::from_str(text).ok());
+        decode(&path, value).or_else(|fault| unquoted.ok_or(fault)).map(Some)
     }
 
     /// A number that is not negative.

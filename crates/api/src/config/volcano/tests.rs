@@ -20,7 +20,7 @@ fn whatever_has_no_effect_is_named() {
          metrics: {type: prometheus}\n\
          tiers:\n\
          - plugins: [{name: gang, enablePreemptable: false, enableJobOrder: true}, {name: tdm}, {name: capacity}]\n\
-         - plugins: [{name: nodeorder, arguments: {imagelocality.weight: 1, mostrequested.weight: 2}}]",
+         - plugins: [{name: nodeorder, arguments: {imagelocality.weight: 1, mostrequested.weight: '2'}}]",
     );
     assert_eq!((read.quota, read.scoring.most_requested), (Quota::Capacity, 2.0));
     assert_eq!(read.actions, [Action::Enqueue, Action::Reclaim].into());

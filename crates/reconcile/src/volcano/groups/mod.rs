@@ -4,6 +4,7 @@
 
 mod owners;
 mod report;
+mod sorter;
 mod units;
 mod verdicts;
 

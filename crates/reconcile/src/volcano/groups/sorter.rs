@@ -1,0 +1,282 @@
+//! Works out what a group's units should be.
+//!
+//! Each squad is at most two units: one that is admitted, of the pods that are placed, and one that waits.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use muster_api::config::volcano::Action;
+use muster_api::volcano::Phase;
+use muster_engine::{GangId, Name, Resources, Tenure, Time};
+use muster_translate::volcano::gang::{Berths, Extras, Scene};
+use muster_translate::volcano::group::Rules;
+use muster_translate::volcano::lineup::{self, Lack, Mate, Needs, Scope, Squad};
+use muster_translate::volcano::{less, sum};
+
+use super::units::{Stage, Unit};
+use super::{Group, Seat};
+use crate::{Key, Reconciler};
+
+/// What a look at a group has found.
+#[derive(Default)]
+pub struct Lineup {
+    pub drafts: Vec<Draft>,
+    pub lack: Option<Lack>,
+    /// The pods of sub-groups that lack others.
+    pub lacks: Vec<(Key, Lack)>,
+    pub reserve: Resources,
+}
+
+/// What a unit should be.
+pub struct Draft {
+    pub unit: Unit,
+    pub seats: Vec<(Key, Seat)>,
+}
+
+/// One look at a group.
+struct Sorter<'a> {
+    scene: Scene<'a>,
+    mates: &'a [Mate<'a>],
+    key: &'a Key,
+    rules: &'a Rules,
+    needs: Needs,
+    group: &'a Group,
+    /// The first admitted unit of each scope.
+    admitted: BTreeMap<&'a Scope, &'a Unit>,
+    /// After a restart, for how many pods the minimum had room. That is unknown if its start was cut short before its
+    /// first record.
+    room_before: Option<usize>,
+    /// Whether a group must have quota before its pods are created.
+    enqueues: bool,
+    /// Berths that were empty at this time are given up.
+    lapse: Time,
+    now: Time,
+}
+
+impl Sorter<'_> {
+    fn pod(&self, index: usize) -> Key {
+        Key { namespace: self.key.namespace.clone(), name: self.mates[index].name.clone() }
+    }
+
+    /// Splits a squad into the pods that are admitted, with their berths, and those that are not.
+    fn split(&self, squad: &Squad) -> (Vec<usize>, Berths, Vec<usize>) {
+        let (mut inside, outside): (Vec<usize>, Vec<usize>) =
+            squad.pods.iter().partition(|pod| self.mates[**pod].is_placed);
+        let is_kept = |unit: &&&Unit| unit.reason.is_some() || unit.vacant_since.is_none_or(|since| since > self.lapse);
+        let old = self.admitted.get(&squad.scope).filter(is_kept).filter(|_| !inside.is_empty());
+        let mut room = old.map(|unit| unit.berths.clone()).unwrap_or_default();
+        let mut take = |pod: usize| {
+            room.get_mut(&self.scene.berth(pod).0)
+                .filter(|berth| berth.count > 0)
+                .map(|berth| berth.count -= 1)
+                .is_some()
+        };
+        inside.iter().for_each(|pod| _ = take(*pod));
+        let is_owed = squad.scope == Scope::Minimum
+            && !inside.is_empty()
+            && self.room_before.is_none_or(|room| squad.pods.len() <= room);
+        let (returning, outside): (Vec<usize>, Vec<usize>) = outside.into_iter().partition(|pod| take(*pod) || is_owed);
+        inside.extend(returning);
+        inside.sort_unstable();
+        let mut missing = squad.missing.saturating_add(if squad.lack.is_some() { outside.len() as u32 } else { 0 });
+        for berth in room.values_mut() {
+            berth.count = berth.count.min(missing);
+            missing -= berth.count;
+        }
+        let mut berths = self.berths(&inside, room);
+        berths.retain(|_, berth| berth.count > 0);
+        (inside, berths, outside)
+    }
+
+    fn berths(&self, pods: &[usize], mut berths: Berths) -> Berths {
+        for (name, berth) in pods.iter().map(|pod| self.scene.berth(*pod)) {
+            berths.entry(name).and_modify(|known| known.count += 1).or_insert(berth);
+        }
+        berths
+    }
+
+    fn draft(&self, scope: &Scope, stage: Stage, pods: &[usize], berths: Berths, extras: &Extras) -> Draft {
+        let spec = self.scene.gang(scope, pods, &berths, extras);
+        let seat = |pod: &usize| {
+            let (pod_set, berth) = self.scene.berth(*pod);
+            let shape =
+                if self.mates[*pod].node.is_some() { self.mates[*pod].shape.clone() } else { self.scene.shape(&berth) };
+            (self.pod(*pod), Seat { gang: GangId(0), pod_set, shape })
+        };
+        let terms = pods.iter().filter(|pod| self.mates[**pod].is_placed).map(|pod| {
+            let (solo, slot) =
+                (self.mates[*pod].solo, self.group.members.get(&self.pod(*pod)).and_then(|member| member.slot));
+            slot.unwrap_or((solo.since(), solo.tenure))
+        });
+        let mut unit = Unit::new(
+            scope.clone(),
+            stage,
+            spec,
+            terms.min_by_key(|(since, _)| *since).unwrap_or((self.now, Tenure::Ordinary)),
+        );
+        let is_vacant = berths.values().map(|berth| berth.count as usize).sum::<usize>() > pods.len();
+        unit.vacant_since =
+            is_vacant.then(|| self.admitted.get(scope).and_then(|old| old.vacant_since).unwrap_or(self.now));
+        (unit.berths, unit.reserve[0]) = (berths, extras.reserve.clone());
+        Draft { unit, seats: pods.iter().map(seat).collect() }
+    }
+
+    fn requests(&self, pods: &[usize]) -> Resources {
+        sum(pods.iter().map(|pod| &self.mates[*pod].shape.request))
+    }
+
+    /// The whole minimum of a group that has not started.
+    fn entry(&self, pods: Vec<usize>, reserve: &Resources) -> Draft {
+        // The quota of its ticket is offered to it before the next in line.
+        let is_first = |unit: &Unit| unit.scope == Scope::Minimum && unit.spec.queued_at == Time::default();
+        let is_awaited = self.admitted.contains_key(&Scope::Ticket) || self.group.units.values().any(is_first);
+        let extras = Extras {
+            reserve: less(reserve, &self.requests(&pods)),
+            is_awaited,
+            checks_room: true,
+            ..Extras::default()
+        };
+        let least = self.draft(&Scope::Minimum, Stage::Waiting, &pods, self.berths(&pods, Berths::new()), &extras);
+        let all: Vec<usize> = (0..self.mates.len()).filter(|pod| self.mates[*pod].shape.blocker.is_none()).collect();
+        if all.len() <= pods.len()
+            || !self.scene.is_a_choice()
+            || pods.iter().any(|pod| self.mates[*pod].shape.blocker.is_some())
+        {
+            return least;
+        }
+        // Whichever are picked, they and the reserve must not come to more than was asked.
+        let most = reserve.iter().map(|(resource, _)| {
+            let mut amounts: Vec<i64> = all.iter().map(|pod| self.mates[*pod].shape.request.get(resource)).collect();
+            amounts.sort_unstable();
+            (resource.clone(), amounts.into_iter().rev().take(pods.len()).fold(0, i64::saturating_add))
+        });
+        let extras = Extras { floor: Some(&self.needs), reserve: less(reserve, &most.collect()), ..extras };
+        let mut choice = self.draft(&Scope::Minimum, Stage::Waiting, &all, self.berths(&all, Berths::new()), &extras);
+        choice.unit.bill = least.unit.bill;
+        choice
+    }
+
+    /// The unit of some pods that add to a group that runs. `reserve` pays for them as far as it goes.
+    fn addition(&self, scope: &Scope, pods: &[usize], reserve: &mut Resources, is_awaited: bool) -> Draft {
+        let prepaid: Resources =
+            reserve.iter().map(|(name, amount)| (name.clone(), amount / pods.len() as i64)).collect();
+        let extras = Extras { is_awaited: is_awaited || prepaid != Resources::default(), prepaid, ..Extras::default() };
+        let mut draft = self.draft(scope, Stage::Waiting, pods, self.berths(pods, Berths::new()), &extras);
+        draft.unit.reserve[1] = less(&self.requests(pods), &draft.unit.bill);
+        *reserve = less(reserve, &draft.unit.reserve[1]);
+        draft
+    }
+
+    /// A group whose pods do not come keeps its quota only for so long, and stays Inqueue without it.
+    fn ticket(&self) -> Option<Draft> {
+        let (stage, since) = match (self.group.progress.phase, self.group.record.enqueued_at) {
+            (Phase::Pending | Phase::Inqueue, Some(since)) if since > self.lapse => (Stage::Admitted, since),
+            (Phase::Pending, _) => (Stage::Waiting, self.now),
+            _ => return None,
+        };
+        let unit = Unit::new(Scope::Ticket, stage, self.scene.ticket(), (since, Tenure::Ordinary));
+        self.enqueues.then_some(Draft { unit, seats: Vec::new() })
+    }
+
+    /// What is held for pods to come, given the admitted pods of the minimum and the others that are placed.
+    fn reserve(&self, inside: &[usize], others: &[usize]) -> Resources {
+        let unmet = less(&self.rules.min_resources, &self.requests(&[inside, others].concat()));
+        match self.room_before {
+            _ if self.group.finished().any(|pod| pod.has_succeeded) => Resources::default(),
+            Some(_) if !inside.is_empty() => less(&unmet, &less(&unmet, &self.group.record.reserve)),
+            _ => unmet,
+        }
+    }
+
+    fn line_up(&self) -> Lineup {
+        let (minimum, rest) = lineup::squads(self.rules, &self.needs, self.mates);
+        let (inside, berths, outside) = self.split(&minimum);
+        let others =
+            (0..self.mates.len()).filter(|pod| self.mates[*pod].is_placed && inside.binary_search(pod).is_err());
+        let others: Vec<usize> = others.collect();
+        let (mut reserve, may_add) = (self.reserve(&inside, &others), self.rules.obstacle.is_none());
+        let is_complete = minimum.lack.is_none() && may_add;
+        let mut found = Lineup { lack: minimum.lack, ..Lineup::default() };
+        if inside.is_empty() {
+            let ticket = || self.ticket().filter(|_| may_add && reserve != Resources::default());
+            found.drafts.extend(if is_complete { Some(self.entry(outside, &reserve)) } else { ticket() });
+            return found;
+        }
+        found.reserve = reserve.clone();
+        let go_on = lineup::suffice(self.rules, &self.needs, others.iter().map(|pod| &self.mates[*pod]));
+        let extras =
+            Extras { reserve: reserve.clone(), entourage: if go_on { &[] } else { &others }, ..Extras::default() };
+        found.drafts.push(self.draft(&Scope::Minimum, Stage::Admitted, &inside, berths, &extras));
+        if is_complete && !outside.is_empty() {
+            found.drafts.push(self.addition(&Scope::Minimum, &outside, &mut reserve, true));
+        }
+        let stands = is_complete
+            && outside.is_empty()
+            && self.admitted.get(&Scope::Minimum).is_none_or(|unit| unit.reason.is_none());
+        for squad in &rest {
+            let (inside, berths, outside) = self.split(squad);
+            if !inside.is_empty() {
+                found.drafts.push(self.draft(&squad.scope, Stage::Admitted, &inside, berths, &Extras::default()));
+            }
+            if let Some(lack) = &squad.lack {
+                found.lacks.extend(outside.iter().map(|pod| (self.pod(*pod), lack.clone())));
+            } else if stands && squad.is_due && !outside.is_empty() {
+                found.drafts.push(self.addition(&squad.scope, &outside, &mut reserve, !inside.is_empty()));
+            }
+        }
+        found
+    }
+}
+
+impl Reconciler {
+    /// The pods that are neither being evicted nor on a node that is gone, in the order in which they are picked.
+    pub(super) fn mates<'a>(&'a self, group: &'a Group) -> Vec<Mate<'a>> {
+        let minimums =
+            || group.units.iter().filter(|(_, unit)| unit.scope == Scope::Minimum && unit.stage == Stage::Admitted);
+        let classes: BTreeSet<&Name> =
+            minimums().flat_map(|(_, unit)| unit.berths.values()).map(|berth| &berth.class).collect();
+        let minimums: Vec<GangId> = minimums().map(|(gang, _)| *gang).collect();
+        let members = group.members.iter().filter(|(_, member)| member.doom.is_none() && !member.is_of_a_job);
+        let mates = members.filter_map(|(key, member)| {
+            let pod = self.pods.get(key)?;
+            let is_placed = pod.node().is_some() || member.slot.is_some();
+            let is_seated = member.seat.as_ref().is_some_and(|seat| minimums.contains(&seat.gang));
+            pod.node().is_none_or(|node| self.store.taints(node).is_some()).then_some(Mate {
+                name: &key.name,
+                solo: pod.facts.solo.as_ref()?,
+                member: pod.facts.member.as_ref()?,
+                shape: &member.shape,
+                class: &member.class,
+                is_placed,
+                node: pod.node(),
+                is_expected: if is_placed { is_seated } else { classes.contains(&member.class) },
+                arrival: pod.arrival,
+            })
+        });
+        let mut mates: Vec<Mate> = mates.collect();
+        lineup::sort(&mut mates);
+        mates
+    }
+
+    pub(super) fn line_up(&self, key: &Key, group: &Group, rules: &Rules) -> Lineup {
+        let mates = self.mates(group);
+        let admitted = group.units.values().rev().filter(|unit| unit.stage == Stage::Admitted);
+        let sorter = Sorter {
+            scene: Scene::new(rules, self.volcano.queues.standing(&rules.queue), &mates, &self.store.fabric),
+            mates: &mates,
+            key,
+            rules,
+            needs: Needs::new(rules, group.finished()),
+            group,
+            admitted: admitted.map(|unit| (&unit.scope, unit)).collect(),
+            room_before: match group.record.room_for {
+                _ if self.has_recalled => Some(0),
+                None if mates.iter().any(|mate| mate.member.was_admitted) => None,
+                pods => Some(pods.unwrap_or(0) as usize),
+            },
+            enqueues: self.volcano.settings.policy.actions.contains(&Action::Enqueue),
+            lapse: Time::default() + self.now.since(Time::default() + self.config.repair_grace),
+            now: self.now,
+        };
+        sorter.line_up()
+    }
+}
