@@ -196,7 +196,10 @@ impl Sorter<'_> {
         let (mut reserve, may_add) = (self.reserve(&inside, &others), self.rules.obstacle.is_none());
         let is_complete = minimum.lack.is_none() && may_add;
         let mut found = Lineup { lack: minimum.lack, ..Lineup::default() };
-        if inside.is_empty() {
+        // Were it to start again beside pods that a restart then spares, it might be in two places.
+        if inside.is_empty() && self.group.members.values().any(|member| member.doom.is_some()) {
+            return found;
+        } else if inside.is_empty() {
             let ticket = || self.ticket().filter(|_| may_add && reserve != Resources::default());
             found.drafts.extend(if is_complete { Some(self.entry(outside, &reserve)) } else { ticket() });
             return found;

@@ -165,3 +165,19 @@ fn a_minimum_is_as_protected_as_the_pods_that_would_fall_with_it() {
         assert_eq!(site.bound("a"), left, "{kind:?}");
     }
 }
+
+#[test]
+fn a_victim_starts_again_only_once_its_last_pod_has_been_deleted() {
+    let mut site = deserving(json!({}), [gpus(0), gpus(16)]);
+    site.gang("a", in_queue("a", 2), 2, gpus(4));
+    site.settle();
+    site.gang("b", in_queue("b", 1), 1, gpus(8));
+    while site.evicted.is_empty() {
+        assert_eq!(site.write(1), 1);
+    }
+    site.node("spare", json!({}), gpus(4));
+    ["a-2", "a-3"].into_iter().for_each(|name| site.put(Kind::Pod, name, pod("a", gpus(1))));
+    site.reconciler.decide(site.now);
+    assert_eq!(site.reconciler.admissions(), 1);
+    assert_eq!((site.hosts("a"), site.hosts("b")), ("spare spare".to_owned(), "node".to_owned()));
+}
