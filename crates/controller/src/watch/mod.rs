@@ -5,6 +5,7 @@ mod follower;
 mod roll;
 
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use muster_api::config::Config;
 use muster_api::config::volcano::File;
@@ -21,6 +22,9 @@ use crate::volcano::presence::Presence;
 
 /// A full channel slows the watches, which bounds the memory of objects that are not cut down yet.
 const BACKLOG: usize = 512;
+
+/// After an outage, how long the other watches are waited for. Each may have two pauses ahead: to watch, and to list.
+const STRAGGLING: Duration = Duration::from_secs(8);
 
 /// Counts the demands that everything be listed again.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,12 +73,14 @@ pub struct Watches {
     followers: JoinSet<(Kind, Fault)>,
     epoch: watch::Sender<Epoch>,
     progress: BTreeMap<Kind, Progress>,
+    /// When a watch that nothing is decided without was last known to be down.
+    blinded_at: Option<Instant>,
 }
 
 impl Watches {
     pub fn start(api: &Api, config: &Config, (brake, access): &(Key, Access), volcano: Presence) -> Self {
         let ((sender, news), epoch) = (mpsc::channel(BACKLOG), watch::Sender::default());
-        let mut watches = Self { news, followers: JoinSet::new(), epoch, progress: BTreeMap::new() };
+        let mut watches = Self { news, followers: JoinSet::new(), epoch, progress: BTreeMap::new(), blinded_at: None };
         let everywhere = Kind::WATCHED.iter().map(|kind| (*kind, None, Access::Granted));
         let for_jobs = Kind::for_jobs(config).into_iter().map(|kind| (kind, None, Access::Optional));
         let (keeper, directory) = watch::channel(directory::Directory::default());
@@ -104,6 +110,9 @@ impl Watches {
     /// Returns what the reconciler is to hear of it.
     pub fn note(&mut self, kind: Kind, news: News) -> Option<Event> {
         let progress = self.progress.get_mut(&kind)?;
+        if progress.is_interrupted && is_vital(kind) {
+            self.blinded_at = Some(Instant::now());
+        }
         match news {
             News::Event(event) => {
                 if let Event::Applied(object) = &event {
@@ -143,9 +152,8 @@ impl Watches {
     /// Whether decisions can rest on what has been told. While a watch is down, other schedulers may fill
     /// nodes, or somebody put the brake on.
     pub fn are_reliable(&self) -> bool {
-        let is_blind = |kind, progress: &Progress| {
-            progress.is_interrupted && matches!(kind, Kind::Pod | Kind::Node | Kind::ConfigMap)
-        };
+        let is_recovering = self.blinded_at.is_some_and(|time| time.elapsed() < STRAGGLING);
+        let is_blind = |kind, progress: &Progress| progress.is_interrupted && (is_vital(kind) || is_recovering);
         !self.progress.iter().any(|(kind, progress)| progress.is_partial || is_blind(*kind, progress))
     }
 
@@ -158,6 +166,10 @@ impl Watches {
             .iter()
             .all(|(kind, progress)| marks.get(&mark_name(*kind)).is_none_or(|mark| progress.reached >= *mark))
     }
+}
+
+fn is_vital(kind: Kind) -> bool {
+    matches!(kind, Kind::Pod | Kind::Node | Kind::ConfigMap)
 }
 
 /// What standing in for Volcano takes.
