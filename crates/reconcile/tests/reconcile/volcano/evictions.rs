@@ -30,7 +30,6 @@ fn recreate_victims(site: &mut Site, each: &Value) -> usize {
     total
 }
 
-/// Volcano's issue 3729.
 #[test]
 fn two_queues_do_not_reclaim_from_each_other_for_ever() {
     let mut site = deserving(cpus(11), [cpus(5), cpus(5)]);
@@ -41,7 +40,6 @@ fn two_queues_do_not_reclaim_from_each_other_for_ever() {
     site.is_at_rest();
 }
 
-/// Volcano's issue 4947.
 #[test]
 fn a_victim_does_not_win_its_room_back() {
     let mut site = deserving(cpus(8), [cpus(3), cpus(5)]);

@@ -131,7 +131,6 @@ fn without_enqueue_every_group_is_let_in() {
     assert_eq!(site.phase("huge"), "Inqueue");
 }
 
-/// Volcano's issue 2037.
 #[test]
 fn drivers_do_not_fill_the_queue_that_their_executors_need() {
     let mut site = Site::new("a");
@@ -149,7 +148,6 @@ fn drivers_do_not_fill_the_queue_that_their_executors_need() {
     assert_eq!(site.bound("two"), 1);
 }
 
-/// Volcano's issue 5006.
 #[test]
 fn a_group_that_can_never_be_placed_holds_nothing() {
     let mut site = Site::new("");
@@ -167,7 +165,6 @@ fn a_group_that_can_never_be_placed_holds_nothing() {
     site.says(Kind::PodGroup, "big", "NotEnoughResources", "2 with too little nvidia.com/gpu left");
 }
 
-/// Volcano's issue 3852.
 #[test]
 fn five_thousand_groups_at_rest_cause_no_write() {
     let mut site = Site::new("a b c d");

@@ -28,7 +28,6 @@ fn default_and_root_always_exist() {
     }
 }
 
-/// Karpenter's issue 742.
 #[test]
 fn a_pod_that_a_capability_keeps_out_is_not_marked_unschedulable() {
     let mut site = Site::new("a");
