@@ -737,6 +737,563 @@ metadata:
     app.kubernetes.io/name: muster
     app.kubernetes.io/version: 0.1.0
     muster.dev/api: volcano
+  name: commands.bus.volcano.sh
+spec:
+  group: bus.volcano.sh
+  names:
+    kind: Command
+    listKind: CommandList
+    plural: commands
+    shortNames: []
+    singular: command
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .action
+      name: ACTION
+      type: string
+    - jsonPath: .target.name
+      name: TARGET
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Something to do to a Job or a Queue. It is deleted, and then
+          done at most once.
+        properties:
+          action:
+            description: AbortJob, ResumeJob, RestartJob, TerminateJob, CompleteJob,
+              OpenQueue or CloseQueue.
+            type: string
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          message:
+            description: The cause, for people.
+            type: string
+          metadata:
+            type: object
+          reason:
+            description: The cause, for programs.
+            type: string
+          target:
+            description: A Job in its namespace, or a Queue.
+            properties:
+              apiVersion:
+                description: Its group and version.
+                type: string
+              blockOwnerDeletion:
+                description: Not used.
+                type: boolean
+              controller:
+                description: Not used.
+                type: boolean
+              kind:
+                description: Its kind.
+                type: string
+              name:
+                description: Its name.
+                type: string
+              uid:
+                description: If this is given, a later object of that name is left
+                  alone.
+                type: string
+            required:
+            - apiVersion
+            - kind
+            - name
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
+    muster.dev/api: volcano
+  name: cronjobs.batch.volcano.sh
+spec:
+  group: batch.volcano.sh
+  names:
+    kind: CronJob
+    listKind: CronJobList
+    plural: cronjobs
+    shortNames:
+    - cronvcjob
+    - cronvj
+    singular: cronjob
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.schedule
+      name: SCHEDULE
+      type: string
+    - jsonPath: .spec.timeZone
+      name: TIMEZONE
+      type: string
+    - jsonPath: .spec.suspend
+      name: SUSPEND
+      type: boolean
+    - jsonPath: .status.lastScheduleTime
+      name: LAST SCHEDULE
+      type: date
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Creates Jobs on a schedule.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Its schedule and its Job.
+            properties:
+              concurrencyPolicy:
+                default: Allow
+                description: What a run does about those that are still active.
+                enum:
+                - Allow
+                - Forbid
+                - Replace
+                - AllowConcurrent
+                - ForbidConcurrent
+                - ReplaceConcurrent
+                type: string
+              failedJobsHistoryLimit:
+                default: 1
+                description: How many Failed Jobs are kept.
+                format: uint32
+                minimum: 0
+                type: integer
+              jobTemplate:
+                description: What each run is.
+                properties:
+                  metadata:
+                    description: Its labels and annotations.
+                    type: object
+                    x-kubernetes-map-type: atomic
+                    x-kubernetes-preserve-unknown-fields: true
+                  spec:
+                    default: {}
+                    description: Its spec.
+                    properties:
+                      maxRetry:
+                        default: 3
+                        description: It fails at this restart.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      minAvailable:
+                        description: How many pods start together, and must succeed.
+                          By default the sum of its tasks' minimums.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      minSuccess:
+                        description: It is complete as soon as so many pods have succeeded.
+                        format: int32
+                        minimum: 1
+                        type: integer
+                      networkTopology:
+                        description: How close together its pods are.
+                        properties:
+                          highestTierAllowed:
+                            description: The pods are inside one HyperNode of at most
+                              this tier.
+                            format: int32
+                            minimum: 0
+                            type: integer
+                          highestTierName:
+                            description: The same, by a HyperNode's tierName.
+                            type: string
+                          mode:
+                            default: hard
+                            description: Whether the bound must hold.
+                            enum:
+                            - hard
+                            - soft
+                            type: string
+                        type: object
+                      plugins:
+                        additionalProperties:
+                          items:
+                            type: string
+                          type: array
+                        description: The flags of env, svc, ssh, pytorch, tensorflow,
+                          mpi, ray and hcclrank.
+                        type: object
+                      policies:
+                        description: What is done about an event for which the task
+                          has no policy.
+                        items:
+                          description: An action, for some events or for an exit code.
+                            The first that matches counts.
+                          properties:
+                            action:
+                              description: What is done.
+                              enum:
+                              - AbortJob
+                              - RestartJob
+                              - RestartTask
+                              - RestartPod
+                              - RestartPartition
+                              - TerminateJob
+                              - CompleteJob
+                              - ResumeJob
+                              type: string
+                            event:
+                              description: The event.
+                              enum:
+                              - '*'
+                              - PodFailed
+                              - PodEvicted
+                              - PodPending
+                              - TaskCompleted
+                              - TaskFailed
+                              - Unknown
+                              - JobUpdated
+                              type: string
+                            events:
+                              description: More events.
+                              items:
+                                description: Something that a policy can answer.
+                                enum:
+                                - '*'
+                                - PodFailed
+                                - PodEvicted
+                                - PodPending
+                                - TaskCompleted
+                                - TaskFailed
+                                - Unknown
+                                - JobUpdated
+                                type: string
+                              type: array
+                            exitCode:
+                              description: Instead of events, the code with which
+                                the first container of a failed pod has exited.
+                              format: int32
+                              type: integer
+                            timeout:
+                              description: How long the pod has to recover first,
+                                such as 5m.
+                              type: string
+                          type: object
+                        type: array
+                      priorityClassName:
+                        description: The PriorityClass that orders it, and that of
+                          the pods that name none.
+                        type: string
+                      queue:
+                        default: default
+                        description: Its Queue.
+                        type: string
+                      runningEstimate:
+                        description: How long it is expected to run, such as 1h30m.
+                        type: string
+                      schedulerName:
+                        description: The scheduler of the pods that name none. By
+                          default volcano.
+                        maxLength: 63
+                        type: string
+                      tasks:
+                        description: Its sorts of pod.
+                        items:
+                          description: Pods that are alike.
+                          properties:
+                            dependsOn:
+                              description: The tasks that must be ready before its
+                                pods are created.
+                              properties:
+                                iteration:
+                                  description: How many of them count. By default
+                                    all.
+                                  enum:
+                                  - any
+                                  - all
+                                  type: string
+                                name:
+                                  description: Their names.
+                                  items:
+                                    type: string
+                                  type: array
+                              type: object
+                            maxRetry:
+                              description: So many restarts of its containers are
+                                the event TaskFailed. By default 3, and with -1 never.
+                              format: int32
+                              minimum: -1
+                              type: integer
+                            minAvailable:
+                              description: How many of them it needs. By default all,
+                                or those of minPartitions.
+                              format: int32
+                              minimum: 0
+                              type: integer
+                            name:
+                              description: Its name. By default `default` and its
+                                position.
+                              type: string
+                            partitionPolicy:
+                              description: How its pods are split into smaller gangs.
+                              properties:
+                                minPartitions:
+                                  default: 0
+                                  description: How many the task needs.
+                                  format: int32
+                                  minimum: 0
+                                  type: integer
+                                networkTopology:
+                                  description: How close together the pods of each
+                                    are.
+                                  properties:
+                                    highestTierAllowed:
+                                      description: The pods are inside one HyperNode
+                                        of at most this tier.
+                                      format: int32
+                                      minimum: 0
+                                      type: integer
+                                    highestTierName:
+                                      description: The same, by a HyperNode's tierName.
+                                      type: string
+                                    mode:
+                                      default: hard
+                                      description: Whether the bound must hold.
+                                      enum:
+                                      - hard
+                                      - soft
+                                      type: string
+                                  type: object
+                                partitionSize:
+                                  description: How many pods each has.
+                                  format: int32
+                                  minimum: 1
+                                  type: integer
+                                totalPartitions:
+                                  description: How many there are.
+                                  format: int32
+                                  minimum: 1
+                                  type: integer
+                              required:
+                              - totalPartitions
+                              - partitionSize
+                              type: object
+                            policies:
+                              description: What is done about an event of its pods.
+                              items:
+                                description: An action, for some events or for an
+                                  exit code. The first that matches counts.
+                                properties:
+                                  action:
+                                    description: What is done.
+                                    enum:
+                                    - AbortJob
+                                    - RestartJob
+                                    - RestartTask
+                                    - RestartPod
+                                    - RestartPartition
+                                    - TerminateJob
+                                    - CompleteJob
+                                    - ResumeJob
+                                    type: string
+                                  event:
+                                    description: The event.
+                                    enum:
+                                    - '*'
+                                    - PodFailed
+                                    - PodEvicted
+                                    - PodPending
+                                    - TaskCompleted
+                                    - TaskFailed
+                                    - Unknown
+                                    - JobUpdated
+                                    type: string
+                                  events:
+                                    description: More events.
+                                    items:
+                                      description: Something that a policy can answer.
+                                      enum:
+                                      - '*'
+                                      - PodFailed
+                                      - PodEvicted
+                                      - PodPending
+                                      - TaskCompleted
+                                      - TaskFailed
+                                      - Unknown
+                                      - JobUpdated
+                                      type: string
+                                    type: array
+                                  exitCode:
+                                    description: Instead of events, the code with
+                                      which the first container of a failed pod has
+                                      exited.
+                                    format: int32
+                                    type: integer
+                                  timeout:
+                                    description: How long the pod has to recover first,
+                                      such as 5m.
+                                    type: string
+                                type: object
+                              type: array
+                            replicas:
+                              description: How many pods it has.
+                              format: int32
+                              minimum: 0
+                              type: integer
+                            template:
+                              description: The template of its pods.
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                            topologyPolicy:
+                              description: A NUMA policy, which is only passed on
+                                to its pods.
+                              enum:
+                              - none
+                              - best-effort
+                              - restricted
+                              - single-numa-node
+                              type: string
+                          type: object
+                        type: array
+                      ttlSecondsAfterFinished:
+                        description: It is deleted this long after it has finished.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      volumes:
+                        description: The claims that every container mounts.
+                        items:
+                          description: A PersistentVolumeClaim, and where it is mounted.
+                          properties:
+                            mountPath:
+                              description: The path in each container.
+                              type: string
+                            volumeClaim:
+                              description: The spec of one to create instead.
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              x-kubernetes-preserve-unknown-fields: true
+                            volumeClaimName:
+                              description: A claim that exists.
+                              type: string
+                          required:
+                          - mountPath
+                          type: object
+                        type: array
+                    type: object
+                type: object
+              schedule:
+                description: Five cron fields, or a descriptor such as @daily or @every
+                  1h.
+                type: string
+              startingDeadlineSeconds:
+                description: A run that could not start within this long is left out.
+                format: int64
+                minimum: 0
+                type: integer
+              successfulJobsHistoryLimit:
+                default: 3
+                description: How many Completed Jobs are kept.
+                format: uint32
+                minimum: 0
+                type: integer
+              suspend:
+                default: false
+                description: Whether it starts no runs.
+                type: boolean
+              timeZone:
+                description: The IANA name of the schedule's zone. By default UTC.
+                type: string
+            required:
+            - schedule
+            - jobTemplate
+            type: object
+          status:
+            description: What was last observed.
+            properties:
+              active:
+                description: Its Jobs that have not finished.
+                items:
+                  description: ObjectReference contains enough information to let
+                    you inspect or modify the referred object.
+                  properties:
+                    apiVersion:
+                      description: API version of the referent.
+                      type: string
+                    fieldPath:
+                      description: 'If referring to a piece of an object instead of
+                        an entire object, this string should contain a valid JSON/Go
+                        field access statement, such as desiredState.manifest.containers[2].
+                        For example, if the object reference is to a container within
+                        a pod, this would take on a value like: "spec.containers{name}"
+                        (where "name" refers to the name of the container that triggered
+                        the event) or if no container name is specified "spec.containers[2]"
+                        (container with index 2 in this pod). This syntax is chosen
+                        only to have some well-defined way of referencing a part of
+                        an object.'
+                      type: string
+                    kind:
+                      description: 'Kind of the referent. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds'
+                      type: string
+                    name:
+                      description: 'Name of the referent. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names'
+                      type: string
+                    namespace:
+                      description: 'Namespace of the referent. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/namespaces/'
+                      type: string
+                    resourceVersion:
+                      description: 'Specific resourceVersion to which this reference
+                        is made, if any. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#concurrency-control-and-consistency'
+                      type: string
+                    uid:
+                      description: 'UID of the referent. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#uids'
+                      type: string
+                  type: object
+                type: array
+              lastScheduleTime:
+                description: The time for which it last created a Job.
+                format: date-time
+                type: string
+              lastSuccessfulTime:
+                description: When one of its Jobs last completed.
+                format: date-time
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
+    muster.dev/api: volcano
   name: hypernodes.topology.volcano.sh
 spec:
   group: topology.volcano.sh
@@ -928,6 +1485,1103 @@ spec:
                 description: How many nodes are in it or below it.
                 format: int64
                 type: integer
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
+    muster.dev/api: volcano
+  name: jobflows.flow.volcano.sh
+spec:
+  group: flow.volcano.sh
+  names:
+    kind: JobFlow
+    listKind: JobFlowList
+    plural: jobflows
+    shortNames:
+    - jf
+    singular: jobflow
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.state.phase
+      name: STATUS
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Jobs that each start once others have completed.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Its steps.
+            properties:
+              flows:
+                description: Its steps.
+                items:
+                  description: One Job of a JobFlow.
+                  properties:
+                    dependsOn:
+                      description: What it waits for.
+                      properties:
+                        probe:
+                          description: Not supported.
+                          type: object
+                          x-kubernetes-map-type: atomic
+                          x-kubernetes-preserve-unknown-fields: true
+                        targets:
+                          description: The steps that must all have completed.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    name:
+                      description: Its JobTemplate.
+                      type: string
+                    patch:
+                      description: Not supported.
+                      type: object
+                      x-kubernetes-map-type: atomic
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - name
+                  type: object
+                type: array
+              jobRetainPolicy:
+                description: What becomes of its Jobs once all have completed. By
+                  default they are retained.
+                enum:
+                - retain
+                - delete
+                type: string
+            type: object
+          status:
+            description: What was last observed.
+            properties:
+              completedJobs:
+                description: Those that have Completed.
+                items:
+                  type: string
+                type: array
+              conditions:
+                additionalProperties:
+                  description: The state of one Job of a JobFlow.
+                  properties:
+                    createTime:
+                      description: When it was created.
+                      format: date-time
+                      type: string
+                    phase:
+                      description: Its phase.
+                      enum:
+                      - Pending
+                      - Running
+                      - Restarting
+                      - Aborting
+                      - Aborted
+                      - Completing
+                      - Completed
+                      - Terminating
+                      - Terminated
+                      - Failed
+                      type: string
+                    runningDuration:
+                      description: The time from then to its end.
+                      type: string
+                    taskStatusCount:
+                      additionalProperties:
+                        description: The pods of a task.
+                        properties:
+                          phase:
+                            additionalProperties:
+                              format: uint32
+                              minimum: 0
+                              type: integer
+                            description: How many are in each phase.
+                            type: object
+                        type: object
+                      description: The pods of each task.
+                      type: object
+                  type: object
+                description: The state of each Job, which stays once that has finished.
+                type: object
+              failedJobs:
+                description: Those that have Failed.
+                items:
+                  type: string
+                type: array
+              jobStatusList:
+                description: The history of each Job.
+                items:
+                  description: The history of one Job of a JobFlow.
+                  properties:
+                    endTimestamp:
+                      description: When it finished.
+                      format: date-time
+                      type: string
+                    name:
+                      default: ""
+                      description: Its name.
+                      type: string
+                    restartCount:
+                      description: How often it has been restarted.
+                      format: uint32
+                      minimum: 0
+                      type: integer
+                    runningHistories:
+                      description: Its latest phases, in order.
+                      items:
+                        description: The time that a Job spent in a phase.
+                        properties:
+                          endTimestamp:
+                            description: When it ended.
+                            format: date-time
+                            type: string
+                          startTimestamp:
+                            description: When it began.
+                            format: date-time
+                            type: string
+                          state:
+                            description: The phase.
+                            enum:
+                            - Pending
+                            - Running
+                            - Restarting
+                            - Aborting
+                            - Aborted
+                            - Completing
+                            - Completed
+                            - Terminating
+                            - Terminated
+                            - Failed
+                            type: string
+                        type: object
+                      type: array
+                    startTimestamp:
+                      description: When it was created.
+                      format: date-time
+                      type: string
+                    state:
+                      description: Its phase.
+                      enum:
+                      - Pending
+                      - Running
+                      - Restarting
+                      - Aborting
+                      - Aborted
+                      - Completing
+                      - Completed
+                      - Terminating
+                      - Terminated
+                      - Failed
+                      type: string
+                  type: object
+                type: array
+              pendingJobs:
+                description: Its Jobs that are Pending.
+                items:
+                  type: string
+                type: array
+              runningJobs:
+                description: Those that are Running.
+                items:
+                  type: string
+                type: array
+              state:
+                default: {}
+                description: How far it has come.
+                properties:
+                  phase:
+                    description: Its phase.
+                    enum:
+                    - Pending
+                    - Running
+                    - Succeed
+                    - Failed
+                    - Terminating
+                    type: string
+                type: object
+              terminatedJobs:
+                description: Those that were Terminated.
+                items:
+                  type: string
+                type: array
+              unKnowJobs:
+                description: Those that are restarting or aborted, or have no phase
+                  yet.
+                items:
+                  type: string
+                type: array
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
+    muster.dev/api: volcano
+  name: jobs.batch.volcano.sh
+spec:
+  group: batch.volcano.sh
+  names:
+    kind: Job
+    listKind: JobList
+    plural: jobs
+    shortNames:
+    - vcjob
+    - vj
+    singular: job
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.state.phase
+      name: STATUS
+      type: string
+    - jsonPath: .status.minAvailable
+      name: minAvailable
+      type: integer
+    - jsonPath: .status.running
+      name: RUNNINGS
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    - jsonPath: .spec.queue
+      name: QUEUE
+      priority: 1
+      type: string
+    - jsonPath: .status.state.reason
+      name: REASON
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: Pods of several tasks that start together, and what happens when
+          one fails.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Its tasks, policies and plugins.
+            properties:
+              maxRetry:
+                default: 3
+                description: It fails at this restart.
+                format: int32
+                minimum: 0
+                type: integer
+              minAvailable:
+                description: How many pods start together, and must succeed. By default
+                  the sum of its tasks' minimums.
+                format: int32
+                minimum: 0
+                type: integer
+              minSuccess:
+                description: It is complete as soon as so many pods have succeeded.
+                format: int32
+                minimum: 1
+                type: integer
+              networkTopology:
+                description: How close together its pods are.
+                properties:
+                  highestTierAllowed:
+                    description: The pods are inside one HyperNode of at most this
+                      tier.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  highestTierName:
+                    description: The same, by a HyperNode's tierName.
+                    type: string
+                  mode:
+                    default: hard
+                    description: Whether the bound must hold.
+                    enum:
+                    - hard
+                    - soft
+                    type: string
+                type: object
+              plugins:
+                additionalProperties:
+                  items:
+                    type: string
+                  type: array
+                description: The flags of env, svc, ssh, pytorch, tensorflow, mpi,
+                  ray and hcclrank.
+                type: object
+              policies:
+                description: What is done about an event for which the task has no
+                  policy.
+                items:
+                  description: An action, for some events or for an exit code. The
+                    first that matches counts.
+                  properties:
+                    action:
+                      description: What is done.
+                      enum:
+                      - AbortJob
+                      - RestartJob
+                      - RestartTask
+                      - RestartPod
+                      - RestartPartition
+                      - TerminateJob
+                      - CompleteJob
+                      - ResumeJob
+                      type: string
+                    event:
+                      description: The event.
+                      enum:
+                      - '*'
+                      - PodFailed
+                      - PodEvicted
+                      - PodPending
+                      - TaskCompleted
+                      - TaskFailed
+                      - Unknown
+                      - JobUpdated
+                      type: string
+                    events:
+                      description: More events.
+                      items:
+                        description: Something that a policy can answer.
+                        enum:
+                        - '*'
+                        - PodFailed
+                        - PodEvicted
+                        - PodPending
+                        - TaskCompleted
+                        - TaskFailed
+                        - Unknown
+                        - JobUpdated
+                        type: string
+                      type: array
+                    exitCode:
+                      description: Instead of events, the code with which the first
+                        container of a failed pod has exited.
+                      format: int32
+                      type: integer
+                    timeout:
+                      description: How long the pod has to recover first, such as
+                        5m.
+                      type: string
+                  type: object
+                type: array
+              priorityClassName:
+                description: The PriorityClass that orders it, and that of the pods
+                  that name none.
+                type: string
+              queue:
+                default: default
+                description: Its Queue.
+                type: string
+              runningEstimate:
+                description: How long it is expected to run, such as 1h30m.
+                type: string
+              schedulerName:
+                description: The scheduler of the pods that name none. By default
+                  volcano.
+                maxLength: 63
+                type: string
+              tasks:
+                description: Its sorts of pod.
+                items:
+                  description: Pods that are alike.
+                  properties:
+                    dependsOn:
+                      description: The tasks that must be ready before its pods are
+                        created.
+                      properties:
+                        iteration:
+                          description: How many of them count. By default all.
+                          enum:
+                          - any
+                          - all
+                          type: string
+                        name:
+                          description: Their names.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    maxRetry:
+                      description: So many restarts of its containers are the event
+                        TaskFailed. By default 3, and with -1 never.
+                      format: int32
+                      minimum: -1
+                      type: integer
+                    minAvailable:
+                      description: How many of them it needs. By default all, or those
+                        of minPartitions.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    name:
+                      description: Its name. By default `default` and its position.
+                      type: string
+                    partitionPolicy:
+                      description: How its pods are split into smaller gangs.
+                      properties:
+                        minPartitions:
+                          default: 0
+                          description: How many the task needs.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        networkTopology:
+                          description: How close together the pods of each are.
+                          properties:
+                            highestTierAllowed:
+                              description: The pods are inside one HyperNode of at
+                                most this tier.
+                              format: int32
+                              minimum: 0
+                              type: integer
+                            highestTierName:
+                              description: The same, by a HyperNode's tierName.
+                              type: string
+                            mode:
+                              default: hard
+                              description: Whether the bound must hold.
+                              enum:
+                              - hard
+                              - soft
+                              type: string
+                          type: object
+                        partitionSize:
+                          description: How many pods each has.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        totalPartitions:
+                          description: How many there are.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                      required:
+                      - totalPartitions
+                      - partitionSize
+                      type: object
+                    policies:
+                      description: What is done about an event of its pods.
+                      items:
+                        description: An action, for some events or for an exit code.
+                          The first that matches counts.
+                        properties:
+                          action:
+                            description: What is done.
+                            enum:
+                            - AbortJob
+                            - RestartJob
+                            - RestartTask
+                            - RestartPod
+                            - RestartPartition
+                            - TerminateJob
+                            - CompleteJob
+                            - ResumeJob
+                            type: string
+                          event:
+                            description: The event.
+                            enum:
+                            - '*'
+                            - PodFailed
+                            - PodEvicted
+                            - PodPending
+                            - TaskCompleted
+                            - TaskFailed
+                            - Unknown
+                            - JobUpdated
+                            type: string
+                          events:
+                            description: More events.
+                            items:
+                              description: Something that a policy can answer.
+                              enum:
+                              - '*'
+                              - PodFailed
+                              - PodEvicted
+                              - PodPending
+                              - TaskCompleted
+                              - TaskFailed
+                              - Unknown
+                              - JobUpdated
+                              type: string
+                            type: array
+                          exitCode:
+                            description: Instead of events, the code with which the
+                              first container of a failed pod has exited.
+                            format: int32
+                            type: integer
+                          timeout:
+                            description: How long the pod has to recover first, such
+                              as 5m.
+                            type: string
+                        type: object
+                      type: array
+                    replicas:
+                      description: How many pods it has.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    template:
+                      description: The template of its pods.
+                      type: object
+                      x-kubernetes-map-type: atomic
+                      x-kubernetes-preserve-unknown-fields: true
+                    topologyPolicy:
+                      description: A NUMA policy, which is only passed on to its pods.
+                      enum:
+                      - none
+                      - best-effort
+                      - restricted
+                      - single-numa-node
+                      type: string
+                  type: object
+                type: array
+              ttlSecondsAfterFinished:
+                description: It is deleted this long after it has finished.
+                format: int32
+                minimum: 0
+                type: integer
+              volumes:
+                description: The claims that every container mounts.
+                items:
+                  description: A PersistentVolumeClaim, and where it is mounted.
+                  properties:
+                    mountPath:
+                      description: The path in each container.
+                      type: string
+                    volumeClaim:
+                      description: The spec of one to create instead.
+                      type: object
+                      x-kubernetes-map-type: atomic
+                      x-kubernetes-preserve-unknown-fields: true
+                    volumeClaimName:
+                      description: A claim that exists.
+                      type: string
+                  required:
+                  - mountPath
+                  type: object
+                type: array
+            type: object
+          status:
+            description: What was last observed.
+            properties:
+              conditions:
+                description: When it last entered each phase.
+                items:
+                  description: A phase that a Job has been in.
+                  properties:
+                    lastTransitionTime:
+                      description: When it last began.
+                      format: date-time
+                      type: string
+                    status:
+                      description: The phase.
+                      enum:
+                      - Pending
+                      - Running
+                      - Restarting
+                      - Aborting
+                      - Aborted
+                      - Completing
+                      - Completed
+                      - Terminating
+                      - Terminated
+                      - Failed
+                      type: string
+                  required:
+                  - status
+                  type: object
+                type: array
+              controlledResources:
+                additionalProperties:
+                  type: string
+                description: What its plugins and volumes have been given.
+                type: object
+              failed:
+                description: How many have failed.
+                format: uint32
+                minimum: 0
+                type: integer
+              minAvailable:
+                description: How many pods start together.
+                format: uint32
+                minimum: 0
+                type: integer
+              pending:
+                description: How many pods are pending.
+                format: uint32
+                minimum: 0
+                type: integer
+              retryCount:
+                description: How often it has been restarted or resumed.
+                format: uint32
+                minimum: 0
+                type: integer
+              running:
+                description: How many run.
+                format: uint32
+                minimum: 0
+                type: integer
+              runningDuration:
+                description: The time from its creation to its end.
+                type: string
+              state:
+                default: {}
+                description: Its phase, and why it is in that.
+                properties:
+                  lastTransitionTime:
+                    description: When it began.
+                    format: date-time
+                    type: string
+                  message:
+                    description: The cause, for people.
+                    type: string
+                  phase:
+                    description: The phase.
+                    enum:
+                    - Pending
+                    - Running
+                    - Restarting
+                    - Aborting
+                    - Aborted
+                    - Completing
+                    - Completed
+                    - Terminating
+                    - Terminated
+                    - Failed
+                    type: string
+                  reason:
+                    description: The cause, for programs.
+                    type: string
+                type: object
+              succeeded:
+                description: How many have succeeded.
+                format: uint32
+                minimum: 0
+                type: integer
+              taskStatusCount:
+                additionalProperties:
+                  description: The pods of a task.
+                  properties:
+                    phase:
+                      additionalProperties:
+                        format: uint32
+                        minimum: 0
+                        type: integer
+                      description: How many are in each phase.
+                      type: object
+                  type: object
+                description: The pods of each task.
+                type: object
+              terminating:
+                description: How many are being deleted.
+                format: uint32
+                minimum: 0
+                type: integer
+              unknown:
+                description: How many are in another phase.
+                format: uint32
+                minimum: 0
+                type: integer
+              version:
+                description: How often all its pods have been stopped.
+                format: uint32
+                minimum: 0
+                type: integer
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
+    muster.dev/api: volcano
+  name: jobtemplates.flow.volcano.sh
+spec:
+  group: flow.volcano.sh
+  names:
+    kind: JobTemplate
+    listKind: JobTemplateList
+    plural: jobtemplates
+    shortNames:
+    - jt
+    singular: jobtemplate
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: The spec of the Jobs that JobFlows make under its name.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: The spec.
+            properties:
+              maxRetry:
+                default: 3
+                description: It fails at this restart.
+                format: int32
+                minimum: 0
+                type: integer
+              minAvailable:
+                description: How many pods start together, and must succeed. By default
+                  the sum of its tasks' minimums.
+                format: int32
+                minimum: 0
+                type: integer
+              minSuccess:
+                description: It is complete as soon as so many pods have succeeded.
+                format: int32
+                minimum: 1
+                type: integer
+              networkTopology:
+                description: How close together its pods are.
+                properties:
+                  highestTierAllowed:
+                    description: The pods are inside one HyperNode of at most this
+                      tier.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  highestTierName:
+                    description: The same, by a HyperNode's tierName.
+                    type: string
+                  mode:
+                    default: hard
+                    description: Whether the bound must hold.
+                    enum:
+                    - hard
+                    - soft
+                    type: string
+                type: object
+              plugins:
+                additionalProperties:
+                  items:
+                    type: string
+                  type: array
+                description: The flags of env, svc, ssh, pytorch, tensorflow, mpi,
+                  ray and hcclrank.
+                type: object
+              policies:
+                description: What is done about an event for which the task has no
+                  policy.
+                items:
+                  description: An action, for some events or for an exit code. The
+                    first that matches counts.
+                  properties:
+                    action:
+                      description: What is done.
+                      enum:
+                      - AbortJob
+                      - RestartJob
+                      - RestartTask
+                      - RestartPod
+                      - RestartPartition
+                      - TerminateJob
+                      - CompleteJob
+                      - ResumeJob
+                      type: string
+                    event:
+                      description: The event.
+                      enum:
+                      - '*'
+                      - PodFailed
+                      - PodEvicted
+                      - PodPending
+                      - TaskCompleted
+                      - TaskFailed
+                      - Unknown
+                      - JobUpdated
+                      type: string
+                    events:
+                      description: More events.
+                      items:
+                        description: Something that a policy can answer.
+                        enum:
+                        - '*'
+                        - PodFailed
+                        - PodEvicted
+                        - PodPending
+                        - TaskCompleted
+                        - TaskFailed
+                        - Unknown
+                        - JobUpdated
+                        type: string
+                      type: array
+                    exitCode:
+                      description: Instead of events, the code with which the first
+                        container of a failed pod has exited.
+                      format: int32
+                      type: integer
+                    timeout:
+                      description: How long the pod has to recover first, such as
+                        5m.
+                      type: string
+                  type: object
+                type: array
+              priorityClassName:
+                description: The PriorityClass that orders it, and that of the pods
+                  that name none.
+                type: string
+              queue:
+                default: default
+                description: Its Queue.
+                type: string
+              runningEstimate:
+                description: How long it is expected to run, such as 1h30m.
+                type: string
+              schedulerName:
+                description: The scheduler of the pods that name none. By default
+                  volcano.
+                maxLength: 63
+                type: string
+              tasks:
+                description: Its sorts of pod.
+                items:
+                  description: Pods that are alike.
+                  properties:
+                    dependsOn:
+                      description: The tasks that must be ready before its pods are
+                        created.
+                      properties:
+                        iteration:
+                          description: How many of them count. By default all.
+                          enum:
+                          - any
+                          - all
+                          type: string
+                        name:
+                          description: Their names.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    maxRetry:
+                      description: So many restarts of its containers are the event
+                        TaskFailed. By default 3, and with -1 never.
+                      format: int32
+                      minimum: -1
+                      type: integer
+                    minAvailable:
+                      description: How many of them it needs. By default all, or those
+                        of minPartitions.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    name:
+                      description: Its name. By default `default` and its position.
+                      type: string
+                    partitionPolicy:
+                      description: How its pods are split into smaller gangs.
+                      properties:
+                        minPartitions:
+                          default: 0
+                          description: How many the task needs.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        networkTopology:
+                          description: How close together the pods of each are.
+                          properties:
+                            highestTierAllowed:
+                              description: The pods are inside one HyperNode of at
+                                most this tier.
+                              format: int32
+                              minimum: 0
+                              type: integer
+                            highestTierName:
+                              description: The same, by a HyperNode's tierName.
+                              type: string
+                            mode:
+                              default: hard
+                              description: Whether the bound must hold.
+                              enum:
+                              - hard
+                              - soft
+                              type: string
+                          type: object
+                        partitionSize:
+                          description: How many pods each has.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        totalPartitions:
+                          description: How many there are.
+                          format: int32
+                          minimum: 1
+                          type: integer
+                      required:
+                      - totalPartitions
+                      - partitionSize
+                      type: object
+                    policies:
+                      description: What is done about an event of its pods.
+                      items:
+                        description: An action, for some events or for an exit code.
+                          The first that matches counts.
+                        properties:
+                          action:
+                            description: What is done.
+                            enum:
+                            - AbortJob
+                            - RestartJob
+                            - RestartTask
+                            - RestartPod
+                            - RestartPartition
+                            - TerminateJob
+                            - CompleteJob
+                            - ResumeJob
+                            type: string
+                          event:
+                            description: The event.
+                            enum:
+                            - '*'
+                            - PodFailed
+                            - PodEvicted
+                            - PodPending
+                            - TaskCompleted
+                            - TaskFailed
+                            - Unknown
+                            - JobUpdated
+                            type: string
+                          events:
+                            description: More events.
+                            items:
+                              description: Something that a policy can answer.
+                              enum:
+                              - '*'
+                              - PodFailed
+                              - PodEvicted
+                              - PodPending
+                              - TaskCompleted
+                              - TaskFailed
+                              - Unknown
+                              - JobUpdated
+                              type: string
+                            type: array
+                          exitCode:
+                            description: Instead of events, the code with which the
+                              first container of a failed pod has exited.
+                            format: int32
+                            type: integer
+                          timeout:
+                            description: How long the pod has to recover first, such
+                              as 5m.
+                            type: string
+                        type: object
+                      type: array
+                    replicas:
+                      description: How many pods it has.
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    template:
+                      description: The template of its pods.
+                      type: object
+                      x-kubernetes-map-type: atomic
+                      x-kubernetes-preserve-unknown-fields: true
+                    topologyPolicy:
+                      description: A NUMA policy, which is only passed on to its pods.
+                      enum:
+                      - none
+                      - best-effort
+                      - restricted
+                      - single-numa-node
+                      type: string
+                  type: object
+                type: array
+              ttlSecondsAfterFinished:
+                description: It is deleted this long after it has finished.
+                format: int32
+                minimum: 0
+                type: integer
+              volumes:
+                description: The claims that every container mounts.
+                items:
+                  description: A PersistentVolumeClaim, and where it is mounted.
+                  properties:
+                    mountPath:
+                      description: The path in each container.
+                      type: string
+                    volumeClaim:
+                      description: The spec of one to create instead.
+                      type: object
+                      x-kubernetes-map-type: atomic
+                      x-kubernetes-preserve-unknown-fields: true
+                    volumeClaimName:
+                      description: A claim that exists.
+                      type: string
+                  required:
+                  - mountPath
+                  type: object
+                type: array
+            type: object
+          status:
+            description: What was last observed.
+            properties:
+              jobDependsOnList:
+                description: The Jobs that were made from it.
+                items:
+                  type: string
+                type: array
             type: object
         type: object
     selectableFields: []
@@ -2861,6 +4515,46 @@ rules:
   - apiGroups: [batch]
     resources: [jobs]
     verbs: [get]
+  # Running Volcano's Jobs. A Secret is only ever created.
+  - apiGroups: [batch.volcano.sh]
+    resources: [jobs]
+    verbs: [create, delete, list, patch, watch]
+  - apiGroups: [batch.volcano.sh]
+    resources: [cronjobs]
+    verbs: [list, watch]
+  - apiGroups: [batch.volcano.sh]
+    resources: [cronjobs/status, jobs/status]
+    verbs: [patch]
+  - apiGroups: [batch.volcano.sh]
+    resources: [cronjobs/finalizers, jobs/finalizers]
+    verbs: [update]
+  - apiGroups: [bus.volcano.sh]
+    resources: [commands]
+    verbs: [delete, list, watch]
+  - apiGroups: [flow.volcano.sh]
+    resources: [jobflows, jobtemplates]
+    verbs: [list, watch]
+  - apiGroups: [flow.volcano.sh]
+    resources: [jobflows/status, jobtemplates/status]
+    verbs: [patch]
+  - apiGroups: [flow.volcano.sh]
+    resources: [jobflows/finalizers]
+    verbs: [update]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [delete]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, pods, secrets]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create, delete, get, patch]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [create, delete, get]
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [create, delete, get]
   # A Role would need Volcano's namespace to exist.
   - apiGroups: [""]
     resources: [configmaps]
@@ -3022,6 +4716,28 @@ rules:
   - apiGroups: ["leaderworkerset.x-k8s.io"]
     resources: ["leaderworkersets"]
     verbs: [create, delete, get, list, patch, update, watch]
+---
+# Not part of Kueue's roles, as a Job that names no Kueue queue may run in any Volcano Queue.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-volcano-user
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [batch.volcano.sh]
+    resources: [cronjobs, jobs]
+    verbs: [create, delete, get, list, patch, update, watch]
+  - apiGroups: [flow.volcano.sh]
+    resources: [jobflows, jobtemplates]
+    verbs: [create, delete, get, list, patch, update, watch]
+  - apiGroups: [bus.volcano.sh]
+    resources: [commands]
+    verbs: [create, get, list, watch]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

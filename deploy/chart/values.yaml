@@ -18,8 +18,10 @@ volcano:
   # Where Volcano is or was installed. Muster reads the two ConfigMaps of that release.
   namespace: volcano-system
   release: volcano
-  # Whether to install the CRDs of Queues, PodGroups and HyperNodes. Helm leaves Volcano's own alone if it finds them.
+  # Whether to install the CRDs of Volcano's kinds. Helm leaves Volcano's own alone if it finds them.
   crds: true
+  # Whether Muster gets the rights to run Volcano's Jobs, which include creating pods in every namespace.
+  jobs: true
   # The Secrets that UFM discovery may read, as in [{namespace: volcano-system, name: ufm-credentials}].
   secrets: []
 

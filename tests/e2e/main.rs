@@ -33,3 +33,4 @@ mod security;
 mod simulate;
 mod validation;
 mod volcano;
+mod volcano_jobs;

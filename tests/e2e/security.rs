@@ -136,7 +136,9 @@ fn muster_can_read_no_secret_but_its_own_and_its_pod_is_restricted() {
     for deed in [
         "list secrets -n muster-system",
         "get secrets/muster-webhook-tls -n default",
-        "create pods",
+        "get secrets/job-ssh -n default",
+        "patch secrets/job-ssh -n default",
+        "delete secrets/job-ssh -n default",
         "create mutatingwebhookconfigurations",
     ] {
         assert!(!can(deed), "{deed}");

@@ -38,6 +38,15 @@ pub fn parse(text: &str) -> Result<Duration, Error> {
     }
 }
 
+/// Whole seconds as Go prints them.
+pub fn spell(seconds: u64) -> String {
+    match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
+        (0, 0, seconds) => format!("{seconds}s"),
+        (0, minutes, seconds) => format!("{minutes}m{seconds}s"),
+        (hours, minutes, seconds) => format!("{hours}h{minutes}m{seconds}s"),
+    }
+}
+
 fn parse_unsigned(mut text: &str) -> Result<Duration, Error> {
     if text == "0" {
         return Ok(Duration::ZERO);

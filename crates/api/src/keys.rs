@@ -54,3 +54,8 @@ pub const RESERVE: &str = "muster.dev/reserve";
 pub const ROOM_FOR: &str = "muster.dev/room-for";
 /// Annotation that Muster puts on a pod of a PodGroup as it binds it, which shows that the group was admitted.
 pub const ADMITTED_WITH_GROUP: &str = "muster.dev/admitted-with-group";
+/// Annotation that Muster puts on the PodGroup of a Volcano Job that needs all its pods: its tasks in the order of their
+/// ranks, each with its size, as in `master=1,worker=7`.
+pub const RANK_ORDER: &str = "muster.dev/rank-order";
+/// Key in a Volcano Job's `status.controlledResources`: its restarts and timeouts that are under way, in JSON.
+pub const LIFECYCLE: &str = "muster.dev/lifecycle";

@@ -52,7 +52,7 @@ pub enum Role {
     PodGroup,
     /// Work that becomes pods only through another controller than that of Jobs.
     IdleWork,
-    /// A Job, a Workload or a pod.
+    /// A Job, a Workload, a pod, or what Muster itself runs for Volcano.
     Work,
 }
 
@@ -116,6 +116,8 @@ impl Manifest {
             ("kueue.x-k8s.io", "LocalQueue") => Role::LocalQueue,
             ("scheduling.volcano.sh", "PodGroup") => Role::PodGroup,
             ("", "Pod") | ("batch", "Job") | ("kueue.x-k8s.io", "Workload") => Role::Work,
+            ("flow.volcano.sh", "JobTemplate") => Role::Support,
+            ("batch.volcano.sh" | "bus.volcano.sh" | "flow.volcano.sh", _) => Role::Work,
             ("apps", "Deployment" | "ReplicaSet" | "StatefulSet" | "DaemonSet") | ("batch", "CronJob") => {
                 Role::IdleWork
             }

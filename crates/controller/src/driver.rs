@@ -9,6 +9,7 @@ use std::time::{Duration, SystemTime};
 use muster_api::config::Config;
 use muster_api::text::printable;
 use muster_reconcile::{Event, Key, Kind, Reconciler, Step, Time};
+use muster_translate::review::Intake;
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
@@ -66,6 +67,7 @@ pub struct Driver {
     /// A change of it takes a new model, as what Muster places is another question then.
     pub volcano: watch::Receiver<Presence>,
     pub files: watch::Receiver<Reading>,
+    pub intake: watch::Sender<Option<Intake>>,
 }
 
 enum Stage {
@@ -114,6 +116,7 @@ impl Driver {
             self.config.volcano.given = self.files.borrow_and_update().files.clone();
             let (reconciler, volcano) =
                 (Reconciler::new(self.config.clone()).with_brake(self.brake.0.clone()), *self.volcano.borrow());
+            self.intake.send_replace(None);
             let model = Model {
                 reconciler: if volcano == Presence::Running { reconciler.beside_volcano() } else { reconciler },
                 watches: Watches::start(&api, &self.config, &self.brake, volcano),
@@ -161,6 +164,9 @@ impl Driver {
             }
             if let Some(defaults) = self.defaults.as_ref().filter(|_| model.watches.are_listed()) {
                 defaults.want(model.reconciler.default_queues());
+            }
+            if let Some(intake) = model.watches.are_listed().then(|| model.reconciler.take_intake()).flatten() {
+                self.intake.send_replace(Some(intake));
             }
             self.advance(&mut model)?;
             model.act();
@@ -223,7 +229,7 @@ impl Model {
     }
 
     fn discover(&mut self, namespace: &str) {
-        if let (Stage::Leading(reign), Presence::Stopped) = (&self.stage, self.volcano) {
+        if let (Stage::Leading(reign), Presence::Operating | Presence::Stopped) = (&self.stage, self.volcano) {
             self.ufm.keep_asking(self.reconciler.ufm(), &reign.api, namespace);
         }
     }

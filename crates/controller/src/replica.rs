@@ -8,7 +8,7 @@ use http::Method;
 use muster_api::config::Config;
 use muster_api::keys::BRAKE;
 use muster_reconcile::Key;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
@@ -19,7 +19,7 @@ use crate::kueue::Traces;
 use crate::probes::{Health, Scrape};
 use crate::volcano::{files, presence};
 use crate::watch::{Access, Marks};
-use crate::webhook::{Defaults, Keeper, Phase, Server};
+use crate::webhook::{Defaults, Keeper, Knowledge, Phase, Server};
 use crate::{Error, Installation, Options, local};
 
 /// As large as a main thread's, since the searches recurse.
@@ -64,11 +64,12 @@ impl Replica {
             Installation::InCluster { webhooks, .. } => Some(webhooks),
             Installation::Existing => None,
         };
+        let (volcano, intake) = (presence::follow(&api, &config.volcano, tasks).await?, watch::Sender::new(None));
+        let knowledge = Knowledge { presence: volcano.clone(), intake: intake.subscribe() };
         let server = match address {
-            Some(address) => Some(Arc::new(Server::start(address, config.clone(), tasks).await?)),
+            Some(address) => Some(Arc::new(Server::start(address, (config.clone(), knowledge), tasks).await?)),
             None => None,
         };
-        let volcano = presence::follow(&api, &config.volcano, tasks).await?;
         let files = files::follow(&config.volcano, tasks);
         let home = home(&api, &config, installation).await?;
         let loopback = server.as_ref().filter(|_| installation == Installation::Local).map(|server| server.address);
@@ -114,6 +115,7 @@ impl Replica {
             defaults,
             volcano,
             files,
+            intake,
         })?;
         Ok(Self { installation, health, election, server, scheduler })
     }

@@ -4,12 +4,15 @@ use std::time::{Duration, Instant};
 
 use http::Method;
 use muster_api::kueue::keys::ADMISSION_MANAGER;
-use muster_reconcile::{Action, Kind, Outcome, Patch, Target, Write};
+use muster_reconcile::{Action, Fixture, Kind, Outcome, Patch, Target, Write};
+use muster_translate::volcano::job::accessories::add_key_pair;
 use serde_json::{Value, json};
+use tokio::task::spawn_blocking;
 
 use crate::api::{self, APPLY, Api, FIELD_MANAGER, JSON, MERGE};
 use crate::fault::Fault;
 use crate::raw::Raw;
+use crate::volcano::key_pair;
 
 const LONGEST_WRITE: Duration = Duration::from_secs(30);
 const DEFAULT_RESPITE: Duration = Duration::from_secs(1);
@@ -28,7 +31,7 @@ impl Verb {
     fn of(action: &Action) -> Self {
         match action {
             Action::Read => Self::Get,
-            Action::Create(_) => Self::Create,
+            Action::Create(_) | Action::CreateWithKeyPair(_) => Self::Create,
             Action::Patch(_) => Self::Patch,
             Action::PatchStatus(_) => Self::PatchStatus,
             Action::Delete(_) | Action::Evict(_) => Self::Delete,
@@ -56,16 +59,30 @@ pub struct Landing {
 }
 
 /// The server is asked to give up after `limit`, so that the write does not land in a successor's term.
-pub async fn perform(api: Api, Write { target, action }: Write, limit: Duration) -> Landing {
+pub async fn perform(api: Api, Write { target, mut action }: Write, limit: Duration) -> Landing {
     let (verb, started) = (Verb::of(&action), Instant::now());
+    if let Action::CreateWithKeyPair(secret) = &mut action {
+        let Ok(Some((private, public))) = spawn_blocking(key_pair::generate).await else {
+            return Landing {
+                target,
+                verb,
+                outcome: Outcome::Failed("no key pair could be made".to_owned()),
+                took: started.elapsed(),
+            };
+        };
+        add_key_pair(secret, &private, &public);
+    }
     // Only these replies are objects that the reconciler keeps.
-    let keeps_reply = !matches!(target.kind, Kind::Pod | Kind::Event | Kind::ConfigMap) && verb != Verb::Delete;
+    let keeps_reply = !matches!(
+        target.kind,
+        Kind::Pod | Kind::TaskPod | Kind::Event | Kind::ConfigMap | Kind::Fixture(Fixture::Secret)
+    ) && verb != Verb::Delete;
     let (method, path, media_type, body) = request(&target, action);
     // A body may hold a pod's environment, so it is never logged.
     tracing::debug!(%method, path, "writing");
     let manager =
         if media_type == APPLY { format!("{ADMISSION_MANAGER}&force=true") } else { FIELD_MANAGER.to_owned() };
-    let limit = limit.min(LONGEST_WRITE);
+    let limit = limit.saturating_sub(started.elapsed()).clamp(Duration::from_millis(1), LONGEST_WRITE);
     let path = format!("{path}?fieldManager={manager}&timeout={}ms", limit.as_millis());
     let outcome = match api::within(
         limit + DEFAULT_RESPITE,
@@ -110,7 +127,7 @@ fn request(Target { kind, key }: &Target, action: Action) -> (Method, String, &'
     };
     match action {
         Action::Read => (Method::GET, object, JSON, Value::Null),
-        Action::Create(body) => (Method::POST, collection, JSON, body),
+        Action::Create(body) | Action::CreateWithKeyPair(body) => (Method::POST, collection, JSON, body),
         Action::Patch(body) => patch(object, body),
         Action::PatchStatus(body) => patch(format!("{object}/status"), body),
         Action::Delete(version) => {

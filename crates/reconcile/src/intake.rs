@@ -103,6 +103,7 @@ impl Reconciler {
     pub fn knows(&self, target: &Target) -> bool {
         let Target { kind, key } = target;
         match kind {
+            _ if self.has_chore(target) => true,
             Kind::Pod => self.pods.has(key),
             Kind::ConfigMap => true,
             Kind::Queue if [volcano::keys::DEFAULT_QUEUE, volcano::keys::ROOT_QUEUE].contains(&&*key.name) => true,
@@ -140,6 +141,7 @@ impl Reconciler {
             Kind::PodGroup => self.group_metadata(key),
             Kind::Queue => self.queue_object(&key.name).map(|queue| &queue.metadata),
             Kind::HyperNode => self.hyper_node_object(&key.name).map(|hyper_node| &hyper_node.metadata),
+            _ if Kind::OPERATED.contains(kind) => self.operated_metadata(&kind.at(key)),
             _ => None,
         }
     }
@@ -160,8 +162,10 @@ impl Reconciler {
         match target.kind {
             Kind::Pod => self.land_on_pod(&target, &outcome),
             Kind::PodOwner(_) => self.land_on_owner(&target, &outcome),
+            Kind::Command => self.land_on_command(&target.key, &outcome),
             _ => {}
         }
+        self.end_chore(&target, &outcome, flight.changed);
         match outcome {
             Outcome::Done(object) => {
                 flight.notes.into_iter().for_each(|note| self.journal.record(note, self.now));
@@ -210,6 +214,7 @@ impl Reconciler {
             Kind::PersistentVolumeClaim => {
                 if put(&mut self.store.claims, key, as_kind!(object, PersistentVolumeClaim).as_ref().map(Claim::new)) {
                     self.spread_volume_change(Some(&key.namespace));
+                    self.revisit_volcano_jobs(Some(&key.namespace));
                 }
             }
             Kind::PersistentVolume => {
@@ -231,7 +236,10 @@ impl Reconciler {
                 self.set_ended_pod(key, ended);
             }
             Kind::VolcanoFile(file) => self.set_volcano_file(*file, untyped(object.as_ref())),
-            Kind::PodOwner(_) | Kind::Event => {}
+            Kind::VolcanoJob | Kind::TaskPod | Kind::Command | Kind::CronJob | Kind::JobFlow | Kind::JobTemplate => {
+                self.set_operated(target, object)
+            }
+            Kind::PodOwner(_) | Kind::Fixture(_) | Kind::Event => {}
         }
     }
 
@@ -347,6 +355,7 @@ impl Reconciler {
         };
         if changed {
             self.revisit_groups(namespace);
+            self.revisit_volcano_jobs(namespace);
             self.stale_workloads.extend(within(&self.entries, namespace).map(|(key, _)| key.clone()));
         }
         if changed && *kind == Kind::Namespace {

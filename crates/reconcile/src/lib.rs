@@ -38,7 +38,7 @@ pub use self::guests::GuestNews;
 use self::jobs::{Gated, Jobs};
 use self::journal::Journal;
 pub use self::milestones::{Eviction, Milestone, Queues, Step};
-pub use self::object::{Key, Kind, KindNames, Object, Owner, Scheduler, Target};
+pub use self::object::{Fixture, Key, Kind, KindNames, Object, Owner, Scheduler, Target};
 use self::outbox::{Errand, Outbox, Urgency};
 use self::pods::Pods;
 pub use self::protocol::{Action, Event, Outcome, Patch, Write};
@@ -196,7 +196,9 @@ impl Reconciler {
         for _ in 0..ROUNDS {
             self.observe_volcano();
             self.observe_crews();
+            self.present_volcano_jobs();
             let resubmitted = self.observe_workloads();
+            self.operate();
             self.observe_pods();
             self.observe_groups();
             if !std::mem::replace(&mut self.has_recalled, true) {
@@ -218,7 +220,10 @@ impl Reconciler {
             }
             self.explain(resubmitted);
             self.pass_sentences();
-            let is_stale = !self.stale_workloads.is_empty() || !self.stale_pods.is_empty() || self.any_stale_group();
+            let is_stale = !self.stale_workloads.is_empty()
+                || !self.stale_pods.is_empty()
+                || self.any_stale_group()
+                || self.any_stale_operated();
             if !std::mem::take(&mut self.is_unsettled) && !is_stale {
                 return;
             }
@@ -232,7 +237,9 @@ impl Reconciler {
             return None;
         }
         while let Some((target, least)) = self.outbox.next() {
-            match self.errand(&target) {
+            let chore = self.chore_errand(&target);
+            let is_a_chore = chore.is_some();
+            match chore.or_else(|| self.errand(&target)) {
                 None => self.outbox.settle(&target),
                 Some(errand) if errand.urgency == Urgency::Leisurely && least == Urgency::Urgent => {
                     self.outbox.defer(target)
@@ -243,6 +250,11 @@ impl Reconciler {
                     }
                     if matches!(errand.action, Action::Bind { .. }) && !self.send_bind(&target.key) {
                         continue;
+                    }
+                    match target.kind {
+                        _ if is_a_chore => self.begin_chore(&target),
+                        Kind::Command => self.claim_command(&target.key),
+                        _ => {}
                     }
                     return Some(Write { action: self.outbox.launch(target.clone(), errand), target });
                 }
@@ -306,6 +318,12 @@ impl Reconciler {
             Kind::PodOwner(_) => self.owner_errand(target),
             Kind::Queue => self.volcano_queue_errand(&target.key.name),
             Kind::HyperNode => self.hyper_node_errand(&target.key.name),
+            Kind::VolcanoJob => self.volcano_job_errand(&target.key),
+            Kind::Command => self.command_errand(&target.key),
+            Kind::CronJob => self.cron_job_errand(&target.key),
+            Kind::JobFlow => self.flow_errand(&target.key),
+            Kind::JobTemplate => self.template_errand(&target.key),
+            Kind::TaskPod | Kind::Fixture(_) => None,
             _ if self.audience == Audience::Nobody => None,
             _ => self.queue_errand(target),
         }
@@ -322,6 +340,7 @@ impl Reconciler {
             }
             _ => {}
         }
+        self.revisit_operated(&target);
         self.outbox.touch(target);
     }
 

@@ -6,19 +6,24 @@ use k8s_openapi::Resource;
 use k8s_openapi::api::apps::v1::{DaemonSet, ReplicaSet, StatefulSet};
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{
-    ConfigMap, Event, LimitRange, Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod,
+    ConfigMap, Event, LimitRange, Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod, Secret, Service,
 };
+use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::api::node::v1::RuntimeClass;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use k8s_openapi::api::scheduling::v1::PriorityClass;
 use k8s_openapi::api::storage::v1::CSINode;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+pub(crate) use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use muster_api::config::Config;
 use muster_api::config::volcano::File;
 use muster_api::kinds::JobKind;
 use muster_api::kueue::{ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology, Workload, WorkloadPriorityClass};
-use muster_api::volcano::{self, HyperNode, PodGroup, Queue};
+use muster_api::volcano::{
+    self, Command, CronJob, HyperNode, Job as VolcanoJob, JobFlow, JobTemplate, PodGroup, Queue,
+};
 use muster_engine::Name;
+use muster_translate::volcano::job::task_pod;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -67,6 +72,10 @@ macro_rules! kinds {
             VolcanoFile(File),
             /// The controller of some pods, which is read on demand.
             PodOwner(Owner),
+            /// A pod of a Volcano Job, as that creates it, follows it to its end and deletes it.
+            TaskPod,
+            /// What such a Job needs beside its pods, which is read on demand.
+            Fixture(Fixture),
             /// An Event, which is only ever written.
             Event,
         }
@@ -77,6 +86,8 @@ macro_rules! kinds {
             $(#[doc = concat!("A ", stringify!($kind), ".")] $kind(Box<$kind>),)*
             /// A [`Kind::QueuedPod`].
             QueuedPod(Box<Pod>),
+            /// A [`Kind::TaskPod`].
+            TaskPod(Box<task_pod::Outline>),
             /// One of a kind that has no type here: its metadata, and all of it.
             Untyped(Kind, Box<ObjectMeta>, Value),
         }
@@ -95,7 +106,8 @@ macro_rules! kinds {
                 let of_trainer = |kind, plural| KindNames { api_version: "trainer.kubeflow.org/v1alpha1", kind, plural };
                 match self {
                     $(Self::$kind => KindNames::of::<$kind>(),)*
-                    Self::QueuedPod | Self::EndedPod(_) => KindNames::of::<Pod>(),
+                    Self::QueuedPod | Self::TaskPod | Self::EndedPod(_) => KindNames::of::<Pod>(),
+                    Self::Fixture(fixture) => fixture.names(),
                     Self::VolcanoFile(_) => KindNames::of::<ConfigMap>(),
                     Self::PodOwner(owner) => owner.names(),
                     Self::OtherJob(kind) => {
@@ -119,11 +131,13 @@ macro_rules! kinds {
                 match self {
                     $(Self::$kind => <$kind as serde::Deserialize>::deserialize(source).map(Object::from),)*
                     Self::QueuedPod => Box::deserialize(source).map(Object::QueuedPod),
+                    Self::TaskPod => Box::deserialize(source).map(Object::TaskPod),
                     Self::EndedPod(_) => Outline::deserialize(source).map(|it| Object::Untyped(self, it.metadata, it.status.phase)),
                     Self::OtherJob(_)
                     | Self::TrainingRuntime
                     | Self::ClusterTrainingRuntime
                     | Self::VolcanoFile(_)
+                    | Self::Fixture(_)
                     | Self::PodOwner(_) => {
                         untyped(self, Value::deserialize(source)?).map_err(serde::de::Error::custom)
                     }
@@ -138,6 +152,7 @@ macro_rules! kinds {
                 match self {
                     $(Self::$kind(object) => version(&object.metadata),)*
                     Self::QueuedPod(pod) => version(&pod.metadata),
+                    Self::TaskPod(pod) => version(&pod.metadata),
                     Self::Untyped(_, metadata, _) => version(metadata),
                 }
             }
@@ -146,6 +161,7 @@ macro_rules! kinds {
                 match self {
                     $(Self::$kind(object) => (Kind::$kind, &mut object.metadata),)*
                     Self::QueuedPod(pod) => (Kind::QueuedPod, &mut pod.metadata),
+                    Self::TaskPod(pod) => (Kind::TaskPod, &mut pod.metadata),
                     Self::Untyped(kind, metadata, _) => (*kind, metadata),
                 }
             }
@@ -156,7 +172,7 @@ macro_rules! kinds {
 kinds! {
     Pod, Job, Workload, Node, Namespace, LimitRange, RuntimeClass, PriorityClass, PersistentVolumeClaim, PersistentVolume,
     CSINode, PodDisruptionBudget, ResourceFlavor, Topology, Cohort, ClusterQueue, LocalQueue, WorkloadPriorityClass;
-    ConfigMap, PodGroup, Queue, HyperNode
+    ConfigMap, PodGroup, Queue, HyperNode, VolcanoJob, Command, CronJob, JobFlow, JobTemplate
 }
 
 /// A scheduler whose pods Muster binds.
@@ -209,6 +225,33 @@ impl Owner {
     }
 }
 
+/// A kind of object that a Volcano Job needs beside its pods.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Fixture {
+    /// A ConfigMap.
+    ConfigMap,
+    /// A Service.
+    Service,
+    /// A NetworkPolicy.
+    NetworkPolicy,
+    /// A Secret, which is only ever created.
+    Secret,
+    /// A PersistentVolumeClaim.
+    Claim,
+}
+
+impl Fixture {
+    fn names(self) -> KindNames {
+        match self {
+            Self::ConfigMap => KindNames::of::<ConfigMap>(),
+            Self::Service => KindNames::of::<Service>(),
+            Self::NetworkPolicy => KindNames::of::<NetworkPolicy>(),
+            Self::Secret => KindNames::of::<Secret>(),
+            Self::Claim => KindNames::of::<PersistentVolumeClaim>(),
+        }
+    }
+}
+
 #[derive(Deserialize)]
 struct Outline {
     metadata: Box<ObjectMeta>,
@@ -235,6 +278,7 @@ impl From<JobKind> for Kind {
         match kind {
             _ if kind == JobKind::job() => Self::Job,
             _ if kind == JobKind::pod() => Self::QueuedPod,
+            _ if kind == JobKind::volcano() => Self::VolcanoJob,
             _ => Self::OtherJob(kind),
         }
     }
@@ -257,14 +301,17 @@ impl Kind {
     /// What is read in order to stand in for Volcano, if the server has it.
     pub const OF_VOLCANO: &[Self] = &[Self::PodGroup, Self::Queue, Self::HyperNode];
 
+    /// The same for its controllers.
+    pub const OPERATED: &[Self] = &[Self::VolcanoJob, Self::Command, Self::CronJob, Self::JobFlow, Self::JobTemplate];
+
     /// Whether Muster creates some of its objects, and follows them all.
     pub(crate) fn is_made_here(self) -> bool {
-        self == Self::Workload || Self::OF_VOLCANO.contains(&self)
+        matches!(self, Self::Workload | Self::VolcanoJob) || Self::OF_VOLCANO.contains(&self)
     }
 
     /// Whether its objects are jobs, or the pods that make one up.
     pub(crate) fn is_job(self) -> bool {
-        matches!(self, Self::Job | Self::QueuedPod | Self::OtherJob(_))
+        matches!(self, Self::Job | Self::QueuedPod | Self::OtherJob(_) | Self::VolcanoJob)
     }
 
     /// Its object with this key.
@@ -276,9 +323,12 @@ impl Kind {
     pub fn is_namespaced(self) -> bool {
         use Kind::*;
         self.is_job()
+            || Self::OPERATED.contains(&self)
             || matches!(
                 self,
                 Pod | EndedPod(_)
+                    | TaskPod
+                    | Fixture(_)
                     | PodOwner(_)
                     | PodGroup
                     | VolcanoFile(_)

@@ -98,7 +98,8 @@ impl Fifo {
 #[derive(Default)]
 pub struct Outbox {
     /// Not yet looked at: pods and the brake, then jobs, then the rest, so that what has begun to start finishes first.
-    fresh: [Fifo; 3],
+    /// The pods that a Volcano Job creates and deletes come last, as one Job may have thousands.
+    fresh: [Fifo; 4],
     /// Known to need a leisurely write: queues, of which there are few, then the rest.
     deferred: [Fifo; 2],
     flights: FxHashMap<Target, Flight>,
@@ -116,6 +117,7 @@ impl Outbox {
         let lane = match target.kind {
             Kind::Pod | Kind::PodOwner(_) | Kind::ConfigMap => 0,
             kind if kind.is_job() => 1,
+            Kind::TaskPod => 3,
             _ => 2,
         };
         self.fresh[lane].push(target);

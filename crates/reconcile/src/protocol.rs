@@ -50,13 +50,15 @@ pub enum Action {
     Read,
     /// Create it.
     Create(Value),
+    /// Create this Secret, with a new SSH key pair added.
+    CreateWithKeyPair(Value),
     /// Patch all of it but its status.
     Patch(Patch),
     /// Patch its status.
     PatchStatus(Patch),
     /// Delete it, if it still has this resource version.
     Delete(Option<String>),
-    /// Delete it with its usual grace period, if it is still the pod with this UID.
+    /// Delete it with its usual grace period, if it is still the object with this UID.
     Evict(Name),
     /// Bind it, if it is still the pod with this UID.
     Bind {

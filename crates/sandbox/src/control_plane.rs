@@ -177,7 +177,7 @@ fn controller_manager(program: &Path, kubeconfig: &Path) -> Command {
     let mut command = local_command(program);
     command.arg("--kubeconfig").arg(kubeconfig).args([
         // Not the node lifecycle controller: it would evict from nodes that send no heartbeats.
-        "--controllers=job,deployment,replicaset,statefulset,garbagecollector,namespace,podgc,clusterrole-aggregation",
+        "--controllers=job,deployment,replicaset,statefulset,garbagecollector,namespace,podgc,resourcequota,clusterrole-aggregation",
         "--leader-elect=false",
         "--secure-port=0",
         "--kube-api-qps=5000",

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::{Pod, PodCondition, PodSpec};
+use k8s_openapi::api::core::v1::{Pod, PodCondition, PodSpec, Toleration};
 use muster_api::keys::{BACKFILLED_UNTIL, QUEUED_WITH, is_musters};
-use muster_api::kueue::{DEFAULT_POD_SET_NAME, keys};
+use muster_api::kueue::{DEFAULT_POD_SET_NAME, PriorityClassKind, keys};
 use muster_api::timing::JobTiming;
 use muster_api::validation::FieldError;
 use muster_engine::{
@@ -73,6 +73,8 @@ pub struct Solo {
 pub enum PodState {
     /// It waits for Muster.
     Pending(Pending),
+    /// It does not exist yet, and its group keeps room for it.
+    Expected,
     /// It waits for Kueue or Volcano to lift a gate that Muster has no need of. These are its other gates.
     Gated(Vec<String>),
     /// Another scheduler is making room for it on this node.
@@ -125,6 +127,29 @@ impl PodFacts {
             fault: faults.into_iter().next().map(Box::new),
             draft,
         })
+    }
+
+    /// A pod that is yet to be created, as the API server will complete it. `None` unless Muster will place it.
+    pub fn expected(mut pod: Pod, around: &dyn Surroundings) -> Option<Self> {
+        let spec = pod.spec.as_mut()?;
+        let request = request_on_creation(spec, pod.metadata.namespace.as_deref()?, around);
+        // Neither must keep its gang from starting: it has no claims of its own yet, and a cluster that taints the
+        // nodes with a device may add the toleration. The real pod has the last word.
+        spec.volumes.iter_mut().for_each(|volumes| volumes.retain(|volume| volume.ephemeral.is_none()));
+        let devices = request.iter().filter(|(name, _)| name.contains('/')).map(|(name, _)| Toleration {
+            key: Some(name.to_string()),
+            operator: Some("Exists".to_owned()),
+            effect: Some("NoSchedule".to_owned()),
+            ..Toleration::default()
+        });
+        spec.tolerations.get_or_insert_default().extend(devices);
+        let (spec, mut facts) =
+            (pod.spec.as_ref()?, Self::new(&pod).filter(|it| matches!(it.state, PodState::Pending(_)))?);
+        facts.draft.shape.request = request.max(&facts.draft.shape.request);
+        let class = spec.priority_class_name.as_deref().or(around.default_priority_class());
+        facts.solo.as_mut()?.priority =
+            class.and_then(|it| around.priority(PriorityClassKind::PriorityClass, it)).unwrap_or(0);
+        Some(Self { state: PodState::Expected, ..facts })
     }
 
     /// Whether its scheduler is `volcano`.

@@ -3,16 +3,18 @@
 mod batch;
 mod job;
 mod pod;
+mod volcano;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use muster_api::config::Config;
-use muster_api::kinds::{JobKind, Path};
+use muster_api::kinds::{JobKind, Path, group_of};
 use muster_api::kueue::{ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology, Workload, keys};
 use muster_api::validation::{FieldError, Validate};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use self::pod::IDENTITY as POD_IDENTITY;
+pub use self::volcano::Intake;
 use crate::jobs::{difference, is_marked, may_make};
 use crate::obstacle::Closure;
 use crate::{meta, queues, unsupported, wording};
@@ -40,6 +42,7 @@ pub struct Review {
 pub fn review(kind: &str, object: &Value, old: Option<&Value>, config: &Config) -> Review {
     let version = object["apiVersion"].as_str().unwrap_or("batch/v1");
     let outcome = match kind {
+        _ if is_of_volcano(object) => volcano::review(kind, object, old),
         _ if let Some(kind) = config.job_kinds().find(|each| each.is(version, kind)) => {
             review_job(kind, object, old, config)
         }
@@ -59,6 +62,11 @@ pub fn review(kind: &str, object: &Value, old: Option<&Value>, config: &Config) 
         _ => Ok(Review::default()),
     };
     outcome.unwrap_or_else(|fault| Review { faults: vec![fault], ..Review::default() })
+}
+
+/// Whether an object is of one of Volcano's kinds.
+pub fn is_of_volcano(object: &Value) -> bool {
+    object["apiVersion"].as_str().is_some_and(|version| group_of(version).ends_with(".volcano.sh"))
 }
 
 /// Reviews a new job in a namespace that has a LocalQueue named `default`, which is its queue if it names none.

@@ -29,7 +29,7 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 
 {{/* An upgrade with --reuse-values leaves out the defaults of values that the installed chart lacked. */}}
 {{- define "muster.volcano" -}}
-{{- $volcano := dict "namespace" "volcano-system" "release" "volcano" "crds" true "secrets" list }}
+{{- $volcano := dict "namespace" "volcano-system" "release" "volcano" "crds" true "jobs" true "secrets" list }}
 {{- range $name, $value := .Values.volcano }}{{ $_ := set $volcano $name $value }}{{ end }}
 {{- toYaml $volcano }}
 {{- end }}

@@ -37,6 +37,27 @@ rules:
     verbs: [create, delete, get, list, patch, update, watch]
   {{- end }}
 ---
+# Not part of Kueue's roles, as a Job that names no Kueue queue may run in any Volcano Queue.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-volcano-user
+  labels:
+    {{- include "muster.labels" . | nindent 4 }}
+rules:
+  - apiGroups: [batch.volcano.sh]
+    resources: [cronjobs, jobs]
+    verbs: [create, delete, get, list, patch, update, watch]
+  - apiGroups: [flow.volcano.sh]
+    resources: [jobflows, jobtemplates]
+    verbs: [create, delete, get, list, patch, update, watch]
+  - apiGroups: [bus.volcano.sh]
+    resources: [commands]
+    verbs: [create, get, list, watch]
+  - apiGroups: [scheduling.volcano.sh]
+    resources: [podgroups]
+    verbs: [get, list, watch]
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

@@ -44,6 +44,9 @@ static BUILT_IN: LazyLock<Vec<Description>> = LazyLock::new(|| {
     files.map(|text| serde_saphyr::from_str(text).expect("a test reads every built-in description")).into()
 });
 
+static VOLCANO: LazyLock<Description> =
+    LazyLock::new(|| serde_saphyr::from_str(include_str!("volcanojob.yaml")).expect("a test reads this description"));
+
 /// A kind of job. Two are the same if their API version and name are.
 #[derive(Clone, Copy)]
 pub struct JobKind(&'static Description);
@@ -62,6 +65,12 @@ impl JobKind {
     /// The plain pod, and the group of them.
     pub fn pod() -> Self {
         Self(&BUILT_IN[1])
+    }
+
+    /// Volcano's Job. Muster is its operator, and holds it back by creating no pods. Only its own label queues it, so
+    /// no configuration lists it.
+    pub fn volcano() -> Self {
+        Self(&VOLCANO)
     }
 
     /// A kind from the configuration, which lasts as long as the process does.
@@ -86,7 +95,7 @@ impl JobKind {
 
     /// Whether it cannot be suspended, so that its pods are held back one by one.
     pub fn is_gated(self) -> bool {
-        self.suspend.is_none()
+        self.suspend.is_none() && self != Self::volcano()
     }
 
     fn key(&self) -> (&str, &str) {

@@ -87,3 +87,8 @@ impl Faults {
 pub fn is_object_name(text: &str) -> bool {
     syntax::object_name(text).is_ok()
 }
+
+/// Whether it could be that of a host or a volume.
+pub fn is_dns_label(text: &str) -> bool {
+    syntax::dns_label(text).is_ok()
+}

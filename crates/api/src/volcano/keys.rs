@@ -30,6 +30,35 @@ pub const SCORING_TYPE: &str = "volcano.sh/resource-strategy-scoring-type";
 /// Annotation on a pod: the weight of each resource under that strategy, in JSON.
 pub const SCORING_WEIGHTS: &str = "volcano.sh/resource-strategy-weight";
 
+/// On a Job's pod: the Job.
+pub const JOB_NAME: &str = "volcano.sh/job-name";
+/// Label on a Job's pod: its namespace.
+pub const JOB_NAMESPACE: &str = "volcano.sh/job-namespace";
+/// On a Job's pod: the Job's Queue.
+pub const JOB_QUEUE: &str = "volcano.sh/queue-name";
+/// On a Job's pod: its index in its task.
+pub const TASK_INDEX: &str = "volcano.sh/task-index";
+/// Label on a Job's pod: its partition in its task.
+pub const PARTITION_ID: &str = "volcano.sh/partition-id";
+/// Annotation on a Job's pod or PodGroup: the Job's `status.version` when it was created.
+pub const JOB_VERSION: &str = "volcano.sh/job-version";
+/// Annotation on a Job's pod: the same for `status.retryCount`.
+pub const RETRY_COUNT: &str = "volcano.sh/job-retry-count";
+/// Annotation on a Job's pod: the Job and the task.
+pub const TEMPLATE_UID: &str = "volcano.sh/template-uid";
+/// Annotation on a Job's pod: its task's `topologyPolicy`.
+pub const NUMA_POLICY: &str = "volcano.sh/numa-topology-policy";
+/// Annotation on a Job's pod that Volcano's controller was about to delete.
+pub const OUT_OF_SYNC: &str = "volcano.sh/controller-out-of-sync";
+/// The `dnsPolicy` of a task on the host's network that names none.
+pub const HOST_NETWORK_DNS: &str = "ClusterFirstWithHostNet";
+/// Annotation on a CronJob's Job: the time that it is for, in RFC 3339.
+pub const SCHEDULED_TIMESTAMP: &str = "volcano.sh/cronjob-scheduled-timestamp";
+/// On a JobFlow's Job: the flow's namespace and name.
+pub const CREATED_BY_FLOW: &str = "volcano.sh/createdByJobFlow";
+/// On a JobFlow's Job: the same of its JobTemplate.
+pub const CREATED_BY_TEMPLATE: &str = "volcano.sh/createdByJobTemplate";
+
 /// Label on a node: its node group.
 pub const NODE_GROUP: &str = "volcano.sh/nodegroup-name";
 /// Annotation on a Queue that is closed only because its parent is.
@@ -45,7 +74,7 @@ pub const UNSUPPORTED_ON_WORK: [&str; 7] = [
     "volcano.sh/revocable-zone",
     "volcano.sh/jdb-min-available",
     "volcano.sh/jdb-max-unavailable",
-    "volcano.sh/numa-topology-policy",
+    NUMA_POLICY,
 ];
 /// The same on Queues.
 pub const UNSUPPORTED_ON_QUEUES: [&str; 3] =

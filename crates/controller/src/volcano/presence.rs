@@ -18,10 +18,13 @@ const LEASE: &str = "volcano";
 const HOOKS: &str = "volcano-admission-service-";
 const VIGIL: Duration = Duration::from_secs(3);
 
-/// Whose the pods are that name Volcano.
+/// How much of Volcano runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Presence {
+    /// Its scheduler does, so all that names it is its own.
     Running,
+    /// Only its controllers do, so Muster schedules the pods that they make.
+    Operating,
     Stopped,
 }
 
@@ -66,9 +69,10 @@ impl Sentry {
         let Volcano { namespace, release, .. } = &self.place;
         let own = self.look(&format!("/apis/apps/v1/namespaces/{namespace}/deployments")).await?;
         let labelled =
-            self.look("/apis/apps/v1/deployments?labelSelector=app+in+(volcano-scheduler,volcano-admission)").await?;
+            self.look("/apis/apps/v1/deployments?labelSelector=app+in+(volcano-scheduler,volcano-controller,volcano-admission)").await?;
         let live = |component: &str| {
-            let (label, name) = (format!("volcano-{component}"), format!("{release}-{component}"));
+            let (label, name) =
+                (format!("volcano-{}", component.trim_end_matches('s')), format!("{release}-{component}"));
             let is_it = |each: &&Value| each["metadata"]["labels"]["app"] == label || api::name(each) == name;
             let found = api::each(&own["items"])
                 .chain(api::each(&labelled["items"]))
@@ -78,11 +82,20 @@ impl Sentry {
         };
         let lease = self.look(&format!("{}/{LEASE}", api::leases(namespace))).await?;
         let sign = live("scheduler").or_else(|| Some(format!("{:?} holds its Lease", election::live_holder(lease)?)));
-        let presence = if sign.is_some() { Presence::Running } else { Presence::Stopped };
+        let (presence, sign) = match (sign, live("controllers")) {
+            (None, None) => (Presence::Stopped, String::new()),
+            (None, Some(sign)) => (Presence::Operating, sign),
+            (Some(sign), _) => (Presence::Running, sign),
+        };
         if sender.send_if_modified(|known| std::mem::replace(known, presence) != presence) {
-            match sign {
-                Some(sign) => tracing::warn!("Volcano is running, so its pods and objects are left to it: {sign}"),
-                None => tracing::info!("Volcano has stopped, and Muster takes over its pods and objects"),
+            match presence {
+                Presence::Running => {
+                    tracing::warn!("Volcano is running, so its pods and objects are left to it: {sign}")
+                }
+                Presence::Operating => {
+                    tracing::warn!("Volcano has stopped scheduling, and Muster leaves it only its Jobs: {sign}")
+                }
+                Presence::Stopped => tracing::info!("Volcano has stopped, and Muster takes over its pods and objects"),
             }
         }
         if presence == Presence::Running || live("admission").is_some() {

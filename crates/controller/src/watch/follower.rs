@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures::{Stream, TryStreamExt};
 use http::Method;
 use muster_api::kueue::keys::MANAGED;
+use muster_api::volcano::keys::JOB_NAME;
 use muster_reconcile::{Event, Key, Kind};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -107,6 +108,7 @@ impl Follower {
                 format!("{path}?fieldSelector=spec.schedulerName%3D{},{ENDED_PODS}&", scheduler.name())
             }
             (None, path) if kind == Kind::QueuedPod => format!("{path}?labelSelector={MANAGED}%3Dtrue&"),
+            (None, path) if kind == Kind::TaskPod => format!("{path}?labelSelector={JOB_NAME}&"),
             (None, path) => format!("{path}?"),
         };
         let (roll, backoff) = (Roll::new(kind), Backoff::default());

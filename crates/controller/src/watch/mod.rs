@@ -85,7 +85,9 @@ impl Watches {
         let for_jobs = Kind::for_jobs(config).into_iter().map(|kind| (kind, None, Access::Optional));
         let (keeper, directory) = watch::channel(directory::Directory::default());
         tokio::spawn(directory::keep(api.clone(), watches.epoch.subscribe(), keeper));
-        let inherited = (volcano == Presence::Stopped).then(|| of_volcano(config)).into_iter().flatten();
+        let inherited = (volcano != Presence::Running).then(|| of_volcano(config)).into_iter().flatten();
+        let operated = Kind::OPERATED.iter().chain(&[Kind::TaskPod]).filter(|_| volcano == Presence::Stopped);
+        let inherited = inherited.chain(operated.map(|kind| (*kind, None, Access::Optional)));
         for (kind, only, access) in
             everywhere.chain(for_jobs).chain(inherited).chain([(Kind::ConfigMap, Some(brake.clone()), *access)])
         {

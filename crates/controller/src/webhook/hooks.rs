@@ -1,5 +1,5 @@
 //! The webhooks' registrations. They match only what opts in, and fail closed: with Muster down, other work goes on
-//! and no queued job starts unadmitted.
+//! and no queued job starts unadmitted. Only the review of Volcano's kinds fails open, as they have no way to opt in.
 
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
@@ -9,12 +9,13 @@ use muster_api::config::Config;
 use muster_api::keys::QUEUED_WITH;
 use muster_api::kinds::JobKind;
 use muster_api::kueue::{self, keys};
+use muster_reconcile::{Kind, KindNames};
 use muster_translate::review::{GO_BETWEENS, NODE_BOUND, POD_IDENTITY};
 use serde_json::{Value, json};
 
 use super::certificate::encode;
 use super::defaults::Namespaces;
-use super::routes::{DEFAULT_PATH, PROBE_PATH, REVIEW_PATH};
+use super::routes::{DEFAULT_PATH, PROBE_PATH, REVIEW_PATH, TRESPASS_PATH, VOLCANO_PATH};
 use crate::api::FIELD_MANAGER;
 
 /// That of both configurations.
@@ -37,6 +38,12 @@ const RUNNING_JOB_EDITED: &str = "!object.spec.?suspend.orValue(false) && object
 const QUEUE_OBJECT_EDITED: &str = "request.operation == 'CREATE' \
     || object.?spec != oldObject.?spec \
     || object.metadata.?annotations != oldObject.metadata.?annotations";
+
+const VOLCANO_OBJECT_EDITED: &str = "request.operation == 'CREATE' \
+    || object.?spec != oldObject.?spec \
+    || object.metadata.?labels != oldObject.metadata.?labels";
+const FOREIGN_QUEUE_COMMAND: &str = "object.?action.orValue('') in ['OpenQueue', 'CloseQueue'] \
+    && !authorizer.group('scheduling.volcano.sh').resource('queues').name(object.?target.?name.orValue('')).check('update').allowed()";
 
 /// One of the two kinds of webhook configuration.
 #[derive(Clone, Copy, Debug)]
@@ -91,7 +98,13 @@ impl Hooks<'_> {
                 self.by_default(self.new_pods("default-pod")),
             ],
             Phase::Validating => {
-                vec![self.edits("update-job", is_job, JOB_EDITED), self.pod_edits(), Some(self.queue_objects())]
+                vec![
+                    self.edits("update-job", is_job, JOB_EDITED),
+                    self.pod_edits(),
+                    Some(self.queue_objects()),
+                    Some(self.volcano_objects()),
+                    Some(self.queue_commands()),
+                ]
             }
         };
         let hooks: Vec<Value> = hooks.into_iter().flatten().chain(self.probe()).collect();
@@ -102,6 +115,20 @@ impl Hooks<'_> {
         let plurals: Vec<String> = kueue::crds().into_iter().map(|crd| crd.spec.names.plural).collect();
         let rule = json!({"apiGroups": ["kueue.x-k8s.io"], "apiVersions": ["v1beta2"], "resources": plurals, "operations": ["CREATE", "UPDATE"]});
         self.only_if(QUEUE_OBJECT_EDITED, self.hook("kueue", REVIEW_PATH, vec![rule]))
+    }
+
+    /// One that gets past it is marked invalid and not run, and a Job has no pods until Muster creates them.
+    fn volcano_objects(&self) -> Value {
+        let rules = Kind::OPERATED.iter().map(|kind| rule_for(*kind)).collect();
+        let mut hook = self.only_if(VOLCANO_OBJECT_EDITED, self.hook("volcano", VOLCANO_PATH, rules));
+        hook["failurePolicy"] = json!("Ignore");
+        hook
+    }
+
+    /// A Command is in a namespace and a Queue is not, so whoever may suspend a Job could otherwise close any Queue.
+    fn queue_commands(&self) -> Value {
+        let hook = self.hook("queue-command", TRESPASS_PATH, vec![rule_for(Kind::Command)]);
+        on_condition("without-the-right", FOREIGN_QUEUE_COMMAND.to_owned(), hook)
     }
 
     fn edits(&self, name: &str, is_wanted: impl Fn(JobKind) -> bool, edited: &str) -> Option<Value> {
@@ -216,6 +243,12 @@ impl Hooks<'_> {
             "admissionReviewVersions": ["v1"],
         })
     }
+}
+
+fn rule_for(kind: Kind) -> Value {
+    let KindNames { api_version, plural, .. } = kind.names();
+    let (group, version) = api_version.split_once('/').unwrap_or_default();
+    json!({"apiGroups": [group], "apiVersions": [version], "resources": [plural], "operations": ["CREATE", "UPDATE"]})
 }
 
 fn on_condition(name: &str, expression: String, mut hook: Value) -> Value {

@@ -5,6 +5,7 @@ mod defaults;
 mod hooks;
 mod keeper;
 mod routes;
+mod volcano;
 
 use std::net::{SocketAddr, TcpListener};
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use self::certificate::Identity;
 pub use self::defaults::Defaults;
 pub use self::hooks::{NAME, Phase};
 pub use self::keeper::Keeper;
+pub use self::volcano::Knowledge;
 use crate::Error;
 
 const LONGEST_GOODBYE: Duration = Duration::from_millis(500);
@@ -36,14 +38,18 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn start(address: SocketAddr, config: Arc<Config>, tasks: &mut JoinSet<Error>) -> Result<Self, Error> {
+    pub async fn start(
+        address: SocketAddr,
+        lore: (Arc<Config>, Knowledge),
+        tasks: &mut JoinSet<Error>,
+    ) -> Result<Self, Error> {
         let failed = move |source| Error::Listen { address, source };
         let listener = TcpListener::bind(address).map_err(failed)?;
         listener.set_nonblocking(true).map_err(failed)?;
         let address = listener.local_addr().map_err(failed)?;
         let first = Identity::issue(&address.ip().to_string(), None)?;
         let tls = first.load().await.map_err(failed)?;
-        let ((routes, probes), handle) = (routes::routes(config), Handle::new());
+        let ((routes, probes), handle) = (routes::routes(lore), Handle::new());
         let server = axum_server::from_tcp_rustls(listener, tls.clone()).map_err(failed)?;
         let server = server.map(|tls| tls.acceptor(NoDelayAcceptor::new())).handle(handle.clone());
         tasks.spawn(async move {

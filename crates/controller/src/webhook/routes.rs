@@ -7,14 +7,21 @@ use axum::routing::post;
 use axum::{Json, Router};
 use k8s_openapi::ByteString;
 use muster_api::config::Config;
+use muster_api::validation::FieldError;
 use muster_translate::review::{Review, review, review_by_default};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
+use super::Knowledge;
+
 pub const REVIEW_PATH: &str = "/review";
 /// For what is created in a namespace with a default LocalQueue.
 pub const DEFAULT_PATH: &str = "/review-by-default";
+/// For Volcano's kinds.
+pub const VOLCANO_PATH: &str = "/review-volcano";
+/// For a Command to a Queue from somebody who may not edit that.
+pub const TRESPASS_PATH: &str = "/refuse-command";
 pub const PROBE_PATH: &str = "/probe";
 
 /// An update's review holds two objects, each of up to the API server's 3 MiB.
@@ -43,12 +50,15 @@ struct RequestKind {
 }
 
 /// The routes, and a count of the probes that have arrived.
-pub fn routes(config: Arc<Config>) -> (Router, watch::Receiver<u64>) {
+pub fn routes((config, volcano): (Arc<Config>, Knowledge)) -> (Router, watch::Receiver<u64>) {
     let (probes, count) = watch::channel(0);
+    let of_volcano =
+        Router::new().route(VOLCANO_PATH, post(answer_for_volcano)).route(TRESPASS_PATH, post(refuse_command));
+    let of_volcano = of_volcano.with_state((config.clone(), volcano));
     let reviews =
         Router::new().route(REVIEW_PATH, post(answer)).route(DEFAULT_PATH, post(answer_by_default)).with_state(config);
     let probes = Router::new().route(PROBE_PATH, post(probe)).with_state(probes);
-    (reviews.merge(probes).layer(DefaultBodyLimit::max(LARGEST_BODY)), count)
+    (reviews.merge(of_volcano).merge(probes).layer(DefaultBodyLimit::max(LARGEST_BODY)), count)
 }
 
 async fn answer(State(config): State<Arc<Config>>, Json(Envelope { request }): Json<Envelope>) -> Json<Value> {
@@ -61,6 +71,33 @@ async fn answer_by_default(
     Json(Envelope { request }): Json<Envelope>,
 ) -> Json<Value> {
     Json(reply(&request, review_by_default(&request.kind.kind, &request.object, &config)))
+}
+
+async fn answer_for_volcano(
+    State((config, volcano)): State<(Arc<Config>, Knowledge)>,
+    Json(Envelope { request }): Json<Envelope>,
+) -> Json<Value> {
+    if !volcano.is_in_charge() {
+        return Json(reply(&request, Review::default()));
+    }
+    let mut verdict = review(&request.kind.kind, &request.object, request.old_object.as_ref(), &config);
+    if verdict.faults.is_empty() && request.old_object.is_none() {
+        verdict.faults.extend(volcano.queue_fault(&request.object).await);
+    }
+    Json(reply(&request, verdict))
+}
+
+async fn refuse_command(
+    State((_, volcano)): State<(Arc<Config>, Knowledge)>,
+    Json(Envelope { request }): Json<Envelope>,
+) -> Json<Value> {
+    let mut verdict = Review::default();
+    verdict.faults.extend(
+        volcano
+            .is_in_charge()
+            .then(|| FieldError::new("target", "only those who may update a Queue can open or close it")),
+    );
+    Json(reply(&request, verdict))
 }
 
 async fn probe(State(probes): State<watch::Sender<u64>>, Json(Envelope { request }): Json<Envelope>) -> Json<Value> {

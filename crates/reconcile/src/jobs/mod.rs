@@ -66,20 +66,23 @@ impl Reconciler {
         }
     }
 
-    fn sighting_of(&self, metadata: &ObjectMeta) -> Sighting {
+    pub(crate) fn sighting_of(&self, metadata: &ObjectMeta) -> Sighting {
         let parent = |owner| Some((self.target_of(&Key::of(metadata), owner)?, Name::from(&owner.uid)));
         let parent =
             meta::controller(metadata).and_then(parent).filter(|(parent, _)| matches!(parent.kind, Kind::OtherJob(_)));
         Sighting { uid: metadata.uid.as_deref().unwrap_or_default().into(), parent }
     }
 
-    /// The owner of an object, if it is of a kind of job. Jobs are followed even if they are not managed.
+    /// The owner of an object, if it is of a kind of job. Both kinds of Job are followed even if they are not managed.
     pub(crate) fn target_of(&self, owned: &Key, owner: &OwnerReference) -> Option<Target> {
-        let kind = Some(JobKind::job()).filter(|kind| kind.owns(owner)).or_else(|| self.config.kind_of(owner))?;
+        let kind = [JobKind::job(), JobKind::volcano()]
+            .into_iter()
+            .find(|kind| kind.owns(owner))
+            .or_else(|| self.config.kind_of(owner))?;
         Some(Kind::from(kind).at(&owned.sibling(&owner.name)))
     }
 
-    fn set_jobs(&mut self, target: &Target, sighting: Option<Sighting>, jobs: Vec<QueuedJob>) {
+    pub(crate) fn set_jobs(&mut self, target: &Target, sighting: Option<Sighting>, jobs: Vec<QueuedJob>) {
         let (known, wanted) = (self.jobs.of_object(target).count(), jobs.len());
         let old = self.jobs.sight(target, sighting.clone());
         let mut jobs = jobs.into_iter();
@@ -132,7 +135,10 @@ impl Reconciler {
             (Some(job), _) if job.facts.kind.is_gated() => {
                 self.gated.keys_of(&job.tie).for_each(|pod| self.outbox.touch(Kind::QueuedPod.at(pod)));
             }
-            (Some(_), JobId::Object(target, _)) => self.outbox.touch(target.clone()),
+            (Some(_), JobId::Object(target, _)) => {
+                self.revisit_operated(target);
+                self.outbox.touch(target.clone());
+            }
             _ => {}
         }
     }
@@ -181,7 +187,7 @@ impl Reconciler {
     }
 
     /// While a job's namespace or one of its owners has not been seen, it is unknown whether it is queued.
-    fn queueing(&self, id: &JobId) -> Queueing<'_> {
+    pub(crate) fn queueing(&self, id: &JobId) -> Queueing<'_> {
         let Some(job) = self.jobs.get(id) else { return Queueing::Unqueued };
         let managed = label_selector(Some(&self.config.managed_jobs_namespace_selector));
         match self.store.namespace_labels(&id.key().namespace) {
@@ -271,7 +277,13 @@ impl Reconciler {
     }
 
     /// Has a patch made from where an admission puts a job. A pod that lodges in another set's slot takes its flavors.
-    fn place<T>(&self, job: &JobRecord, workload: &Workload, admission: &Admission, patch: impl Fn(Placing) -> T) -> T {
+    pub(crate) fn place<T>(
+        &self,
+        job: &JobRecord,
+        workload: &Workload,
+        admission: &Admission,
+        patch: impl FnOnce(Placing) -> T,
+    ) -> T {
         let flavors = |pod_set: &str| {
             let host = self.seats(job).and_then(|(_, seats)| seats.seating.host_of(pod_set));
             let assignments = admission.pod_set_assignments.iter();

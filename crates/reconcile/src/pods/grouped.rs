@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use muster_engine::{Name, PodId, PodShape};
-use muster_translate::pod::{self, Pending, PodState};
+use muster_translate::pod::{self, Pending, PodFacts, PodState};
 use muster_translate::wording;
 use serde_json::json;
 
@@ -37,6 +37,13 @@ impl Pods {
         self.keys.get(&id)
     }
 
+    /// A pod that was expected goes on as the real one, with its slot, unless that asks for more than was charged.
+    pub(super) fn redeem(&mut self, key: &Key, real: &PodFacts, uid: &Name) {
+        let is_due =
+            |pod: &&mut PodRecord| pod.facts.state == PodState::Expected && pod.facts.request().covers(real.request());
+        self.all.get_mut(key).filter(is_due).into_iter().for_each(|pod| pod.uid = uid.clone());
+    }
+
     /// The groups that have a pod on one of some nodes.
     pub fn groups_on(&self, nodes: &BTreeSet<Name>) -> impl Iterator<Item = Key> {
         let all = (!nodes.is_empty()).then_some(&self.all).into_iter().flatten();
@@ -47,6 +54,14 @@ impl Pods {
 }
 
 impl Reconciler {
+    /// Has a group count a pod that does not exist yet.
+    pub(crate) fn expect_pod(&mut self, key: &Key, facts: PodFacts) {
+        self.pods.made += 1;
+        let (id, uid) = (PodId(self.pods.made), Name::default());
+        self.pods.insert(key, PodRecord { id, uid, arrival: u64::MAX, facts, alone: None, binding: Binding::None });
+        self.stale_pods.insert(key.clone());
+    }
+
     /// A queued job's pod counts in the status of a group that it names, and gets none made for it.
     pub(super) fn observe_membership(&mut self, key: &Key, role: &Role, shape: &Arc<PodShape>) {
         let Some((facts, member)) = self.pods.get(key).and_then(|pod| Some((&pod.facts, pod.facts.member.as_ref()?)))

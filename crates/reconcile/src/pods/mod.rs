@@ -21,6 +21,7 @@ use crate::journal::{Note, Tone};
 use crate::object::version;
 use crate::outbox::{Errand, Urgency};
 use crate::store::within;
+use crate::volcano::Supply;
 use crate::workloads::Clearance;
 use crate::{Action, Key, Kind, Outcome, Patch, Reconciler, Target};
 
@@ -147,6 +148,7 @@ impl Reconciler {
             let facts = if self.store.scoring.is_some() { facts } else { facts.beside_volcano()? };
             Some((facts, Name::from(pod.metadata.uid.as_ref()?), version(&pod.metadata)))
         });
+        new.iter().for_each(|(facts, uid, _)| self.pods.redeem(key, facts, uid));
         let known = self.pods.all.get(key);
         if known.map(|known| (&known.facts, &known.uid)) == new.as_ref().map(|(facts, uid, _)| (facts, uid)) {
             return;
@@ -234,9 +236,11 @@ impl Reconciler {
             (Queueing::Queued(job), _) => {
                 let seat =
                     self.seats(job).and_then(|(gang, seats)| Some((seats.seating.seat(gang, facts)?, seats.open)));
-                seat.map_or(Role::Held, |(membership, open)| Role::Member { membership, open })
+                let is_whole = job.kind() != Kind::VolcanoJob
+                    || self.supply_of_job(&Key::of(&job.facts.metadata)) == Supply::Complete;
+                seat.map_or(Role::Held, |(membership, open)| Role::Member { membership, open: open && is_whole })
             }
-            (Queueing::Unqueued, PodState::Pending(_) | PodState::Bound(_))
+            (Queueing::Unqueued, PodState::Expected | PodState::Pending(_) | PodState::Bound(_))
                 if facts.solo.as_ref().is_some_and(|solo| solo.unsupported.is_none()) =>
             {
                 let is_grouped = facts.member.is_some() && (facts.names_volcano() || self.volcano.has_groups());
@@ -278,7 +282,7 @@ impl Reconciler {
             PodState::Pending(_) if open || matches!(binding, Binding::Sent { .. } | Binding::Done(_)) => {
                 Some((PodPhase::Pending, member))
             }
-            PodState::Pending(_) | PodState::Gated(_) => None,
+            PodState::Pending(_) | PodState::Gated(_) | PodState::Expected => None,
             PodState::Bound(node) => Some((PodPhase::Bound(node.clone()), member)),
             PodState::Nominated(node) => Some((PodPhase::Bound(node.clone()), None)),
             PodState::Leaving(node, _) => Some((PodPhase::Leaving(node.clone()), None)),
@@ -360,6 +364,7 @@ impl Reconciler {
                 return Some(Errand::new(Urgency::Urgent, Action::Evict(pod.uid.clone())));
             }
             PodState::Pending(pending) => pending,
+            PodState::Expected => return None,
             PodState::Gated(others) => return self.ungating_errand(pod, others),
             _ => return self.eviction_errand(key, pod),
         };

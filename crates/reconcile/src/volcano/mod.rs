@@ -1,6 +1,7 @@
-//! Standing in for Volcano: its settings, Queues, HyperNodes and PodGroups.
+//! Standing in for Volcano: its settings, Queues, HyperNodes, PodGroups and Jobs.
 
 mod groups;
+mod jobs;
 mod network;
 mod queues;
 mod settings;
@@ -10,6 +11,8 @@ use std::collections::BTreeSet;
 use muster_api::config::Config;
 
 use self::groups::Groups;
+use self::jobs::Operator;
+pub(crate) use self::jobs::Supply;
 use self::network::Network;
 pub use self::queues::QueueView;
 use self::queues::Queues;
@@ -23,12 +26,13 @@ pub struct Volcano {
     queues: Queues,
     network: Network,
     groups: Groups,
+    operator: Operator,
 }
 
 impl Volcano {
     pub fn new(config: &Config) -> Self {
-        let (served, queues, network, groups) = Default::default();
-        Self { served, settings: Settings::new(config.volcano.given.clone()), queues, network, groups }
+        let (served, queues, network, groups, operator) = Default::default();
+        Self { served, settings: Settings::new(config.volcano.given.clone()), queues, network, groups, operator }
     }
 
     pub fn has_groups(&self) -> bool {

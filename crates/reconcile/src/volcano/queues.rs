@@ -6,6 +6,7 @@ use muster_api::keys::{FAULT, LAST_GOOD_POLICY};
 use muster_api::volcano::keys::{CLOSED_BY_PARENT, DEFAULT_QUEUE, ROOT_QUEUE};
 use muster_api::volcano::{Phase, Queue};
 use muster_engine::{Input, Name, Resources, Total};
+use muster_translate::review::Intake;
 use muster_translate::volcano::queues::{Accounts, Standing, Tree, is_closed};
 use muster_translate::volcano::status::{self, Tally};
 use muster_translate::wording::{Cap, caveats};
@@ -31,6 +32,17 @@ pub struct Queues {
     pub is_untold: bool,
     /// Whether the use of a Queue with a capability has changed since the waits for quota were worded.
     pub has_moved: bool,
+    /// What Commands have asked, until the Queues show it.
+    orders: BTreeMap<Name, Gate>,
+    /// Whether [`Reconciler::take_intake`] has told of them as they are.
+    is_intake_told: bool,
+}
+
+/// Whether a Queue is closed for its own sake.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Gate {
+    Open,
+    Closed,
 }
 
 /// What one group adds to the status of some Queues.
@@ -106,8 +118,27 @@ impl Reconciler {
         queues.is_stale |= queues.get(name).map(meaning) != queue.as_ref().map(meaning);
         // Its status is written at most once a second, which paces this.
         queues.has_moved |= queue.as_ref().is_some_and(|queue| !queue.spec.capability.is_empty());
+        let bearing =
+            |queue: &Queue| (queue.spec.parent.clone(), queue.status.as_ref().and_then(|it| it.state.clone()));
+        queues.is_intake_told &= queues.get(name).map(bearing) == queue.as_ref().map(bearing);
         replace(&mut queues.stored, name, queue);
+        match queues.orders.remove(name) {
+            Some(gate) => self.order_queue(name, gate),
+            None => self.outbox.touch(Kind::Queue.at(&Key::global(name))),
+        }
+    }
+
+    pub(super) fn order_queue(&mut self, name: &Name, gate: Gate) {
+        let queues = &mut self.volcano.queues;
+        let is_due = queues.get(name).is_some_and(|queue| is_closed(queue) != (gate == Gate::Closed));
+        replace(&mut queues.orders, name, is_due.then_some(gate));
         self.outbox.touch(Kind::Queue.at(&Key::global(name)));
+    }
+
+    /// Which Queues take Jobs, if that may have changed since the last call.
+    pub fn take_intake(&mut self) -> Option<Intake> {
+        let queues = &mut self.volcano.queues;
+        (!std::mem::replace(&mut queues.is_intake_told, true)).then(|| Intake::new(queues.stored.values()))
     }
 
     pub(super) fn touch_queues(&mut self) {
@@ -184,6 +215,9 @@ impl Reconciler {
                 .contains(&name)
                 .then(|| Errand::new(Urgency::Leisurely, Action::Create(queue)));
         };
+        if let Some(gate) = queues.orders.get(name) {
+            return Some(ordered_errand(queue, *gate));
+        }
         let status = status::queue(queue, standing, queues.tallies.get(name).unwrap_or(&Tally::default()));
         self.annotating_errand(name, queue, standing).or_else(|| report(&queue.metadata, &queue.status, status))
     }
@@ -209,4 +243,17 @@ impl Reconciler {
         let note = news.map(|fault| Note::new(Kind::Queue, &queue.metadata, Tone::Warning, "InvalidQueue", fault));
         (!changes.is_empty()).then(|| Errand::new(Urgency::Leisurely, Action::Patch(Patch::Merge(patch))).noting(note))
     }
+}
+
+/// One that is closed only because its parent is has its mark taken off, so that it stays closed without that.
+fn ordered_errand(queue: &Queue, gate: Gate) -> Errand {
+    let mut patch = json!({"metadata": {"resourceVersion": queue.metadata.resource_version}});
+    let action = if gate == Gate::Closed && meta::annotation(&queue.metadata, CLOSED_BY_PARENT) == Some("true") {
+        patch["metadata"]["annotations"] = json!({CLOSED_BY_PARENT: "false"});
+        Action::Patch(Patch::Merge(patch))
+    } else {
+        patch["status"] = json!({"state": if gate == Gate::Closed { "Closed" } else { "Open" }});
+        Action::PatchStatus(Patch::Merge(patch))
+    };
+    Errand::new(Urgency::Urgent, action)
 }

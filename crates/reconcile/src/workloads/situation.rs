@@ -1,6 +1,7 @@
 //! Reads, from the objects alone, where a Workload stands.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use muster_api::kinds::JobKind;
 use muster_api::kueue::{Admission, CheckState, ClusterQueue, LocalQueue, PodSetRequest, StopPolicy, Workload, keys};
 use muster_engine::{GangSpec, Name, Time};
 use muster_translate::gang::{self, Pods};
@@ -64,7 +65,8 @@ impl Reconciler {
     pub(super) fn owner(&self, key: &Key) -> Owner<'_> {
         let metadata = self.workloads.get(key).map(|workload| &workload.metadata);
         let is_ours = || {
-            let mut kinds = self.config.job_kinds().filter(|kind| self.jobs.is_served((*kind).into()));
+            let mut kinds =
+                self.config.job_kinds().chain([JobKind::volcano()]).filter(|kind| self.jobs.is_served((*kind).into()));
             self.entries.get(key).is_some_and(|entry| entry.adopted)
                 || metadata.is_some_and(|metadata| kinds.any(|kind| jobs::is_made_for(kind, metadata)))
         };

@@ -50,7 +50,8 @@ pub(super) fn pools_for(batch: &Batch) -> Vec<NodePool> {
     }
     let levels = levels(batch);
     let mut devices = BTreeMap::new();
-    batch.with_role(Role::Work).for_each(|work| find_devices(&work.value, &mut devices));
+    let work = batch.manifests.iter().filter(|one| one.role() == Role::Work || one.kind == "JobTemplate");
+    work.for_each(|work| find_devices(&work.value, &mut devices));
 
     let pool = |(index, (name, traits)): (usize, (String, Traits))| {
         let mut pool = NodePool::new(if is_pool_name(&name) { name } else { format!("pool{index}") });

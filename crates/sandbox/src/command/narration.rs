@@ -5,6 +5,7 @@ mod placement;
 mod subject;
 #[cfg(test)]
 mod tests;
+mod volcano;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::mem::discriminant;

@@ -1,10 +1,13 @@
 //! The course of one run: start, create, watch, sum up.
 
+use std::collections::VecDeque;
 use std::path::Path;
 use std::pin::pin;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
+use k8s_openapi::Resource;
 use kube::Client;
+use serde::Deserialize;
 use tokio::time::sleep;
 
 use super::creator::Creator;
@@ -17,6 +20,7 @@ use muster_api::keys::EXPECTED_RUNTIME;
 use muster_api::kueue::keys::QUEUE_NAME;
 use muster_api::manifest::{Batch, Manifest, Role};
 use muster_api::text::counted;
+use muster_api::volcano::{CronJob, Job};
 
 /// How often the narration looks at the cluster.
 const TICK: Duration = Duration::from_millis(100);
@@ -79,7 +83,7 @@ impl<'a> Session<'a> {
         if keep {
             self.sandbox.say_how_to_connect();
         }
-        let mut submitter = Submitter::new(self.client.clone(), self.timeline);
+        let mut submitter = Submitter::new(self.client.clone(), self.timeline, keep);
         for (index, Chapter { caption, batch }) in chapters.into_iter().enumerate() {
             if index > 0 {
                 self.narrate_until(|session| session.narrator.has_verdicts(Instant::now())).await?;
@@ -132,7 +136,11 @@ impl<'a> Session<'a> {
         }
         let work = self.narrate_during(submitter.create(work)).await?;
         // Another controller or Muster must act on these before anything shows of them.
-        let is_indirect = |one: &Manifest| one.role() == Role::IdleWork || one.kind == "Pod" && is_queued(one);
+        let is_indirect = |one: &Manifest| match &*one.kind {
+            "Pod" => is_queued(one),
+            "Command" | "CronJob" | "JobFlow" => true,
+            _ => one.role() == Role::IdleWork,
+        };
         let (indirect, direct): (Vec<_>, Vec<_>) = work.into_iter().partition(|(manifest, _)| is_indirect(manifest));
         self.narrator.expect(direct.into_iter().map(|(_, uid)| uid), Instant::now());
         if !indirect.is_empty() {
@@ -174,11 +182,13 @@ struct Submitter {
     creator: Creator,
     timeline: Timeline,
     refused: Vec<String>,
+    /// Whether the sandbox stays up, so that a CronJob can wait for its time.
+    is_kept: bool,
 }
 
 impl Submitter {
-    fn new(client: Client, timeline: Timeline) -> Self {
-        Self { creator: Creator::new(client.clone()), client, timeline, refused: Vec::new() }
+    fn new(client: Client, timeline: Timeline, is_kept: bool) -> Self {
+        Self { is_kept, creator: Creator::new(client.clone()), client, timeline, refused: Vec::new() }
     }
 
     async fn add_nodes(&mut self, batch: &Batch) {
@@ -194,14 +204,21 @@ impl Submitter {
     /// Returns those that were accepted, with their UIDs.
     async fn create(&mut self, manifests: Vec<Manifest>) -> Vec<(Manifest, String)> {
         let mut created = Vec::new();
-        for mut manifest in manifests {
+        let mut manifests = VecDeque::from(manifests);
+        while let Some(mut manifest) = manifests.pop_front() {
             if manifest.role() == Role::Node {
                 muster_api::simulated::register(&mut manifest);
             }
+            let trial = if self.is_kept { None } else { trial_in_place_of_schedule(&mut manifest) };
             match self.creator.create(&manifest).await {
                 Ok(accepted) => {
                     for warning in accepted.warnings.into_iter().chain(caveat(&manifest)) {
                         self.timeline.say(&format!("warning: {manifest}: {warning}"));
+                    }
+                    if let Some(trial) = trial {
+                        self.timeline
+                            .say(&format!("note: {manifest} runs once, now. With --keep it follows its schedule"));
+                        manifests.push_front(trial);
                     }
                     created.push((manifest, accepted.uid));
                 }
@@ -215,6 +232,19 @@ impl Submitter {
         self.timeline.say(&format!("refused: {what_and_why}"));
         self.refused.push(what_and_why);
     }
+}
+
+/// Suspends one of Volcano's CronJobs, and returns one run of it. The sandbox would otherwise end before its time came.
+fn trial_in_place_of_schedule(manifest: &mut Manifest) -> Option<Manifest> {
+    let is_one = (&*manifest.api_version, &*manifest.kind) == (CronJob::API_VERSION, CronJob::KIND);
+    let cron =
+        is_one.then(|| CronJob::deserialize(&manifest.value).ok()).flatten().filter(|cron| !cron.spec.suspend)?;
+    let schedule = cron.schedule().ok()?;
+    let mut job =
+        cron.job_at(&schedule, schedule.next_after(SystemTime::UNIX_EPOCH.elapsed().ok()?.as_secs().try_into().ok()?)?);
+    job.metadata.owner_references = None;
+    manifest.value["spec"]["suspend"] = true.into();
+    Some(Manifest { kind: Job::KIND.into(), value: serde_json::json!(job), ..manifest.clone() })
 }
 
 fn is_queued(manifest: &Manifest) -> bool {

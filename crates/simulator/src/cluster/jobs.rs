@@ -23,6 +23,7 @@ impl Cluster {
             match target.kind {
                 Kind::Job => self.control_job(&target, &object, stage),
                 Kind::Workload => self.control_workload(&target, &object, stage),
+                Kind::VolcanoJob => self.control_volcano_job(&target, &object, stage),
                 _ => self.control_pod(&target, stage),
             };
         }
@@ -35,13 +36,13 @@ impl Cluster {
         Some(())
     }
 
-    fn finish(&mut self, target: &Target, stage: &mut Stage) -> Option<()> {
+    pub(super) fn finish(&mut self, target: &Target, stage: &mut Stage) -> Option<()> {
         self.stop(target, Exit::Done, stage);
         stage.history.finish(self.works.remove(target)?.job, stage.now);
         Some(())
     }
 
-    fn abandon(&mut self, target: &Target, why: &str, stage: &mut Stage) -> Option<()> {
+    pub(super) fn abandon(&mut self, target: &Target, why: &str, stage: &mut Stage) -> Option<()> {
         stage.history.give_up(self.works.remove(target)?.job, why.into(), stage.now);
         Some(())
     }

@@ -2,6 +2,7 @@
 
 mod jobs;
 mod server;
+mod volcano;
 mod work;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -17,10 +18,19 @@ use self::server::Server;
 use self::work::{Lifespan, Work};
 use crate::Remarks;
 use crate::play::{Exit, Stage, Tenant};
-use crate::scenario::{Objects, job_of, time_at};
+use crate::scenario::{Objects, is_work, job_of, time_at, volcano_job_of};
 
 /// The Events that tell of a fault in the input.
-const WARNINGS: [&str; 5] = ["InvalidAnnotation", "InvalidMembers", "InvalidQueue", "MissingWorkload", "Unsupported"];
+const WARNINGS: [&str; 8] = [
+    "CommandIgnored",
+    "ForeignJob",
+    "InvalidAnnotation",
+    "InvalidMembers",
+    "InvalidQueue",
+    "MissingTemplate",
+    "MissingWorkload",
+    "Unsupported",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct TaskId(u64);
@@ -53,6 +63,9 @@ pub struct Cluster {
     tasks: BTreeMap<TaskId, Task>,
     pods: BTreeMap<Key, TaskId>,
     ends: BTreeSet<(Time, TaskId)>,
+    /// When each CronJob is suspended.
+    suspensions: BTreeSet<(Time, Key)>,
+    last_submission: Time,
     tasks_made: u64,
     warnings: Vec<String>,
     /// The jobs whose run time was assumed.
@@ -60,14 +73,20 @@ pub struct Cluster {
     is_synced: bool,
 }
 
+fn is_part_of_a_job(key: &Key, object: &Value) -> bool {
+    job_of(key, object).is_some() || volcano_job_of(key, object).is_some()
+}
+
 impl Cluster {
-    /// Creates all but the work.
-    pub fn new(objects: Objects, default_runtime: Duration, stage: &mut Stage) -> Self {
+    /// Creates all but the work. `last` is when the last job of a trace comes.
+    pub fn new(objects: Objects, default_runtime: Duration, last: Time, stage: &mut Stage) -> Self {
         let (mut server, mut to_come) = (Server::default(), Vec::new());
-        let present = Kind::OF_VOLCANO.iter().filter(|kind| objects.of_kind(**kind).next().is_some());
+        let has = |kind: &Kind| objects.of_kind(*kind).next().is_some();
+        let operates = Kind::OPERATED.iter().any(has);
+        let present = Kind::OF_VOLCANO.iter().chain(Kind::OPERATED).filter(|kind| operates || has(kind));
         present.for_each(|kind| stage.tell(Event::Served(*kind, true)));
         for (target, stored) in objects.0 {
-            if matches!(target.kind, Kind::Job | Kind::Workload | Kind::Pod) {
+            if is_work(target.kind) {
                 to_come.push((
                     time_at(&stored.value, "/metadata/creationTimestamp").unwrap_or(stage.now),
                     target,
@@ -79,13 +98,15 @@ impl Cluster {
         }
         // A Job is known before its Workload and its pods.
         let is_dependent = |(_, target, object): &(Time, Target, Value)| {
-            job_of(&target.key, object).is_some() || object["spec"]["nodeName"].is_string()
+            is_part_of_a_job(&target.key, object) || object["spec"]["nodeName"].is_string()
         };
         to_come.sort_by_key(|each| (each.0.max(stage.now), is_dependent(each), each.0));
         let (works, stale, tasks, pods, ends, warnings, assumed) = Default::default();
         Self {
             server,
             default_runtime,
+            last_submission: to_come.last().map_or(last, |(time, ..)| last.max(*time)),
+            suspensions: BTreeSet::new(),
             to_come: to_come.into(),
             works,
             stale,
@@ -105,11 +126,13 @@ impl Cluster {
 
     /// Roughly, for showing progress.
     pub fn jobs_to_come(&self) -> usize {
-        self.to_come.iter().filter(|(_, target, object)| job_of(&target.key, object).is_none()).count()
+        self.to_come.iter().filter(|(_, target, object)| !is_part_of_a_job(&target.key, object)).count()
     }
 
     pub fn next_event(&self) -> Option<Time> {
-        self.ends.first().map(|(end, _)| *end).into_iter().chain(self.to_come.front().map(|(time, ..)| *time)).min()
+        let (end, suspension) =
+            (self.ends.first().map(|(end, _)| *end), self.suspensions.first().map(|(time, _)| *time));
+        [end, suspension, self.to_come.front().map(|(time, ..)| *time)].into_iter().flatten().min()
     }
 
     /// Ends the pods whose time is up, and then creates the work whose time has come.
@@ -118,6 +141,7 @@ impl Cluster {
             self.end_task(id, Exit::Done, stage);
         }
         self.control(stage);
+        self.suspend_cron_jobs(stage);
         while let Some((_, target, object)) = self.to_come.pop_front_if(|(time, ..)| *time <= stage.now) {
             self.arrive(&target, object, stage);
         }
@@ -142,6 +166,9 @@ impl Cluster {
                     ));
                 }
                 Outcome::Done(None)
+            }
+            action if matches!(target.kind, Kind::VolcanoJob | Kind::TaskPod | Kind::Fixture(_)) => {
+                self.operate(&target, action, stage)
             }
             action => self.server.perform(&target, action, stage),
         };
@@ -224,10 +251,18 @@ impl Cluster {
             };
             let why = workload
                 .and_then(|workload| written(&workload, QUOTA_RESERVED))
+                .or_else(|| {
+                    stage
+                        .reconciler
+                        .word_on(&target.key)
+                        .filter(|_| target.kind == Kind::VolcanoJob)
+                        .map(wording::without_prospect)
+                })
                 .or_else(|| written(&pod?, "PodScheduled"));
             let otherwise =
                 if tasks().any(|task| task.state != State::Pending) { "It never ends" } else { "Nothing starts it" };
-            stage.history.job(work.job).why = Some(why.unwrap_or(otherwise).into());
+            let why = why.unwrap_or(otherwise).into();
+            stage.history.job(work.job).why = Some(why);
         }
         self.warnings.into_iter().for_each(|warning| remarks.warn(warning));
         if !self.assumed.is_empty() {

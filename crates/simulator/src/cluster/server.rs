@@ -1,6 +1,6 @@
 //! As much of an API server as the reconciler needs. Nothing is concurrent, so no write is ever outdated.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use muster_api::volcano::keys::GROUP_NAME;
 use muster_engine::Time;
@@ -9,6 +9,7 @@ use muster_translate::meta;
 use serde_json::{Value, json};
 
 use crate::play::Stage;
+use crate::scenario::volcano_job_of;
 
 /// A server stores an empty one of these as none at all.
 const STRING_MAPS: [&str; 3] = ["annotations", "labels", "nodeSelector"];
@@ -16,6 +17,8 @@ const STRING_MAPS: [&str; 3] = ["annotations", "labels", "nodeSelector"];
 #[derive(Default)]
 pub struct Server {
     objects: BTreeMap<Target, Value>,
+    /// What each of Volcano's Jobs controls.
+    parts: BTreeMap<Target, BTreeSet<Target>>,
     version: u64,
 }
 
@@ -44,16 +47,46 @@ impl Server {
 
     pub fn remove(&mut self, target: &Target, stage: &mut Stage) -> Outcome {
         let Some(object) = self.objects.remove(target) else { return Outcome::Gone };
-        stage.tell(Event::Deleted(target.clone(), object["metadata"]["uid"].as_str().unwrap_or_default().into()));
+        let job = volcano_job_of(&target.key, &object);
+        job.iter().for_each(|job| _ = self.parts.get_mut(job).map(|parts| parts.remove(target)));
+        self.parts.remove(target);
+        let also = match target.kind {
+            Kind::Pod if job.is_some() => Some(Kind::TaskPod),
+            Kind::TaskPod => Some(Kind::EndedPod(Scheduler::Volcano)),
+            _ => None,
+        };
+        for kind in also.into_iter().chain([target.kind]) {
+            stage.tell(Event::Deleted(
+                kind.at(&target.key),
+                object["metadata"]["uid"].as_str().unwrap_or_default().into(),
+            ));
+        }
         Outcome::Done(None)
     }
 
-    /// A pod that has succeeded still counts for its group.
-    pub fn show_success(&self, key: &Key, stage: &mut Stage) {
-        let grouped = self.get(&Kind::Pod.at(key)).filter(|pod| pod["metadata"]["annotations"][GROUP_NAME].is_string());
-        let ended = grouped.map(|pod| json!({"metadata": pod["metadata"], "status": {"phase": "Succeeded"}}));
-        let ended = ended.and_then(|pod| Kind::EndedPod(Scheduler::Volcano).read(pod).ok());
-        ended.into_iter().for_each(|pod| stage.tell(Event::Applied(pod)));
+    pub fn parts_of(&self, job: &Target) -> BTreeSet<Target> {
+        self.parts.get(job).cloned().unwrap_or_default()
+    }
+
+    /// A pod that has ended still counts for its group. Only one of Volcano's Jobs keeps it, as a [`Kind::TaskPod`].
+    pub fn end_pod(&mut self, key: &Key, pod: Value, stage: &mut Stage) {
+        let (live, is_kept) = (Kind::Pod.at(key), volcano_job_of(key, &pod).is_some());
+        let uid = pod["metadata"]["uid"].as_str().unwrap_or_default().into();
+        if pod["metadata"]["annotations"][GROUP_NAME].is_string() {
+            Kind::EndedPod(Scheduler::Volcano).read(&pod).into_iter().for_each(|pod| stage.tell(Event::Applied(pod)));
+        }
+        if is_kept {
+            self.store(&Kind::TaskPod.at(key), pod, stage);
+        }
+        if self.objects.remove(&live).is_some() {
+            stage.tell(Event::Deleted(live, uid));
+        }
+    }
+
+    pub fn show_success(&mut self, key: &Key, stage: &mut Stage) {
+        if let Some(pod) = self.get(&Kind::Pod.at(key)) {
+            self.end_pod(key, json!({"metadata": pod["metadata"], "status": {"phase": "Succeeded"}}), stage);
+        }
     }
 
     /// Applies a merge patch.
@@ -69,8 +102,8 @@ impl Server {
         };
         let mut object = old.cloned().unwrap_or_default();
         match action {
-            Action::Create(_) if old.is_some() => return Outcome::Outdated,
-            Action::Create(object) => return self.create(target, object, stage),
+            Action::Create(_) | Action::CreateWithKeyPair(_) if old.is_some() => return Outcome::Outdated,
+            Action::Create(object) | Action::CreateWithKeyPair(object) => return self.create(target, object, stage),
             _ if old.is_none() => return Outcome::Gone,
             Action::Read => return Outcome::Done(target.kind.read(&object).ok()),
             Action::Evict(_) => return self.remove(target, stage),
@@ -113,6 +146,11 @@ impl Server {
         match target.kind.read(&object) {
             Ok(typed) => stage.tell(Event::Applied(typed)),
             Err(cause) => return Outcome::Refused(cause.to_string()),
+        }
+        if let Some(job) = volcano_job_of(&target.key, &object) {
+            self.parts.entry(job).or_default().insert(target.clone());
+            let outline = (target.kind == Kind::Pod).then(|| Kind::TaskPod.read(&object).ok()).flatten();
+            outline.into_iter().for_each(|outline| stage.tell(Event::Applied(outline)));
         }
         self.objects.insert(target.clone(), object);
         Outcome::Done(None)

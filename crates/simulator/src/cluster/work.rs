@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use super::{Cluster, State, Task, TaskId};
 use crate::history::JobId;
 use crate::play::{Stage, Tenant};
-use crate::scenario::{job_of, time_at};
+use crate::scenario::{has_ended, job_of, time_at, volcano_job_of};
 
 const NO_QUEUE: &str = "(no queue)";
 pub const INDEX: &str = "batch.kubernetes.io/job-completion-index";
@@ -78,6 +78,10 @@ pub fn pod_sets(kind: Kind, object: &Value) -> Vec<(u32, &Value)> {
             let sets = spec["podSets"].as_array().into_iter().flatten();
             sets.map(|set| (count(&set["count"]).unwrap_or(1), &set["template"]["spec"])).collect()
         }
+        Kind::VolcanoJob => {
+            let tasks = spec["tasks"].as_array().into_iter().flatten();
+            tasks.map(|task| (count(&task["replicas"]).unwrap_or(0), &task["template"]["spec"])).collect()
+        }
         _ => vec![(1, spec)],
     }
 }
@@ -85,15 +89,21 @@ pub fn pod_sets(kind: Kind, object: &Value) -> Vec<(u32, &Value)> {
 impl Cluster {
     pub(super) fn arrive(&mut self, target: &Target, mut object: Value, stage: &mut Stage) {
         let Target { kind, key } = target;
+        match kind {
+            Kind::CronJob => self.plan_suspension(key, &object, stage),
+            Kind::Pod if has_ended(&object) => return self.server.end_pod(key, object, stage),
+            _ => {}
+        }
         let of_a_workload =
             object["metadata"]["annotations"][WORKLOAD].as_str().map(|name| Kind::Workload.at(&key.sibling(name)));
         let mut owners = job_of(key, &object)
             .map(|job| Kind::Job.at(&job))
             .into_iter()
+            .chain(volcano_job_of(key, &object))
             .chain(of_a_workload.filter(|_| *kind == Kind::Pod));
         let owner = owners.find(|owner| self.works.contains_key(owner));
         let is_resident = *kind == Kind::Pod && !is_musters(object["spec"]["schedulerName"].as_str());
-        if owner.is_none() && !is_resident {
+        if owner.is_none() && !is_resident && !matches!(kind, Kind::CronJob | Kind::JobFlow | Kind::Command) {
             self.enrol(target, &object, stage);
         }
         if *kind != Kind::Pod {
@@ -101,7 +111,8 @@ impl Cluster {
             return;
         }
         // Muster leaves alone a pod whose Job it has not seen.
-        if job_of(key, &object).is_some_and(|job| self.server.get(&Kind::Job.at(&job)).is_none()) {
+        let job = job_of(key, &object).map(|job| Kind::Job.at(&job)).or(volcano_job_of(key, &object));
+        if job.is_some_and(|job| self.server.get(&job).is_none()) {
             json_patch::merge(&mut object, &json!({"metadata": {"ownerReferences": null}}));
         }
         let work = owner.or_else(|| (!is_resident).then(|| target.clone()));
@@ -157,6 +168,7 @@ impl Cluster {
         let group = annotation(pod, volcano::GROUP_NAME)
             .and_then(|name| self.server.get(&Kind::PodGroup.at(&key.sibling(name))));
         let named = match group {
+            _ if object["apiVersion"] == Kind::VolcanoJob.names().api_version => object["spec"]["queue"].as_str(),
             Some(group) => group["spec"]["queue"].as_str(),
             None if pod["spec"]["schedulerName"] != volcano::SCHEDULER_NAME => return None,
             None => annotation(pod, volcano::QUEUE_NAME).or(annotation(object, volcano::QUEUE_NAME)),
@@ -173,6 +185,11 @@ impl Cluster {
             |object: &Value, key: &str| duration::parse(object["metadata"]["annotations"][key].as_str()?).ok();
         let (spec, seconds) = (&object["spec"], |value: &Value| value.as_u64().map(Duration::from_secs));
         let expected = annotated(&spec["template"], EXPECTED_RUNTIME).or_else(|| annotated(object, EXPECTED_RUNTIME));
+        let of_tasks = || {
+            let spans = spec["tasks"].as_array()?.iter().map(|task| annotated(&task["template"], EXPECTED_RUNTIME));
+            spans.collect::<Option<Vec<_>>>()?.into_iter().max()
+        };
+        let expected = expected.or_else(|| duration::parse(spec["runningEstimate"].as_str()?).ok()).or_else(of_tasks);
         let labelled = object["metadata"]["labels"][MAX_EXEC_TIME_SECONDS].as_str().and_then(|text| text.parse().ok());
         let limit = labelled.map(Duration::from_secs).or(seconds(&spec["maximumExecutionTimeSeconds"]));
         let own = expected.or(limit).into_iter().chain(seconds(&spec["activeDeadlineSeconds"])).min();
@@ -219,8 +236,9 @@ impl Cluster {
         set_request(&mut pod, &request);
         let rank = pod["metadata"]["labels"][INDEX].as_str().and_then(|index| index.parse().ok()).unwrap_or(0);
         let mut task = Task { pod: Some(key.clone()), rank, ..self.task(work, request, since, stage) };
-        // Another scheduler's pod stays, unless it says for how long.
-        if let (None, own @ Lifespan::Known(_)) = (&task.work, self.lifespan(Kind::Pod, &pod, std::iter::empty())) {
+        // Another scheduler's pod stays, unless it says for how long. The tasks of Volcano's Jobs may differ.
+        let decides = task.work.as_ref().is_none_or(|work| work.kind == Kind::VolcanoJob);
+        if let (true, own @ Lifespan::Known(_)) = (decides, self.lifespan(Kind::Pod, &pod, std::iter::empty())) {
             task.lifespan = own;
         }
         self.server.create(&Kind::Pod.at(key), pod, stage);

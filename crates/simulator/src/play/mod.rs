@@ -134,7 +134,8 @@ pub fn play(
     progress: &mut dyn FnMut(Progress),
 ) -> Result<History, Error> {
     let mut stage = Stage::new(&scenario, trace, checking);
-    let mut cluster = Cluster::new(scenario.objects, scenario.default_runtime, &mut stage);
+    let last = scenario.start + Duration::from_millis(trace.jobs.last().map_or(0, |job| job.submitted));
+    let mut cluster = Cluster::new(scenario.objects, scenario.default_runtime, last, &mut stage);
     let mut guests = Guests::new(trace, &scenario.routes, scenario.start, &mut stage);
     let (jobs, mut idle_wakes) = (trace.jobs.len() + cluster.jobs_to_come(), 0);
     loop {

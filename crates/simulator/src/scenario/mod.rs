@@ -16,9 +16,9 @@ use muster_reconcile::Kind;
 use serde_json::json;
 
 pub use self::hardware::{Hardware, MAX_NODES};
-pub use self::objects::{Objects, Stored};
+pub use self::objects::{Objects, Stored, is_work};
 pub use self::routes::Route;
-pub use self::snapshot::{job_of, time_at};
+pub use self::snapshot::{has_ended, job_of, time_at, volcano_job_of};
 use crate::input::{Given, Inputs};
 use crate::trace::{NodeRow, Trace};
 use crate::{Alternative, Error, Options, Remarks};

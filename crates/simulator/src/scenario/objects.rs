@@ -21,6 +21,14 @@ const NAMESPACE_LABEL: &str = "kubernetes.io/metadata.name";
 const QUANTITY_LISTS: [&str; 9] =
     ["requests", "limits", "allocatable", "capacity", "overhead", "default", "defaultRequest", "min", "max"];
 
+/// Whether its objects come in the course of a run, and are jobs or make some.
+pub fn is_work(kind: Kind) -> bool {
+    matches!(
+        kind,
+        Kind::Job | Kind::Workload | Kind::Pod | Kind::VolcanoJob | Kind::CronJob | Kind::JobFlow | Kind::Command
+    )
+}
+
 /// An object that is known to be readable as its kind.
 pub struct Stored {
     pub value: Value,
@@ -63,7 +71,7 @@ impl Objects {
             names.kind == manifest.kind
                 && names.api_version.split_once('/').map_or("", |(group, _)| group) == manifest.group()
         };
-        let Some(&kind) = Kind::WATCHED.iter().chain(Kind::OF_VOLCANO).find(is_its_kind) else {
+        let Some(&kind) = Kind::WATCHED.iter().chain(Kind::OF_VOLCANO).chain(Kind::OPERATED).find(is_its_kind) else {
             let is_work = manifest.role() == Role::IdleWork;
             remarks.skip(
                 if is_work { "the simulator does not run its kind" } else { "its kind has no bearing on scheduling" },
@@ -122,7 +130,7 @@ impl Objects {
     }
 
     pub fn has_work(&self) -> bool {
-        self.0.keys().any(|target| matches!(target.kind, Kind::Job | Kind::Workload | Kind::Pod))
+        self.0.keys().any(|target| is_work(target.kind))
     }
 
     /// Adds an object of the simulator's own making, or adds to the one of that name.

@@ -11,7 +11,7 @@ use muster_translate::review::review;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Value, json};
 
-use super::{Objects, Stored};
+use super::{Objects, Stored, is_work};
 use crate::Remarks;
 
 const SERVERS_TIMES: [&str; 4] = ["lastTransitionTime", "lastHeartbeatTime", "startTime", "completionTime"];
@@ -21,11 +21,21 @@ pub fn time_at(object: &Value, pointer: &str) -> Option<Time> {
     meta::parse_time(object.pointer(pointer)?.as_str()?)
 }
 
-/// The Job that controls an object.
-pub fn job_of(key: &Key, object: &Value) -> Option<Key> {
+fn controlling_job(key: &Key, object: &Value) -> Option<Target> {
     let mut owners = object["metadata"]["ownerReferences"].as_array()?.iter();
     let owner = owners.find(|owner| owner["controller"] == true && owner["kind"] == "Job")?;
-    Some(key.sibling(owner["name"].as_str()?))
+    let kind = if owner["apiVersion"] == Kind::VolcanoJob.names().api_version { Kind::VolcanoJob } else { Kind::Job };
+    Some(kind.at(&key.sibling(owner["name"].as_str()?)))
+}
+
+/// The Job that controls an object.
+pub fn job_of(key: &Key, object: &Value) -> Option<Key> {
+    controlling_job(key, object).filter(|job| job.kind == Kind::Job).map(|job| job.key)
+}
+
+/// The same of Volcano's Jobs.
+pub fn volcano_job_of(key: &Key, object: &Value) -> Option<Target> {
+    controlling_job(key, object).filter(|job| job.kind == Kind::VolcanoJob)
 }
 
 fn latest_time(status: &Value) -> Option<Time> {
@@ -39,29 +49,35 @@ fn latest_time(status: &Value) -> Option<Time> {
     }
 }
 
-fn has_ended(object: &Value) -> bool {
+pub fn has_ended(object: &Value) -> bool {
     let status = &object["status"];
     let is_final = |each: &Value| {
         each["status"] == "True" && matches!(each["type"].as_str(), Some("Complete" | "Failed" | "Finished"))
     };
     !object["metadata"]["deletionTimestamp"].is_null()
         || matches!(status["phase"].as_str(), Some("Succeeded" | "Failed"))
+        || matches!(status["state"]["phase"].as_str(), Some("Completed" | "Failed" | "Terminated" | "Succeed"))
         || status["conditions"].as_array().is_some_and(|conditions| conditions.iter().any(is_final))
 }
 
 /// Returns the time at which the clock starts.
 pub fn settle(objects: &mut Objects, config: &Config, remarks: &mut Remarks) -> Time {
-    let is_work = |target: &Target| matches!(target.kind, Kind::Job | Kind::Workload | Kind::Pod);
     let dumped = objects.0.values().filter_map(|stored| latest_time(&stored.value["status"])).max();
-    let work = objects.0.iter().filter(|(target, _)| is_work(target));
+    let work = objects.0.iter().filter(|(target, _)| is_work(target.kind));
     let first = work.filter_map(|(_, stored)| time_at(&stored.value, "/metadata/creationTimestamp")).min();
 
     name_the_workloads_of_pods(objects);
     let jobs = Jobs::survey(objects);
     objects.0.retain(|target, stored| {
         let fate = match target.kind {
-            _ if is_work(target) && has_ended(&stored.value) => {
-                Err(job_of(&target.key, &stored.value).is_none().then_some("it has already ended"))
+            // Such a Job counts its pods that have ended, and has its Workload as it was.
+            Kind::Pod | Kind::Workload
+                if volcano_job_of(&target.key, &stored.value).is_some_and(|job| jobs.operated.contains(&job.key)) =>
+            {
+                stored.value["metadata"]["deletionTimestamp"].is_null().then_some(()).ok_or(None)
+            }
+            _ if is_work(target.kind) && has_ended(&stored.value) => {
+                Err(controlling_job(&target.key, &stored.value).is_none().then_some("it has already ended"))
             }
             Kind::Job => jobs.settle_job(&target.key, stored, config, remarks),
             Kind::Workload => jobs.settle_workload(&target.key, &mut stored.value),
@@ -104,6 +120,8 @@ struct Jobs {
     /// Those that have a Workload with an admission.
     admitted: FxHashSet<Key>,
     queued: FxHashSet<Key>,
+    /// Volcano's, which have not ended.
+    operated: FxHashSet<Key>,
 }
 
 impl Jobs {
@@ -116,6 +134,11 @@ impl Jobs {
         Self {
             all: keys(|_| true),
             ended: keys(has_ended),
+            operated: objects
+                .of_kind(Kind::VolcanoJob)
+                .filter(|(_, job)| !has_ended(job))
+                .map(|(key, _)| key.clone())
+                .collect(),
             queued: keys(|job| job["metadata"]["labels"].get(QUEUE_NAME).is_some()),
             admitted: admitted.filter_map(|(key, workload)| job_of(key, workload)).collect(),
         }

@@ -166,7 +166,7 @@ impl QueuedJob {
 
     /// The Workload that it asks to adopt.
     pub fn prebuilt_workload(&self) -> Option<&str> {
-        let is_its_own = self.extent == Extent::Whole && (self.kind == JobKind::pod() || !self.kind.is_gated());
+        let is_its_own = self.extent == Extent::Whole && (self.kind == JobKind::pod() || self.kind.suspend.is_some());
         prebuilt_workload(&self.metadata).filter(|_| is_its_own)
     }
 
@@ -199,7 +199,7 @@ impl QueuedJob {
     /// Whether it is part of a larger job from before Muster, of a kind that it does not read.
     pub fn is_run_by_a_parent(&self) -> bool {
         meta::controller(&self.metadata).is_some_and(|owner| owner.kind != "CronJob")
-            && !self.kind.is_gated()
+            && self.kind.suspend.is_some()
             && !self.is_bound_by_muster()
     }
 

@@ -10,7 +10,7 @@ use muster_engine::{
 
 use super::fabric::Fabric;
 use super::group::{Part, Rules};
-use super::lineup::{Mate, Needs, Scope};
+use super::lineup::{Mate, Needs, Scope, build};
 use super::queues::Standing;
 use super::{FLAVOR, account, less, sum};
 use crate::amounts::{CPU, is_in_bytes};
@@ -45,6 +45,8 @@ pub struct Scene<'a> {
     /// The HyperNodes of a pod that is placed: of the whole group, and of each sub-group.
     homes: BTreeMap<Option<Part>, &'a Labels>,
     priority: i32,
+    /// For each ranked role, the rank of its first pod among the pods that are built like its own.
+    first_ranks: BTreeMap<&'a Name, u32>,
 }
 
 /// What a gang needs beside its pods.
@@ -73,21 +75,38 @@ impl<'a> Scene<'a> {
             homes.entry(rules.part_of(&mate.shape.identity.labels)).or_insert(labels);
         }
         let priority = rules.priority.or_else(|| mates.iter().map(|mate| mate.solo.priority).max()).unwrap_or(0);
-        Self { rules, queue, mates, homes, priority }
+        let builds: BTreeMap<&Name, &str> = mates.iter().map(|mate| (&mate.member.role, build(mate.class))).collect();
+        let (mut first_ranks, mut taken) = (BTreeMap::new(), BTreeMap::<_, u32>::new());
+        for (role, size) in rules.ranking.iter().filter(|_| rules.splits.is_empty()) {
+            let next = taken.entry(builds.get(role)).or_default();
+            first_ranks.insert(role, std::mem::replace(next, next.saturating_add(*size)));
+        }
+        Self { rules, queue, mates, homes, priority, first_ranks }
     }
 
     /// Whether it matters which pods make up the minimum, or where the others will fit, so that the engine must choose.
     pub fn is_a_choice(&self) -> bool {
         let is_mixed = self.mates.windows(2).any(|pair| pair[0].class != pair[1].class);
-        self.rules.splits.is_empty() && (is_mixed || self.rules.locality != Locality::Anywhere)
+        let is_free = self.rules.splits.is_empty() && self.rules.ranking.is_empty();
+        is_free && (is_mixed || self.rules.locality != Locality::Anywhere)
     }
 
-    /// The name of a pod's set, and a berth for it alone.
+    /// A pod's rank in its set.
+    pub fn rank(&self, pod: usize) -> Option<u32> {
+        let member = self.mates[pod].member;
+        member.index?.checked_add(self.first_ranks.get(&member.role).copied().unwrap_or(0))
+    }
+
+    /// The name of a pod's set, and a berth for it alone. Ranked roles that are built alike share one, so that the last
+    /// pod of one is beside the first of the next.
     pub fn berth(&self, pod: usize) -> (Name, Berth) {
         let Mate { member, shape, class, .. } = self.mates[pod];
         let part = self.rules.part_of(&shape.identity.labels);
-        let name =
-            part.as_ref().map_or_else(|| class.clone(), |part| format!("{} {} {class}", part.split, part.name).into());
+        let name = match &part {
+            Some(part) => format!("{} {} {class}", part.split, part.name).into(),
+            None if self.first_ranks.contains_key(&member.role) => build(class).into(),
+            None => class.clone(),
+        };
         (name, Berth { count: 1, class: class.clone(), role: member.role.clone(), part, shape: shape.clone() })
     }
 
@@ -165,6 +184,8 @@ impl<'a> Scene<'a> {
     fn tree(&self, berths: &Berths, extras: &Extras) -> Group {
         let mut root = Group { locality: self.rules.locality.clone(), ..Group::default() };
         let (mut parts, mut roles) = (BTreeMap::<&Part, Group>::new(), BTreeMap::<&Name, Group>::new());
+        let mut berths = Vec::from_iter(berths);
+        berths.sort_by_key(|(_, berth)| &berth.part);
         for (name, berth) in berths {
             let set = PodSet {
                 name: name.clone(),

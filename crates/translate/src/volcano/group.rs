@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use muster_api::keys::RANK_ORDER;
+use muster_api::kinds::JobKind;
 use muster_api::kueue::PriorityClassKind;
 use muster_api::timing::JobTiming;
 use muster_api::validation::FieldError;
@@ -36,6 +38,8 @@ pub struct Rules {
     /// Its annotations that cannot be read.
     pub faults: Vec<FieldError>,
     pub(super) roles: BTreeMap<Name, u32>,
+    /// Its roles in the order of their ranks, with their sizes, if it needs every pod of each.
+    pub(super) ranking: Vec<(Name, u32)>,
     pub(super) splits: Vec<Split>,
     pub(super) locality: Locality,
     pub(super) priority: Option<i32>,
@@ -61,7 +65,15 @@ pub(super) struct Split {
 pub struct Part {
     /// The position of its policy.
     pub(super) split: usize,
+    /// That of its name, which puts numbered ones in order.
+    length: usize,
     pub(super) name: Name,
+}
+
+fn ranking(text: &str) -> Option<Vec<(Name, u32)>> {
+    text.split(',')
+        .map(|entry| entry.split_once('=').and_then(|(role, size)| Some((role.into(), size.parse().ok()?))))
+        .collect()
 }
 
 impl Rules {
@@ -94,7 +106,9 @@ impl Rules {
         let mut roles: BTreeMap<Name, u32> =
             spec.min_task_member.iter().map(|(role, min)| (role.into(), count(*min))).collect();
         if roles.values().copied().map(u64::from).sum::<u64>() > count(spec.min_member).into() {
-            unsupported.push("minTaskMember, as minMember is below its sum".to_owned());
+            // A Job lists every task here, and itself tells of the minimums that its author gave.
+            let is_a_jobs = meta::controller(&group.metadata).is_some_and(|owner| JobKind::volcano().owns(owner));
+            unsupported.extend((!is_a_jobs).then(|| "minTaskMember, as minMember is below its sum".to_owned()));
             roles.clear();
         }
         let class = spec.priority_class_name.as_deref().filter(|name| !name.is_empty());
@@ -118,6 +132,7 @@ impl Rules {
             shelter: Shelter::of(&group.metadata, &mut faults),
             faults,
             roles,
+            ranking: meta::annotation(&group.metadata, RANK_ORDER).and_then(ranking).unwrap_or_default(),
             splits,
             locality,
             priority,
@@ -134,7 +149,7 @@ impl Rules {
             let values =
                 split.keys.iter().map(|key| labels.get(key).map(|value| &**value).filter(|value| !value.is_empty()));
             let name = [Some(&*split.name)].into_iter().chain(values).collect::<Option<Vec<_>>>()?.join("/");
-            Some(Part { split: index, name: name.into() })
+            Some(Part { split: index, length: name.len(), name: name.into() })
         });
         parts.next()
     }

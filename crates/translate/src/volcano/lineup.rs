@@ -41,6 +41,11 @@ pub fn class(member: &Member, shape: &PodShape) -> Name {
     format!("{}#{:x}", member.role, hasher.finish()).into()
 }
 
+/// The part of a [`class`] that is not its role.
+pub(super) fn build(class: &str) -> &str {
+    class.rsplit('#').next().unwrap_or_default()
+}
+
 /// What some pods are to their group.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Scope {
@@ -114,7 +119,7 @@ struct Block {
     is_picked: bool,
 }
 
-/// What is still needed, since pods that have succeeded count.
+/// What is still needed, since some pods that have ended [count](Ended::counts).
 #[derive(Default)]
 pub struct Needs {
     pub(super) pods: u32,
@@ -126,7 +131,7 @@ impl Needs {
     /// While a group has pods, at least one of them is its minimum.
     pub fn new<'a>(rules: &Rules, ended: impl Iterator<Item = &'a Ended>) -> Self {
         let mut needs = Self { pods: rules.min_pods, roles: rules.roles.clone(), succeeded: BTreeMap::new() };
-        for pod in ended.filter(|pod| pod.has_succeeded) {
+        for pod in ended.filter(|pod| pod.counts()) {
             needs.pods = needs.pods.saturating_sub(1).max(1);
             needs.roles.entry(pod.role.clone()).and_modify(|min| *min = min.saturating_sub(1));
             rules.part_of(&pod.labels).into_iter().for_each(|part| *needs.succeeded.entry(part).or_default() += 1);
@@ -239,7 +244,7 @@ impl<'a> Picker<'a> {
 pub fn sort(mates: &mut [Mate]) {
     mates.sort_by_key(|mate| {
         let is_exposed = mate.member.shelter.is_preemptable != Some(false);
-        let turn = (Reverse(mate.solo.priority), mate.solo.created, mate.arrival);
+        let turn = (Reverse(mate.solo.priority), mate.member.index, mate.solo.created, mate.arrival);
         (!mate.is_placed, mate.shape.blocker.is_some(), mate.is_placed && is_exposed, !mate.is_expected, turn)
     });
 }

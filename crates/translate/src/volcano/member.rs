@@ -29,6 +29,8 @@ pub struct Member {
     /// Its keys that have no effect.
     pub unsupported: Vec<&'static str>,
     pub(super) role: Name,
+    /// Its index among the pods of that role.
+    pub(super) index: Option<u32>,
     pub(super) shelter: Shelter,
 }
 
@@ -58,8 +60,17 @@ pub struct Ended {
     pub group: Name,
     /// Whether it has succeeded, rather than failed.
     pub has_succeeded: bool,
+    /// Whether it has failed and its Job goes on without it.
+    pub is_written_off: bool,
     pub(super) role: Name,
     pub(super) labels: Labels,
+}
+
+impl Ended {
+    /// Whether it counts toward its group's minimum, as no other pod will take its place.
+    pub fn counts(&self) -> bool {
+        self.has_succeeded || self.is_written_off
+    }
 }
 
 /// An annotation, or else a label.
@@ -156,6 +167,7 @@ impl Member {
             was_admitted: meta::annotation(metadata, muster_api::keys::ADMITTED_WITH_GROUP).is_some(),
             unsupported: unsupported(metadata),
             role: role(metadata),
+            index: value(metadata, keys::TASK_INDEX).and_then(|text| text.parse().ok()),
             shelter,
         })
     }
@@ -180,6 +192,12 @@ impl Ended {
     /// `None` unless the pod names a group and has ended.
     pub fn of(pod: &ObjectMeta, phase: &str) -> Option<Self> {
         let group = named_group(pod).filter(|_| matches!(phase, "Succeeded" | "Failed"))?.into();
-        Some(Self { group, has_succeeded: phase == "Succeeded", role: role(pod), labels: meta::labels(pod) })
+        Some(Self {
+            group,
+            has_succeeded: phase == "Succeeded",
+            is_written_off: false,
+            role: role(pod),
+            labels: meta::labels(pod),
+        })
     }
 }

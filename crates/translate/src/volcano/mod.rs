@@ -3,10 +3,13 @@
 //! Its Queues are one quota tree with one flavor, whose topology is made of the HyperNodes. A PodGroup is several
 //! gangs, since Volcano charges and evicts pod by pod: one for its minimum, and one for each sub-group or pod beyond it.
 
+pub mod cron;
 pub mod discovery;
 pub mod fabric;
+pub mod flow;
 pub mod gang;
 pub mod group;
+pub mod job;
 pub mod lineup;
 pub mod member;
 mod node_groups;

@@ -7,7 +7,7 @@ mod room;
 use muster_engine::{Blocker, Failure, Misfit, Name, QueueFault, Reason, Rejection, Time, Total};
 
 pub use self::group::{Cap, GroupWait, preempted_for_group};
-pub use self::prospect::without_prospect;
+pub use self::prospect::{has_prospect, without_prospect};
 use crate::obstacle::{Bound, Closure, Obstacle};
 use crate::{amounts, meta};
 

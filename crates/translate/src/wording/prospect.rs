@@ -54,3 +54,8 @@ fn span(wait: Duration) -> String {
         minutes => format!("{} h", (minutes + 30) / 60),
     }
 }
+
+/// Whether a message says when its subject will start, which is news even where only its numbers have changed.
+pub fn has_prospect(message: &str) -> bool {
+    without_prospect(message).len() < message.len()
+}

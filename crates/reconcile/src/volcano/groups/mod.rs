@@ -13,7 +13,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use muster_api::volcano::PodGroup;
+use muster_api::volcano::{Phase, PodGroup};
 use muster_engine::{GangId, Membership, Name, PodShape, Tenure, Time};
 use muster_translate::volcano::group::Rules;
 use muster_translate::volcano::lineup::{self, Lack};
@@ -31,6 +31,10 @@ use crate::{Key, Kind, Reconciler};
 /// looks, for about ten times as long as one takes.
 const LARGE: usize = 64;
 const REST_FOR_EACH_POD: Duration = Duration::from_micros(50);
+
+pub(super) fn rest_between_looks(pods: usize) -> Duration {
+    REST_FOR_EACH_POD * pods.saturating_sub(LARGE) as u32
+}
 
 #[derive(Default)]
 pub struct Groups {
@@ -86,6 +90,7 @@ struct Member {
 struct Seat {
     gang: GangId,
     pod_set: Name,
+    rank: Option<u32>,
     /// Its shape as its unit plans for it.
     shape: Arc<PodShape>,
 }
@@ -108,6 +113,12 @@ impl Group {
 impl Reconciler {
     pub(crate) fn group_metadata(&self, key: &Key) -> Option<&ObjectMeta> {
         Some(&self.volcano.groups.all.get(key)?.stored.as_ref()?.metadata)
+    }
+
+    /// A group that exists, and the phase that it is about to have.
+    pub(super) fn group_of_job(&self, key: &Key) -> Option<(&PodGroup, Phase)> {
+        let group = self.volcano.groups.all.get(key)?;
+        Some((group.stored.as_ref()?, group.progress.phase))
     }
 
     pub(crate) fn knows_group(&self, key: &Key) -> bool {
@@ -171,6 +182,7 @@ impl Reconciler {
             }
             (group.stored, group.draft) = (new, None);
         });
+        self.revisit_job_of_group(key);
     }
 
     pub(crate) fn set_ended_pod(&mut self, pod: &Key, ended: Option<Ended>) {
@@ -178,8 +190,17 @@ impl Reconciler {
         if let Some(old) = replace(&mut self.volcano.groups.ended, pod, key.clone()) {
             self.change_group(&old, |group| _ = group.ended.remove(pod));
         }
-        if let Some((key, ended)) = key.zip(ended) {
+        if let Some((key, mut ended)) = key.zip(ended) {
+            ended.is_written_off = self.is_written_off(pod);
             self.change_group(&key, |group| _ = group.ended.insert(pod.clone(), ended));
+        }
+    }
+
+    pub(super) fn write_off(&mut self, pod: &Key, is_written_off: bool) {
+        if let Some(key) = self.volcano.groups.ended.get(pod).cloned() {
+            self.change_group(&key, |group| {
+                group.ended.get_mut(pod).into_iter().for_each(|it| it.is_written_off = is_written_off)
+            });
         }
     }
 
@@ -256,6 +277,7 @@ impl Reconciler {
         for (key, mut group, rules) in observed {
             self.review_group(&key, &mut group, rules.as_ref());
             self.outbox.touch(Kind::PodGroup.at(&key));
+            self.revisit_job_of_group(&key);
             if group.stored.is_some() || group.members.len() + group.ended.len() + group.units.len() > 0 {
                 self.volcano.groups.all.insert(key, group);
             }
@@ -264,7 +286,7 @@ impl Reconciler {
 
     fn observe_group(&mut self, key: Key) -> Option<(Key, Group, Option<Rules>)> {
         let group = self.volcano.groups.all.get_mut(&key)?;
-        let rest = REST_FOR_EACH_POD * group.members.len().saturating_sub(LARGE) as u32;
+        let rest = rest_between_looks(group.members.len());
         if let Some(next) = group.observed_at.map(|last| last + rest).filter(|next| *next > self.now) {
             group.is_deferred = true;
             self.outbox.remind(next, Kind::PodGroup.at(&key));
@@ -277,8 +299,11 @@ impl Reconciler {
         group.is_delegated = self.is_delegated(&key, &group);
         let disbanded = self.regroup(&key, &mut group, rules.as_ref());
         for (pod, Member { shape, seat, .. }) in group.members.iter().filter(|(_, member)| !member.is_of_a_job) {
-            let membership =
-                seat.as_ref().map(|seat| Membership { gang: seat.gang, pod_set: seat.pod_set.clone(), rank: None });
+            let membership = seat.as_ref().map(|seat| Membership {
+                gang: seat.gang,
+                pod_set: seat.pod_set.clone(),
+                rank: seat.rank,
+            });
             self.tell_pod(pod, seat.as_ref().map_or(shape, |seat| &seat.shape).clone(), membership, seat.is_some());
         }
         // The engine takes the pods of a gang that goes to be leaving, so they move first.

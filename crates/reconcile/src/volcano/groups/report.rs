@@ -10,6 +10,7 @@ use muster_engine::{Misfit, Reason};
 use muster_translate::pod::PodState;
 use muster_translate::status::merge_patch;
 use muster_translate::volcano::group::{self, Rules};
+use muster_translate::volcano::job::record::Cause;
 use muster_translate::volcano::lineup::Scope;
 use muster_translate::volcano::status::{self, Record};
 use muster_translate::volcano::sum;
@@ -61,7 +62,8 @@ impl Reconciler {
             |unit: &Unit| unit.stage == Stage::Admitted || unit.reason.as_ref().is_some_and(|why| !is_about_quota(why));
         let is_open = self.volcano.queues.standing(&rules.queue).is_some_and(|queue| queue.bar.is_none());
         let is_waived = !self.volcano.settings.policy.actions.contains(&Step::Enqueue)
-            || (rules.min_resources == Default::default() && !group.object().is_some_and(group::is_implicit));
+            || ((rules.min_resources == Default::default() || group.finished().any(|pod| pod.counts()))
+                && !group.object().is_some_and(group::is_implicit));
         match () {
             () if group.members.is_empty() && (finished >= rules.min_pods || old == Phase::Completed) => {
                 Phase::Completed
@@ -201,6 +203,18 @@ impl Reconciler {
         }
     }
 
+    /// Why a group's minimum waits, as it is written on the group or else about to be.
+    pub(in crate::volcano) fn wait_of_group(&self, key: &Key) -> Option<Cause> {
+        let group = self.volcano.groups.all.get(key)?;
+        let (wait, _) = group.progress.wait.as_ref()?;
+        let mut conditions =
+            group.stored.iter().flat_map(|stored| &stored.status).flat_map(|status| &status.conditions);
+        match conditions.find(|each| each.type_ == "Unschedulable") {
+            Some(written) => Some(Cause::new(&*written.reason, &*written.message)),
+            None => (self.audience == Audience::Nobody).then(|| Cause::new(wait.reason, &*wait.explanation.message)),
+        }
+    }
+
     pub(crate) fn group_errand(&self, key: &Key) -> Option<Errand> {
         let group = self.volcano.groups.all.get(key).filter(|_| self.volcano.has_groups())?;
         let object = group
@@ -217,7 +231,7 @@ impl Reconciler {
         // An operator that waits for Inqueue has created no pod yet.
         let is_awaited =
             object.phase() == Phase::Pending && group.progress.phase == Phase::Inqueue && !group::is_implicit(object);
-        let is_awaited = is_awaited && group.members.is_empty();
+        let is_awaited = is_awaited && (group.members.is_empty() || self.is_group_of_a_job(key));
         let is_urgent = is_awaited || (record.plans != recorded.plans && !record.plans.is_empty());
         if (object.status.as_ref() == Some(&status) && record == recorded)
             || (self.audience == Audience::Nobody && !is_urgent)

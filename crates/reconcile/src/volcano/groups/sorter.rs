@@ -14,6 +14,7 @@ use muster_translate::volcano::{less, sum};
 
 use super::units::{Stage, Unit};
 use super::{Group, Seat};
+use crate::volcano::Supply;
 use crate::{Key, Reconciler};
 
 /// What a look at a group has found.
@@ -47,8 +48,9 @@ struct Sorter<'a> {
     room_before: Option<usize>,
     /// Whether a group must have quota before its pods are created.
     enqueues: bool,
+    supply: Supply,
     /// Berths that were empty at this time are given up.
-    lapse: Time,
+    lapse: Option<Time>,
     now: Time,
 }
 
@@ -61,7 +63,8 @@ impl Sorter<'_> {
     fn split(&self, squad: &Squad) -> (Vec<usize>, Berths, Vec<usize>) {
         let (mut inside, outside): (Vec<usize>, Vec<usize>) =
             squad.pods.iter().partition(|pod| self.mates[**pod].is_placed);
-        let is_kept = |unit: &&&Unit| unit.reason.is_some() || unit.vacant_since.is_none_or(|since| since > self.lapse);
+        let is_kept =
+            |unit: &&&Unit| unit.reason.is_some() || unit.vacant_since.is_none_or(|since| Some(since) > self.lapse);
         let old = self.admitted.get(&squad.scope).filter(is_kept).filter(|_| !inside.is_empty());
         let mut room = old.map(|unit| unit.berths.clone()).unwrap_or_default();
         let mut take = |pod: usize| {
@@ -100,7 +103,7 @@ impl Sorter<'_> {
             let (pod_set, berth) = self.scene.berth(*pod);
             let shape =
                 if self.mates[*pod].node.is_some() { self.mates[*pod].shape.clone() } else { self.scene.shape(&berth) };
-            (self.pod(*pod), Seat { gang: GangId(0), pod_set, shape })
+            (self.pod(*pod), Seat { gang: GangId(0), pod_set, rank: self.scene.rank(*pod), shape })
         };
         let terms = pods.iter().filter(|pod| self.mates[**pod].is_placed).map(|pod| {
             let (solo, slot) =
@@ -169,7 +172,8 @@ impl Sorter<'_> {
     /// A group whose pods do not come keeps its quota only for so long, and stays Inqueue without it.
     fn ticket(&self) -> Option<Draft> {
         let (stage, since) = match (self.group.progress.phase, self.group.record.enqueued_at) {
-            (Phase::Pending | Phase::Inqueue, Some(since)) if since > self.lapse => (Stage::Admitted, since),
+            (Phase::Pending, Some(since)) => (Stage::Admitted, since),
+            (Phase::Inqueue, Some(since)) if Some(since) > self.lapse => (Stage::Admitted, since),
             (Phase::Pending, _) => (Stage::Waiting, self.now),
             _ => return None,
         };
@@ -181,7 +185,7 @@ impl Sorter<'_> {
     fn reserve(&self, inside: &[usize], others: &[usize]) -> Resources {
         let unmet = less(&self.rules.min_resources, &self.requests(&[inside, others].concat()));
         match self.room_before {
-            _ if self.group.finished().any(|pod| pod.has_succeeded) => Resources::default(),
+            _ if self.group.finished().any(|pod| pod.counts()) => Resources::default(),
             Some(_) if !inside.is_empty() => less(&unmet, &less(&unmet, &self.group.record.reserve)),
             _ => unmet,
         }
@@ -200,8 +204,14 @@ impl Sorter<'_> {
         if inside.is_empty() && self.group.members.values().any(|member| member.doom.is_some()) {
             return found;
         } else if inside.is_empty() {
-            let ticket = || self.ticket().filter(|_| may_add && reserve != Resources::default());
-            found.drafts.extend(if is_complete { Some(self.entry(outside, &reserve)) } else { ticket() });
+            let ticket = || {
+                self.ticket().filter(|_| may_add && reserve != Resources::default() && self.supply != Supply::Stalled)
+            };
+            found.drafts.extend(if is_complete && self.supply != Supply::Filling {
+                Some(self.entry(outside, &reserve))
+            } else {
+                ticket()
+            });
             return found;
         }
         found.reserve = reserve.clone();
@@ -277,7 +287,12 @@ impl Reconciler {
                 pods => Some(pods.unwrap_or(0) as usize),
             },
             enqueues: self.volcano.settings.policy.actions.contains(&Action::Enqueue),
-            lapse: Time::default() + self.now.since(Time::default() + self.config.repair_grace),
+            supply: self.supply_of(key),
+            lapse: self
+                .now
+                .since(Time::default())
+                .checked_sub(self.config.repair_grace)
+                .map(|span| Time::default() + span),
             now: self.now,
         };
         sorter.line_up()

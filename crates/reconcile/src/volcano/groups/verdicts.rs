@@ -1,8 +1,9 @@
 //! What the engine decides about a group's units, and their eviction. A unit is evicted by deleting its pods.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use muster_engine::{Decision, GangId, Ground, Input, Name, Reason, Resources};
+use muster_engine::{Decision, GangId, Ground, Input, Name, Reason, Resources, Tenure, Time};
+use muster_translate::pod::PodState;
 use muster_translate::volcano::group::Rules;
 use muster_translate::volcano::lineup::{self, Needs, Scope};
 use muster_translate::volcano::{less, status, sum};
@@ -34,10 +35,9 @@ impl Reconciler {
                     if unit.scope == Scope::Ticket {
                         group.record.enqueued_at = Some(admission.since);
                     }
-                    for pod in this.engine.slots(gang).into_iter().filter_map(|slot| this.pods.key_of(slot.pod?)) {
-                        group.members.entry(pod.clone()).and_modify(|member| member.slot = Some(unit.since));
-                    }
-                    if unit.scope == Scope::Minimum {
+                    let (since, is_minimum) = (unit.since, unit.scope == Scope::Minimum);
+                    this.hand_out_slots(group, gang, since);
+                    if is_minimum {
                         this.keep_to_the_minimum(key, group, gang);
                     }
                 }
@@ -62,6 +62,23 @@ impl Reconciler {
                 _ => {}
             }
         });
+    }
+
+    /// The slots that no pod has taken are those of the pods that are expected.
+    fn hand_out_slots(&self, group: &mut Group, gang: GangId, since: (Time, Tenure)) {
+        let mut free = BTreeMap::<Name, u32>::new();
+        for slot in self.engine.slots(gang) {
+            match slot.pod.and_then(|pod| self.pods.key_of(pod)) {
+                Some(pod) => _ = group.members.entry(pod.clone()).and_modify(|member| member.slot = Some(since)),
+                None => *free.entry(slot.pod_set).or_default() += 1,
+            }
+        }
+        let is_expected = |pod: &Key| self.pods.get(pod).is_some_and(|pod| pod.facts.state == PodState::Expected);
+        for (_, member) in group.pods_of(gang).filter(|(pod, _)| is_expected(pod)) {
+            if let Some(left @ 1..) = member.seat.as_ref().and_then(|seat| free.get_mut(&seat.pod_set)) {
+                (*left, member.slot) = (*left - 1, Some(since));
+            }
+        }
     }
 
     /// Given a choice of pods, the engine admits all that fit. Those beyond the minimum must wait their turn.

@@ -3,6 +3,7 @@
 mod chaos;
 mod evictions;
 mod groups;
+mod jobs;
 mod network;
 mod nodes;
 mod queues;

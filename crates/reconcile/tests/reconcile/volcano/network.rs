@@ -5,7 +5,7 @@ use muster_reconcile::Event;
 
 use super::site::*;
 
-fn hyper_node(site: &mut Site, name: &str, tier: i32, members: &[(&str, Value)]) {
+pub fn hyper_node(site: &mut Site, name: &str, tier: i32, members: &[(&str, Value)]) {
     let members: Value = members.iter().map(|(kind, selector)| json!({"type": kind, "selector": selector})).collect();
     site.put(
         Kind::HyperNode,
@@ -18,7 +18,7 @@ fn exact(name: &str) -> Value {
     json!({"exactMatch": {"name": name}})
 }
 
-fn pattern(pattern: &str) -> Value {
+pub fn pattern(pattern: &str) -> Value {
     json!({"regexMatch": {"pattern": pattern}})
 }
 

@@ -13,12 +13,15 @@ pub use serde_json::{Value, json};
 pub use crate::bench::{GPU, target};
 
 pub const GROUP: &str = "scheduling.k8s.io/group-name";
+/// The label of a pod that is not ready when it starts.
+pub const SLOW: &str = "slow";
 pub const GRACE: Duration = Duration::from_secs(120);
 pub const SCHEDULER: Kind = Kind::VolcanoFile(File::Scheduler);
-const ENDED: Kind = Kind::EndedPod(Scheduler::Volcano);
+pub const ENDED: Kind = Kind::EndedPod(Scheduler::Volcano);
 
 pub struct Site {
     pub reconciler: Reconciler,
+    pub config: Config,
     pub objects: BTreeMap<Target, Value>,
     version: u64,
     pub now: Time,
@@ -28,6 +31,10 @@ pub struct Site {
     pub events: Vec<String>,
     /// The pods that Muster has deleted, in order.
     pub evicted: Vec<String>,
+    /// How many live pods a ResourceQuota allows.
+    pub most_pods: usize,
+    /// Whether a deleted pod stays until the test removes it.
+    pub lingers: bool,
 }
 
 /// A pod in a group, or with `""` in none.
@@ -55,12 +62,30 @@ pub fn annotated(object: Value, key: &str, value: &str) -> Value {
     with(object, json!({"metadata": {"annotations": {key: value}}}))
 }
 
+/// The watches that show an object.
+fn kinds_of(kind: Kind, object: &Value) -> impl Iterator<Item = Kind> + use<> {
+    let is_a_jobs =
+        [Kind::Pod, ENDED].contains(&kind) && object["metadata"]["labels"]["volcano.sh/job-name"].is_string();
+    [kind].into_iter().chain(is_a_jobs.then_some(Kind::TaskPod))
+}
+
 impl Site {
     /// Nodes of 8 GPUs and 64 processors, by their names.
     pub fn new(nodes: &str) -> Self {
         let (objects, writes, events, evicted) = Default::default();
         let reconciler = Reconciler::new(Config::default());
-        let mut site = Self { reconciler, objects, version: 0, now: Time(1_000_000_000), writes, events, evicted };
+        let mut site = Self {
+            reconciler,
+            config: Config::default(),
+            objects,
+            version: 0,
+            now: Time(1_000_000_000),
+            writes,
+            events,
+            evicted,
+            most_pods: usize::MAX,
+            lingers: false,
+        };
         site.put(Kind::Namespace, "team", json!({}));
         site.put(Kind::PriorityClass, "high", json!({"value": 100}));
         nodes.split_whitespace().for_each(|name| site.node(name, json!({}), json!({})));
@@ -69,9 +94,9 @@ impl Site {
     }
 
     pub fn restart(&mut self) {
-        self.reconciler = Reconciler::new(Config::default());
+        self.reconciler = Reconciler::new(self.config.clone());
         self.objects.clone().iter().for_each(|(target, object)| self.show(target.kind, object));
-        Kind::OF_VOLCANO.iter().for_each(|kind| self.tell(Event::Served(*kind, true)));
+        Kind::OF_VOLCANO.iter().chain(Kind::OPERATED).for_each(|kind| self.tell(Event::Served(*kind, true)));
         self.tell(Event::Synced);
     }
 
@@ -80,7 +105,7 @@ impl Site {
     }
 
     fn show(&mut self, kind: Kind, object: &Value) {
-        self.tell(Event::Applied(kind.read(object).unwrap()));
+        kinds_of(kind, object).for_each(|kind| self.tell(Event::Applied(kind.read(object).unwrap())));
     }
 
     pub fn put(&mut self, kind: Kind, name: &str, object: Value) {
@@ -89,7 +114,12 @@ impl Site {
         let fresh =
             json!({"metadata": {"uid": format!("uid-{version}"), "creationTimestamp": meta::wire_time(self.now)}});
         let identity = json!({"metadata": {"namespace": &*at.key.namespace, "name": name, "resourceVersion": version}});
-        let object = with(with(fresh, object), identity);
+        let mut object = with(with(fresh, object), identity);
+        let old = self.get(kind, name);
+        object["metadata"]["generation"] = json!(
+            old["metadata"]["generation"].as_i64().unwrap_or(0)
+                + i64::from(old.is_null() || old["spec"] != object["spec"])
+        );
         self.show(kind, &object);
         self.objects.insert(at, object);
     }
@@ -108,7 +138,8 @@ impl Site {
 
     pub fn delete(&mut self, kind: Kind, name: &str) {
         let object = self.objects.remove(&target(kind, name)).unwrap();
-        self.tell(Event::Deleted(target(kind, name), object["metadata"]["uid"].as_str().unwrap().into()));
+        let uid = object["metadata"]["uid"].as_str().unwrap();
+        kinds_of(kind, &object).for_each(|kind| self.tell(Event::Deleted(target(kind, name), uid.into())));
     }
 
     pub fn node(&mut self, name: &str, labels: Value, allocatable: Value) {
@@ -138,14 +169,23 @@ impl Site {
 
     /// The watch of live pods tells first.
     pub fn end(&mut self, name: &str, phase: &str) {
-        let pod = self.get(Kind::Pod, name);
-        self.delete(Kind::Pod, name);
-        self.drain();
-        self.put(ENDED, name, with(pod, json!({"status": {"phase": phase}})));
+        self.exit(name, json!({"phase": phase}), Self::drain);
+    }
+
+    pub fn exit(&mut self, name: &str, status: Value, meanwhile: impl FnOnce(&mut Self)) {
+        let pod = self.objects.remove(&target(Kind::Pod, name)).unwrap();
+        self.tell(Event::Deleted(target(Kind::Pod, name), pod["metadata"]["uid"].as_str().unwrap().into()));
+        meanwhile(self);
+        self.put(ENDED, name, with(pod, json!({"status": status})));
     }
 
     fn perform(&mut self, write: Write) {
         let Write { target: Target { kind, key: Key { name, .. } }, action } = write.clone();
+        let kind = match kind {
+            Kind::TaskPod if self.get(ENDED, &name).is_null() => Kind::Pod,
+            Kind::TaskPod => ENDED,
+            other => other,
+        };
         let old = self.get(kind, &name);
         let mut outcome = Outcome::Done(None);
         match action {
@@ -154,17 +194,33 @@ impl Site {
                 event["reason"].as_str().unwrap(),
                 event["message"].as_str().unwrap()
             )),
-            Action::Create(object) => self.put(kind, &name, object),
+            Action::Create(_) | Action::CreateWithKeyPair(_) if !old.is_null() => outcome = Outcome::Outdated,
+            Action::Create(_) if kind == Kind::Pod && self.all(kind).count() >= self.most_pods => {
+                outcome = Outcome::Refused("exceeded quota: pods".into());
+            }
+            Action::Create(object) | Action::CreateWithKeyPair(object) => self.put(kind, &name, object),
             _ if old.is_null() => outcome = Outcome::Gone,
             Action::Read => outcome = Outcome::Done(kind.read(&old).ok()),
             Action::Patch(Patch::Merge(patch)) | Action::PatchStatus(Patch::Merge(patch) | Patch::Strategic(patch)) => {
                 self.edit(kind, &name, patch)
             }
+            Action::Patch(Patch::Json(operations)) => {
+                let mut new = old;
+                json_patch::patch(&mut new, &serde_json::from_value::<json_patch::Patch>(operations).unwrap()).unwrap();
+                self.put(kind, &name, new);
+            }
+            Action::PatchStatus(Patch::Apply(applied)) => {
+                self.put(kind, &name, with(with(old, json!({"status": null})), json!({"status": applied["status"]})))
+            }
+            Action::Evict(_) if kind == Kind::Pod && self.lingers => {
+                self.edit(kind, &name, json!({"metadata": {"deletionTimestamp": meta::wire_time(self.now)}}));
+            }
             Action::Bind { node, annotations, .. } => {
                 assert!(old["spec"]["nodeName"].is_null(), "{name} is bound twice");
                 let bound =
                     json!({"type": "PodScheduled", "status": "True", "lastTransitionTime": meta::wire_time(self.now)});
-                let status = json!({"phase": "Running", "conditions": [bound]});
+                let containers = old["metadata"]["labels"].get(SLOW).map(|_| json!([{"name": "main", "ready": false}]));
+                let status = json!({"phase": "Running", "conditions": [bound], "containerStatuses": containers});
                 self.edit(
                     kind,
                     &name,

@@ -5,13 +5,14 @@ use std::fmt::Debug;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{Event, Node, Pod};
 use kube::runtime::reflector::{self, Store};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, Resource, ResourceExt};
 use muster_api::kueue::{ClusterQueue, LocalQueue, Topology, Workload};
+use muster_api::volcano::{self, JobFlow, JobPhase, JobTemplate};
 use serde::de::DeserializeOwned;
 use tokio::task::JoinSet;
 
@@ -23,6 +24,9 @@ const SYNC_TIMEOUT: Duration = Duration::from_secs(120);
 #[derive(Debug, Default)]
 pub(in crate::command) struct Snapshot {
     pub(super) jobs: Vec<Arc<Job>>,
+    pub(super) volcano_jobs: Vec<Arc<volcano::Job>>,
+    pub(super) flows: Vec<Arc<JobFlow>>,
+    pub(super) templates: Vec<Arc<JobTemplate>>,
     pub(super) pods: Vec<Arc<Pod>>,
     pub(super) workloads: Vec<Arc<Workload>>,
     /// The Job controller's reports of pods that it could not create.
@@ -33,9 +37,12 @@ pub(in crate::command) struct Snapshot {
 }
 
 impl Snapshot {
-    /// The UIDs of all Jobs, pods and Workloads.
+    /// The UIDs of all Jobs, JobFlows, pods and Workloads.
     pub(super) fn work_uids(&self) -> impl Iterator<Item = &str> {
         let jobs = self.jobs.iter().map(|job| &job.metadata);
+        let jobs = jobs
+            .chain(self.volcano_jobs.iter().map(|job| &job.metadata))
+            .chain(self.flows.iter().map(|flow| &flow.metadata));
         let pods = self.pods.iter().map(|pod| &pod.metadata);
         let workloads = self.workloads.iter().map(|workload| &workload.metadata);
         jobs.chain(pods).chain(workloads).filter_map(|metadata| metadata.uid.as_deref())
@@ -58,6 +65,9 @@ impl Snapshot {
 /// Watches, which end when it is dropped.
 pub(in crate::command) struct Mirror {
     jobs: Store<Job>,
+    volcano_jobs: Store<volcano::Job>,
+    flows: Store<JobFlow>,
+    templates: Store<JobTemplate>,
     pods: Store<Pod>,
     workloads: Store<Workload>,
     failed_creations: Store<Event>,
@@ -75,6 +85,16 @@ impl Mirror {
         let all = watcher::Config::default;
         Ok(Self {
             jobs: follow(client, all(), &mut watches).await?,
+            // One may be deleted as soon as it has ended, between two looks.
+            volcano_jobs: follow_keeping(
+                client,
+                all(),
+                |job: &volcano::Job| job.phase().is_some_and(JobPhase::is_final),
+                &mut watches,
+            )
+            .await?,
+            flows: follow(client, all(), &mut watches).await?,
+            templates: follow(client, all(), &mut watches).await?,
             pods: follow(client, all(), &mut watches).await?,
             workloads: follow(client, all(), &mut watches).await?,
             failed_creations: follow(client, all().fields("reason=FailedCreate"), &mut watches).await?,
@@ -89,6 +109,9 @@ impl Mirror {
     pub(in crate::command) fn snapshot(&self) -> Snapshot {
         Snapshot {
             jobs: self.jobs.state(),
+            volcano_jobs: self.volcano_jobs.state(),
+            flows: self.flows.state(),
+            templates: self.templates.state(),
             pods: self.pods.state(),
             workloads: self.workloads.state(),
             failed_creations: self.failed_creations.state(),
@@ -108,8 +131,24 @@ async fn follow<K>(client: &Client, config: watcher::Config, watches: &mut JoinS
 where
     K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static,
 {
+    follow_keeping(client, config, |_| false, watches).await
+}
+
+/// What `stays` is kept after its deletion.
+async fn follow_keeping<K>(
+    client: &Client,
+    config: watcher::Config,
+    stays: fn(&K) -> bool,
+    watches: &mut JoinSet<()>,
+) -> Result<Store<K>, Error>
+where
+    K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static,
+{
     let (store, writer) = reflector::store();
-    let events = watcher(Api::<K>::all(client.clone()), config).default_backoff();
+    let events = watcher(Api::<K>::all(client.clone()), config).default_backoff().map_ok(move |event| match event {
+        watcher::Event::Delete(object) if stays(&object) => watcher::Event::Apply(object),
+        other => other,
+    });
     watches
         .spawn(events.modify(|object| object.meta_mut().managed_fields = None).reflect(writer).for_each(|_| async {}));
     match tokio::time::timeout(SYNC_TIMEOUT, store.wait_until_ready()).await {

@@ -8,10 +8,12 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use muster_api::keys::{QUEUED_WITH, SCHEDULER_NAME, is_musters};
+use muster_api::kinds::JobKind;
 use muster_api::kueue::Workload;
 use muster_api::kueue::keys::{ADMISSION_GATE, MANAGED, QUEUE_NAME, WORKLOAD};
 
 use super::mirror::Snapshot;
+use super::volcano;
 use crate::pods::{Phase, node_name, owning_job, serves};
 use muster_api::text::counted;
 
@@ -37,7 +39,7 @@ impl State {
     }
 }
 
-/// What the story follows: a Job, any other Workload, or a pod with neither.
+/// What the story follows: a Job, any other Workload, a pod with neither, or a JobFlow that cannot go on.
 #[derive(Debug)]
 pub(super) struct Subject<'a> {
     pub(super) uid: &'a str,
@@ -97,7 +99,8 @@ pub(super) fn find(snapshot: &Snapshot) -> Vec<Subject<'_>> {
     let mut pods = HashMap::<_, Vec<_>>::new();
     for pod in &snapshot.pods {
         let key = pod.annotations().get(WORKLOAD).map(|name| (pod.namespace(), name.clone()));
-        match (key.and_then(|key| others.get_mut(&key)), owning_job(pod)) {
+        let of_volcano = || pod.owner_references().iter().find(|owner| JobKind::volcano().owns(owner));
+        match (key.and_then(|key| others.get_mut(&key)), owning_job(pod).or_else(of_volcano)) {
             (Some((_, members)), _) => members.push(&**pod),
             (None, Some(owner)) => pods.entry(owner.uid.as_str()).or_default().push(&**pod),
             (None, None) if is_told_through_a_workload(pod) => {}
@@ -118,6 +121,20 @@ pub(super) fn find(snapshot: &Snapshot) -> Vec<Subject<'_>> {
         let state = job_state(job, workload, &pods, failure);
         subjects.push(Subject { size: job_size(job), pods, ..Subject::new("job", &job.metadata, workload, state) });
     }
+    for job in &snapshot.volcano_jobs {
+        let uid = job.metadata.uid.as_deref().unwrap_or_default();
+        let (workload, pods) = (workloads.get(uid).copied(), pods.remove(uid).unwrap_or_default());
+        let state = volcano::job_state(job, workload, &pods);
+        let subject = Subject::new("vcjob", &job.metadata, workload, state);
+        subjects.push(Subject {
+            size: job.spec.size() as usize,
+            pods,
+            queue: subject.queue.or(Some(job.spec.queue())),
+            ..subject
+        });
+    }
+    let flows = snapshot.flows.iter().filter_map(|flow| Some((flow, volcano::flow_state(flow, snapshot)?)));
+    subjects.extend(flows.map(|(flow, state)| Subject::new("jobflow", &flow.metadata, None, state)));
     subjects.sort_by_key(|subject| (&subject.metadata.creation_timestamp, &subject.metadata.name, subject.uid));
     subjects
 }
@@ -228,7 +245,7 @@ fn before_admission(workload: &Workload) -> Option<State> {
     })
 }
 
-fn unbound_state(pod: &Pod) -> State {
+pub(super) fn unbound_state(pod: &Pod) -> State {
     /// What the API server says of every pod that is created with a gate, and leaves there once the gate is gone.
     const GATED: &str = "Scheduling is blocked due to non-empty scheduling gates";
     let mut gates = pod.spec.iter().flat_map(|spec| spec.scheduling_gates.iter().flatten());
@@ -259,7 +276,7 @@ fn admission(workload: &Workload) -> Option<String> {
     })
 }
 
-fn condition<'a>(workload: &'a Workload, type_: &str, status: &str) -> Option<&'a Condition> {
+pub(super) fn condition<'a>(workload: &'a Workload, type_: &str, status: &str) -> Option<&'a Condition> {
     workload.status.as_ref()?.conditions.iter().find(|condition| condition.type_ == type_ && condition.status == status)
 }
 

@@ -11,6 +11,7 @@ mod ray;
 mod spark;
 mod statefulset;
 mod trainjob;
+pub mod volcano;
 
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;

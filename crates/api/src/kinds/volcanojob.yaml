@@ -1,0 +1,3 @@
+apiVersion: batch.volcano.sh/v1alpha1
+kind: Job
+plural: jobs

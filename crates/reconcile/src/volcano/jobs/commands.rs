@@ -1,0 +1,167 @@
+//! Commands. Each is deleted and then obeyed, so none is obeyed twice, and those for one object keep their order.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use muster_api::volcano::keys::ROOT_QUEUE;
+use muster_api::volcano::{Command, JobAction, Order};
+use muster_translate::volcano::job::lifecycle::obeys;
+use muster_translate::volcano::job::record::Cause;
+
+use super::Run;
+use super::look::Look;
+use crate::journal::{Note, Tone};
+use crate::object::version;
+use crate::outbox::{Errand, Urgency};
+use crate::volcano::queues::Gate;
+use crate::{Action, Key, Kind, Outcome, Reconciler, Target};
+
+/// A Job that is sent more than this before it has obeyed them drops the rest.
+const MOST_INSTRUCTIONS: usize = 64;
+
+#[derive(Default)]
+pub struct Commands {
+    /// Each with its place in the line.
+    all: BTreeMap<Key, (Command, Turn)>,
+    line: BTreeSet<(Turn, Key)>,
+    /// Those that this leader may have deleted.
+    claimed: BTreeSet<Key>,
+}
+
+/// The object of a Command, or the Command itself if it names none, and the version at which it was first seen.
+type Turn = (Target, u64);
+
+/// What a Job has been told to do.
+pub struct Instruction {
+    what: (JobAction, Cause),
+    /// The Job's version when its turn came. Obeying it raises that.
+    version: Option<u32>,
+}
+
+impl Instruction {
+    pub fn due(&self) -> Option<&(JobAction, Cause)> {
+        self.version.map(|_| &self.what)
+    }
+}
+
+fn subject(key: &Key, command: &Command) -> Target {
+    match command.order() {
+        Ok((Order::Job(_), target)) => Kind::VolcanoJob.at(&key.sibling(&target.name)),
+        Ok((_, target)) => Kind::Queue.at(&Key::global(&target.name)),
+        Err(_) => Kind::Command.at(key),
+    }
+}
+
+impl Commands {
+    pub fn get(&self, key: &Key) -> Option<&Command> {
+        self.all.get(key).map(|(command, _)| command)
+    }
+
+    fn first_for(&self, subject: &Target) -> Option<&Key> {
+        let first = self.line.range(((subject.clone(), 0), Key::global(""))..).next();
+        first.filter(|((target, _), _)| target == subject).map(|(_, key)| key)
+    }
+}
+
+impl Reconciler {
+    pub(super) fn set_command(&mut self, key: &Key, command: Option<Command>) {
+        let (commands, new) =
+            (&mut self.volcano.operator.commands, command.filter(|it| it.metadata.deletion_timestamp.is_none()));
+        let mut old = commands.all.remove(key);
+        old.iter().for_each(|(_, turn)| _ = commands.line.remove(&(turn.clone(), key.clone())));
+        let mut subjects = Vec::from_iter(old.iter().map(|(_, (subject, _))| subject.clone()));
+        let gone = old.take_if(|(old, _)| new.as_ref().is_none_or(|new| new.metadata.uid != old.metadata.uid));
+        let taken = gone.filter(|_| commands.claimed.remove(key));
+        if let Some(new) = new {
+            let turn =
+                (subject(key, &new), old.map_or(version(&new.metadata).unwrap_or(0), |(_, (_, arrival))| arrival));
+            subjects.push(turn.0.clone());
+            commands.line.insert((turn.clone(), key.clone()));
+            commands.all.insert(key.clone(), (new, turn));
+        }
+        subjects
+            .iter()
+            .filter_map(|it| commands.first_for(it))
+            .for_each(|first| self.outbox.touch(Kind::Command.at(first)));
+        if let Some((command, (subject, _))) = taken
+            && let Err(cause) = self.obey(&command, &subject)
+        {
+            let note = Note::new(
+                Kind::Command,
+                &command.metadata,
+                Tone::Warning,
+                "CommandIgnored",
+                format!("It has no effect: {cause}"),
+            );
+            self.journal.record(note, self.now);
+        }
+    }
+
+    pub(crate) fn command_errand(&self, key: &Key) -> Option<Errand> {
+        let commands = &self.volcano.operator.commands;
+        let (command, _) =
+            commands.all.get(key).filter(|(_, (subject, _))| commands.first_for(subject) == Some(key))?;
+        Some(Errand::new(Urgency::Urgent, Action::Evict(command.metadata.uid.as_ref()?.into())))
+    }
+
+    pub(crate) fn claim_command(&mut self, key: &Key) {
+        self.volcano.operator.commands.claimed.insert(key.clone());
+    }
+
+    pub(crate) fn land_on_command(&mut self, key: &Key, outcome: &Outcome) {
+        if !matches!(outcome, Outcome::Done(_) | Outcome::Failed(_) | Outcome::Gone) {
+            self.volcano.operator.commands.claimed.remove(key);
+        }
+    }
+
+    fn obey(&mut self, command: &Command, subject: &Target) -> Result<(), String> {
+        let (order, target) = command.order().map_err(|fault| fault.to_string())?;
+        let metadata = match order {
+            Order::Job(_) => self.operated_metadata(subject),
+            Order::CloseQueue if target.name == ROOT_QUEUE => return Err("the root Queue cannot be closed".to_owned()),
+            _ => self.queue_object(&target.name).map(|queue| &queue.metadata),
+        };
+        let is_meant = |uid: &Option<String>| {
+            target.uid.as_ref().is_none_or(|meant| meant.is_empty() || Some(meant) == uid.as_ref())
+        };
+        let metadata = metadata.filter(|it| is_meant(&it.uid)).ok_or_else(|| format!("{subject} does not exist"))?;
+        let words = [&command.reason, &command.message].into_iter().flatten().filter(|text| !text.is_empty());
+        let opening = format!(
+            "Command {} asked for {}",
+            command.metadata.name.as_deref().unwrap_or_default(),
+            command.action.as_deref().unwrap_or_default()
+        );
+        let message = words.fold(opening, |all, more| format!("{all}: {more}"));
+        let note = Note::new(subject.kind, metadata, Tone::Normal, "CommandIssued", &*message);
+        match (order, self.volcano.operator.runs.get_mut(&subject.key)) {
+            (Order::Job(action), Some(run)) if run.instructions.len() < MOST_INSTRUCTIONS => {
+                run.instructions
+                    .push_back(Instruction { what: (action, Cause::new("CommandIssued", message)), version: None });
+                self.revisit_operated(subject);
+            }
+            (Order::Job(_), _) => return Err(format!("{subject} has yet to obey {MOST_INSTRUCTIONS} others")),
+            (Order::OpenQueue, _) => self.order_queue(&subject.key.name, Gate::Open),
+            (Order::CloseQueue, _) => self.order_queue(&subject.key.name, Gate::Closed),
+        }
+        self.journal.record(note, self.now);
+        Ok(())
+    }
+
+    /// Drops what has been obeyed or cannot be, and gives the next its turn once no other step is under way.
+    pub(super) fn sift_instructions(&mut self, run: &mut Run, Look { key, life, .. }: &Look) {
+        while let Some(first) =
+            run.instructions.front_mut().filter(|_| !self.outbox.is_writing(&Kind::VolcanoJob.at(key)))
+        {
+            let (action, is_obeyed) = (first.what.0, *first.version.get_or_insert(life.version) != life.version);
+            if !is_obeyed && obeys(life.phase, action) {
+                return;
+            } else if !is_obeyed {
+                let message = format!("{action:?} has no effect on a Job that is {:?}", life.phase);
+                self.journal.record(
+                    Note::new(Kind::VolcanoJob, &run.job.metadata, Tone::Warning, "CommandIgnored", message),
+                    self.now,
+                );
+            }
+            run.instructions.pop_front();
+        }
+    }
+}
