@@ -77,6 +77,8 @@ fn what_is_bad_is_refused_at_creation_by_its_field() {
         (command("Job", "batch.volcano.sh/v1alpha1", "j", "Explode"), "action: must be"),
     ];
     cases.into_iter().for_each(|(manifest, part)| assert_says(w.rehearse(manifest).refusal(), part));
+    let misplaced = job(&w).set("spec.tasks.0.template.metadata.labels", json!({QUEUE_NAME: "main"}));
+    assert_says(&w.rehearse(misplaced).warnings.concat(), "label the Job instead");
 }
 
 #[test]

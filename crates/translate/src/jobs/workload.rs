@@ -3,7 +3,6 @@
 use k8s_openapi::api::core::v1::{Container, PodSpec, PodTemplateSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::config::Config;
-use muster_api::kinds::JobKind;
 use muster_api::kueue::{
     DEFAULT_POD_SET_NAME, PodSet, PodSetTopologyRequest, PriorityClassKind, PriorityClassRef, Workload, WorkloadSpec,
     keys,
@@ -53,9 +52,6 @@ impl QueuedJob {
     pub fn matches(&self, workload: &Workload) -> bool {
         let wires = &workload.spec.pod_sets;
         let is_prebuilt = self.prebuilt_workload().is_some();
-        if self.kind == JobKind::volcano() && self.reruns_what_it_gave_back(workload) {
-            return false;
-        }
         if self.is_at_rest() && !is_prebuilt && !self.kind.is_gated() {
             return *wires == self.pod_sets();
         }
@@ -66,14 +62,6 @@ impl QueuedJob {
                 && wires
                     .iter()
                     .all(|wire| self.set_for(workload, wire).is_some_and(|set| self.fits(workload, set, wire))))
-    }
-
-    /// Whether a restart needs the quota of pods that had succeeded, which an admission never gets again.
-    fn reruns_what_it_gave_back(&self, workload: &Workload) -> bool {
-        let status = workload.status.iter().filter(|status| status.admission.is_some());
-        let given_back =
-            |set: &str| status.clone().flat_map(|it| &it.reclaimable_pods).find(|it| it.name == set).map(|it| it.count);
-        self.reclaimable(workload).any(|(set, pods)| given_back(set) > Some(pods))
     }
 
     fn fits(&self, workload: &Workload, set: &Set, wire: &PodSet) -> bool {

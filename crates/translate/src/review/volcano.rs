@@ -6,7 +6,7 @@ use muster_api::kueue::{JobMetadata, keys as kueue};
 use muster_api::timing::JobTiming;
 use muster_api::validation::{FieldError, Validate};
 use muster_api::volcano::keys::{DEFAULT_QUEUE, ROOT_QUEUE};
-use muster_api::volcano::{Command, CronJob, Job, JobFlow, JobSpec, JobTemplate, Queue};
+use muster_api::volcano::{Command, CronJob, Job, JobFlow, JobSpec, JobTemplate, Queue, Task};
 use muster_engine::Name;
 use serde_json::Value;
 
@@ -63,21 +63,33 @@ pub(super) fn review(kind: &str, object: &Value, old: Option<&Value>) -> Result<
 
 fn review_job(job: &Job, old: Option<&Job>) -> Review {
     let mut faults = job.validate(old);
-    let mut idle = Vec::new();
+    let mut advice = Vec::new();
     if faults.is_empty() && names_a_queue(job) {
         let keys = |job| JobMetadata { metadata: job, runs: false };
         faults.extend(keys(&job.metadata).validate(old.map(|old| keys(&old.metadata)).as_ref()));
         if let Some(Obstacle::Invalid(fault)) =
-            volcano::read(job, &[], true).obstacle.filter(|_| faults.is_empty() && old.is_none())
+            volcano::read(job, true).obstacle.filter(|_| faults.is_empty() && old.is_none())
         {
             faults.push(fault);
         }
-        idle = [unsupported::job(&job.metadata), overridden(job)].concat();
+        advice = warnings([unsupported::job(&job.metadata), overridden(job)].concat());
     } else if old.is_none() {
         faults.extend(JobTiming::of(&job.metadata).faults);
+        advice.extend(queued_one_by_one(job));
     }
-    let warnings = if old.is_none() { [of_spec("spec", &job.spec), warnings(idle)].concat() } else { Vec::new() };
+    let warnings = if old.is_none() { [of_spec("spec", &job.spec), advice].concat() } else { Vec::new() };
     Review { faults, warnings, ..Review::default() }
+}
+
+fn queued_one_by_one(job: &Job) -> Option<String> {
+    let is_queued = |task: &Task| {
+        let metadata = task.pod_template().unwrap_or_default().metadata.unwrap_or_default();
+        meta::label(&metadata, kueue::QUEUE_NAME).is_some()
+    };
+    let (at, key) = (job.spec.tasks.iter().position(is_queued)?, kueue::QUEUE_NAME);
+    Some(format!(
+        "spec.tasks[{at}].template.metadata.labels[{key}] queues its pods apart from the Job, which may then start in part: label the Job instead"
+    ))
 }
 
 /// The fields that have no effect where a Kueue queue has the Job.

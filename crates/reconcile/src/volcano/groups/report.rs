@@ -203,6 +203,14 @@ impl Reconciler {
         }
     }
 
+    /// Whether a group is Unknown for want of room, and not only while its pods are being replaced.
+    pub(in crate::volcano) fn is_broken(&self, key: &Key) -> bool {
+        let group = self.volcano.groups.all.get(key);
+        group.is_some_and(|group| {
+            group.progress.phase == Phase::Unknown && group.minimum().any(|unit| unit.reason.is_some())
+        })
+    }
+
     /// Why a group's minimum waits, as it is written on the group or else about to be.
     pub(in crate::volcano) fn wait_of_group(&self, key: &Key) -> Option<Cause> {
         let group = self.volcano.groups.all.get(key)?;

@@ -1,28 +1,32 @@
 //! Commands. Each is deleted and then obeyed, so none is obeyed twice, and those for one object keep their order.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use muster_api::volcano::keys::ROOT_QUEUE;
-use muster_api::volcano::{Command, JobAction, Order};
+use muster_api::volcano::{Command, JobAction, JobPhase, Order};
+use muster_engine::Time;
 use muster_translate::volcano::job::lifecycle::obeys;
 use muster_translate::volcano::job::record::Cause;
 
-use super::Run;
 use super::look::Look;
+use super::{Operator, Run};
 use crate::journal::{Note, Tone};
 use crate::object::version;
 use crate::outbox::{Errand, Urgency};
 use crate::volcano::queues::Gate;
 use crate::{Action, Key, Kind, Outcome, Reconciler, Target};
 
-/// A Job that is sent more than this before it has obeyed them drops the rest.
-const MOST_INSTRUCTIONS: usize = 64;
+/// One file may create an object and a Command to it, which come by different watches.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Commands {
     /// Each with its place in the line.
     all: BTreeMap<Key, (Command, Turn)>,
     line: BTreeSet<(Turn, Key)>,
+    /// Until when each waits for an object that is not there.
+    patience: BTreeMap<Key, Time>,
     /// Those that this leader may have deleted.
     claimed: BTreeSet<Key>,
 }
@@ -71,17 +75,17 @@ impl Reconciler {
         let mut subjects = Vec::from_iter(old.iter().map(|(_, (subject, _))| subject.clone()));
         let gone = old.take_if(|(old, _)| new.as_ref().is_none_or(|new| new.metadata.uid != old.metadata.uid));
         let taken = gone.filter(|_| commands.claimed.remove(key));
+        commands.patience.remove(key);
         if let Some(new) = new {
+            commands.patience.insert(key.clone(), self.now + PATIENCE);
+            self.outbox.remind(self.now + PATIENCE, Kind::Command.at(key));
             let turn =
                 (subject(key, &new), old.map_or(version(&new.metadata).unwrap_or(0), |(_, (_, arrival))| arrival));
             subjects.push(turn.0.clone());
             commands.line.insert((turn.clone(), key.clone()));
             commands.all.insert(key.clone(), (new, turn));
         }
-        subjects
-            .iter()
-            .filter_map(|it| commands.first_for(it))
-            .for_each(|first| self.outbox.touch(Kind::Command.at(first)));
+        subjects.iter().for_each(|subject| self.call_next_command(subject));
         if let Some((command, (subject, _))) = taken
             && let Err(cause) = self.obey(&command, &subject)
         {
@@ -96,11 +100,28 @@ impl Reconciler {
         }
     }
 
+    /// A Command stays on the server until it can be obeyed, so that a restart loses none that waits.
     pub(crate) fn command_errand(&self, key: &Key) -> Option<Errand> {
-        let commands = &self.volcano.operator.commands;
-        let (command, _) =
+        let Operator { commands, runs, .. } = &self.volcano.operator;
+        let (command, (subject, _)) =
             commands.all.get(key).filter(|(_, (subject, _))| commands.first_for(subject) == Some(key))?;
-        Some(Errand::new(Urgency::Urgent, Action::Evict(command.metadata.uid.as_ref()?.into())))
+        let is_due = match runs.get(&subject.key).filter(|_| subject.kind == Kind::VolcanoJob) {
+            Some(run) => {
+                run.fault.is_some() || (run.instruction.is_none() && run.job.phase() != Some(JobPhase::Restarting))
+            }
+            None if subject.kind == Kind::Queue && self.queue_object(&subject.key.name).is_some() => true,
+            None => commands.patience.get(key).is_none_or(|end| *end <= self.now),
+        };
+        Some(Errand::new(Urgency::Urgent, Action::Evict(command.metadata.uid.as_ref().filter(|_| is_due)?.into())))
+    }
+
+    pub(super) fn call_next_command(&mut self, subject: &Target) {
+        self.volcano
+            .operator
+            .commands
+            .first_for(subject)
+            .into_iter()
+            .for_each(|first| self.outbox.touch(Kind::Command.at(first)));
     }
 
     pub(crate) fn claim_command(&mut self, key: &Key) {
@@ -133,12 +154,12 @@ impl Reconciler {
         let message = words.fold(opening, |all, more| format!("{all}: {more}"));
         let note = Note::new(subject.kind, metadata, Tone::Normal, "CommandIssued", &*message);
         match (order, self.volcano.operator.runs.get_mut(&subject.key)) {
-            (Order::Job(action), Some(run)) if run.instructions.len() < MOST_INSTRUCTIONS => {
-                run.instructions
-                    .push_back(Instruction { what: (action, Cause::new("CommandIssued", message)), version: None });
+            (Order::Job(action), Some(run)) if run.fault.is_none() => {
+                run.instruction =
+                    Some(Instruction { what: (action, Cause::new("CommandIssued", message)), version: None });
                 self.revisit_operated(subject);
             }
-            (Order::Job(_), _) => return Err(format!("{subject} has yet to obey {MOST_INSTRUCTIONS} others")),
+            (Order::Job(_), _) => return Err(format!("{subject} is invalid")),
             (Order::OpenQueue, _) => self.order_queue(&subject.key.name, Gate::Open),
             (Order::CloseQueue, _) => self.order_queue(&subject.key.name, Gate::Closed),
         }
@@ -146,22 +167,20 @@ impl Reconciler {
         Ok(())
     }
 
-    /// Drops what has been obeyed or cannot be, and gives the next its turn once no other step is under way.
-    pub(super) fn sift_instructions(&mut self, run: &mut Run, Look { key, life, .. }: &Look) {
-        while let Some(first) =
-            run.instructions.front_mut().filter(|_| !self.outbox.is_writing(&Kind::VolcanoJob.at(key)))
-        {
-            let (action, is_obeyed) = (first.what.0, *first.version.get_or_insert(life.version) != life.version);
-            if !is_obeyed && obeys(life.phase, action) {
-                return;
-            } else if !is_obeyed {
-                let message = format!("{action:?} has no effect on a Job that is {:?}", life.phase);
-                self.journal.record(
-                    Note::new(Kind::VolcanoJob, &run.job.metadata, Tone::Warning, "CommandIgnored", message),
-                    self.now,
-                );
-            }
-            run.instructions.pop_front();
+    /// Drops what has been obeyed or cannot be. Its turn comes once no other step is under way.
+    pub(super) fn sift_instruction(&mut self, run: &mut Run, Look { key, life, .. }: &Look) {
+        let Some(given) = run.instruction.as_mut().filter(|_| !self.outbox.is_writing(&Kind::VolcanoJob.at(key)))
+        else {
+            return;
+        };
+        let (action, is_obeyed) = (given.what.0, *given.version.get_or_insert(life.version) != life.version);
+        if !is_obeyed && !obeys(life.phase, action) {
+            let message = format!("{action:?} has no effect on a Job that is {:?}", life.phase);
+            self.journal.record(
+                Note::new(Kind::VolcanoJob, &run.job.metadata, Tone::Warning, "CommandIgnored", message),
+                self.now,
+            );
         }
+        run.instruction.take_if(|_| is_obeyed || !obeys(life.phase, action));
     }
 }

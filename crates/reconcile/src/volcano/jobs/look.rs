@@ -13,6 +13,7 @@ use muster_translate::wording::caveats;
 use serde_json::json;
 
 use super::chores::Chore;
+use super::commands::Instruction;
 use super::queued::Leave;
 use super::{INVALID, Run, Supply, uid};
 use crate::journal::{Note, Tone};
@@ -115,6 +116,7 @@ impl Reconciler {
         operator.crews.extend((!crew.is_empty()).then_some((owner, crew)));
         operator.runs.insert(key.clone(), run);
         self.assign_chores(target, look.chores);
+        self.call_next_command(target);
         look.wake.into_iter().for_each(|time| self.outbox.remind(time, target.clone()));
         self.outbox.touch(target.clone());
     }
@@ -155,6 +157,14 @@ impl Reconciler {
             || self.wait_in_kueue(&look.key).or_else(|| self.wait_of_group(&look.key.sibling(&group_name(&run.job))));
         let wait = look.wait.take().or_else(|| (next.phase == JobPhase::Pending).then(of_queue).flatten());
         let wait = wait.filter(|wait| next.phase.wants_pods() && next.record.cause.as_ref() != Some(wait));
+        let is_clearing = next.phase == JobPhase::Restarting && look.is_at_rest;
+        let clearing = next
+            .record
+            .cause
+            .as_ref()
+            .filter(|_| is_clearing)
+            .map(|it| Cause::new(&*it.reason, "It waits for its old pods to go"));
+        let wait = wait.or(clearing);
         run.status =
             Some(status::status(&run.job, &next, &Vec::from_iter(crew.values()), (outfit.resources, wait), self.now));
     }
@@ -182,16 +192,20 @@ impl Reconciler {
             look.is_at_rest = run.lost.is_empty();
             return look.life.clone();
         }
-        self.sift_instructions(run, look);
+        self.sift_instruction(run, look);
         let pods: Vec<&TaskPod> = crew.values().chain(&run.lost).collect();
-        let group = self.group_of_job(&look.key.sibling(&group_name(&run.job)));
+        let group = look.key.sibling(&group_name(&run.job));
+        let is_in_flux = |pod: &&TaskPod| pod.presence != Presence::There || look.life.dooms(&run.job.spec, pod);
+        let is_unknown = self.is_broken(&group)
+            && self.group_of_job(&group).is_some_and(|(group, _)| !is_outdated(group, look.life.version))
+            && run.supply != Supply::Filling
+            && !pods.iter().any(is_in_flux);
         let scene = Scene {
             spec: &run.job.spec,
             pods: &pods,
             expects_pods: !run.expected.is_empty(),
-            is_unknown: group
-                .is_some_and(|(group, phase)| phase == Phase::Unknown && !is_outdated(group, look.life.version)),
-            command: run.instructions.front().and_then(|first| first.due()),
+            is_unknown,
+            command: run.instruction.as_ref().and_then(Instruction::due),
             halt: if let Leave::Refused(cause) = leave {
                 Some(cause)
             } else {

@@ -13,7 +13,7 @@ mod outfit;
 mod queued;
 mod supply;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 
 use muster_api::validation::{FieldError, Validate};
 use muster_api::volcano::{Job, JobStatus};
@@ -77,7 +77,7 @@ struct Run {
     /// Until when it creates nothing, having given back what it held.
     rest: Option<(Time, Cause)>,
     fittings: BTreeMap<Accessory, Fitting>,
-    instructions: VecDeque<Instruction>,
+    instruction: Option<Instruction>,
     supply: Supply,
     presented: Option<Presented>,
     looked_at: Option<Time>,
@@ -189,6 +189,7 @@ impl Reconciler {
         operator.groups.remove(&key.sibling(&group_name(&run.job)));
         operator.stale.remove(&target);
         self.assign_chores(&target, Vec::new());
+        self.call_next_command(&target);
         self.promise(&mut run, BTreeSet::new());
         if run.presented.is_some() {
             self.set_volcano_jobs_facts(key, None, None);

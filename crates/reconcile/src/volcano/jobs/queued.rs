@@ -5,7 +5,7 @@ use muster_translate::jobs::QueuedJob;
 use muster_translate::jobs::kinds::volcano;
 use muster_translate::status::{self, QUOTA_RESERVED};
 use muster_translate::volcano::job::record::{Cause, Life};
-use muster_translate::volcano::job::task_pod::{PodPhase, TaskPod};
+use muster_translate::volcano::job::task_pod::TaskPod;
 
 use super::Run;
 use crate::jobs::{JobId, JobRecord, Queueing};
@@ -19,7 +19,6 @@ pub struct Presented {
     version: Option<u64>,
     is_queued: bool,
     is_at_rest: bool,
-    succeeded: usize,
 }
 
 /// What a Job may do, as far as Kueue's queues have a say.
@@ -67,10 +66,9 @@ impl Reconciler {
                 && life.phase != JobPhase::Aborted
                 && !runs_elsewhere,
             is_at_rest: run.expected.is_empty() && !wanted.iter().any(|pod| pod.is_live()),
-            succeeded: wanted.iter().filter(|pod| pod.phase == PodPhase::Succeeded).count(),
         };
         if run.presented.as_ref() != Some(&presented) {
-            let facts = presented.is_queued.then(|| volcano::read(job, &wanted, presented.is_at_rest));
+            let facts = presented.is_queued.then(|| volcano::read(job, presented.is_at_rest));
             self.set_volcano_jobs_facts(key, Some(job), facts);
             run.presented = Some(presented);
         }

@@ -95,10 +95,7 @@ impl Reconciler {
                 run.refusals.remove(&task.name);
             }
             if stages[at] == Stage::Stranded && is_lacking {
-                look.wait_for(Cause::new(
-                    "DependencyFailed",
-                    format!("Task {} depends on tasks whose pods have failed", task.name),
-                ));
+                look.wait_for(stages::failure(task));
             }
         }
         let is_unseen = |pod: &&&TaskPod| {
@@ -167,7 +164,7 @@ impl Reconciler {
     }
 
     fn keep_room_for(&mut self, run: &Run, look: &Look, task: &Task, index: u32) {
-        let mut pod = Blueprint::new(&run.job).pod(task, index, &look.life);
+        let mut pod = Blueprint::sketch(&run.job).pod(task, index, &look.life);
         pod["metadata"]["creationTimestamp"] = json!(meta::wire_time(self.now));
         if let Some(facts) = serde_json::from_value(pod).ok().and_then(|pod| PodFacts::expected(pod, &self.store)) {
             self.expect_pod(&look.pod_key(task, index), facts);

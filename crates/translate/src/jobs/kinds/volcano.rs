@@ -9,25 +9,26 @@ use muster_api::kinds::{JobKind, Path};
 use muster_api::kueue::{JobMetadata, keys};
 use muster_api::validation::Validate;
 use muster_api::volcano::keys::{JOB_NAME, TASK_INDEX, TASK_SPEC};
-use muster_api::volcano::{Job, JobAction, JobPhase, Task};
+use muster_api::volcano::{Job, JobPhase, Task};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Edit, checked};
-use crate::jobs::{Placing, Progress, QueuedJob, Set, Settled};
+use crate::jobs::{Placing, Progress, QueuedJob, Set};
 use crate::meta;
 use crate::obstacle::Obstacle;
 use crate::status::Ending;
 use crate::volcano::job::Blueprint;
-use crate::volcano::job::task_pod::{PodPhase, Presence, TaskPod};
 
 /// Whether a Job names a Kueue queue.
 pub fn names_a_queue(job: &Job) -> bool {
     meta::label(&job.metadata, keys::QUEUE_NAME).is_some()
 }
 
-/// A Job as it is queued, given the pods that it wants and whether any others live.
-pub fn read(job: &Job, wanted: &[&TaskPod], is_at_rest: bool) -> QueuedJob {
+/// A Job as it is queued, given whether none of its pods live.
+///
+/// It gives back no quota before its end, as a pod that has succeeded runs again if it is deleted.
+pub fn read(job: &Job, is_at_rest: bool) -> QueuedJob {
     let message = || job.status.as_ref().map(|status| status.state.message.clone()).unwrap_or_default();
     let progress = match job.phase() {
         Some(JobPhase::Completed) => Progress::Ended(Ending::Succeeded(message())),
@@ -43,7 +44,7 @@ pub fn read(job: &Job, wanted: &[&TaskPod], is_at_rest: bool) -> QueuedJob {
         ..QueuedJob::new(JobKind::volcano(), job.metadata.clone())
     };
     if !matches!(queued.progress, Progress::Ended(_)) {
-        let sets = job.spec.tasks.iter().enumerate().map(|(at, task)| set(job, at, task, wanted));
+        let sets = job.spec.tasks.iter().enumerate().map(|(at, task)| set(job, at, task));
         match sets.collect::<Result<Vec<_>, _>>().and_then(checked) {
             Ok(sets) => queued.sets = sets,
             Err(obstacle) => queued.obstacle = Some(obstacle),
@@ -54,20 +55,12 @@ pub fn read(job: &Job, wanted: &[&TaskPod], is_at_rest: bool) -> QueuedJob {
     queued
 }
 
-fn set(job: &Job, at: usize, task: &Task, pods: &[&TaskPod]) -> Result<Set, Obstacle> {
+fn set(job: &Job, at: usize, task: &Task) -> Result<Set, Obstacle> {
     let template = Blueprint::new(job).template(task).map_err(Obstacle::Invalid)?;
     let path = Path::of(["spec", "tasks"]).then(at).then("template");
     let mut set = Set::new(&task.name, template, task.replicas.unwrap_or(0), path);
     set.ranks.index = Some(TASK_INDEX.to_owned());
     set.staging.labels = vec![(JOB_NAME.to_owned(), job.name().to_owned()), (TASK_SPEC.to_owned(), task.name.clone())];
-    // Quota that was given back could be had again only by stopping the other tasks too.
-    let mut actions = task.policies.iter().chain(&job.spec.policies).filter_map(|policy| policy.action);
-    if !actions.any(|action| matches!(action, JobAction::RestartTask | JobAction::RestartPartition)) {
-        let is_done = |pod: &&&TaskPod| {
-            (pod.phase, pod.presence) == (PodPhase::Succeeded, Presence::There) && *pod.place.task == task.name
-        };
-        set.settled = Settled::Pods(pods.iter().filter(is_done).count() as i32);
-    }
     Ok(set)
 }
 

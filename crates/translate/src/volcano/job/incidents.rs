@@ -115,8 +115,12 @@ impl Evidence<'_> {
     fn of_task(&self, task: &Task, pods: &[&TaskPod]) -> Option<Incident> {
         let current = || pods.iter().copied().filter(|pod| pod.version == self.version);
         if pods.iter().filter(|pod| pod.phase == PodPhase::Succeeded).count() == task.size() as usize {
-            let last = current().max_by_key(|pod| pod.ended)?;
-            return self.incident(JobEvent::TaskCompleted, Some(last), last.ended);
+            let last = pods.iter().max_by_key(|pod| (pod.version, pod.ended))?;
+            // Pods that have succeeded outlast a stop. Had an action that ends the Job been taken, it would not be here.
+            let is_final = |it: &Incident| matches!(it.action, JobAction::CompleteJob | JobAction::TerminateJob);
+            return self
+                .incident(JobEvent::TaskCompleted, Some(last), last.ended)
+                .filter(|it| last.version == self.version || is_final(it));
         }
         let live = || current().filter(|pod| pod.is_live());
         let restarts = live().map(|pod| pod.restarts).fold(0, u32::saturating_add);

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! Pending <-> Running -> Completed, Failed
+//! Pending -> Failed, if a task can never start
 //! either -> Restarting -> Pending, Failed
 //! either -> Completing -> Completed
 //! either -> Terminating -> Terminated
@@ -11,11 +12,12 @@
 //! A step starts from the recorded life, and what answers an event also dooms the pods that show it. So an event is
 //! answered once, however often a write is lost or repeated.
 
-use muster_api::volcano::{JobAction, JobPhase, JobSpec};
+use muster_api::volcano::{JobAction, JobPhase, JobSpec, Task};
 use muster_engine::Time;
 
 use super::incidents::{Evidence, Incident};
 use super::record::{Cause, Life, Restart, Scope};
+use super::stages::{self, Stage};
 use super::task_pod::{PodPhase, Presence, TaskPod};
 
 /// Keeps a status small whatever a pod was told.
@@ -30,7 +32,7 @@ pub struct Scene<'a> {
     pub pods: &'a [&'a TaskPod],
     /// Whether pods that do not show yet may have been created.
     pub expects_pods: bool,
-    /// Whether its group is in the phase Unknown.
+    /// Whether some of its pods run, and the rest of its minimum find no room.
     pub is_unknown: bool,
     /// What a Command asks, and the cause to record for that.
     pub command: Option<&'a (JobAction, Cause)>,
@@ -189,6 +191,8 @@ impl Step<'_> {
             self.restart(self.scopes(due));
         } else if let Some(cause) = self.scene.halt.filter(|_| self.count(TaskPod::is_live) > 0) {
             self.stop_all(JobPhase::Pending, cause.clone());
+        } else if let Some(task) = self.stranded().filter(|_| later.is_empty()) {
+            self.enter(JobPhase::Failed, Some(stages::failure(task)));
         } else if started < spec.minimum() {
             let eviction = self.disruption().map(|why| Cause::new("Evicted", why));
             self.enter(JobPhase::Pending, eviction.or(self.life.record.cause.clone()));
@@ -202,6 +206,27 @@ impl Step<'_> {
         } else {
             self.enter(JobPhase::Running, None);
         }
+    }
+
+    /// A task that can never start, if nothing else is left to run.
+    fn stranded(&self) -> Option<&Task> {
+        let spec = self.scene.spec;
+        let has_order = spec.tasks.iter().any(|task| !task.prerequisites().is_empty());
+        if !has_order
+            || self.scene.expects_pods
+            || self.wanted.iter().any(|pod| pod.presence != Presence::There || pod.phase == PodPhase::Running)
+        {
+            return None;
+        }
+        let (stages, promised) = (stages::stages(spec, self.wanted), stages::promised(spec));
+        let present = |at: usize| self.count(|pod| *pod.place.task == spec.tasks[at].name);
+        let (stranded, others): (Vec<usize>, Vec<usize>) = (0..stages.len())
+            .filter(|at| present(*at) < spec.tasks[*at].size())
+            .partition(|at| stages[*at] == Stage::Stranded);
+        // Pods that wait for a minimum that needs such a task would wait for ever.
+        let is_over = (others.is_empty() && self.count(TaskPod::is_live) == 0)
+            || stranded.iter().any(|at| present(*at) < promised[*at]);
+        stranded.first().filter(|_| is_over).map(|at| &spec.tasks[*at])
     }
 
     /// Why a Job whose pods have all finished has failed, if it has.

@@ -42,6 +42,13 @@ impl<'a> Blueprint<'a> {
         Self { job, plugins: Plugins::of(&job.spec).0 }
     }
 
+    /// The same, for pods that are only planned for. They lack the lists of hosts, which cost time for each pod squared.
+    pub fn sketch(job: &'a Job) -> Self {
+        let mut plugins = Plugins { tensorflow: None, svc: None, ..Plugins::of(&job.spec).0 };
+        plugins.mpi.iter_mut().for_each(|mpi| mpi.worker.clear());
+        Self { job, plugins }
+    }
+
     /// What stands in for random characters, so that a restart finds the same name.
     fn suffix(&self, volume: usize) -> String {
         let digest = Sha256::digest(format!("{}/{volume}", uid(self.job)));

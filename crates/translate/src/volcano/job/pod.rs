@@ -91,6 +91,12 @@ impl Blueprint<'_> {
             let given = template.get_mut("metadata").and_then(|all| all.get_mut(field)).map(Value::take);
             given.into_iter().for_each(|given| draft.0["metadata"][field] = given);
         }
+        // A template that was copied from a pod may have the mark with which each pod would be deleted at once.
+        draft
+            .0
+            .pointer_mut("/metadata/annotations")
+            .and_then(Value::as_object_mut)
+            .map(|all| all.remove(keys::OUT_OF_SYNC));
         draft.fill("schedulerName", spec.scheduler());
         spec.priority_class().inspect(|class| draft.fill("priorityClassName", class));
         if draft.0["spec"]["hostNetwork"] == true {

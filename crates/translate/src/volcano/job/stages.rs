@@ -2,6 +2,7 @@
 
 use muster_api::volcano::{Iteration, JobSpec, Task};
 
+use super::record::Cause;
 use super::task_pod::{PodPhase, TaskPod};
 
 /// Whether a task's pods may be created.
@@ -13,6 +14,11 @@ pub enum Stage {
     Withheld,
     /// Not unless failed pods of those are replaced.
     Stranded,
+}
+
+/// What is said of a task that is stranded.
+pub fn failure(task: &Task) -> Cause {
+    Cause::new("DependencyFailed", format!("Task {} depends on tasks whose pods have failed", task.name))
 }
 
 /// That of each task, given the pods that count.

@@ -25,7 +25,7 @@ const ACTIONS: [&str; 10] = [
 fn successors(phase: &str) -> &'static str {
     match phase {
         "" => "Pending",
-        "Pending" => "Running Restarting Aborting Completing Terminating",
+        "Pending" => "Running Restarting Aborting Completing Terminating Failed",
         "Running" => "Pending Restarting Aborting Completing Terminating Completed Failed",
         "Restarting" => "Pending Failed",
         "Aborting" => "Aborted Restarting",
@@ -136,15 +136,6 @@ impl Play {
             while self.write() {}
             self.pods(true).iter().for_each(|pod| self.site.delete(Kind::Pod, pod));
             self.pods(false).iter().for_each(|pod| self.site.succeed(pod));
-            let failed = self
-                .site
-                .all(ENDED)
-                .find(|(_, pod)| pod["status"]["phase"] == "Failed")
-                .map(|(name, _)| name.to_owned());
-            // A task whose prerequisite has failed waits for somebody to delete that.
-            if self.site.get(Kind::VolcanoJob, "j")["status"]["state"]["reason"] == "DependencyFailed" {
-                failed.into_iter().for_each(|pod| self.site.delete(ENDED, &pod));
-            }
             self.site.now = self.site.now + Duration::from_secs(3);
         }
         assert!(

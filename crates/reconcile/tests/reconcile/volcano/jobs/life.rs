@@ -260,3 +260,79 @@ fn a_pod_that_is_restarted_keeps_its_room_in_a_full_cluster() {
         );
     }
 }
+
+fn let_go(site: &mut Site) {
+    site.settle();
+    let leaving = site.all(Kind::Pod).filter(|(_, pod)| pod["metadata"]["deletionTimestamp"].is_string());
+    for pod in leaving.map(|(name, _)| name.to_owned()).collect::<Vec<_>>() {
+        site.delete(Kind::Pod, &pod);
+        site.settle();
+    }
+}
+
+#[test]
+fn a_jobs_own_restart_or_growth_is_not_the_event_unknown() {
+    let mut site = running(json!({"policies": policy("*", "RestartTask"), "tasks": [task("a", 2), task("b", 4)]}));
+    site.lingers = true;
+    site.fail("j-b-0", 1);
+    assert_eq!([site.creations(let_go), site.state("j")], ["j-b-0 j-b-1 j-b-2 j-b-3", "Running 1"]);
+
+    let grow =
+        |site: &mut Site| site.edit(Kind::VolcanoJob, "j", json!({"spec": {"tasks": [task("a", 4), task("b", 4)]}}));
+    assert_eq!([site.creations(grow), site.state("j")], ["j-a-2 j-a-3", "Running 1"]);
+}
+
+#[test]
+fn a_completed_task_still_ends_its_job_after_a_stop() {
+    let mut site = running(json!({"policies": [{"event": "TaskCompleted", "action": "CompleteJob", "timeout": "1m"}]}));
+    site.finish("j-a");
+    ["AbortJob", "ResumeJob"].into_iter().for_each(|action| site.command("j", action));
+    assert_eq!(site.state("j"), "Running 1");
+    site.pass(Duration::from_secs(60));
+    assert_eq!(site.state("j"), "Completed 1");
+}
+
+#[test]
+fn a_command_waits_on_the_server_for_a_restart_to_end_and_for_its_job_to_show() {
+    let mut site = running(json!({}));
+    site.lingers = true;
+    ["RestartJob", "TerminateJob"].into_iter().for_each(|action| site.command("j", action));
+    site.explains("j", "CommandIssued", "It waits for its old pods to go");
+    site.restart();
+    let_go(&mut site);
+    let_go(&mut site);
+    assert_eq!(site.state("j"), "Terminated 1");
+
+    site.command("late", "AbortJob");
+    site.drain();
+    site.job("late", json!({"tasks": [task("a", 1)]}));
+    let_go(&mut site);
+    assert_eq!(site.state("late"), "Aborted 0");
+    site.job("bad", json!({}));
+    site.command("bad", "AbortJob");
+    site.warns("CommandIgnored", "bad is invalid");
+}
+
+#[test]
+fn a_job_fails_once_all_that_is_left_depends_on_a_failure() {
+    for least in [1, 3] {
+        let mut site = Site::new("n");
+        let first = with(task("a", 2), json!({"template": {"metadata": {"labels": {SLOW: ""}}}}));
+        site.job(
+            "j",
+            json!({"minAvailable": least, "tasks": [first, with(task("b", 1), json!({"dependsOn": {"name": ["a"]}}))]}),
+        );
+        site.settle();
+        site.fail("j-a-0", 1);
+        assert_ne!(site.state("j"), "Failed 0");
+        site.finish("j");
+        assert_eq!(site.state("j"), "Failed 0");
+        site.explains("j", "DependencyFailed", "Task b");
+    }
+}
+
+#[test]
+fn a_template_cannot_mark_its_pods_for_deletion() {
+    let marked = json!({"template": {"metadata": {"annotations": {"volcano.sh/controller-out-of-sync": "true"}}}});
+    running(json!({"tasks": [with(task("a", 1), marked)]})).is_at_rest();
+}

@@ -95,3 +95,12 @@ fn its_tasks_start_in_order_and_refused_pods_give_the_quota_back() {
     assert_eq!((site.bound("small"), site.bound("large")), (2, 0));
     site.warns("FailedCreate", "exceeded quota");
 }
+
+#[test]
+fn a_succeeded_pod_that_is_deleted_runs_again_and_stops_no_other() {
+    let mut site = with_a_queue("n0", 8);
+    submit(&mut site, "j", json!({"tasks": [task("a", 2), task("b", 2)]}));
+    site.finish("j-a");
+    site.pass(3 * GRACE);
+    assert_eq!((site.creations(|site| site.delete(ENDED, "j-a-0")), site.bound("j")), ("j-a-0".into(), 3));
+}
