@@ -83,7 +83,9 @@ pub async fn perform(api: Api, Write { target, mut action }: Write, limit: Durat
     let manager =
         if media_type == APPLY { format!("{ADMISSION_MANAGER}&force=true") } else { FIELD_MANAGER.to_owned() };
     let limit = limit.saturating_sub(started.elapsed()).clamp(Duration::from_millis(1), LONGEST_WRITE);
-    let path = format!("{path}?fieldManager={manager}&timeout={}ms", limit.as_millis());
+    // Nobody reads the warnings about a pod's unknown fields, which the server would search for.
+    let checks = if target.kind == Kind::TaskPod && verb == Verb::Create { "&fieldValidation=Ignore" } else { "" };
+    let path = format!("{path}?fieldManager={manager}{checks}&timeout={}ms", limit.as_millis());
     let outcome = match api::within(
         limit + DEFAULT_RESPITE,
         api.send(method, &path, (verb != Verb::Get).then_some((media_type, &body))),

@@ -31,9 +31,13 @@ use crate::{Key, Kind, Reconciler};
 /// looks, for about ten times as long as one takes.
 const LARGE: usize = 64;
 const REST_FOR_EACH_POD: Duration = Duration::from_micros(50);
+const SHORTEST_REST: Duration = Duration::from_millis(20);
+const REST_WHILE_FILLING: Duration = Duration::from_millis(200);
 
-pub(super) fn rest_between_looks(pods: usize) -> Duration {
-    REST_FOR_EACH_POD * pods.saturating_sub(LARGE) as u32
+/// While pods are being created, a look can decide little.
+pub(super) fn rest_between_looks(pods: usize, is_filling: bool) -> Duration {
+    let least = if is_filling { REST_WHILE_FILLING } else { SHORTEST_REST };
+    if pods > LARGE { least.max(REST_FOR_EACH_POD * (pods - LARGE) as u32) } else { Duration::ZERO }
 }
 
 #[derive(Default)]
@@ -285,8 +289,9 @@ impl Reconciler {
     }
 
     fn observe_group(&mut self, key: Key) -> Option<(Key, Group, Option<Rules>)> {
+        let coming = self.size_while_filling(&key);
         let group = self.volcano.groups.all.get_mut(&key)?;
-        let rest = rest_between_looks(group.members.len());
+        let rest = rest_between_looks(coming.unwrap_or(group.members.len()), coming.is_some());
         if let Some(next) = group.observed_at.map(|last| last + rest).filter(|next| *next > self.now) {
             group.is_deferred = true;
             self.outbox.remind(next, Kind::PodGroup.at(&key));

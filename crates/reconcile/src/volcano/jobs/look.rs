@@ -57,7 +57,9 @@ impl Run {
     /// A large Job rests between two looks, as its group does.
     pub(super) fn rests_until(&self, now: Time) -> Option<Time> {
         let pods = self.fault.as_ref().map_or(self.job.spec.size(), |_| 0);
-        self.looked_at.map(|last| last + rest_between_looks(pods as usize)).filter(|next| *next > now)
+        self.looked_at
+            .map(|last| last + rest_between_looks(pods as usize, !self.expected.is_empty()))
+            .filter(|next| *next > now)
     }
 }
 

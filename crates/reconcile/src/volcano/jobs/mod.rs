@@ -258,6 +258,12 @@ impl Reconciler {
         self.volcano.operator.groups.get(group).map_or(Supply::Complete, |job| self.supply_of_job(job))
     }
 
+    /// How many pods a group will have, if its Job is creating them.
+    pub(super) fn size_while_filling(&self, group: &Key) -> Option<usize> {
+        let Operator { groups, runs, .. } = &self.volcano.operator;
+        runs.get(groups.get(group)?).filter(|run| run.supply == Supply::Filling).map(|run| run.job.spec.size() as usize)
+    }
+
     pub(crate) fn supply_of_job(&self, job: &Key) -> Supply {
         self.volcano.operator.runs.get(job).map_or(Supply::Complete, |run| run.supply)
     }

@@ -226,11 +226,11 @@ impl Blueprint<'_> {
     }
 }
 
-/// A script that ends once the master listens. Images without `nc` may have a shell that opens `/dev/tcp`.
+/// A script that ends once the master listens. Not every `nc` has `-z`, and images with none may have a shell that opens `/dev/tcp`.
 fn waiting(master: &str, Pytorch { port, wait_seconds, .. }: &Pytorch) -> String {
     format!(
         r#"host={host} port={port} deadline=$((`date +%s` + {wait_seconds}))
-while ! (nc -z "$host" "$port" || : >"/dev/tcp/$host/$port") 2>/dev/null; do
+while ! (nc -z "$host" "$port" || nc -w 2 "$host" "$port" </dev/null || : >"/dev/tcp/$host/$port") 2>/dev/null; do
   if [ "`date +%s`" -ge "$deadline" ]; then
     echo "$host:$port has not answered in {wait_seconds} s" >&2
     exit 1

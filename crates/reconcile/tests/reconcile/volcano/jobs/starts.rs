@@ -182,3 +182,11 @@ fn a_job_starts_even_if_nothing_is_held_for_pods_to_come() {
     site.job("j", json!({"tasks": [task("a", 2), after(task("b", 1), &["a"])]}));
     assert_eq!(site.bound("j"), 3);
 }
+
+#[test]
+fn a_large_job_rests_between_looks_and_still_starts_at_once() {
+    let mut site = Site::new(&Vec::from_iter((0..13).map(|index| format!("n{index}"))).join(" "));
+    site.job("j", json!({"tasks": [task("a", 100)]}));
+    site.pass(Duration::from_millis(190));
+    assert_eq!(site.all(Kind::Pod).filter(|(_, pod)| pod["spec"]["nodeName"].is_string()).count(), 100);
+}
