@@ -104,9 +104,11 @@ fn pure_crates_do_not_reach_the_world_through_the_standard_library() {
 #[test]
 fn the_charts_crds_are_those_of_the_code() {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("deploy/chart/files/crds");
-    let crds = [muster_api::kueue::crds(), muster_api::volcano::crds()].concat();
+    let crds = [muster_api::kueue::crds(), muster_api::volcano::crds(), muster_api::upstream::crds()].concat();
     for crd in &crds {
-        let path = folder.join(format!("{}.yaml", crd.spec.names.plural));
+        // Its plurals are Kueue's and Volcano's too.
+        let prefix = if crd.spec.group == "scheduling.muster.dev" { "muster-" } else { "" };
+        let path = folder.join(format!("{prefix}{}.yaml", crd.spec.names.plural));
         let text = format!("# Generated from crates/api.\n{}", serde_saphyr::to_string(crd).unwrap());
         if std::env::var_os("MUSTER_WRITE_CRDS").is_some() {
             std::fs::write(&path, &text).unwrap();

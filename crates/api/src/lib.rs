@@ -16,5 +16,6 @@ pub mod simulated;
 mod testing;
 pub mod text;
 pub mod timing;
+pub mod upstream;
 pub mod validation;
 pub mod volcano;

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use http::Method;
-use muster_api::{kueue, volcano};
+use muster_api::{kueue, upstream, volcano};
 use serde_json::{Value, json};
 
 use crate::Error;
@@ -25,7 +25,7 @@ pub fn check(cluster: &kube::Config) -> Result<(), Error> {
 
 /// Returns once the API server serves them.
 pub async fn install_crds(api: &Api) -> Result<(), Error> {
-    let mut crds: Vec<Value> = kueue::crds().iter().map(|crd| json!(crd)).collect();
+    let mut crds: Vec<Value> = [kueue::crds(), upstream::crds()].concat().iter().map(|crd| json!(crd)).collect();
     // Volcano's own stay, so that it can be started again.
     for crd in volcano::crds().iter().map(|crd| json!(crd)) {
         let stored = api::or_absent(api.insist(Method::GET, &format!("{CRDS}/{}", api::name(&crd)), None).await);

@@ -1,0 +1,25 @@
+//! Kubernetes' own gang API: Workload, PodGroup and CompositePodGroup of `scheduling.k8s.io`.
+//!
+//! The types have the shape of `v1beta1`, and are the kinds of `scheduling.muster.dev`. Every other version is
+//! [converted](convert) to that shape before it is read. Doc comments become the descriptions in the CRDs.
+
+mod convert;
+mod edition;
+mod group;
+pub mod link;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod workload;
+
+pub use convert::convert;
+pub use edition::*;
+pub use group::*;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+pub use settings::*;
+pub use workload::*;
+
+/// The definitions of all the kinds in this module, in Muster's own group.
+pub fn crds() -> Vec<CustomResourceDefinition> {
+    vec![Workload::crd(), PodGroup::crd(), CompositePodGroup::crd()]
+}
