@@ -5894,6 +5894,28 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [clusterqueues/status, cohorts/status, localqueues/status, workloads/status]
     verbs: [patch]
+  # Kubernetes' gang API, in its own group and in Muster's.
+  - apiGroups: [scheduling.k8s.io, scheduling.muster.dev]
+    resources: [compositepodgroups, podgroups, workloads]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io, scheduling.muster.dev]
+    resources: [compositepodgroups, compositepodgroups/status, podgroups, podgroups/status]
+    verbs: [patch]
+  - apiGroups: [scheduling.muster.dev]
+    resources: [podgroups]
+    verbs: [create, delete]
+  - apiGroups: [jobset.x-k8s.io]
+    resources: [jobsets/status]
+    verbs: [patch]
+  # Telling the server's own versions of that API from those that Muster serves.
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames:
+      - v1alpha1.scheduling.k8s.io
+      - v1alpha2.scheduling.k8s.io
+      - v1alpha3.scheduling.k8s.io
+      - v1beta1.scheduling.k8s.io
+    verbs: [get]
   # Registering its own webhooks.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -6144,6 +6166,9 @@ rules:
   - apiGroups: ["leaderworkerset.x-k8s.io"]
     resources: ["leaderworkersets"]
     verbs: [create, delete, get, list, patch, update, watch]
+  - apiGroups: [scheduling.k8s.io, scheduling.muster.dev]
+    resources: [compositepodgroups, podgroups, workloads]
+    verbs: [create, delete, get, list, patch, update, watch]
 ---
 # Not part of Kueue's roles, as a Job that names no Kueue queue may run in any Volcano Queue.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -6185,6 +6210,12 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [localqueues/status, workloads/status]
+    verbs: [get]
+  - apiGroups: [scheduling.k8s.io, scheduling.muster.dev]
+    resources: [compositepodgroups, podgroups, workloads]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io, scheduling.muster.dev]
+    resources: [compositepodgroups/status, podgroups/status]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

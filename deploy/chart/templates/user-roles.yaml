@@ -36,6 +36,9 @@ rules:
     resources: {{ toJson .plurals }}
     verbs: [create, delete, get, list, patch, update, watch]
   {{- end }}
+  - apiGroups: [scheduling.k8s.io, scheduling.muster.dev]
+    resources: [compositepodgroups, podgroups, workloads]
+    verbs: [create, delete, get, list, patch, update, watch]
 ---
 # Not part of Kueue's roles, as a Job that names no Kueue queue may run in any Volcano Queue.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -75,6 +78,12 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [localqueues/status, workloads/status]
+    verbs: [get]
+  - apiGroups: [scheduling.k8s.io, scheduling.muster.dev]
+    resources: [compositepodgroups, podgroups, workloads]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.k8s.io, scheduling.muster.dev]
+    resources: [compositepodgroups/status, podgroups/status]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
