@@ -177,6 +177,19 @@ fn make_structural(schema: &mut Schema) {
 /// A CEL expression that must hold, and the message for when it does not.
 pub(crate) struct Rule<Expression = &'static str>(pub Expression, pub &'static str);
 
+/// The expression that optional fields are as they were. The server takes a comparison of `self.?field` to have no
+/// bound on its cost, and refuses it.
+macro_rules! unchanged {
+    ($field:ident $(, $more:ident)*) => {
+        concat!(
+            "(has(self.", stringify!($field), ") ? has(oldSelf.", stringify!($field), ") && self.", stringify!($field),
+            " == oldSelf.", stringify!($field), " : !has(oldSelf.", stringify!($field), "))"
+            $(, " && ", $crate::crd::unchanged!($more))*
+        )
+    };
+}
+pub(crate) use unchanged;
+
 /// Has the API server enforce a rule. An attribute cannot hold an array, as `schemars` may be built without a parser
 /// for one, so several rules need a constant.
 pub(crate) fn rule(rule: Rule) -> impl Transform {

@@ -22,13 +22,19 @@ const POD_GROUP_RULES: [Rule; 3] = [
         "a group with a parentCompositePodGroupName needs a workloadRef",
     ),
     Rule(
-        "has(self.schedulingPolicy.gang) == has(oldSelf.schedulingPolicy.gang) \
-         && self.?workloadRef == oldSelf.?workloadRef \
-         && self.?parentCompositePodGroupName == oldSelf.?parentCompositePodGroupName \
-         && self.?schedulingConstraints == oldSelf.?schedulingConstraints \
-         && self.?disruptionMode == oldSelf.?disruptionMode \
-         && self.?priorityClassName == oldSelf.?priorityClassName && self.?priority == oldSelf.?priority \
-         && self.?preemptionPolicy == oldSelf.?preemptionPolicy && self.?resourceClaims == oldSelf.?resourceClaims",
+        concat!(
+            "has(self.schedulingPolicy.gang) == has(oldSelf.schedulingPolicy.gang) && ",
+            crd::unchanged!(
+                workloadRef,
+                parentCompositePodGroupName,
+                schedulingConstraints,
+                disruptionMode,
+                priorityClassName,
+                priority,
+                preemptionPolicy,
+                resourceClaims
+            )
+        ),
         "is immutable, but for schedulingPolicy.gang.minCount",
     ),
 ];

@@ -18,7 +18,7 @@ const SPEC_RULES: [Rule; 2] = [
         "(self.?podGroupTemplates.orValue([]).size() > 0) != (self.?compositePodGroupTemplates.orValue([]).size() > 0)",
         "must have exactly one of podGroupTemplates and compositePodGroupTemplates",
     ),
-    Rule("self.?controllerRef == oldSelf.?controllerRef", "controllerRef is immutable"),
+    Rule(crd::unchanged!(controllerRef), "controllerRef is immutable"),
 ];
 
 /// The templates from which a job's groups are made. Only the groups themselves are scheduled.

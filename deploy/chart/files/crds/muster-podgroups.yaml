@@ -184,14 +184,7 @@ spec:
             - message: a group with a parentCompositePodGroupName needs a workloadRef
               rule: "!has(self.parentCompositePodGroupName) || has(self.workloadRef)"
             - message: is immutable, but for schedulingPolicy.gang.minCount
-              rule: >-
-                has(self.schedulingPolicy.gang) == has(oldSelf.schedulingPolicy.gang) &&
-                self.?workloadRef == oldSelf.?workloadRef && self.?parentCompositePodGroupName ==
-                oldSelf.?parentCompositePodGroupName && self.?schedulingConstraints ==
-                oldSelf.?schedulingConstraints && self.?disruptionMode == oldSelf.?disruptionMode &&
-                self.?priorityClassName == oldSelf.?priorityClassName && self.?priority == oldSelf.?priority
-                && self.?preemptionPolicy == oldSelf.?preemptionPolicy && self.?resourceClaims
-                == oldSelf.?resourceClaims
+              rule: "has(self.schedulingPolicy.gang) == has(oldSelf.schedulingPolicy.gang) && (has(self.workloadRef) ? has(oldSelf.workloadRef) && self.workloadRef == oldSelf.workloadRef : !has(oldSelf.workloadRef)) && (has(self.parentCompositePodGroupName) ? has(oldSelf.parentCompositePodGroupName) && self.parentCompositePodGroupName == oldSelf.parentCompositePodGroupName : !has(oldSelf.parentCompositePodGroupName)) && (has(self.schedulingConstraints) ? has(oldSelf.schedulingConstraints) && self.schedulingConstraints == oldSelf.schedulingConstraints : !has(oldSelf.schedulingConstraints)) && (has(self.disruptionMode) ? has(oldSelf.disruptionMode) && self.disruptionMode == oldSelf.disruptionMode : !has(oldSelf.disruptionMode)) && (has(self.priorityClassName) ? has(oldSelf.priorityClassName) && self.priorityClassName == oldSelf.priorityClassName : !has(oldSelf.priorityClassName)) && (has(self.priority) ? has(oldSelf.priority) && self.priority == oldSelf.priority : !has(oldSelf.priority)) && (has(self.preemptionPolicy) ? has(oldSelf.preemptionPolicy) && self.preemptionPolicy == oldSelf.preemptionPolicy : !has(oldSelf.preemptionPolicy)) && (has(self.resourceClaims) ? has(oldSelf.resourceClaims) && self.resourceClaims == oldSelf.resourceClaims : !has(oldSelf.resourceClaims))"
           status:
             description: How it stands.
             properties:

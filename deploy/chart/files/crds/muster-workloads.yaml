@@ -834,7 +834,7 @@ spec:
                 (self.?podGroupTemplates.orValue([]).size() > 0) !=
                 (self.?compositePodGroupTemplates.orValue([]).size() > 0)
             - message: controllerRef is immutable
-              rule: self.?controllerRef == oldSelf.?controllerRef
+              rule: "(has(self.controllerRef) ? has(oldSelf.controllerRef) && self.controllerRef == oldSelf.controllerRef : !has(oldSelf.controllerRef))"
         required:
         - spec
         type: object
