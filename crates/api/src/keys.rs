@@ -57,5 +57,7 @@ pub const ADMITTED_WITH_GROUP: &str = "muster.dev/admitted-with-group";
 /// Annotation that Muster puts on the PodGroup of a Volcano Job that needs all its pods: its tasks in the order of their
 /// ranks, each with its size, as in `master=1,worker=7`.
 pub const RANK_ORDER: &str = "muster.dev/rank-order";
+/// Annotation that Muster puts on a pod as it binds it, if its group is in a Kueue queue: its flavors, joined by commas.
+pub const FLAVORS: &str = "muster.dev/flavors";
 /// Key in a Volcano Job's `status.controlledResources`: its restarts and timeouts that are under way, in JSON.
 pub const LIFECYCLE: &str = "muster.dev/lifecycle";

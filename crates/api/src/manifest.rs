@@ -48,7 +48,7 @@ pub enum Role {
     ClusterQueue,
     /// A LocalQueue.
     LocalQueue,
-    /// A PodGroup.
+    /// A PodGroup, or another object of Kubernetes' gang API.
     PodGroup,
     /// Work that becomes pods only through another controller than that of Jobs.
     IdleWork,
@@ -115,6 +115,7 @@ impl Manifest {
             ("kueue.x-k8s.io", "ClusterQueue") | ("scheduling.volcano.sh", "Queue") => Role::ClusterQueue,
             ("kueue.x-k8s.io", "LocalQueue") => Role::LocalQueue,
             ("scheduling.volcano.sh", "PodGroup") => Role::PodGroup,
+            _ if crate::upstream::identify(&self.value).is_some() => Role::PodGroup,
             ("", "Pod") | ("batch", "Job") | ("kueue.x-k8s.io", "Workload") => Role::Work,
             ("flow.volcano.sh", "JobTemplate") => Role::Support,
             ("batch.volcano.sh" | "bus.volcano.sh" | "flow.volcano.sh", _) => Role::Work,

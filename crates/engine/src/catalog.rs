@@ -175,13 +175,14 @@ impl Catalog {
         })
     }
 
-    /// What a queue and some flavors, taken together, ask of nodes. The first by name that has a topology gives it.
-    pub fn site(&self, cluster: &mut Cluster, queue: AccountId, flavors: &[FlavorId]) -> Arc<Site> {
+    /// What a queue and some flavors, taken together, ask of nodes. Unless the pods bring a topology, the first flavor
+    /// by name that has one gives it.
+    pub fn site(&self, cluster: &mut Cluster, queue: AccountId, flavors: &[FlavorId], own: Option<&Name>) -> Arc<Site> {
         let mut flavors = flavors.to_vec();
         flavors.sort_by_key(|id| self.flavor_name(*id));
         flavors.dedup();
         let specs = || flavors.iter().filter_map(|id| self.flavor(*id));
-        let topology = specs().find_map(|spec| spec.topology.as_ref());
+        let topology = own.or_else(|| specs().find_map(|spec| spec.topology.as_ref()));
         Arc::new(Site {
             flavors: flavors.iter().map(|id| self.flavor_name(*id).clone()).collect(),
             labels: specs().map(|spec| spec.labels.clone()).collect(),

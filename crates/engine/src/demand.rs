@@ -27,6 +27,7 @@ pub struct Branch {
     pub min_members: usize,
     pub min_pods: u32,
     pub locality: Locality,
+    pub topology: Option<Name>,
     pub sourcing: Sourcing,
     /// Those with the largest pods first.
     pub children: Vec<Child>,
@@ -42,6 +43,8 @@ pub struct Unit {
     pub sets: Range<usize>,
     /// The topology levels that they name, or `None` if they ask nothing of a topology.
     pub levels: Option<Vec<Name>>,
+    /// The topology of those levels, if they bring their own.
+    pub topology: Option<Name>,
 }
 
 /// The pods of one set of an admitted gang.
@@ -96,20 +99,21 @@ impl Demand {
         if branch.locality != Locality::Default {
             let mut levels = Vec::new();
             self.collect_levels(branch, &mut levels);
-            return vec![Unit { sets: branch.sets.clone(), levels: Some(levels) }];
+            return vec![Unit { sets: branch.sets.clone(), levels: Some(levels), topology: branch.topology.clone() }];
         }
         let units = branch.children.iter().flat_map(|child| match child {
             Child::Group(inner) => self.units_of(inner),
             Child::Set(set) => {
                 let spec = &self.sets[*set].spec;
                 let asks = spec.locality != Locality::Default || !spec.slices.is_empty();
-                vec![Unit { sets: child.sets(), levels: asks.then(|| levels_of(spec).collect()) }]
+                vec![Unit { sets: child.sets(), levels: asks.then(|| levels_of(spec).collect()), topology: None }]
             }
         });
         let mut units: Vec<Unit> = units.collect();
         if branch.sourcing == Sourcing::Shared {
+            let topology = units.iter().find_map(|unit| unit.topology.clone());
             let levels = units.into_iter().filter_map(|unit| unit.levels).reduce(|a, b| [a, b].concat());
-            return vec![Unit { sets: branch.sets.clone(), levels }];
+            return vec![Unit { sets: branch.sets.clone(), levels, topology }];
         }
         units.sort_by_key(|unit| unit.sets.start);
         units
@@ -226,8 +230,8 @@ impl Demand {
 
     /// Whether the two have the same pod sets in the same groups, tied to the same domains.
     pub fn has_the_structure_of(&self, other: &Self) -> bool {
-        fn outline<'a>(branch: &'a Branch, groups: &mut Vec<(&'a Range<usize>, &'a Locality)>) {
-            groups.push((&branch.sets, &branch.locality));
+        fn outline<'a>(branch: &'a Branch, groups: &mut Vec<(&'a Range<usize>, &'a Locality, &'a Option<Name>)>) {
+            groups.push((&branch.sets, &branch.locality, &branch.topology));
             for child in &branch.children {
                 if let Child::Group(inner) = child {
                     outline(inner, groups);
@@ -237,7 +241,7 @@ impl Demand {
         let [ours, theirs] = [self, other].map(|demand| {
             let mut groups = Vec::new();
             outline(&demand.root, &mut groups);
-            groups.sort_by_key(|(sets, _)| (sets.start, sets.end));
+            groups.sort_by_key(|(sets, ..)| (sets.start, sets.end));
             let sets = demand.sets.iter().map(|set| (&set.spec.name, &set.spec.locality, &set.spec.slices));
             (demand.mode, groups, sets.collect::<Vec<_>>())
         });
@@ -264,6 +268,7 @@ fn flatten(group: &Group, sets: &mut Vec<SetDemand>, resolve: &mut dyn FnMut(&Po
         sets: start..sets.len(),
         min_members: group.min_members.map_or(children.len(), |min| children.len().min(min as usize)),
         min_pods: group.min_pods,
+        topology: group.topology.clone(),
         locality: group.locality.clone(),
         sourcing: group.sourcing,
         children,

@@ -35,9 +35,9 @@ impl Reconciler {
             match self.subjects.get(&victim).cloned() {
                 Some(Subject::Workload(key)) => self.condemn_workload(&key),
                 Some(Subject::Pod(key)) => self.condemn_pod(&key),
-                Some(Subject::Group(key)) => self.condemn_unit(&key, victim),
+                Some(Subject::Group(id)) if self.condemn_unit(&id, victim) => {}
                 Some(Subject::Guest) => self.guest_news.push((victim, GuestNews::Evicted)),
-                None => continue,
+                Some(Subject::Group(_)) | None => continue,
             }
             self.sentences.entry(preemptor).or_default().push(Sentence { victim, ground, first: preemptor });
         }
@@ -50,7 +50,7 @@ impl Reconciler {
             let record = match &preemptor {
                 Some(Subject::Workload(key)) => self.workload_record(key),
                 Some(Subject::Pod(key)) => self.pod_record(key),
-                Some(Subject::Group(key)) => self.unit_record(key, gang),
+                Some(Subject::Group(id)) => self.unit_record(id, gang),
                 Some(Subject::Guest) => Record::Written,
                 None => Record::Void,
             };
@@ -69,7 +69,7 @@ impl Reconciler {
                 match victim {
                     Subject::Workload(key) => self.sentence_workload(&key, verdict),
                     Subject::Pod(key) => self.sentence_pod(&key, verdict.map(|(_, message)| message)),
-                    Subject::Group(key) => self.sentence_unit(&key, gang, verdict.map(|(_, message)| message)),
+                    Subject::Group(id) => self.sentence_unit(&id, gang, verdict.map(|(_, message)| message)),
                     // It has lost its slots, so there is nothing to reprieve.
                     Subject::Guest => self.requeue_guest(gang),
                 }
@@ -79,8 +79,8 @@ impl Reconciler {
 
     /// Records Kueue's event on each of the two, and returns what the victim's conditions are to say.
     fn announce(&mut self, preemptor: &Subject, victim: &Subject, ground: Ground) -> String {
-        if let Subject::Group(key) = preemptor {
-            return self.group_verdict(key, ground);
+        if let Subject::Group(id) = preemptor {
+            return self.group_verdict(id, ground);
         }
         let parties = [preemptor, victim];
         let workload_of =

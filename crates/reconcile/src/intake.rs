@@ -4,14 +4,16 @@ use k8s_openapi::api::node::v1::RuntimeClass;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kueue::LocalQueue;
 use muster_api::kueue::keys::DEFAULT_QUEUE;
+use muster_api::upstream::GangObject;
+use muster_api::upstream::link::LAST_APPLIED;
 use muster_api::volcano;
 use muster_engine::{Input, Memory, Name, Time, Weight};
-use muster_translate::volcano::member::Ended;
+use muster_translate::group::member::Ended;
 use muster_translate::volumes::{Claim, Volume};
 use muster_translate::{meta, node, preemption, queues, status, usage};
 
 use crate::journal::{Note, Tone};
-use crate::object::{LAST_APPLIED, version};
+use crate::object::version;
 use crate::outbox::LONGEST_RESPITE;
 use crate::store::{PodPriority, put, replace, within};
 use crate::{Event, Key, Kind, Object, Outcome, Reconciler, Target};
@@ -39,6 +41,7 @@ impl Reconciler {
                 // A reply may already have shown the object's successor.
                 if self.stored(&target).is_none_or(|stored| stored.uid.as_deref() == Some(&*uid)) {
                     self.outbox.hear_of(&target, true);
+                    self.set_owner(&target, None, None);
                     self.set(&target, None);
                 }
             }
@@ -53,6 +56,7 @@ impl Reconciler {
             Event::Served(kind, is_served) if Kind::OF_VOLCANO.contains(&kind) => {
                 self.note_volcano_service(kind, is_served)
             }
+            Event::Served(kind @ Kind::Upstream(..), is_served) => self.note_upstream_service(kind, is_served),
             Event::Served(kind, is_served) => self.note_service(kind, is_served),
             Event::Defaulting(namespaces) => {
                 let queues =
@@ -107,7 +111,9 @@ impl Reconciler {
             Kind::Pod => self.pods.has(key),
             Kind::ConfigMap => true,
             Kind::Queue if [volcano::keys::DEFAULT_QUEUE, volcano::keys::ROOT_QUEUE].contains(&&*key.name) => true,
-            Kind::PodGroup => self.knows_group(key),
+            Kind::PodGroup => self.knows_group(target),
+            Kind::Upstream(..) => self.knows_upstream_object(target),
+            _ if self.has_finding(target) => true,
             Kind::PodOwner(_) => self.wants_owner(target),
             Kind::HyperNode => self.knows_hyper_node(&key.name),
             Kind::Workload if self.entries.contains_key(key) || self.jobs.claimants(key).next().is_some() => true,
@@ -118,11 +124,12 @@ impl Reconciler {
     fn apply(&mut self, mut object: Object) {
         let (kind, metadata) = object.parts();
         metadata.managed_fields = None;
-        metadata.annotations.iter_mut().for_each(|annotations| _ = annotations.remove(LAST_APPLIED));
+        let applied = metadata.annotations.as_mut().and_then(|annotations| annotations.remove(LAST_APPLIED));
         let target = kind.at(&Key::of(metadata));
         // The reply to a write is stored at once, and the watch then shows versions that are no newer.
         if self.stored(&target).and_then(version).zip(version(metadata)).is_none_or(|(stored, new)| stored < new) {
             self.outbox.hear_of(&target, false);
+            self.set_owner(&target, Some(&object), applied);
             self.set(&target, Some(object));
         }
     }
@@ -139,6 +146,7 @@ impl Reconciler {
             Kind::ResourceFlavor => self.store.flavors.get(&key.name).map(|flavor| &flavor.metadata),
             Kind::Topology => self.store.topologies.get(&key.name).map(|topology| &topology.metadata),
             Kind::PodGroup => self.group_metadata(key),
+            Kind::Upstream(..) => self.upstream_object(&kind.at(key)).map(GangObject::metadata),
             Kind::Queue => self.queue_object(&key.name).map(|queue| &queue.metadata),
             Kind::HyperNode => self.hyper_node_object(&key.name).map(|hyper_node| &hyper_node.metadata),
             _ if Kind::OPERATED.contains(kind) => self.operated_metadata(&kind.at(key)),
@@ -231,6 +239,10 @@ impl Reconciler {
             }
             Kind::ConfigMap => self.set_switch(key, as_kind!(object, ConfigMap)),
             Kind::PodGroup | Kind::Queue | Kind::HyperNode => self.set_volcano_object(target, object),
+            Kind::Upstream(..) => {
+                let object = if let Some(Object::Upstream(_, object)) = object { Some(*object) } else { None };
+                self.set_upstream_object(target, object);
+            }
             Kind::EndedPod(_) => {
                 let ended = untyped(object.as_ref()).and_then(|(pod, phase)| Ended::of(pod, phase.as_str()?));
                 self.set_ended_pod(key, ended);
@@ -251,6 +263,9 @@ impl Reconciler {
                 self.note_health(name, node.as_ref(), object.as_ref().and_then(node::failed_at));
                 if self.store.nodes().get(name) != node.as_ref() {
                     self.note_node_for_volcano(name, node.as_ref());
+                }
+                if self.store.nodes().get(name).map(|old| &old.labels) != node.as_ref().map(|new| &new.labels) {
+                    self.note_change_of_labels(name);
                 }
                 self.store.set_node(name, node)
             }
@@ -338,8 +353,11 @@ impl Reconciler {
             }
             Kind::PriorityClass => {
                 let class = as_kind!(object, PriorityClass);
-                let priority = class
-                    .map(|class| PodPriority { value: class.value, is_default: class.global_default == Some(true) });
+                let priority = class.map(|class| PodPriority {
+                    value: class.value,
+                    is_default: class.global_default == Some(true),
+                    never_preempts: class.preemption_policy.as_deref() == Some("Never"),
+                });
                 put(&mut store.pod_priorities, name, priority)
             }
             _ => put(

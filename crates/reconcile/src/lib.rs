@@ -7,10 +7,12 @@
 mod brake;
 mod census;
 mod evictions;
+mod groups;
 mod guests;
 mod intake;
 mod jobs;
 mod journal;
+mod lines;
 mod milestones;
 mod object;
 mod outbox;
@@ -34,9 +36,11 @@ use rustc_hash::FxHashMap;
 use self::brake::Brake;
 pub use self::census::{Census, ClusterQueueView, CohortView, Line, LocalQueueView};
 use self::evictions::Sentence;
+use self::groups::Groups;
 pub use self::guests::GuestNews;
 use self::jobs::{Gated, Jobs};
 use self::journal::Journal;
+pub use self::lines::{Attempt, Cue, Entity, Lane, Lines, Traffic};
 pub use self::milestones::{Eviction, Milestone, Queues, Step};
 pub use self::object::{Fixture, Key, Kind, KindNames, Object, Owner, Scheduler, Target};
 use self::outbox::{Errand, Outbox, Urgency};
@@ -57,8 +61,8 @@ const BREATHER: Duration = Duration::from_millis(100);
 enum Subject {
     Workload(Key),
     Pod(Key),
-    /// One of the units of this PodGroup.
-    Group(Key),
+    /// One of the units of this group.
+    Group(Target),
     Guest,
 }
 
@@ -67,7 +71,7 @@ impl Subject {
         match self {
             Self::Workload(key) => Some(Kind::Workload.at(key)),
             Self::Pod(key) => Some(Kind::Pod.at(key)),
-            Self::Group(key) => Some(Kind::PodGroup.at(key)),
+            Self::Group(id) => Some(id.clone()),
             Self::Guest => None,
         }
     }
@@ -88,6 +92,7 @@ pub struct Reconciler {
     jobs: Jobs,
     gated: Gated,
     pods: Pods,
+    groups: Groups,
     volcano: Volcano,
     workloads: BTreeMap<Key, Workload>,
     /// One for each Workload that exists or is about to.
@@ -96,6 +101,7 @@ pub struct Reconciler {
     gangs_made: u64,
     admissions: u64,
     tallies: Tallies,
+    lines: Traffic,
     /// By preemptor, the victims that are left alone until its plan is on record.
     sentences: BTreeMap<GangId, Vec<Sentence>>,
     /// The Workloads and pods that the engine may have to be told of again.
@@ -132,6 +138,8 @@ impl Reconciler {
             jobs: Jobs::default(),
             gated: Gated::default(),
             pods: Pods::default(),
+            groups: Groups::default(),
+            lines: Traffic::default(),
             workloads: BTreeMap::new(),
             entries: BTreeMap::new(),
             subjects: FxHashMap::default(),
@@ -212,11 +220,11 @@ impl Reconciler {
                 self.carry_out(decision);
             }
             for gang in if self.audience == Audience::Users { self.engine.forecast() } else { Vec::new() } {
-                self.subjects
-                    .get(&gang)
-                    .and_then(Subject::target)
-                    .into_iter()
-                    .for_each(|target| self.outbox.touch(target));
+                let target = match self.subjects.get(&gang) {
+                    Some(Subject::Group(id)) => Some(self.object_of_group(id)),
+                    subject => subject.and_then(Subject::target),
+                };
+                target.into_iter().for_each(|target| self.outbox.touch(target));
             }
             self.explain(resubmitted);
             self.pass_sentences();
@@ -301,7 +309,7 @@ impl Reconciler {
         match self.subjects.get(&gang).cloned() {
             Some(Subject::Workload(key)) => self.decide_for_workload(&key, decision),
             Some(Subject::Pod(key)) => self.decide_for_pod(&key, decision),
-            Some(Subject::Group(key)) => self.decide_for_group(&key, gang, decision),
+            Some(Subject::Group(id)) => self.decide_for_group(&id, gang, decision),
             Some(Subject::Guest) => self.decide_for_guest(gang, decision),
             None => {}
         }
@@ -310,11 +318,12 @@ impl Reconciler {
     fn errand(&self, target: &Target) -> Option<Errand> {
         match target.kind {
             Kind::Pod => self.pod_errand(&target.key),
-            Kind::Job | Kind::OtherJob(_) => self.job_errand(target),
+            Kind::Job | Kind::OtherJob(_) => self.job_errand(target).or_else(|| self.finding_errand(target)),
             Kind::QueuedPod => self.queued_pod_errand(&target.key),
             Kind::ConfigMap => self.brake_errand(),
             Kind::Workload => self.workload_errand(&target.key),
             Kind::PodGroup => self.group_errand(&target.key),
+            Kind::Upstream(..) => self.tree_errand(target),
             Kind::PodOwner(_) => self.owner_errand(target),
             Kind::Queue => self.volcano_queue_errand(&target.key.name),
             Kind::HyperNode => self.hyper_node_errand(&target.key.name),
@@ -333,7 +342,7 @@ impl Reconciler {
     fn revisit(&mut self, target: Target) {
         match target.kind {
             Kind::Workload => _ = self.stale_workloads.insert(target.key.clone()),
-            Kind::PodGroup if self.knows_group(&target.key) => self.revisit_group(&target.key),
+            Kind::PodGroup | Kind::Upstream(..) => self.revisit_group(&target),
             kind if kind.is_job() => {
                 let jobs = self.jobs_at(&target);
                 self.stale_workloads.extend(jobs.iter().filter_map(|id| Some(self.jobs.get(id)?.workload.clone())));

@@ -19,6 +19,8 @@ use muster_api::config::Config;
 use muster_api::config::volcano::File;
 use muster_api::kinds::JobKind;
 use muster_api::kueue::{ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology, Workload, WorkloadPriorityClass};
+use muster_api::upstream::link::{Carrier, LAST_APPLIED, POD_FIELDS};
+use muster_api::upstream::{Edition, GangKind, GangObject};
 use muster_api::volcano::{
     self, Command, CronJob, HyperNode, Job as VolcanoJob, JobFlow, JobTemplate, PodGroup, Queue,
 };
@@ -76,6 +78,8 @@ macro_rules! kinds {
             TaskPod,
             /// What such a Job needs beside its pods, which is read on demand.
             Fixture(Fixture),
+            /// An object of Kubernetes' gang API.
+            Upstream(Edition, GangKind),
             /// An Event, which is only ever written.
             Event,
         }
@@ -88,6 +92,8 @@ macro_rules! kinds {
             QueuedPod(Box<Pod>),
             /// A [`Kind::TaskPod`].
             TaskPod(Box<task_pod::Outline>),
+            /// A [`Kind::Upstream`].
+            Upstream(Kind, Box<GangObject>),
             /// One of a kind that has no type here: its metadata, and all of it.
             Untyped(Kind, Box<ObjectMeta>, Value),
         }
@@ -108,6 +114,9 @@ macro_rules! kinds {
                     $(Self::$kind => KindNames::of::<$kind>(),)*
                     Self::QueuedPod | Self::TaskPod | Self::EndedPod(_) => KindNames::of::<Pod>(),
                     Self::Fixture(fixture) => fixture.names(),
+                    Self::Upstream(edition, kind) => {
+                        KindNames { api_version: edition.api_version(), kind: kind.name(), plural: kind.plural() }
+                    }
                     Self::VolcanoFile(_) => KindNames::of::<ConfigMap>(),
                     Self::PodOwner(owner) => owner.names(),
                     Self::OtherJob(kind) => {
@@ -122,6 +131,9 @@ macro_rules! kinds {
 
             /// Reads an object of this kind.
             pub fn parse(self, json: &str) -> serde_json::Result<Object> {
+                if let Some(pod) = with_its_link(self, json) {
+                    return self.read(&pod?);
+                }
                 let mut reader = serde_json::Deserializer::from_str(json);
                 self.read(&mut reader).and_then(|object| reader.end().map(|()| object))
             }
@@ -141,6 +153,9 @@ macro_rules! kinds {
                     | Self::PodOwner(_) => {
                         untyped(self, Value::deserialize(source)?).map_err(serde::de::Error::custom)
                     }
+                    Self::Upstream(edition, kind) => GangObject::read(edition, kind, Value::deserialize(source)?)
+                        .map(|object| Object::Upstream(self, Box::new(object)))
+                        .map_err(serde::de::Error::custom),
                     Self::Event => Err(serde::de::Error::custom("events are only written")),
                 }
             }
@@ -153,6 +168,7 @@ macro_rules! kinds {
                     $(Self::$kind(object) => version(&object.metadata),)*
                     Self::QueuedPod(pod) => version(&pod.metadata),
                     Self::TaskPod(pod) => version(&pod.metadata),
+                    Self::Upstream(_, object) => version(object.metadata()),
                     Self::Untyped(_, metadata, _) => version(metadata),
                 }
             }
@@ -162,6 +178,7 @@ macro_rules! kinds {
                     $(Self::$kind(object) => (Kind::$kind, &mut object.metadata),)*
                     Self::QueuedPod(pod) => (Kind::QueuedPod, &mut pod.metadata),
                     Self::TaskPod(pod) => (Kind::TaskPod, &mut pod.metadata),
+                    Self::Upstream(kind, object) => (*kind, object.metadata_mut()),
                     Self::Untyped(kind, metadata, _) => (*kind, metadata),
                 }
             }
@@ -264,8 +281,15 @@ struct Phase {
     phase: Value,
 }
 
-/// The copy that kubectl keeps of a whole manifest, which nothing here reads.
-pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// A pod's type has no field for its group, so one that may name a group has that copied to its annotations first.
+fn with_its_link(kind: Kind, json: &str) -> Option<serde_json::Result<Value>> {
+    let may_name_a_group = kind == Kind::Pod && POD_FIELDS.iter().any(|field| json.contains(field));
+    let carrier = may_name_a_group.then(|| Carrier::of("v1", "Pod")).flatten()?;
+    Some(serde_json::from_str(json).map(|mut pod| {
+        carrier.recover(&mut pod, None);
+        pod
+    }))
+}
 
 fn untyped(kind: Kind, mut object: Value) -> serde_json::Result<Object> {
     let metadata = Box::deserialize(&object["metadata"])?;
@@ -301,12 +325,20 @@ impl Kind {
     /// What is read in order to stand in for Volcano, if the server has it.
     pub const OF_VOLCANO: &[Self] = &[Self::PodGroup, Self::Queue, Self::HyperNode];
 
-    /// The same for its controllers.
+    /// Every kind of the gang API that a server may have, now or in a later release.
+    pub fn of_upstream() -> impl Iterator<Item = Self> {
+        let later = Self::Upstream(Edition::V1Beta1, GangKind::CompositePodGroup);
+        let of_each = |edition: Edition| edition.kinds().iter().map(move |kind| Self::Upstream(edition, *kind));
+        Edition::ALL.into_iter().flat_map(of_each).chain([later])
+    }
+
+    /// What is read in order to stand in for Volcano's controllers.
     pub const OPERATED: &[Self] = &[Self::VolcanoJob, Self::Command, Self::CronJob, Self::JobFlow, Self::JobTemplate];
 
     /// Whether Muster creates some of its objects, and follows them all.
     pub(crate) fn is_made_here(self) -> bool {
-        matches!(self, Self::Workload | Self::VolcanoJob) || Self::OF_VOLCANO.contains(&self)
+        matches!(self, Self::Workload | Self::VolcanoJob | Self::Upstream(Edition::Muster, GangKind::PodGroup))
+            || Self::OF_VOLCANO.contains(&self)
     }
 
     /// Whether its objects are jobs, or the pods that make one up.
@@ -331,6 +363,7 @@ impl Kind {
                     | Fixture(_)
                     | PodOwner(_)
                     | PodGroup
+                    | Upstream(..)
                     | VolcanoFile(_)
                     | TrainingRuntime
                     | Workload

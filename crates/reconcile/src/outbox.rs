@@ -135,8 +135,10 @@ impl Outbox {
     }
 
     pub fn defer(&mut self, target: Target) {
-        self.deferred
-            [usize::from(matches!(target.kind, Kind::Pod | Kind::PodGroup | Kind::Workload) || target.kind.is_job())]
+        self.deferred[usize::from(
+            matches!(target.kind, Kind::Pod | Kind::PodGroup | Kind::Upstream(..) | Kind::Workload)
+                || target.kind.is_job(),
+        )]
         .push(target);
     }
 

@@ -57,6 +57,7 @@ impl Reconciler {
 
     /// Marks what depends on a queue, cohort, flavor or topology that was edited.
     pub(crate) fn spread_queue_change(&mut self, changed: &Target) {
+        self.revisit_queued_trees();
         let Self { store, outbox, entries, stale_workloads, config, .. } = self;
         if changed.kind == Kind::LocalQueue {
             return stale_workloads.extend(within(entries, Some(&changed.key.namespace)).map(|(key, _)| key.clone()));

@@ -22,6 +22,7 @@ use crate::Key;
 pub struct PodPriority {
     pub value: i32,
     pub is_default: bool,
+    pub never_preempts: bool,
 }
 
 #[derive(Default)]
@@ -155,6 +156,10 @@ impl Surroundings for Store {
     fn default_priority_class(&self) -> Option<&str> {
         let defaults = self.pod_priorities.iter().filter(|(_, class)| class.is_default);
         defaults.min_by_key(|(_, class)| class.value).map(|(name, _)| &**name)
+    }
+
+    fn never_preempts(&self, class: &str) -> bool {
+        self.pod_priorities.get(class).is_some_and(|class| class.never_preempts)
     }
 
     fn claim(&self, namespace: &str, name: &str) -> Option<&Claim> {

@@ -2,30 +2,48 @@
 
 use std::collections::BTreeMap;
 
-use muster_api::config::{Config, QuotaCheckStrategy, ResourceTransformationStrategy};
+use muster_api::config::{Config, QuotaCheckStrategy, ResourceTransformation, ResourceTransformationStrategy};
 use muster_engine::{Amount, Resources, Total};
 
 use crate::amounts::{Amounts, PODS, merge, nanos_per_amount};
 
 const NANOS: Total = 1_000_000_000;
 
-/// What the queue must cover, and what is charged only where it does.
-pub(crate) fn charge(request: &Amounts, config: &Config) -> (Resources, Resources) {
-    let mut request = request.clone();
-    request.retain(|name, _| !config.exclude_resource_prefixes.iter().any(|prefix| name.starts_with(prefix)));
-    let charged = transformed(request, config);
-    let pod = (PODS.to_owned(), 1);
-    match config.quota_check_strategy {
-        QuotaCheckStrategy::BlockUndeclared => (charged.into_iter().collect(), [pod].into_iter().collect()),
-        QuotaCheckStrategy::IgnoreUndeclared => (Resources::default(), charged.into_iter().chain([pod]).collect()),
+/// The part of the configuration that prices a request.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Tariff {
+    excluded_prefixes: Vec<String>,
+    transformations: Vec<ResourceTransformation>,
+    strategy: QuotaCheckStrategy,
+}
+
+impl Tariff {
+    pub fn of(config: &Config) -> Self {
+        Self {
+            excluded_prefixes: config.exclude_resource_prefixes.clone(),
+            transformations: config.transformations.clone(),
+            strategy: config.quota_check_strategy,
+        }
+    }
+
+    /// What the queue must cover, and what is charged only where it does.
+    pub fn charge(&self, request: &Amounts) -> (Resources, Resources) {
+        let mut request = request.clone();
+        request.retain(|name, _| !self.excluded_prefixes.iter().any(|prefix| name.starts_with(prefix)));
+        let charged = transformed(request, &self.transformations);
+        let pod = (PODS.to_owned(), 1);
+        match self.strategy {
+            QuotaCheckStrategy::BlockUndeclared => (charged.into_iter().collect(), [pod].into_iter().collect()),
+            QuotaCheckStrategy::IgnoreUndeclared => (Resources::default(), charged.into_iter().chain([pod]).collect()),
+        }
     }
 }
 
 /// Outputs may be negative and cancel one another, but never reduce what was asked for directly.
-fn transformed(request: Amounts, config: &Config) -> Amounts {
+fn transformed(request: Amounts, rules: &[ResourceTransformation]) -> Amounts {
     let mut kept = request.clone();
     let mut nanos: BTreeMap<&String, Total> = BTreeMap::new();
-    for rule in &config.transformations {
+    for rule in rules {
         let Some(input) = request.get(&rule.input) else { continue };
         let times = |nanos: Total, name: &str, amount: Amount| {
             nanos.saturating_mul(amount.into()) / (NANOS / nanos_per_amount(name))

@@ -116,7 +116,7 @@ fn pod_set(
         .or_else(|| request::check_ranges(spec, &ranges).err());
 
     let request = request::of_template(spec, &ranges, class);
-    let (charge, charge_if_covered) = charge::charge(&request, config);
+    let (charge, charge_if_covered) = charge::Tariff::of(config).charge(&request);
     let mut draft = Draft::new(Origin::Template, namespace, labels, spec, request);
     // A fault is reported on the pods.
     template.metadata.iter().for_each(|metadata| _ = draft.score_as(metadata));

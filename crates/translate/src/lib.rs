@@ -5,6 +5,7 @@ pub mod amounts;
 mod charge;
 mod fence;
 pub mod gang;
+pub mod group;
 pub mod jobs;
 pub mod meta;
 pub mod node;
@@ -24,6 +25,7 @@ pub mod terms;
 #[cfg(test)]
 mod tests;
 pub mod unsupported;
+pub mod upstream;
 pub mod usage;
 pub mod volcano;
 pub mod volumes;
@@ -51,6 +53,10 @@ pub trait Surroundings {
     fn priority(&self, kind: PriorityClassKind, name: &str) -> Option<i32>;
     /// The name of the PriorityClass of pods that name none.
     fn default_priority_class(&self) -> Option<&str>;
+    /// Whether a PriorityClass forbids preemption.
+    fn never_preempts(&self, _class: &str) -> bool {
+        false
+    }
     /// A PersistentVolumeClaim.
     fn claim(&self, namespace: &str, name: &str) -> Option<&Claim>;
     /// A PersistentVolume.

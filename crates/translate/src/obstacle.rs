@@ -24,6 +24,16 @@ pub fn to_queueing(
     let Some(name) = workload.spec.queue_name.clone().filter(|name| !name.is_empty()) else {
         return Some(Obstacle::NoQueue);
     };
+    to_queue(name, local, cluster, namespace)
+}
+
+/// What keeps anything of a namespace out of the LocalQueue with a name.
+pub fn to_queue(
+    name: String,
+    local: Option<&LocalQueue>,
+    cluster: Option<&ClusterQueue>,
+    namespace: Option<&Labels>,
+) -> Option<Obstacle> {
     let Some(local) = local else { return Some(Obstacle::LocalQueueMissing(name)) };
     if local.spec.stop_policy != StopPolicy::None {
         return Some(Obstacle::LocalQueueStopped(name));

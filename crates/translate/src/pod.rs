@@ -18,15 +18,14 @@ use crate::jobs::Tie;
 use crate::jobs::kinds::{batch, pods};
 use crate::shape::{Draft, Origin};
 use crate::terms::seconds;
-use crate::{Surroundings, meta, request, volcano};
+use crate::upstream::owner::Controller;
+use crate::{Surroundings, group, meta, request};
 
 pub(crate) const SCHEDULED: &str = "PodScheduled";
 const DISRUPTED: &str = "DisruptionTarget";
 const PREEMPTED: &str = "PreemptionByScheduler";
 const LIFTED_GATES: [&str; 2] = [keys::TOPOLOGY_GATE, muster_api::volcano::keys::ALLOCATION_GATE];
-const POD_GROUP: &str = "muster.dev/pod-group";
 const QUEUED: &str = "It names a queue, but no webhook held it back when it was created. Create it again, or remove the label to run it outside any quota";
-const GROUPED: &str = "It names a pod group, and those are not supported. Remove the annotation to run it by itself";
 
 /// A pod that takes room, or that Muster must find room for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -46,7 +45,9 @@ pub struct PodFacts {
     /// What it would be as a gang of one, if it is Muster's to place.
     pub solo: Option<Solo>,
     /// What it is to its PodGroup, if it is Muster's to place and has one.
-    pub member: Option<Box<volcano::member::Member>>,
+    pub member: Option<Arc<group::member::Member>>,
+    /// Its controller, if it is Muster's to place and of no queued job.
+    pub controller: Option<Box<Controller>>,
     draft: Draft,
 }
 
@@ -62,7 +63,7 @@ pub struct Solo {
     /// The condition on which it was bound.
     pub tenure: Tenure,
     pub(crate) temper: Temper,
-    /// Why it cannot run as one, if it asks to be queued or grouped.
+    /// Why it cannot run as one, if it asks to be queued.
     pub unsupported: Option<&'static str>,
     /// Whether it has been told that it is being preempted.
     pub is_disrupted: bool,
@@ -105,7 +106,9 @@ impl PodFacts {
         let timing = JobTiming::of(metadata);
         let solo = is_ours(spec).then(|| Solo::new(pod, spec, &timing));
         let mut faults: Vec<FieldError> = timing.faults.into_iter().chain(draft.score_as(metadata)).collect();
-        let member = solo.as_ref().and_then(|_| volcano::member::Member::of(pod, spec, &mut faults)).map(Box::new);
+        let member = solo.as_ref().and_then(|_| group::member::Member::of(pod, spec, &mut faults)).map(Arc::new);
+        let is_spoken_for = pods::is_managed(metadata) || meta::label(metadata, QUEUED_WITH).is_some();
+        let is_free = solo.is_some() && !is_spoken_for && meta::label(metadata, keys::PODSET).is_none();
         if !matches!(state, PodState::Pending(_)) && member.is_none() {
             // Most pods are bound, and what they once asked of a node is not worth its memory. In a group it is all
             // that is known of the pod that will replace it.
@@ -119,7 +122,8 @@ impl PodFacts {
         Some(Self {
             state,
             ties: Tie::of_pod(metadata),
-            is_spoken_for: pods::is_managed(metadata) || meta::label(metadata, QUEUED_WITH).is_some(),
+            is_spoken_for,
+            controller: meta::controller(metadata).filter(|_| is_free).map(|owner| Box::new(owner.into())),
             rank: batch::rank(metadata),
             checkpoint: timing.last_checkpoint.map(meta::time),
             solo,
@@ -159,9 +163,9 @@ impl PodFacts {
 
     /// What is left to know while Volcano runs, whose pods and groups are then its own.
     pub fn beside_volcano(mut self) -> Option<Self> {
-        self.member = None;
+        self.member.take_if(|member| member.link().is_none());
         if self.names_volcano() {
-            (self.solo, self.fault) = (None, None);
+            (self.solo, self.member, self.fault) = (None, None, None);
             if let PodState::Pending(pending) = self.state {
                 self.state = PodState::Nominated(pending.nominee?);
             }
@@ -177,6 +181,11 @@ impl PodFacts {
     /// The value of one of its labels.
     pub fn label(&self, key: &str) -> Option<&str> {
         self.draft.shape.identity.labels.get(key).map(|value| &**value)
+    }
+
+    /// What it has in common with the other pods of its job.
+    pub fn family(&self) -> Name {
+        group::member::family(&self.draft.shape.identity.labels, self.controller.as_ref().map(|owner| &*owner.uid))
     }
 
     /// What it takes on a node.
@@ -251,7 +260,7 @@ impl Solo {
             checkpoint: timing.last_checkpoint.map(meta::time),
             tenure: promised.map_or(Tenure::Ordinary, |until| Tenure::Backfill { until }),
             temper: if spec.preemption_policy.as_deref() == Some("Never") { Temper::Meek } else { Temper::Assertive },
-            unsupported: queued.or(meta::annotation(&pod.metadata, POD_GROUP).map(|_| GROUPED)),
+            unsupported: queued,
             is_disrupted: holding(DISRUPTED).is_some_and(|told| told.reason.as_deref() == Some(PREEMPTED)),
         }
     }
@@ -297,12 +306,6 @@ pub fn binding_annotations(tenure: Tenure) -> BTreeMap<&'static str, String> {
         Tenure::Ordinary => BTreeMap::new(),
         Tenure::Backfill { until } => [(BACKFILLED_UNTIL, meta::time_text(until))].into(),
     }
-}
-
-/// The annotation that a pod is given with its first write, if its group was made for it.
-pub fn group_annotation(facts: &PodFacts) -> Option<(&'static str, String)> {
-    let member = facts.member.as_ref().filter(|member| !member.is_annotated)?;
-    Some((muster_api::volcano::keys::GROUP_NAME, member.group.to_string()))
 }
 
 /// Why a pod is not bound. Autoscalers buy nodes only for the first.

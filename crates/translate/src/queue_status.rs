@@ -8,7 +8,7 @@ use muster_api::kueue::{
     LocalQueueFairSharingStatus, LocalQueueFlavorUsage, LocalQueueResourceUsage, LocalQueueStatus, ResourceUsage,
     StopPolicy, Workload,
 };
-use muster_engine::{Consumption, QueueFault, Time, Total};
+use muster_engine::{Charge, Consumption, Grant, QueueFault, Time, Total};
 
 use crate::amounts::{amount, quantity};
 use crate::obstacle::Closure;
@@ -52,6 +52,19 @@ impl Tally {
             }
         }
         tally
+    }
+
+    /// What a group counts for, given what its gangs hold and whether its minimum waits.
+    pub fn of_group<'a>(grants: impl Iterator<Item = &'a Grant>, is_waiting: bool) -> Self {
+        let mut tally = Self::default();
+        for grant in grants {
+            tally.admitted = 1;
+            for Charge { resource, flavor, per_pod } in &grant.charges {
+                let used = tally.usage.entry((flavor.to_string(), resource.to_string())).or_default();
+                *used += Total::from(*per_pod) * Total::from(grant.count);
+            }
+        }
+        Self { pending: i32::from(is_waiting && tally.admitted == 0), ..tally }
     }
 
     /// Adds another, or takes it away if `sign` is -1.

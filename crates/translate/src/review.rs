@@ -2,6 +2,7 @@
 
 mod batch;
 mod job;
+mod link;
 mod pod;
 mod volcano;
 
@@ -13,6 +14,7 @@ use muster_api::validation::{FieldError, Validate};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use self::link::review_links;
 pub use self::pod::IDENTITY as POD_IDENTITY;
 pub use self::volcano::Intake;
 use crate::jobs::{difference, is_marked, may_make};

@@ -95,6 +95,25 @@ impl Path {
             .fold(vec![object], |values, step| values.into_iter().flat_map(|each| children(each, step)).collect())
     }
 
+    /// The way to each field that it names and that exists.
+    pub fn expand(&self, object: &Value) -> Vec<Self> {
+        let below = |path: Self, step: &str| match path.get(object) {
+            Value::Array(items) if step == ANY => (0..items.len()).map(|index| path.then(index)).collect(),
+            Value::Object(fields) if step == ANY => fields.keys().map(|name| path.then(name)).collect(),
+            value => Vec::from_iter((!child(value, step).is_null()).then(|| path.then(step))),
+        };
+        self.0
+            .iter()
+            .fold(vec![Self::default()], |paths, step| paths.into_iter().flat_map(|it| below(it, step)).collect())
+    }
+
+    /// The name of the innermost item of a list or map on the way to a template, in lower case.
+    pub fn item_name(&self, object: &Value) -> Option<String> {
+        let last = self.0.iter().rposition(|step| !["spec", "template"].contains(&&**step))?;
+        let item = self.first(last + 1).get(object);
+        Some(item["name"].as_str().or(item["groupName"].as_str()).unwrap_or(&self.0[last]).to_lowercase())
+    }
+
     /// Sets the field, making the maps on the way to it. Null removes it. What is in the way is left alone.
     pub fn set(&self, object: &mut Value, value: Value) {
         let Some((last, way)) = self.0.split_last() else { return };

@@ -10,6 +10,8 @@ use super::{Edition, GangKind, GroupGang, PodGang, Policy, ResourceClaim};
 use crate::crd::{self, Presentation, Rule, column, wide_column};
 use crate::validation::{Faults, FieldError, Validate};
 
+/// How deep a tree of groups may be, counting its PodGroups.
+pub const MOST_LEVELS: usize = 4;
 /// The condition of a group whose minimum is placed now. Upstream's own says only that it once was.
 pub const PLACED: &str = "muster.dev/Placed";
 /// The condition of a PodGroup, and of its pods' job, whose reason is the [rule](super::link::Rule) that linked them.

@@ -6,7 +6,9 @@
 mod convert;
 mod edition;
 mod group;
+mod job;
 pub mod link;
+mod object;
 mod settings;
 #[cfg(test)]
 mod tests;
@@ -15,7 +17,9 @@ mod workload;
 pub use convert::convert;
 pub use edition::*;
 pub use group::*;
+pub use job::group_of_job;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+pub use object::GangObject;
 pub use settings::*;
 pub use workload::*;
 

@@ -117,6 +117,9 @@ pub struct TooDeep {}
 trait Template {
     /// `names` are those of the templates before it.
     fn faults<'a>(&'a self, names: &mut BTreeSet<&'a str>) -> Vec<FieldError>;
+
+    /// The templates of PodGroups at or below it.
+    fn leaves(&self) -> Vec<&PodGroupTemplate>;
 }
 
 fn check_name<'a>(name: &'a str, names: &mut BTreeSet<&'a str>, faults: &mut Faults) {
@@ -134,6 +137,10 @@ fn check_list<'a>(field: &str, list: &'a [impl Template], names: &mut BTreeSet<&
 }
 
 impl Template for PodGroupTemplate {
+    fn leaves(&self) -> Vec<&PodGroupTemplate> {
+        vec![self]
+    }
+
     fn faults<'a>(&'a self, names: &mut BTreeSet<&'a str>) -> Vec<FieldError> {
         let mut faults = Faults::default();
         check_name(&self.name, names, &mut faults);
@@ -143,6 +150,13 @@ impl Template for PodGroupTemplate {
 }
 
 impl<Below: Template> Template for CompositeTemplate<Below> {
+    fn leaves(&self) -> Vec<&PodGroupTemplate> {
+        self.pod_group_templates
+            .iter()
+            .chain(self.composite_pod_group_templates.iter().flat_map(Below::leaves))
+            .collect()
+    }
+
     fn faults<'a>(&'a self, names: &mut BTreeSet<&'a str>) -> Vec<FieldError> {
         let mut faults = Faults::default();
         check_name(&self.name, names, &mut faults);
@@ -155,6 +169,10 @@ impl<Below: Template> Template for CompositeTemplate<Below> {
 }
 
 impl Template for TooDeep {
+    fn leaves(&self) -> Vec<&PodGroupTemplate> {
+        Vec::new()
+    }
+
     fn faults(&self, _: &mut BTreeSet<&str>) -> Vec<FieldError> {
         vec![FieldError::new("", TOO_DEEP.1)]
     }
@@ -169,6 +187,13 @@ impl Validate for Workload {
         check_list("spec.podGroupTemplates", &spec.pod_group_templates, &mut names, &mut faults);
         check_list("spec.compositePodGroupTemplates", &spec.composite_pod_group_templates, &mut names, &mut faults);
         faults.into_vec()
+    }
+}
+
+impl WorkloadSpec {
+    /// The templates of its PodGroups, at any depth.
+    pub fn leaves(&self) -> impl Iterator<Item = &PodGroupTemplate> {
+        self.pod_group_templates.iter().chain(self.composite_pod_group_templates.iter().flat_map(Template::leaves))
     }
 }
 

@@ -172,6 +172,7 @@ impl Counters {
         self.prune(&census);
         census.cluster_queues.keys().for_each(|name| self.book.add(LOST_WORK, &[("cluster_queue", name)], 0.0));
         let of_volcano = super::volcano::gather(reconciler.volcano_queues());
-        [self.book.gather(), gauges::gather(&census, reconciler.brake_reason().is_some()), of_volcano].concat()
+        let of_kueue = gauges::gather(&census, reconciler.brake_reason().is_some());
+        [self.book.gather(), of_kueue, of_volcano, super::lines::gather(&reconciler.lines())].concat()
     }
 }

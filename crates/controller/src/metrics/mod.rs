@@ -3,6 +3,7 @@
 mod book;
 mod counters;
 mod gauges;
+mod lines;
 mod volcano;
 
 use std::env::consts::{ARCH, OS};

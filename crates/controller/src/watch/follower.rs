@@ -125,7 +125,9 @@ impl Follower {
         loop {
             let epoch = *epochs.borrow_and_update();
             // A new leader needs an answer for every kind within one term, so the missing ones share theirs.
-            if self.presence == Presence::Absent
+            // Only the directory can tell the gang API from Muster's own copy of it, which would show each group twice.
+            if (self.presence == Presence::Absent
+                || (matches!(self.kind, Kind::Upstream(..)) && self.position.is_none()))
                 && self.access == Access::Optional
                 && directory.wait_for(|it| it.is_as_new_as(epoch)).await.is_ok_and(|it| it.lacks(version))
             {

@@ -88,9 +88,13 @@ impl Watches {
         let inherited = (volcano != Presence::Running).then(|| of_volcano(config)).into_iter().flatten();
         let operated = Kind::OPERATED.iter().chain(&[Kind::TaskPod]).filter(|_| volcano == Presence::Stopped);
         let inherited = inherited.chain(operated.map(|kind| (*kind, None, Access::Optional)));
-        for (kind, only, access) in
-            everywhere.chain(for_jobs).chain(inherited).chain([(Kind::ConfigMap, Some(brake.clone()), *access)])
-        {
+        let of_groups = Kind::of_upstream().map(|kind| (kind, None, Access::Optional));
+        let of_groups = of_groups.chain([(Kind::EndedPod(Scheduler::Muster), None, Access::Granted)]);
+        for (kind, only, access) in everywhere.chain(for_jobs).chain(of_groups).chain(inherited).chain([(
+            Kind::ConfigMap,
+            Some(brake.clone()),
+            *access,
+        )]) {
             let follower = Follower::new(kind, only.as_ref(), access, api.clone(), sender.clone());
             watches.followers.spawn(follower.run(watches.epoch.subscribe(), directory.clone()));
             watches.progress.insert(kind, Progress::default());
@@ -176,7 +180,7 @@ fn is_vital(kind: Kind) -> bool {
 
 /// What standing in for Volcano takes.
 fn of_volcano(config: &Config) -> impl Iterator<Item = (Kind, Option<Key>, Access)> {
-    let ended = [Scheduler::Muster, Scheduler::Volcano].map(|name| (Kind::EndedPod(name), None, Access::Granted));
+    let ended = [(Kind::EndedPod(Scheduler::Volcano), None, Access::Granted)];
     let place = |file| Key::new(&config.volcano.namespace, &config.volcano.config_map(file));
     let files = File::BOTH.map(|file| (Kind::VolcanoFile(file), Some(place(file)), Access::Doubtful));
     Kind::OF_VOLCANO.iter().map(|kind| (*kind, None, Access::Optional)).chain(ended).chain(files)

@@ -9,13 +9,15 @@ use muster_api::config::Config;
 use muster_api::keys::QUEUED_WITH;
 use muster_api::kinds::JobKind;
 use muster_api::kueue::{self, keys};
+use muster_api::upstream::link::{CARRIERS, Carrier};
 use muster_reconcile::{Kind, KindNames};
 use muster_translate::review::{GO_BETWEENS, NODE_BOUND, POD_IDENTITY};
 use serde_json::{Value, json};
 
 use super::certificate::encode;
 use super::defaults::Namespaces;
-use super::routes::{DEFAULT_PATH, PROBE_PATH, REVIEW_PATH, TRESPASS_PATH, VOLCANO_PATH};
+use super::links;
+use super::routes::{DEFAULT_PATH, LINK_PATH, PROBE_PATH, REVIEW_PATH, TRESPASS_PATH, VOLCANO_PATH};
 use crate::api::FIELD_MANAGER;
 
 /// That of both configurations.
@@ -107,8 +109,20 @@ impl Hooks<'_> {
                 ]
             }
         };
-        let hooks: Vec<Value> = hooks.into_iter().flatten().chain(self.probe()).collect();
+        let of_groups = CARRIERS.iter().filter(|_| matches!(phase, Phase::Mutating)).map(|carrier| self.links(carrier));
+        let hooks: Vec<Value> = hooks.into_iter().flatten().chain(of_groups).chain(self.probe()).collect();
         json!({"apiVersion": REGISTRATION, "kind": phase.kind(), "metadata": {"name": NAME}, "webhooks": hooks})
+    }
+
+    /// An update is reviewed too, since `kubectl apply` replaces lists of templates, and with them what was added.
+    fn links(&self, carrier: &Carrier) -> Value {
+        let (group, version) = carrier.api_version.rsplit_once('/').unwrap_or(("", carrier.api_version));
+        let name = carrier.kind.to_lowercase();
+        let operations = if carrier.kind == "Pod" { &["CREATE"][..] } else { &["CREATE", "UPDATE"] };
+        let rule = json!({"apiGroups": [group], "apiVersions": [version], "resources": [format!("{name}s")], "operations": operations});
+        let mut hook = self.hook(&format!("group-of-{name}"), LINK_PATH, vec![rule]);
+        hook["namespaceSelector"] = json!(self.config.managed_jobs_namespace_selector);
+        self.only_if(&links::condition(carrier), hook)
     }
 
     fn queue_objects(&self) -> Value {

@@ -4,6 +4,7 @@ mod certificate;
 mod defaults;
 mod hooks;
 mod keeper;
+mod links;
 mod routes;
 mod volcano;
 

@@ -8,7 +8,7 @@ use axum::{Json, Router};
 use k8s_openapi::ByteString;
 use muster_api::config::Config;
 use muster_api::validation::FieldError;
-use muster_translate::review::{Review, review, review_by_default};
+use muster_translate::review::{Review, review, review_by_default, review_links};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -18,6 +18,8 @@ use super::Knowledge;
 pub const REVIEW_PATH: &str = "/review";
 /// For what is created in a namespace with a default LocalQueue.
 pub const DEFAULT_PATH: &str = "/review-by-default";
+/// For what names a group of the gang API.
+pub const LINK_PATH: &str = "/review-links";
 /// For Volcano's kinds.
 pub const VOLCANO_PATH: &str = "/review-volcano";
 /// For a Command to a Queue from somebody who may not edit that.
@@ -55,8 +57,11 @@ pub fn routes((config, volcano): (Arc<Config>, Knowledge)) -> (Router, watch::Re
     let of_volcano =
         Router::new().route(VOLCANO_PATH, post(answer_for_volcano)).route(TRESPASS_PATH, post(refuse_command));
     let of_volcano = of_volcano.with_state((config.clone(), volcano));
-    let reviews =
-        Router::new().route(REVIEW_PATH, post(answer)).route(DEFAULT_PATH, post(answer_by_default)).with_state(config);
+    let reviews = Router::new()
+        .route(REVIEW_PATH, post(answer))
+        .route(DEFAULT_PATH, post(answer_by_default))
+        .route(LINK_PATH, post(answer_for_links))
+        .with_state(config);
     let probes = Router::new().route(PROBE_PATH, post(probe)).with_state(probes);
     (reviews.merge(of_volcano).merge(probes).layer(DefaultBodyLimit::max(LARGEST_BODY)), count)
 }
@@ -71,6 +76,10 @@ async fn answer_by_default(
     Json(Envelope { request }): Json<Envelope>,
 ) -> Json<Value> {
     Json(reply(&request, review_by_default(&request.kind.kind, &request.object, &config)))
+}
+
+async fn answer_for_links(Json(Envelope { request }): Json<Envelope>) -> Json<Value> {
+    Json(reply(&request, review_links(&request.object, request.old_object.as_ref())))
 }
 
 async fn answer_for_volcano(

@@ -127,7 +127,7 @@ impl<'a, 'b> Search<'a, 'b> {
             groups.into_iter().map(|(group, needs)| Choice { group, needs }).collect()
         });
         let choices: Vec<Vec<Choice>> = choices.collect();
-        let sites = vec![attempt.tenants.catalog.site(attempt.cluster, attempt.account, &[]); choices.len()];
+        let sites = vec![attempt.tenants.catalog.site(attempt.cluster, attempt.account, &[], None); choices.len()];
         let (chosen, usage) = (vec![Vec::new(); choices.len()], BTreeMap::new());
         let groups = &attempt.queue.groups;
         let branches = choices.len() > 1 && choices.iter().flatten().any(|choice| groups[choice.group].len() > 1);
@@ -244,7 +244,8 @@ impl<'a, 'b> Search<'a, 'b> {
     fn mismatch(&self, unit: usize, flavor: FlavorId) -> Option<Misfit> {
         let Attempt { tenants, queue, demand, cluster, .. } = &*self.attempt;
         let spec = tenants.catalog.flavor(flavor)?;
-        let topology = spec.topology.as_ref().and_then(|name| cluster.topology(name));
+        let topology =
+            demand.units[unit].topology.as_ref().or(spec.topology.as_ref()).and_then(|name| cluster.topology(name));
         let misfit = match (&demand.units[unit].levels, topology) {
             (Some(levels), Some(tree)) => {
                 levels.iter().find(|level| tree.tier_of(level).is_none()).cloned().map(Misfit::NoLevel)
@@ -306,7 +307,9 @@ impl<'a, 'b> Search<'a, 'b> {
     }
 
     fn settle_site(&mut self, unit: usize) -> Option<()> {
-        let site = self.attempt.tenants.catalog.site(self.attempt.cluster, self.attempt.account, &self.chosen[unit]);
+        let own = self.attempt.demand.units[unit].topology.as_ref();
+        let site =
+            self.attempt.tenants.catalog.site(self.attempt.cluster, self.attempt.account, &self.chosen[unit], own);
         if self.attempt.demand.units[unit].levels.is_some() && site.tree == Cluster::flat() {
             self.reject(site.flavors.clone(), Misfit::NoTopology);
             return None;

@@ -16,7 +16,7 @@ use crate::future::{Patience, Suspects, Tenants, View};
 use crate::place::{Budget, SMALL_GANG};
 use crate::quota::{AccountId, Bill};
 use crate::wake::Wake;
-use crate::{EvictionOrder, GangId, Misfit, Reason, Rejection, Sizing};
+use crate::{EvictionOrder, GangId, Locality, Misfit, Reason, Rejection, Sizing};
 
 /// A reason lists at most this many rejections.
 const REJECTIONS: usize = 8;
@@ -144,7 +144,8 @@ impl Attempt<'_> {
         flavors::search(self, sizes, &force.view, Reach::Evict(&claimant, gangs), budget)
     }
 
-    /// Shrinks the sets that are sized once, in proportion to what each can give up.
+    /// Shrinks the sets that are sized once, in proportion to what each can give up. So too those that could grow only
+    /// within the domain that they start in.
     fn shrunk(
         &mut self,
         reason: Reason,
@@ -153,9 +154,10 @@ impl Attempt<'_> {
         force: Option<&Force>,
     ) -> Result<Plan, Reason> {
         let demand = self.demand;
+        let is_tied = matches!(demand.root.locality, Locality::Require(_));
         let slack = |set: &SetDemand| match set.spec.sizing {
-            Sizing::Partial { .. } => u64::from(set.spec.count - set.floor()),
-            _ => 0,
+            Sizing::Elastic { .. } if !is_tied => 0,
+            _ => u64::from(set.spec.count - set.floor()),
         };
         let total: u64 = demand.sets.iter().map(slack).sum();
         let cut_by = |pods: u64| -> Sizes {

@@ -88,10 +88,10 @@ impl Plan {
         let grants: Vec<_> = demand.sets.iter().map(|set| record.grant(&set.spec.name)).collect();
         let mut sets = Vec::new();
         // The pod sets of a unit get one site, as they did when they were admitted.
-        for grants in demand.units.iter().map(|unit| &grants[unit.sets.clone()]) {
+        for (unit, grants) in demand.units.iter().map(|unit| (unit, &grants[unit.sets.clone()])) {
             let charges = grants.iter().flatten().flat_map(|grant| &grant.charges);
             let flavors: Vec<_> = charges.map(|charge| catalog.flavor_id(&charge.flavor)).collect();
-            let site = catalog.site(cluster, queue, &flavors);
+            let site = catalog.site(cluster, queue, &flavors, unit.topology.as_ref());
             for grant in grants {
                 let charges = grant.iter().flat_map(|grant| &grant.charges).map(|charge| {
                     ((catalog.flavor_id(&charge.flavor), cluster.resource(&charge.resource)), charge.per_pod.max(0))

@@ -122,6 +122,8 @@ pub struct Group {
     pub min_pods: u32,
     /// How close together all its pods are. With any but the default, they also share their flavors.
     pub locality: Locality,
+    /// The topology whose levels its locality and those within it name, if that is not their flavors'.
+    pub topology: Option<Name>,
     /// Whether they share their flavors even so.
     pub sourcing: Sourcing,
 }

@@ -89,6 +89,9 @@ impl Reconciler {
         for index in 0..known.max(wanted) {
             self.set_job(&JobId::Object(target.clone(), index as u32), jobs.next());
         }
+        if old != sighting {
+            self.revisit_dependents(&target.key);
+        }
         if old != sighting || (known == 0) != (wanted == 0) {
             old.iter().chain(&sighting).for_each(|each| self.revisit_lineage(target, &each.uid, MAX_ANCESTORS));
         }

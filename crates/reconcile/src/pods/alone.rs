@@ -10,6 +10,8 @@ use muster_translate::wording::{self, Explanation};
 
 use super::{Binding, PodRecord};
 use crate::evictions::Record;
+use crate::groups::Affiliation;
+use crate::lines::{Entity, Lane};
 use crate::outbox::{Errand, Urgency};
 use crate::{Action, Key, Kind, Patch, Reconciler, Subject};
 
@@ -18,6 +20,15 @@ pub struct Alone {
     /// That of its last admission, which its bind records.
     pub tenure: Tenure,
     stage: Stage,
+    lane: Option<Lane>,
+}
+
+impl PodRecord {
+    /// Where it waits, unless that is in a group.
+    pub fn lane(&self) -> Option<Lane> {
+        let is_unclear = matches!(self.affiliation, Affiliation::Unclear(_));
+        self.alone.as_ref().and_then(|alone| alone.lane).or(is_unclear.then_some(Lane::Gated))
+    }
 }
 
 #[derive(Clone, PartialEq)]
@@ -42,9 +53,8 @@ impl Reconciler {
         let PodRecord { facts, alone, .. } = self.pods.all.get_mut(key)?;
         let solo = facts.solo.as_ref()?;
         let nominee = if let PodState::Pending(pending) = &facts.state { pending.nominee.clone() } else { None };
-        let stage = &mut alone
-            .get_or_insert(Alone { gang, tenure: Tenure::Ordinary, stage: Stage::Waiting(None, nominee.clone()) })
-            .stage;
+        let new = Alone { gang, tenure: Tenure::Ordinary, stage: Stage::Waiting(None, nominee.clone()), lane: None };
+        let Alone { stage, lane, .. } = alone.get_or_insert(new);
         self.engine.apply(Input::Gang(gang, Some(solo.gang(facts, shape))), self.now);
         match (&facts.state, &*stage) {
             (PodState::Bound(_), Stage::Waiting(..) | Stage::Admitted) => {
@@ -57,11 +67,14 @@ impl Reconciler {
             }
             _ => {}
         }
+        let waits_in = matches!(stage, Stage::Waiting(..)).then(|| Lane::of(self.engine.reason(gang).as_ref()));
+        self.lines.shift(Entity::Pod, std::mem::replace(lane, waits_in), waits_in);
         Some(Membership { gang, pod_set: DEFAULT_POD_SET_NAME.into(), rank: None })
     }
 
     pub(crate) fn decide_for_pod(&mut self, key: &Key, decision: Decision) {
-        let Some(Alone { gang, tenure, stage }) = self.pods.all.get_mut(key).and_then(|pod| pod.alone.as_mut()) else {
+        let Some(Alone { gang, tenure, stage, .. }) = self.pods.all.get_mut(key).and_then(|pod| pod.alone.as_mut())
+        else {
             return;
         };
         let (why, nominee) =

@@ -1,21 +1,21 @@
 //! Pods that are in a PodGroup, which decides their gang.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use muster_engine::{Name, PodId, PodShape};
+use muster_engine::{Name, PodId};
 use muster_translate::pod::{self, Pending, PodFacts, PodState};
 use muster_translate::wording;
 use serde_json::json;
 
-use super::{Binding, PodRecord, Pods, Role};
+use super::{Binding, PodRecord, Pods};
+use crate::groups::Affiliation;
 use crate::jobs::Queueing;
 use crate::outbox::{Errand, Urgency};
-use crate::{Action, Key, Patch, Reconciler};
+use crate::{Action, Key, Patch, Reconciler, Target};
 
 impl PodRecord {
-    pub(super) fn group(&self) -> Option<&Name> {
-        self.facts.member.as_ref().map(|member| &member.group)
+    pub fn is_being_bound(&self) -> bool {
+        self.binding != Binding::None
     }
 
     /// The node that it is on, or on its way to.
@@ -45,11 +45,9 @@ impl Pods {
     }
 
     /// The groups that have a pod on one of some nodes.
-    pub fn groups_on(&self, nodes: &BTreeSet<Name>) -> impl Iterator<Item = Key> {
-        let all = (!nodes.is_empty()).then_some(&self.all).into_iter().flatten();
-        all.filter_map(|(key, pod)| {
-            Some(key.sibling(pod.group().filter(|_| pod.node().is_some_and(|node| nodes.contains(node)))?))
-        })
+    pub fn groups_on(&self, nodes: &BTreeSet<Name>) -> impl Iterator<Item = Target> {
+        let on_them = self.all.values().filter(|pod| pod.node().is_some_and(|node| nodes.contains(node)));
+        on_them.filter_map(|pod| pod.affiliation.group().cloned())
     }
 }
 
@@ -58,23 +56,36 @@ impl Reconciler {
     pub(crate) fn expect_pod(&mut self, key: &Key, facts: PodFacts) {
         self.pods.made += 1;
         let (id, uid) = (PodId(self.pods.made), Name::default());
-        self.pods.insert(key, PodRecord { id, uid, arrival: u64::MAX, facts, alone: None, binding: Binding::None });
+        self.pods.insert(
+            key,
+            PodRecord {
+                id,
+                uid,
+                arrival: u64::MAX,
+                facts,
+                affiliation: Affiliation::None,
+                alone: None,
+                binding: Binding::None,
+            },
+        );
         self.stale_pods.insert(key.clone());
     }
 
     /// A queued job's pod counts in the status of a group that it names, and gets none made for it.
-    pub(super) fn observe_membership(&mut self, key: &Key, role: &Role, shape: &Arc<PodShape>) {
-        let Some((facts, member)) = self.pods.get(key).and_then(|pod| Some((&pod.facts, pod.facts.member.as_ref()?)))
-        else {
-            return;
-        };
-        let is_of_a_job = member.seed.is_none()
+    pub(super) fn observe_affiliation(&mut self, key: &Key) {
+        let Some(facts) = self.pods.get(key).map(|pod| &pod.facts) else { return };
+        let mirrors = facts.member.as_ref().is_some_and(|member| member.seed().is_none())
             && matches!(facts.state, PodState::Pending(_) | PodState::Bound(_))
             && matches!(self.queueing_of_pod(facts), Queueing::Queued(_));
-        if is_of_a_job || matches!(role, Role::Grouped) {
-            self.join_group(key, shape.clone(), is_of_a_job);
-        } else {
-            self.leave_group(key, &member.group.clone());
+        let new = match () {
+            () if mirrors => self.named_affiliation(key),
+            () if self.is_free(facts) => self.affiliate(key),
+            () => Affiliation::None,
+        };
+        let Some(pod) = self.pods.all.get_mut(key) else { return };
+        let old = std::mem::replace(&mut pod.affiliation, new);
+        if let Some(group) = old.group().filter(|old| pod.affiliation.group() != Some(old)) {
+            self.leave_group(key, group);
         }
     }
 
@@ -93,9 +104,9 @@ impl Reconciler {
             return None;
         }
         let mut patch = pod::unscheduled_patch(&pod.uid, wait.unscheduled, message, None, self.now);
-        pod::group_annotation(&pod.facts)
-            .into_iter()
-            .for_each(|(key, group)| patch["metadata"]["annotations"] = json!({key: group}));
+        if let Some(member) = pod.facts.member.as_ref().filter(|member| member.seed().is_some()) {
+            patch["metadata"]["annotations"] = json!(member.annotations());
+        }
         Some(Errand::new(Urgency::Leisurely, Action::PatchStatus(Patch::Strategic(patch))))
     }
 }

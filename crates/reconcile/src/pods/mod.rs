@@ -7,7 +7,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Pod;
-use muster_api::keys::ADMITTED_WITH_GROUP;
 use muster_api::kueue::keys::PODSET;
 use muster_engine::{Input, Membership, Memory, Name, PodId, PodPhase, PodShape, PodSpec, Taint, Time};
 use muster_translate::jobs::{Bond, Tie};
@@ -16,6 +15,7 @@ use muster_translate::{admission, wording};
 use rustc_hash::FxHashMap;
 
 use self::alone::Alone;
+use crate::groups::Affiliation;
 use crate::jobs::{JobId, JobRecord, Jobs, Queueing};
 use crate::journal::{Note, Tone};
 use crate::object::version;
@@ -35,6 +35,7 @@ pub struct PodRecord {
     /// The version at which it was first seen, which orders the pods of one second.
     pub arrival: u64,
     pub facts: PodFacts,
+    pub affiliation: Affiliation,
     alone: Option<Alone>,
     binding: Binding,
 }
@@ -165,19 +166,14 @@ impl Reconciler {
             self.note_departure(key);
         }
         let mut old = self.pods.remove(key);
-        if let Some((old, group)) = old.as_ref().and_then(|old| Some((old, old.group()?)))
-            && new.as_ref().is_none_or(|(facts, uid, _)| {
-                (uid, facts.member.as_ref().map(|it| &it.group)) != (&old.uid, Some(group))
-            })
-        {
-            self.leave_group(key, group);
-        }
         // A job that is being stopped is waiting for its last pod to go.
         let job = old.as_ref().and_then(|old| self.job_of(&old.facts));
         let stopping = job.filter(|job| job.facts.suspended || job.facts.metadata.deletion_timestamp.is_some());
         let stopping = stopping.map(|job| job.workload.clone());
         self.stale_workloads.extend(stopping);
         if let Some(gone) = old.take_if(|old| new.as_ref().is_none_or(|(_, uid, _)| *uid != old.uid)) {
+            gone.affiliation.group().inspect(|group| self.leave_group(key, group));
+            self.depend_on(key, Vec::new());
             self.tell(Input::Pod(gone.id, None));
             gone.alone.into_iter().for_each(|alone| self.drop_gang(alone.gang));
             gone.facts.ties.iter().for_each(|job| _ = self.pods.note_checkpoint(job, None));
@@ -191,6 +187,7 @@ impl Reconciler {
                 uid,
                 arrival: version.unwrap_or(0),
                 facts,
+                affiliation: Affiliation::None,
                 alone: None,
                 binding: Binding::None,
             },
@@ -231,8 +228,15 @@ impl Reconciler {
         if let Queueing::Queued(job) = self.queueing_of_pod(facts) { Some(job) } else { None }
     }
 
-    fn role(&self, facts: &PodFacts) -> Role {
-        match (self.queueing_of_pod(facts), &facts.state) {
+    /// Whether a pod is Muster's to place, and no queued job has it.
+    fn is_free(&self, facts: &PodFacts) -> bool {
+        matches!(facts.state, PodState::Expected | PodState::Pending(_) | PodState::Bound(_))
+            && facts.solo.as_ref().is_some_and(|solo| solo.unsupported.is_none())
+            && matches!(self.queueing_of_pod(facts), Queueing::Unqueued)
+    }
+
+    fn role(&self, PodRecord { facts, affiliation, .. }: &PodRecord) -> Role {
+        match (self.queueing_of_pod(facts), affiliation) {
             (Queueing::Queued(job), _) => {
                 let seat =
                     self.seats(job).and_then(|(gang, seats)| Some((seats.seating.seat(gang, facts)?, seats.open)));
@@ -240,24 +244,21 @@ impl Reconciler {
                     || self.supply_of_job(&Key::of(&job.facts.metadata)) == Supply::Complete;
                 seat.map_or(Role::Held, |(membership, open)| Role::Member { membership, open: open && is_whole })
             }
-            (Queueing::Unqueued, PodState::Expected | PodState::Pending(_) | PodState::Bound(_))
-                if facts.solo.as_ref().is_some_and(|solo| solo.unsupported.is_none()) =>
-            {
-                let is_grouped = facts.member.is_some() && (facts.names_volcano() || self.volcano.has_groups());
-                if is_grouped { Role::Grouped } else { Role::Alone }
-            }
+            (_, Affiliation::In(..)) => Role::Grouped,
+            (_, Affiliation::None) if self.is_free(facts) => Role::Alone,
             _ => Role::Held,
         }
     }
 
     fn observe_pod(&mut self, key: &Key) -> Option<()> {
+        self.observe_affiliation(key);
         let pod = self.pods.all.get(key)?;
         let (shape, role, alone) =
-            (pod.facts.shape(&self.store), self.role(&pod.facts), pod.alone.as_ref().map(|alone| alone.gang));
+            (pod.facts.shape(&self.store), self.role(pod), pod.alone.as_ref().map(|alone| alone.gang));
         if matches!(pod.facts.state, PodState::Pending(_) | PodState::Gated(_)) || pod.is_abandoned(key, &self.jobs) {
             self.outbox.touch(Kind::Pod.at(key));
         }
-        self.observe_membership(key, &role, &shape);
+        self.join_group(key, shape.clone(), !matches!(role, Role::Grouped));
         let (member, open) = match role {
             Role::Alone => (self.observe_alone(key, shape.clone()), true),
             Role::Member { membership, open } => (Some(membership), open),
@@ -373,10 +374,7 @@ impl Reconciler {
             (Binding::Due(node, _) | Binding::Sent { node, .. }, _) => {
                 let tenure = pod.alone.as_ref().map(|alone| alone.tenure).or(self.tenure_in_group(key));
                 let mut annotations = pod::binding_annotations(tenure.unwrap_or_default());
-                if self.is_seated_by_its_group(key) {
-                    annotations.extend(pod::group_annotation(&pod.facts));
-                    annotations.insert(ADMITTED_WITH_GROUP, "true".to_owned());
-                }
+                annotations.extend(self.record_of_membership(key));
                 let bind = Action::Bind { uid: pod.uid.clone(), node: node.clone(), annotations };
                 return Some(Errand::new(Urgency::Urgent, bind));
             }

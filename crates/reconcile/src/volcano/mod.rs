@@ -1,6 +1,5 @@
-//! Standing in for Volcano: its settings, Queues, HyperNodes, PodGroups and Jobs.
+//! Standing in for Volcano: its settings, Queues, HyperNodes and Jobs.
 
-mod groups;
 mod jobs;
 mod network;
 mod queues;
@@ -10,29 +9,28 @@ use std::collections::BTreeSet;
 
 use muster_api::config::Config;
 
-use self::groups::Groups;
 use self::jobs::Operator;
 pub(crate) use self::jobs::Supply;
 use self::network::Network;
 pub use self::queues::QueueView;
 use self::queues::Queues;
+pub(crate) use self::queues::Share;
 use self::settings::Settings;
 use crate::{Kind, Object, Reconciler, Target};
 
 pub struct Volcano {
     /// Those of its kinds that the server has.
     served: BTreeSet<Kind>,
-    settings: Settings,
-    queues: Queues,
+    pub settings: Settings,
+    pub queues: Queues,
     network: Network,
-    groups: Groups,
     operator: Operator,
 }
 
 impl Volcano {
     pub fn new(config: &Config) -> Self {
-        let (served, queues, network, groups, operator) = Default::default();
-        Self { served, settings: Settings::new(config.volcano.given.clone()), queues, network, groups, operator }
+        let (served, queues, network, operator) = Default::default();
+        Self { served, settings: Settings::new(config.volcano.given.clone()), queues, network, operator }
     }
 
     pub fn has_groups(&self) -> bool {

@@ -66,9 +66,6 @@ impl Reconciler {
         let old = self.store.nodes().get(name).map(|node| &node.labels);
         self.volcano.network.is_stale |= old != new.map(|node| &node.labels);
         self.volcano.queues.is_untold = true;
-        if old.is_some() != new.is_some() {
-            self.note_coming_or_going(name);
-        }
     }
 
     pub(crate) fn set_ports(&mut self, ports: Result<Vec<Port>, String>) {

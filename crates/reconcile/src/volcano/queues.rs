@@ -166,8 +166,7 @@ impl Reconciler {
         self.touch_queues();
     }
 
-    /// A change of quota wakes every gang that waits, so a cluster with no groups is spared it.
-    pub(super) fn tell_queues(&mut self) {
+    pub(crate) fn tell_queues(&mut self) {
         let queues = &mut self.volcano.queues;
         if !std::mem::take(&mut queues.is_untold) {
             return;
@@ -186,7 +185,7 @@ impl Reconciler {
     }
 
     /// Replaces one group's share in the tallies with another.
-    pub(super) fn recount_group(&mut self, old: Option<&Share>, new: Option<&Share>) {
+    pub(crate) fn recount_group(&mut self, old: Option<&Share>, new: Option<&Share>) {
         for (share, sign) in [(old, -1), (new, 1)].into_iter().filter_map(|(share, sign)| Some((share?, sign))) {
             for (height, queue) in share.lineage.iter().enumerate() {
                 let tally = self.volcano.queues.tallies.entry(queue.clone()).or_default();

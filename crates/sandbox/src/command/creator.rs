@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 use crate::process::POLL;
 use muster_api::kinds::JobKind;
 use muster_api::manifest::{Manifest, Role};
+use muster_api::upstream::link::Carrier;
+use muster_api::upstream::{self, Edition, GangKind};
 
 /// How long a new CustomResourceDefinition may take to be served.
 const DEFINITION_TIMEOUT: Duration = Duration::from_secs(60);
@@ -62,6 +64,7 @@ impl Creator {
 
     /// Creates the object and its namespace. One that the control plane has by itself is updated.
     pub(super) async fn create(&mut self, manifest: &Manifest) -> Result<Accepted, Refusal> {
+        let manifest = &as_it_is_served(manifest);
         let resource = self.resource(manifest).await?;
         let mut path =
             format!("/{}/{}", if manifest.group().is_empty() { "api" } else { "apis" }, manifest.api_version);
@@ -168,6 +171,20 @@ impl Creator {
             warnings: warnings.map(|header| warning_text(&String::from_utf8_lossy(header.as_bytes()))).collect(),
         })
     }
+}
+
+/// The control plane may lack the fields that name a group, and nothing serves the first version of the gang API.
+fn as_it_is_served(manifest: &Manifest) -> Manifest {
+    let mut served = manifest.clone();
+    if let Some(carrier) = Carrier::of_object(&served.value) {
+        carrier.recover(&mut served.value, None);
+        carrier.strip(&mut served.value);
+    } else if upstream::identify(&served.value) == Some((Edition::V1Alpha1, GangKind::Workload)) {
+        // What cannot be converted stays, and the server names it.
+        upstream::convert(&mut served.value, Edition::V1Beta1);
+        served.api_version = Edition::V1Beta1.api_version().to_owned();
+    }
+    served
 }
 
 /// The API versions and kind that a CustomResourceDefinition's `spec` serves.

@@ -8,6 +8,8 @@ use k8s_openapi::api::core::v1::Taint;
 use muster_api::kueue::HOSTNAME_LABEL;
 use muster_api::quantity::Quantity;
 use muster_api::simulated::DEFAULT_CAPACITY;
+use muster_api::upstream::link::{Carrier, JOB_FIELD, JOB_SCHEDULING};
+use muster_api::upstream::{self, GangKind, group_of_job};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -58,7 +60,7 @@ pub(super) fn pools_for(batch: &Batch) -> Vec<NodePool> {
         if traits.node_labels.contains_key(HOSTNAME_LABEL) {
             pool = pool.blocks(1).racks_per_block(1).nodes_per_rack(1);
         }
-        pool = levels.iter().fold(pool, |pool, (&key, &tier)| pool.level(key, tier));
+        pool = levels.iter().fold(pool, |pool, (key, &tier)| pool.level(key, tier));
         pool = devices.iter().fold(pool, |pool, (&device, amount)| pool.resource(device, amount));
         pool = traits.node_labels.into_iter().fold(pool, |pool, (key, value)| pool.label(key, value));
         traits.node_taints.into_iter().fold(pool, NodePool::taint)
@@ -110,17 +112,37 @@ fn is_pool_name(name: &str) -> bool {
 }
 
 /// The labels of every Topology. Above the host, the narrowest level is taken for the rack and the next for the block.
-fn levels(batch: &Batch) -> BTreeMap<&str, Tier> {
+/// Likewise the label that keeps a group of pods together, and that which keeps such groups together.
+fn levels(batch: &Batch) -> BTreeMap<String, Tier> {
     let mut levels = BTreeMap::new();
     for topology in batch.with_role(Role::Topology) {
         let labels = items(&topology.value["spec"]["levels"]).rev().filter_map(|level| level["nodeLabel"].as_str());
         let tiers = [Tier::Rack, Tier::Block].into_iter().chain(std::iter::repeat(Tier::Pool));
         for (label, tier) in labels.filter(|&label| label != HOSTNAME_LABEL).zip(tiers) {
-            let widest = levels.entry(label).or_insert(tier);
+            let widest = levels.entry(label.to_owned()).or_insert(tier);
             *widest = tier.max(*widest);
         }
     }
+    let mut of_groups: Vec<(Tier, String)> = batch.manifests.iter().flat_map(topology_keys).collect();
+    of_groups.sort();
+    for (tier, label) in of_groups.into_iter().filter(|(_, label)| label != HOSTNAME_LABEL) {
+        levels.entry(label).or_insert(tier);
+    }
     levels
+}
+
+fn topology_keys(manifest: &Manifest) -> Vec<(Tier, String)> {
+    let (object, key) = (&manifest.value, |spec: &Value| {
+        spec["schedulingConstraints"]["topology"][0]["key"].as_str().map(String::from)
+    });
+    let tier = if manifest.kind == GangKind::CompositePodGroup.name() { Tier::Block } else { Tier::Rack };
+    let jobs = Carrier::of_object(object).map(|carrier| carrier.jobs_of(object)).unwrap_or_default();
+    let of_jobs = jobs.iter().map(|path| path.get(object)).filter_map(|job| {
+        let annotated = || group_of_job(job["metadata"]["annotations"][JOB_SCHEDULING].as_str()?, 0).ok();
+        key(&job["spec"][JOB_FIELD]).or_else(|| annotated()?.settings().topology_key().map(String::from))
+    });
+    let own = upstream::identify(object).and_then(|_| key(&object["spec"]));
+    own.into_iter().chain(of_jobs).map(|key| (tier, key)).collect()
 }
 
 /// Collects, from the containers anywhere in `value`, how much a node should offer of each resource it lacks.

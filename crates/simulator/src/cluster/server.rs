@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use muster_api::upstream::link::POD_GROUP;
 use muster_api::volcano::keys::GROUP_NAME;
 use muster_engine::Time;
 use muster_reconcile::{Action, Event, Key, Kind, Outcome, Owner, Patch, Scheduler, Target};
@@ -72,7 +73,7 @@ impl Server {
     pub fn end_pod(&mut self, key: &Key, pod: Value, stage: &mut Stage) {
         let (live, is_kept) = (Kind::Pod.at(key), volcano_job_of(key, &pod).is_some());
         let uid = pod["metadata"]["uid"].as_str().unwrap_or_default().into();
-        if pod["metadata"]["annotations"][GROUP_NAME].is_string() {
+        if [GROUP_NAME, POD_GROUP].iter().any(|key| pod["metadata"]["annotations"][key].is_string()) {
             Kind::EndedPod(Scheduler::Volcano).read(&pod).into_iter().for_each(|pod| stage.tell(Event::Applied(pod)));
         }
         if is_kept {

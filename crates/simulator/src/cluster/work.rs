@@ -9,6 +9,8 @@ use muster_api::duration;
 use muster_api::keys::{DEFAULT_RUNTIME, EXPECTED_RUNTIME, is_musters};
 use muster_api::kueue::PriorityClassKind;
 use muster_api::kueue::keys::{MAX_EXEC_TIME_SECONDS, QUEUE_NAME, WORKLOAD};
+use muster_api::upstream::link::Link;
+use muster_api::upstream::{GangKind, MOST_LEVELS};
 use muster_api::volcano::keys as volcano;
 use muster_engine::{Resources, Time};
 use muster_reconcile::{Key, Kind, Target};
@@ -128,12 +130,13 @@ impl Cluster {
 
     fn enrol(&mut self, target: &Target, object: &Value, stage: &mut Stage) {
         let Target { kind, key } = target;
-        let local = if *kind == Kind::Workload {
-            &object["spec"]["queueName"]
-        } else {
-            &object["metadata"]["labels"][QUEUE_NAME]
+        let ancestry = self.upstream_groups(key, object);
+        let label = |object: &'_ Value| object["metadata"]["labels"][QUEUE_NAME].as_str().map(String::from);
+        let local = match kind {
+            Kind::Workload => object["spec"]["queueName"].as_str().map(String::from),
+            _ => [object].into_iter().chain(ancestry.iter().copied()).find_map(label),
         };
-        let local = local.as_str().and_then(|name| self.server.get(&Kind::LocalQueue.at(&key.sibling(name))));
+        let local = local.as_deref().and_then(|name| self.server.get(&Kind::LocalQueue.at(&key.sibling(name))));
         let queue = local.and_then(|local| local["spec"]["clusterQueue"].as_str());
         let cluster = queue.and_then(|name| self.server.get(&Kind::ClusterQueue.at(&Key::new("", name))));
         let name =
@@ -141,7 +144,11 @@ impl Cluster {
         let (of_volcano, group) = if queue.is_none() { self.volcano_queue(key, object).unzip() } else { (None, None) };
         let stored = of_volcano.and_then(|name| self.server.get(&Kind::Queue.at(&Key::new("", name))));
         let (queue, queues) = (queue.or(of_volcano), local.into_iter().chain(cluster).chain(stored));
-        let lifespan = match group.flatten().map(|group| self.lifespan(Kind::PodGroup, group, std::iter::empty())) {
+        let lifespan = match group
+            .flatten()
+            .or(ancestry.last().copied())
+            .map(|group| self.lifespan(Kind::PodGroup, group, std::iter::empty()))
+        {
             Some(of_its_group @ Lifespan::Known(_)) => of_its_group,
             _ => self.lifespan(*kind, object, queues),
         };
@@ -159,6 +166,20 @@ impl Cluster {
         let succeeded = count(&object["status"]["succeeded"]).unwrap_or(0);
         self.works.insert(target.clone(), Work { job, lifespan, tasks: BTreeSet::new(), succeeded, running_since });
         self.stale.insert(target.clone());
+    }
+
+    /// The group of the gang API that a pod or a Job's pods name, and those above it.
+    fn upstream_groups(&self, key: &Key, object: &Value) -> Vec<&Value> {
+        let find = |wanted: GangKind, name: &str| {
+            let kinds = Kind::of_upstream().filter(|kind| matches!(kind, Kind::Upstream(_, kind) if *kind == wanted));
+            kinds.filter_map(|kind| self.server.get(&kind.at(&key.sibling(name)))).last()
+        };
+        let link = Link::of_template(object["spec"].get("template").unwrap_or(object));
+        let parent =
+            |group: &&Value| find(GangKind::CompositePodGroup, group["spec"]["parentCompositePodGroupName"].as_str()?);
+        std::iter::successors(link.and_then(|link| find(GangKind::PodGroup, &link.group)), parent)
+            .take(MOST_LEVELS)
+            .collect()
     }
 
     /// The Volcano Queue of a pod or a Job's pods, and the PodGroup that they name.

@@ -5,11 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexMap;
 use muster_api::config::Config;
 use muster_api::document::Document;
+use muster_api::kinds::group_of;
 use muster_api::manifest::{Batch, DEFAULT_NAMESPACE, Manifest, Role};
 use muster_api::quantity::Quantity;
 use muster_api::simulated;
+use muster_api::upstream::GangObject;
+use muster_api::upstream::link::Carrier;
+use muster_api::validation::Validate;
 use muster_reconcile::{Key, Kind, Target};
-use muster_translate::review::review;
+use muster_translate::review::{review, review_links};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -66,12 +70,7 @@ impl Objects {
         config: &Config,
         remarks: &mut Remarks,
     ) -> Result<Option<(Target, Value)>, String> {
-        let is_its_kind = |kind: &&Kind| {
-            let names = kind.names();
-            names.kind == manifest.kind
-                && names.api_version.split_once('/').map_or("", |(group, _)| group) == manifest.group()
-        };
-        let Some(&kind) = Kind::WATCHED.iter().chain(Kind::OF_VOLCANO).chain(Kind::OPERATED).find(is_its_kind) else {
+        let Some(kind) = kind_of(&manifest) else {
             let is_work = manifest.role() == Role::IdleWork;
             remarks.skip(
                 if is_work { "the simulator does not run its kind" } else { "its kind has no bearing on scheduling" },
@@ -99,12 +98,8 @@ impl Objects {
         if kind == Kind::Node {
             simulated::register(&mut manifest);
         }
-        let mut unknown = Vec::new();
-        let (mut note, mut track) =
-            (|path: serde_ignored::Path| unknown.push(path.to_string()), serde_path_to_error::Track::new());
-        let source = serde_path_to_error::Deserializer::new(&manifest.value, &mut track);
-        kind.read(serde_ignored::Deserializer::new(source, &mut note))
-            .map_err(|cause| format!("{}: {cause}", track.path()))?;
+        let mut warnings = keep_links(&mut manifest.value)?;
+        let mut unknown = unknown_fields(kind, &manifest.value)?;
         check_quantities(&manifest.value, "")?;
         let verdict = review(&manifest.kind, &manifest.value, None, config);
         if let Some(fault) = verdict.faults.first() {
@@ -114,7 +109,8 @@ impl Objects {
         unknown.retain(|path| !matches!(&**path, "apiVersion" | "kind") && !path.starts_with("status."));
         let unknown =
             unknown.into_iter().map(|path| format!("{} is not a field, and has no effect", path.replace("?.", "")));
-        unknown.chain(verdict.warnings).for_each(|warning| remarks.warn(format!("{manifest}: {warning}")));
+        warnings.extend(verdict.warnings);
+        unknown.chain(warnings).for_each(|warning| remarks.warn(format!("{manifest}: {warning}")));
         Ok(Some((kind.at(&Key::new(&namespace, &name)), manifest.value)))
     }
 
@@ -157,6 +153,42 @@ impl Objects {
             self.make(Kind::Namespace, &Key::new("", name), &json!({"metadata": {"labels": {NAMESPACE_LABEL: name}}}));
         }
     }
+}
+
+/// Of several with its name and group, the one in its version, or else the last.
+fn kind_of(manifest: &Manifest) -> Option<Kind> {
+    let all = Kind::WATCHED.iter().chain(Kind::OF_VOLCANO).chain(Kind::OPERATED).copied().chain(Kind::of_upstream());
+    let alike =
+        all.filter(|kind| kind.names().kind == manifest.kind && group_of(kind.names().api_version) == manifest.group());
+    alike.max_by_key(|kind| kind.names().api_version == manifest.api_version)
+}
+
+/// Does to what names a group what the webhook would, and then a server that lacks the fields. Returns the warnings.
+fn keep_links(object: &mut Value) -> Result<Vec<String>, String> {
+    let verdict = review_links(object, None);
+    if let Some(fault) = verdict.faults.first() {
+        return Err(fault.to_string());
+    }
+    let patch = json_patch::Patch::deserialize(Value::from(verdict.patch)).map_err(|cause| cause.to_string())?;
+    json_patch::patch(object, &patch).map_err(|cause| cause.to_string())?;
+    Carrier::of_object(object).into_iter().for_each(|carrier| carrier.strip(object));
+    Ok(verdict.warnings)
+}
+
+/// Fails unless the object can be read as its kind.
+fn unknown_fields(kind: Kind, object: &Value) -> Result<Vec<String>, String> {
+    let mut unknown = Vec::new();
+    if let Kind::Upstream(edition, kind) = kind {
+        let read = GangObject::read_noting(edition, kind, object.clone(), |path| unknown.push(path));
+        let fault = read.map_or_else(Some, |read| read.faults().into_iter().next());
+        return fault.map_or(Ok(unknown), |fault| Err(fault.to_string()));
+    }
+    let (mut note, mut track) =
+        (|path: serde_ignored::Path| unknown.push(path.to_string()), serde_path_to_error::Track::new());
+    let source = serde_path_to_error::Deserializer::new(object, &mut track);
+    kind.read(serde_ignored::Deserializer::new(source, &mut note))
+        .map_err(|cause| format!("{}: {cause}", track.path()))?;
+    Ok(unknown)
 }
 
 fn check_quantities(value: &Value, path: &str) -> Result<(), String> {

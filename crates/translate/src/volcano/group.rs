@@ -1,7 +1,6 @@
 //! What a PodGroup asks, with all that it refers to looked up.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::keys::RANK_ORDER;
@@ -10,65 +9,22 @@ use muster_api::kueue::PriorityClassKind;
 use muster_api::timing::JobTiming;
 use muster_api::validation::FieldError;
 use muster_api::volcano::{NetworkTopology, PodGroup, PodGroupSpec, TopologyMode, keys};
-use muster_engine::{Labels, Locality, Name, Resources, Selector, Time, Total};
+use muster_engine::{Locality, Name, Temper, Total};
 
 use super::fabric::Fabric;
-use super::member::{self, Seed, Shelter};
+use super::member::{self, Seed};
+use super::queues::Standing;
 use crate::amounts::{PODS, quantity};
 use crate::gang::count;
+use crate::group::billing::Billing;
+use crate::group::member::Shelter;
+use crate::group::rules::{Rules, Split};
 use crate::pod::PodFacts;
+use crate::wording::GroupWait;
 use crate::{Surroundings, label_selector, meta};
 
 /// Creators list these in `minResources` for a namespace's ResourceQuota, beside the resources themselves.
 const FOR_RESOURCE_QUOTAS: [&str; 3] = ["count/", "requests.", "limits."];
-
-/// What a PodGroup asks.
-#[derive(Debug)]
-pub struct Rules {
-    /// Its Queue.
-    pub queue: Name,
-    /// How many pods it needs.
-    pub min_pods: u32,
-    /// The quota that it needs.
-    pub min_resources: Resources,
-    /// Why no more of its pods can be placed.
-    pub obstacle: Option<String>,
-    /// Its fields that have no effect.
-    pub unsupported: Vec<String>,
-    /// Its annotations that cannot be read.
-    pub faults: Vec<FieldError>,
-    pub(super) roles: BTreeMap<Name, u32>,
-    /// Its roles in the order of their ranks, with their sizes, if it needs every pod of each.
-    pub(super) ranking: Vec<(Name, u32)>,
-    pub(super) splits: Vec<Split>,
-    pub(super) locality: Locality,
-    pub(super) priority: Option<i32>,
-    pub(super) created: Time,
-    pub(super) shelter: Shelter,
-    pub(super) runtime: Option<Duration>,
-    pub(super) checkpoint: Option<Time>,
-}
-
-/// One of a `subGroupPolicy`.
-#[derive(Debug)]
-pub(super) struct Split {
-    pub name: String,
-    selector: Selector,
-    keys: Vec<String>,
-    pub size: u32,
-    pub min: u32,
-    pub locality: Locality,
-}
-
-/// A sub-group.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Part {
-    /// The position of its policy.
-    pub(super) split: usize,
-    /// That of its name, which puts numbered ones in order.
-    length: usize,
-    pub(super) name: Name,
-}
 
 fn ranking(text: &str) -> Option<Vec<(Name, u32)>> {
     text.split(',')
@@ -77,8 +33,13 @@ fn ranking(text: &str) -> Option<Vec<(Name, u32)>> {
 }
 
 impl Rules {
-    /// `fallback` is the Queue of its namespace, if that has one.
-    pub fn new(group: &PodGroup, fallback: Option<&Name>, fabric: &Fabric, around: &dyn Surroundings) -> Self {
+    /// Those of one of Volcano's groups. `queue` is [its Queue](queue_of), with its standing if it exists.
+    pub fn of_volcano(
+        group: &PodGroup,
+        (queue, standing): (Name, Option<&Standing>),
+        fabric: &Fabric,
+        around: &dyn Surroundings,
+    ) -> Self {
         let (spec, JobTiming { expected_runtime, last_checkpoint, mut faults }) =
             (&group.spec, JobTiming::of(&group.metadata));
         let mut unsupported: Vec<String> =
@@ -92,7 +53,10 @@ impl Rules {
             {
                 unsupported.push("the mode hard without a highest tier, which counts as soft".to_owned());
             }
-            fabric.locality(bound).map_err(|cause| obstacle = Some(cause)).unwrap_or(Locality::Anywhere)
+            fabric
+                .locality(bound)
+                .map_err(|cause| obstacle = Some(GroupWait::of_obstacle(cause)))
+                .unwrap_or(Locality::Anywhere)
         };
         let splits = spec.sub_group_policy.iter().map(|policy| Split {
             name: policy.name.clone(),
@@ -121,10 +85,7 @@ impl Rules {
             amount.nanos() > 0 && name != PODS && !FOR_RESOURCE_QUOTAS.iter().any(|prefix| name.starts_with(prefix))
         });
         Self {
-            queue: match (&*spec.queue, fallback) {
-                ("" | keys::DEFAULT_QUEUE, fallback) => fallback.cloned().unwrap_or_else(|| keys::DEFAULT_QUEUE.into()),
-                (name, _) => name.into(),
-            },
+            billing: Billing::of_volcano(queue, standing),
             min_pods: count(spec.min_member).max(1),
             min_resources: super::resources(&min_resources),
             obstacle,
@@ -134,6 +95,8 @@ impl Rules {
             roles,
             ranking: meta::annotation(&group.metadata, RANK_ORDER).and_then(ranking).unwrap_or_default(),
             splits,
+            tree: None,
+            temper: Temper::Assertive,
             locality,
             priority,
             created: meta::created(&group.metadata).unwrap_or_default(),
@@ -141,17 +104,13 @@ impl Rules {
             checkpoint: last_checkpoint.map(meta::time),
         }
     }
+}
 
-    /// The sub-group of a pod with these labels. The first policy that selects it, and whose keys it has, counts.
-    pub(super) fn part_of(&self, labels: &Labels) -> Option<Part> {
-        let selecting = self.splits.iter().enumerate().filter(|(_, split)| split.selector.matches(labels));
-        let mut parts = selecting.filter_map(|(index, split)| {
-            let values =
-                split.keys.iter().map(|key| labels.get(key).map(|value| &**value).filter(|value| !value.is_empty()));
-            let name = [Some(&*split.name)].into_iter().chain(values).collect::<Option<Vec<_>>>()?.join("/");
-            Some(Part { split: index, length: name.len(), name: name.into() })
-        });
-        parts.next()
+/// The Queue of a group. `fallback` is that of its namespace, if that has one.
+pub fn queue_of(group: &PodGroup, fallback: Option<&Name>) -> Name {
+    match &*group.spec.queue {
+        "" | keys::DEFAULT_QUEUE => fallback.cloned().unwrap_or_else(|| keys::DEFAULT_QUEUE.into()),
+        name => name.into(),
     }
 }
 
@@ -172,7 +131,7 @@ pub fn overridden(spec: &PodGroupSpec) -> Vec<String> {
 /// The group for a pod that names none, given its owner's metadata, and the faults of that.
 pub fn implicit(namespace: &str, pod: &PodFacts, owner: &ObjectMeta) -> Option<(PodGroup, Vec<FieldError>)> {
     let (member, mut faults) = (pod.member.as_ref()?, Vec::new());
-    let Seed { owner: reference, queue, priority_class, topology } = member.seed.as_deref()?.clone();
+    let Seed { owner: reference, queue, priority_class, topology } = member.seed()?.clone();
     let min_member = member::parsed(owner, keys::GROUP_MIN_MEMBER, &mut faults, member::whole_number).unwrap_or(1);
     let asked = pod.request().iter().filter(|(name, amount)| *amount > 0 && &***name != PODS);
     let total = |name: &str, amount| quantity(name, Total::from(amount) * Total::from(min_member.max(1)));

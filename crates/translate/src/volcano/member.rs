@@ -1,38 +1,16 @@
 //! What a pod says about its group.
 
-use std::time::Duration;
-
 use k8s_openapi::api::core::v1::{Pod, PodSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use muster_api::duration;
 use muster_api::validation::FieldError;
 use muster_api::volcano::{NetworkTopology, TopologyMode, keys};
-use muster_engine::{Labels, Name};
+use muster_engine::Name;
 
+use crate::group::member::{Dialect, Ended, Enrolment, Member, Shelter};
 use crate::meta;
 
 const SYSTEM_CLASSES: [&str; 2] = ["system-cluster-critical", "system-node-critical"];
-
-/// A pod as one of a PodGroup.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Member {
-    /// The group.
-    pub group: Name,
-    /// Whether the pod names it yet.
-    pub is_annotated: bool,
-    /// What the group is made from, if it is one that is made for pods that name none.
-    pub seed: Option<Box<Seed>>,
-    /// Whether its containers have been started.
-    pub is_running: bool,
-    /// Whether Muster has bound it for its group.
-    pub was_admitted: bool,
-    /// Its keys that have no effect.
-    pub unsupported: Vec<&'static str>,
-    pub(super) role: Name,
-    /// Its index among the pods of that role.
-    pub(super) index: Option<u32>,
-    pub(super) shelter: Shelter,
-}
 
 /// What a pod passes on to the group that is made for it.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,33 +23,6 @@ pub struct Seed {
 }
 
 impl Eq for Seed {}
-
-/// What a pod or a group says about its eviction.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Shelter {
-    pub is_preemptable: Option<bool>,
-    pub cooldown: Option<Duration>,
-}
-
-/// A pod of a group that has ended.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Ended {
-    /// The group.
-    pub group: Name,
-    /// Whether it has succeeded, rather than failed.
-    pub has_succeeded: bool,
-    /// Whether it has failed and its Job goes on without it.
-    pub is_written_off: bool,
-    pub(super) role: Name,
-    pub(super) labels: Labels,
-}
-
-impl Ended {
-    /// Whether it counts toward its group's minimum, as no other pod will take its place.
-    pub fn counts(&self) -> bool {
-        self.has_succeeded || self.is_written_off
-    }
-}
 
 /// An annotation, or else a label.
 fn value<'a>(metadata: &'a ObjectMeta, key: &str) -> Option<&'a str> {
@@ -103,7 +54,7 @@ pub(super) fn unsupported(metadata: &ObjectMeta) -> Vec<&'static str> {
 }
 
 impl Shelter {
-    pub fn of(metadata: &ObjectMeta, faults: &mut Vec<FieldError>) -> Self {
+    pub(super) fn of(metadata: &ObjectMeta, faults: &mut Vec<FieldError>) -> Self {
         let boolean = |text: &str| match &*text.to_lowercase() {
             "true" | "t" | "1" => Ok(true),
             "false" | "f" | "0" => Ok(false),
@@ -127,7 +78,7 @@ fn role(pod: &ObjectMeta) -> Name {
 
 impl Member {
     /// `None` for a pod that names neither a group nor Volcano.
-    pub(crate) fn of(pod: &Pod, spec: &PodSpec, faults: &mut Vec<FieldError>) -> Option<Self> {
+    pub(crate) fn of_volcano(pod: &Pod, spec: &PodSpec, faults: &mut Vec<FieldError>) -> Option<Self> {
         let (metadata, named) = (&pod.metadata, named_group(&pod.metadata));
         if named.is_none() && spec.scheduler_name.as_deref() != Some(keys::SCHEDULER_NAME) {
             let field = format_args!("metadata.annotations[{}]", keys::QUEUE_NAME);
@@ -161,8 +112,8 @@ impl Member {
         }
         Some(Self {
             group: named.unwrap_or(&implicit).into(),
-            is_annotated: named.is_some(),
-            seed: seed.map(Box::new),
+            enrolment: Enrolment::Volcano { is_annotated: named.is_some(), seed: seed.map(Box::new) },
+            flavors: Vec::new(),
             is_running: pod.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Running")),
             was_admitted: meta::annotation(metadata, muster_api::keys::ADMITTED_WITH_GROUP).is_some(),
             unsupported: unsupported(metadata),
@@ -189,15 +140,8 @@ pub(super) fn topology(metadata: &ObjectMeta, faults: &mut Vec<FieldError>) -> O
 }
 
 impl Ended {
-    /// `None` unless the pod names a group and has ended.
-    pub fn of(pod: &ObjectMeta, phase: &str) -> Option<Self> {
-        let group = named_group(pod).filter(|_| matches!(phase, "Succeeded" | "Failed"))?.into();
-        Some(Self {
-            group,
-            has_succeeded: phase == "Succeeded",
-            is_written_off: false,
-            role: role(pod),
-            labels: meta::labels(pod),
-        })
+    /// `None` unless the pod names one of Volcano's groups.
+    pub(crate) fn of_volcano(pod: &ObjectMeta) -> Option<Self> {
+        Some(Self::new(pod, Dialect::Volcano, named_group(pod)?.into(), role(pod)))
     }
 }

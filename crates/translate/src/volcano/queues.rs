@@ -43,9 +43,9 @@ pub struct Standing {
     pub faults: Vec<FieldError>,
     /// Its fields that have no effect.
     pub unsupported: Vec<String>,
-    pub(super) min_runtime: Duration,
-    pub(super) default_runtime: Option<Duration>,
-    pub(super) holds: Holds,
+    pub(crate) min_runtime: Duration,
+    pub(crate) default_runtime: Option<Duration>,
+    pub(crate) holds: Holds,
     guarantee: Resources,
     /// As the engine is told, but for its quota.
     spec: QueueSpec,

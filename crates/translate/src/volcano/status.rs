@@ -3,22 +3,17 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use muster_api::keys::{AT_THE_HEAD_SINCE, ENQUEUED_AT, PREEMPTION_PLAN, RESERVE, ROOM_FOR, WHOLE_AT};
 use muster_api::validation::FieldError;
-use muster_api::volcano::{
-    HyperNodeStatus, Phase, PodGroup, PodGroupCondition, PodGroupStatus, Queue, QueueStatus, ResourceList,
-};
-use muster_engine::{Admission, Name, Prospect, Resources, Time, Total};
+use muster_api::volcano::{HyperNodeStatus, Phase, PodGroup, PodGroupCondition, PodGroupStatus, Queue, QueueStatus};
+use muster_engine::{Name, Prospect, Time, Total};
 use serde_json::{Value, json};
 
 use super::fabric::Report;
 use super::queues::{Bar, Standing, is_closed};
-use crate::wording::{self, Explanation, GroupWait};
-use crate::{amounts, meta, preemption};
+use crate::wording::GroupWait;
+use crate::{amounts, meta};
 
 const REPAIRING: &str = "Repairing";
-/// Of the 256 KiB that all annotations may have.
-const LONGEST_PLANS: usize = 128 << 10;
 
 /// How a PodGroup stands.
 #[derive(Clone, Debug, Default)]
@@ -31,71 +26,6 @@ pub struct Progress {
     pub wait: Option<(GroupWait, [u32; 2])>,
     /// Whether it has started, and holds room for pods that it has lost.
     pub is_repairing: bool,
-}
-
-/// What a PodGroup's annotations keep for after a restart.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Record {
-    /// When it was given quota for pods to come.
-    pub enqueued_at: Option<Time>,
-    /// Since when it has been at the head of its Queue.
-    pub head: Option<Time>,
-    /// The minimum that it last had whole, if it has started. Less than today's means that it is growing.
-    pub whole_at: Option<u32>,
-    /// For how many pods of its minimum it has room, be they there or not, if it has started.
-    pub room_for: Option<u32>,
-    /// What it holds of `minResources` for pods to come. That only shrinks, as others may be given what it lets go.
-    pub reserve: Resources,
-    /// The plan of each of its gangs for which others are evicted.
-    pub plans: BTreeMap<String, Value>,
-}
-
-impl Record {
-    /// As it stands on a group.
-    pub fn of(group: &PodGroup) -> Self {
-        let text = |key| meta::annotation(&group.metadata, key);
-        Self {
-            enqueued_at: text(ENQUEUED_AT).and_then(meta::parse_time),
-            head: text(AT_THE_HEAD_SINCE).and_then(meta::parse_time),
-            room_for: text(ROOM_FOR).and_then(|text| text.parse().ok()),
-            whole_at: text(WHOLE_AT).and_then(|text| text.parse().ok()),
-            reserve: super::resources(
-                &text(RESERVE).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default(),
-            ),
-            plans: text(PREEMPTION_PLAN).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default(),
-        }
-    }
-
-    /// A plan as it is recorded.
-    pub fn entry(plan: &Admission) -> Value {
-        serde_json::from_str(&preemption::record(plan)).unwrap_or_default()
-    }
-
-    /// Takes in as many plans as an annotation holds. The others are made again after a restart.
-    pub fn set_plans<'a>(&mut self, plans: impl Iterator<Item = (String, &'a Value)>) {
-        let mut length = 0;
-        let fitting = plans.take_while(|(name, plan)| {
-            length += name.len() + plan.to_string().len();
-            length <= LONGEST_PLANS
-        });
-        self.plans = fitting.map(|(name, plan)| (name, plan.clone())).collect();
-    }
-
-    /// The annotations, as in a merge patch.
-    pub fn annotations(&self) -> Value {
-        let plans = (!self.plans.is_empty()).then(|| json!(self.plans).to_string());
-        let reserve =
-            self.reserve.iter().map(|(name, amount)| (name.to_string(), amounts::quantity(name, amount.into())));
-        let reserve = Some(reserve.collect::<ResourceList>()).filter(|list| !list.is_empty());
-        json!({
-            RESERVE: reserve.map(|list| json!(list).to_string()),
-            ENQUEUED_AT: self.enqueued_at.map(meta::time_text),
-            AT_THE_HEAD_SINCE: self.head.map(meta::time_text),
-            ROOM_FOR: self.room_for.map(|pods| pods.to_string()),
-            WHOLE_AT: self.whole_at.map(|min| min.to_string()),
-            PREEMPTION_PLAN: plans,
-        })
-    }
 }
 
 /// A message that differs from the stored one only in its numbers is left as it is.
@@ -123,13 +53,7 @@ pub fn pod_group(
     if let Some((wait, [waiting, all])) = &progress.wait {
         let written = stored("Unschedulable").map(|old| &*old.message);
         let message = format!("{waiting}/{all} tasks in gang unschedulable: {}", wait.explanation.message);
-        let kept = written.map(wording::without_prospect).filter(|old| wording::same_gist(old, &message));
-        let why = Explanation {
-            message: kept.filter(|_| !wait.is_for_pods()).map_or(message, str::to_owned),
-            ..wait.explanation
-        };
-        let why = prospect.map_or_else(|| why.clone(), |prospect| why.with_prospect(prospect, written, now));
-        conditions.push(condition("Unschedulable", wait.reason, why.message));
+        conditions.push(condition("Unschedulable", wait.reason, wait.settled(message, written, prospect, now)));
     } else if matches!(progress.phase, Phase::Running | Phase::Completed) {
         conditions.push(condition("Scheduled", "tasks in gang are ready to be scheduled", String::new()));
     }

@@ -1,11 +1,14 @@
 //! Why the pods of a PodGroup wait.
 
-use muster_engine::{Amount, Ground, Misfit, Name, Reason, Total};
+use muster_engine::{Amount, Ground, Misfit, Name, Prospect, Reason, Time, Total};
 
-use super::{Explanation, MISCONFIGURED, SUSPENDED, WAITING, WAITING_FOR_QUOTA, amount_of};
+use super::{
+    Explanation, MISCONFIGURED, NO_ROOM, SUSPENDED, WAITING, WAITING_FOR_QUOTA, amount_of, same_gist, without_prospect,
+};
 use crate::amounts;
+use crate::group::lineup::{Lack, Lacking};
+use crate::obstacle::Obstacle;
 use crate::pod::Unscheduled;
-use crate::volcano::lineup::{Lack, Lacking};
 use crate::volcano::queues::Bar;
 
 const NO_RESOURCES: &str = "NotEnoughResources";
@@ -63,6 +66,10 @@ impl GroupWait {
             Lacking::Pods => ("NotEnoughTasks", "The group".to_owned(), "pods".to_owned()),
             Lacking::Role(role) => ("NotEnoughPodsOfTask", format!("The role {role}"), "pods".to_owned()),
             Lacking::Part(part) => ("NotEnoughTasks", format!("The sub-group {part}"), "pods".to_owned()),
+            Lacking::Members(group) => ("NotEnoughTasks", format!("PodGroup {group}"), "pods".to_owned()),
+            Lacking::Children(group) => {
+                ("NotEnoughTasks", format!("CompositePodGroup {group}"), "complete groups".to_owned())
+            }
             Lacking::Parts(policy) => {
                 ("NotEnoughTasks", "The group".to_owned(), format!("whole sub-groups of {policy}"))
             }
@@ -73,6 +80,35 @@ impl GroupWait {
     /// Whether it is one [for pods](Self::of_lack).
     pub fn is_for_pods(&self) -> bool {
         self.reason != NO_RESOURCES
+    }
+
+    /// A message for it as it is to be written: what is `written` stays if only its numbers have changed.
+    pub fn settled(&self, message: String, written: Option<&str>, prospect: Option<Prospect>, now: Time) -> String {
+        let kept = written.map(without_prospect).filter(|old| same_gist(old, &message) && !self.is_for_pods());
+        let why = Explanation { message: kept.map_or(message, str::to_owned), ..self.explanation };
+        prospect.map_or_else(|| why.clone(), |prospect| why.with_prospect(prospect, written, now)).message
+    }
+
+    /// For a topology that nodes may yet come with.
+    pub fn of_unknown_level(key: &str) -> Self {
+        Self::new(
+            Unscheduled::Unschedulable,
+            NO_ROOM,
+            format!("It must be within one {key}, and no node has that label"),
+        )
+    }
+
+    /// For a group that its LocalQueue does not take.
+    pub fn of_queueing(obstacle: &Obstacle) -> Self {
+        let Explanation { reason, message } = Explanation::of_obstacle(obstacle);
+        Self::new(Unscheduled::ForQuota, reason, message)
+    }
+
+    /// Words the engine's reason for a gang in a ClusterQueue, or in none.
+    pub fn of_plain_reason(reason: &Reason, queue: &str) -> Self {
+        let is_for_quota = !queue.is_empty() && is_about_quota(reason) && !matches!(reason, Reason::Reserved { .. });
+        let Explanation { reason, message } = Explanation::of_reason(reason, queue);
+        Self::new(if is_for_quota { Unscheduled::ForQuota } else { Unscheduled::Unschedulable }, reason, message)
     }
 
     /// Words the engine's reason for a gang in a Queue that admits.
@@ -124,7 +160,20 @@ impl GroupWait {
     }
 }
 
-/// What a pod is told when it is evicted for a group in a Queue.
+/// Whether it is quota that a gang waits for, and not nodes.
+pub fn is_about_quota(reason: &Reason) -> bool {
+    match reason {
+        Reason::Unfit(all) => {
+            all.first().is_some_and(|each| matches!(each.misfit, Misfit::Quota { .. } | Misfit::AboveMaximum { .. }))
+        }
+        other => matches!(
+            other,
+            Reason::Queue(_) | Reason::Behind { .. } | Reason::Uncovered { .. } | Reason::Reserved { .. }
+        ),
+    }
+}
+
+/// What a pod is told when it is evicted for a group in a queue, or with `""` in none.
 pub fn preempted_for_group(queue: &str, ground: Ground) -> String {
     let cause = match ground {
         Ground::Precedence => "has a higher priority",
@@ -132,5 +181,6 @@ pub fn preempted_for_group(queue: &str, ground: Ground) -> String {
         Ground::FairShare => "takes that Queue's share by weight",
         Ground::Overrun => "holds the room that this pod was expected to have left by now",
     };
-    format!("Preempted by Muster for a group in Queue {queue}, which {cause}")
+    let place = if queue.is_empty() { String::new() } else { format!(" in Queue {queue}") };
+    format!("Preempted by Muster for a group{place}, which {cause}")
 }

@@ -6,7 +6,7 @@ mod room;
 
 use muster_engine::{Blocker, Failure, Misfit, Name, QueueFault, Reason, Rejection, Time, Total};
 
-pub use self::group::{Cap, GroupWait, preempted_for_group};
+pub use self::group::{Cap, GroupWait, is_about_quota, preempted_for_group};
 pub use self::prospect::{has_prospect, without_prospect};
 use crate::obstacle::{Bound, Closure, Obstacle};
 use crate::{amounts, meta};
@@ -239,7 +239,10 @@ fn category(misfit: &Misfit) -> &'static str {
 
 fn rejection(rejection: &Rejection) -> String {
     let cause = match &rejection.misfit {
-        Misfit::Room(shortfall) => room::shortfall(shortfall),
+        Misfit::Room(shortfall) => {
+            let is_volcanos = rejection.flavors.iter().any(|flavor| &**flavor == crate::volcano::FLAVOR);
+            room::shortfall(shortfall, if is_volcanos { "HyperNodes" } else { "topology domains" })
+        }
         Misfit::Arrangement { pods } => {
             format!("the nodes have room for each of its pods, but no arrangement fits all {pods}")
         }

@@ -9,7 +9,8 @@ use crate::node::{CORDONED, NOT_READY, UNREACHABLE};
 /// A message names at most this many causes, those of the most nodes.
 const CAUSES: usize = 8;
 
-pub(super) fn shortfall(shortfall: &Shortfall) -> String {
+/// `domains` is what those are called.
+pub(super) fn shortfall(shortfall: &Shortfall, domains: &str) -> String {
     let Shortfall { request, wanted, found, level, domain, slices, nodes, excluded, .. } = shortfall;
     let each = request.iter().filter(|(name, amount)| *amount > 0 && &***name != PODS);
     let each: Vec<String> = each.map(|(name, amount)| amount_of(name, Total::from(amount))).collect();
@@ -31,7 +32,7 @@ pub(super) fn shortfall(shortfall: &Shortfall) -> String {
     let mut causes: Vec<_> = excluded.iter().collect();
     causes.sort_by_key(|(_, nodes)| std::cmp::Reverse(*nodes));
     let causes: Vec<String> =
-        causes.iter().take(CAUSES).map(|(cause, nodes)| format!("{nodes} {}", exclusion(cause))).collect();
+        causes.iter().take(CAUSES).map(|(cause, nodes)| format!("{nodes} {}", exclusion(cause, domains))).collect();
     match (nodes, &causes[..]) {
         (0, _) => format!("{need}, and the cluster has no nodes"),
         (_, []) => format!("{need}{outcome}"),
@@ -43,12 +44,12 @@ pub(super) fn shortfall(shortfall: &Shortfall) -> String {
 }
 
 /// Follows a number of nodes.
-fn exclusion(exclusion: &Exclusion) -> String {
+fn exclusion(exclusion: &Exclusion, domains: &str) -> String {
     let text = match exclusion {
         Exclusion::Flavor => "not in the flavor",
         Exclusion::Topology => "without the topology's labels",
         Exclusion::Queue => "outside the queue's node groups",
-        Exclusion::Domain => "outside the HyperNodes that it may use",
+        Exclusion::Domain => return format!("outside the {domains} that it may use"),
         Exclusion::NodeName => "not named by nodeName",
         Exclusion::NodeSelector => "not matching the node selector",
         Exclusion::NodeAffinity => "not matching the node affinity",

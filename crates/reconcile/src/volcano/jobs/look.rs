@@ -16,10 +16,10 @@ use super::chores::Chore;
 use super::commands::Instruction;
 use super::queued::Leave;
 use super::{INVALID, Run, Supply, uid};
+use crate::groups::rest_between_looks;
 use crate::journal::{Note, Tone};
 use crate::outbox::{Errand, Urgency};
 use crate::queues::report;
-use crate::volcano::groups::rest_between_looks;
 use crate::{Action, Audience, Key, Kind, Patch, Reconciler, Target};
 
 /// What one look has found so far.

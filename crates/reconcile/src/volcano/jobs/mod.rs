@@ -259,7 +259,7 @@ impl Reconciler {
     }
 
     /// How many pods a group will have, if its Job is creating them.
-    pub(super) fn size_while_filling(&self, group: &Key) -> Option<usize> {
+    pub(crate) fn size_while_filling(&self, group: &Key) -> Option<usize> {
         let Operator { groups, runs, .. } = &self.volcano.operator;
         runs.get(groups.get(group)?).filter(|run| run.supply == Supply::Filling).map(|run| run.job.spec.size() as usize)
     }
@@ -268,7 +268,7 @@ impl Reconciler {
         self.volcano.operator.runs.get(job).map_or(Supply::Complete, |run| run.supply)
     }
 
-    pub(super) fn is_written_off(&self, pod: &Key) -> bool {
+    pub(crate) fn is_written_off(&self, pod: &Key) -> bool {
         let Operator { runs, places, .. } = &self.volcano.operator;
         places.get(pod).and_then(|((job, _), _)| runs.get(job)).is_some_and(|run| run.written_off.contains(pod))
     }

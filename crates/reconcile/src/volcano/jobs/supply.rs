@@ -184,10 +184,7 @@ impl Reconciler {
         if std::mem::replace(&mut run.supply, supply) == supply {
             return;
         }
-        let group = key.sibling(&group_name(&run.job));
-        if self.knows_group(&group) {
-            self.revisit_group(&group);
-        }
+        self.revisit_group(&Kind::PodGroup.at(&key.sibling(&group_name(&run.job))));
         if let Some(tie) = self.queued_volcano_job(key).map(|job| job.tie.clone()) {
             self.revisit_pods_of(&tie);
         }

@@ -97,7 +97,7 @@ fn progress(status: &JobStatus) -> Progress {
 }
 
 /// The size of a list such as `1,3-5`.
-fn count_indexes(list: &str) -> i32 {
+pub(crate) fn count_indexes(list: &str) -> i32 {
     let size = |range: &str| {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         last.parse::<i32>().ok()?.checked_sub(first.parse().ok()?)?.checked_add(1)

@@ -7,7 +7,7 @@ use muster_api::keys::QUEUED_WITH;
 use muster_translate::meta;
 use muster_translate::volcano::{group, status};
 
-use super::Group;
+use super::{Face, Group};
 use crate::jobs::JobId;
 use crate::journal::{Note, Tone};
 use crate::object::Owner;
@@ -24,18 +24,19 @@ pub struct Owners {
 }
 
 impl Reconciler {
-    pub(super) fn draft_group(&mut self, key: &Key, group: &mut Group) {
-        let read = self.volcano.groups.owners.read.remove(key);
+    pub(super) fn draft_group(&mut self, key: &Key, group: &Group) {
+        let read = self.groups.volcano.owners.read.remove(key);
         let own =
             group.members.iter().filter(|(_, member)| !member.is_of_a_job).filter_map(|(pod, _)| self.pods.get(pod));
-        let first = own.filter_map(|pod| Some((&pod.facts, &pod.facts.member.as_ref()?.seed.as_ref()?.owner))).next();
-        let Some((pod, owner)) = first.filter(|_| group.object().is_none()) else {
-            group.draft.take_if(|_| first.is_none());
+        let first = own.filter_map(|pod| Some((&pod.facts, &pod.facts.member.as_ref()?.seed()?.owner))).next();
+        let Some((pod, owner)) = first.filter(|_| self.face(key).and_then(Face::object).is_none()) else {
+            let is_needless = first.is_none();
+            self.face_mut(key).draft.take_if(|_| is_needless);
             return;
         };
         if let Some(kind) = Owner::of(owner).filter(|_| read.is_none()) {
             let target = Kind::PodOwner(kind).at(&key.sibling(&owner.name));
-            self.volcano.groups.owners.wanted.entry(target.clone()).or_default().insert(key.clone());
+            self.groups.volcano.owners.wanted.entry(target.clone()).or_default().insert(key.clone());
             return self.outbox.touch(target);
         }
         let metadata = read.filter(|read| read.uid.as_ref() == Some(&owner.uid)).unwrap_or_default();
@@ -47,7 +48,7 @@ impl Reconciler {
                 self.now,
             );
         }
-        group.draft = Some(draft);
+        self.face_mut(key).draft = Some(draft);
     }
 
     pub(crate) fn owner_errand(&self, target: &Target) -> Option<Errand> {
@@ -55,20 +56,20 @@ impl Reconciler {
     }
 
     pub(crate) fn wants_owner(&self, target: &Target) -> bool {
-        self.volcano.groups.owners.wanted.contains_key(target)
+        self.groups.volcano.owners.wanted.contains_key(target)
     }
 
     pub(crate) fn land_on_owner(&mut self, target: &Target, outcome: &Outcome) {
-        let (owners, all) = (&mut self.volcano.groups.owners, &self.volcano.groups.all);
+        let (owners, all) = (&mut self.groups.volcano.owners, &self.groups.all);
         let mut groups = owners.wanted.remove(target).unwrap_or_default();
-        groups.retain(|key| all.contains_key(key));
+        groups.retain(|key| all.contains_key(&Kind::PodGroup.at(key)));
         let metadata = match outcome {
             Outcome::Done(Some(Object::Untyped(_, metadata, _))) => ObjectMeta::clone(metadata),
             Outcome::Done(_) | Outcome::Gone => ObjectMeta::default(),
             _ => return owners.wanted.extend((!groups.is_empty()).then(|| (target.clone(), groups))),
         };
         owners.read.extend(groups.iter().map(|key| (key.clone(), metadata.clone())));
-        self.volcano.groups.stale.extend(groups);
+        self.groups.stale.extend(groups.iter().map(|key| Kind::PodGroup.at(key)));
     }
 
     /// An operator may wait for its group before it creates any pod, so the owner counts too.
@@ -76,7 +77,7 @@ impl Reconciler {
         if !group.members.is_empty() {
             return group.members.values().all(|member| member.is_of_a_job);
         }
-        let Some(metadata) = group.stored.as_ref().map(|stored| &stored.metadata) else { return false };
+        let Some(metadata) = self.group_metadata(key) else { return false };
         let owners = metadata.owner_references.iter().flatten().filter_map(|owner| self.target_of(key, owner));
         let is_queued = |owner: Target| match owner.kind {
             Kind::QueuedPod => self.gated.get(&owner.key).is_some(),

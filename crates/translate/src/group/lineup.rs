@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use muster_engine::{Name, PodShape};
 
-use super::group::{Part, Rules};
 use super::member::{Ended, Member};
+use super::rules::{Part, Rules};
 use crate::pod::Solo;
 
 /// A live pod of a group.
@@ -30,6 +30,8 @@ pub struct Mate<'a> {
     pub node: Option<&'a Name>,
     /// Whether it is in the minimum already, or room is kept there for a pod like it.
     pub is_expected: bool,
+    /// The flavors that it has, or that are kept for a pod like it.
+    pub flavors: &'a [Name],
     /// Orders those that were created in one second.
     pub arrival: u64,
 }
@@ -107,6 +109,10 @@ pub enum Lacking {
     Part(Name),
     /// Whole sub-groups of this policy.
     Parts(String),
+    /// Pods of the PodGroup with this name.
+    Members(Name),
+    /// Children, with all their pods, of the CompositePodGroup with this name.
+    Children(Name),
 }
 
 /// The pods that a sub-group needs, or one other.
@@ -125,17 +131,29 @@ pub struct Needs {
     pub(super) pods: u32,
     pub(super) roles: BTreeMap<Name, u32>,
     succeeded: BTreeMap<Part, u32>,
+    pub(super) cohesion: Cohesion,
+}
+
+/// Whether a group's minimums hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Cohesion {
+    /// They do.
+    #[default]
+    Firm,
+    /// Only those of the parts that must be evicted whole, so that the other pods can be picked as victims one by one.
+    Loose,
 }
 
 impl Needs {
     /// While a group has pods, at least one of them is its minimum.
-    pub fn new<'a>(rules: &Rules, ended: impl Iterator<Item = &'a Ended>) -> Self {
-        let mut needs = Self { pods: rules.min_pods, roles: rules.roles.clone(), succeeded: BTreeMap::new() };
+    pub fn new<'a>(rules: &Rules, ended: impl Iterator<Item = &'a Ended>, cohesion: Cohesion) -> Self {
+        let mut needs = Self { pods: rules.min_pods, roles: rules.roles.clone(), succeeded: BTreeMap::new(), cohesion };
         for pod in ended.filter(|pod| pod.counts()) {
             needs.pods = needs.pods.saturating_sub(1).max(1);
             needs.roles.entry(pod.role.clone()).and_modify(|min| *min = min.saturating_sub(1));
             rules.part_of(&pod.labels).into_iter().for_each(|part| *needs.succeeded.entry(part).or_default() += 1);
         }
+        rules.tree.iter().for_each(|tree| tree.cap(&mut needs.roles));
         needs
     }
 }
@@ -251,6 +269,9 @@ pub fn sort(mates: &mut [Mate]) {
 
 /// The minimum of some [sorted](sort) pods, and the squads beyond it.
 pub fn squads(rules: &Rules, needs: &Needs, mates: &[Mate]) -> (Squad, Vec<Squad>) {
+    if let Some(tree) = &rules.tree {
+        return tree.squads(needs, mates);
+    }
     let mut picker = Picker::new(rules, needs, mates);
     picker.fill_parts(rules, needs);
     for (role, wanted) in &needs.roles {

@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use muster_engine::{GangId, GangSpec, Input, Memory, Reason, Resources, Tenure, Time};
+use muster_engine::{Admission, GangId, GangSpec, Grant, Input, Memory, Reason, Resources, Tenure, Time};
+use muster_translate::group::gang::{self, Berths};
+use muster_translate::group::lineup::{Cohesion, Scope};
 use muster_translate::preemption;
-use muster_translate::volcano::gang::{self, Berths};
-use muster_translate::volcano::group::Rules;
-use muster_translate::volcano::lineup::Scope;
 use muster_translate::wording::GroupWait;
 use serde_json::Value;
 
-use super::sorter::{Draft, Lineup};
-use super::{Group, Seat};
-use crate::{Key, Kind, Reconciler, Subject};
+use super::Group;
+use super::members::Seat;
+use super::sorter::{Draft, Intake, Lineup};
+use crate::{Reconciler, Subject, Target};
 
 pub struct Unit {
     pub scope: Scope,
@@ -26,6 +26,10 @@ pub struct Unit {
     /// What its admission does to the group's reserve: it adds the first, and uses up the second.
     pub reserve: [Resources; 2],
     pub berths: Berths,
+    /// Under which its pods were picked.
+    pub cohesion: Cohesion,
+    /// What it has once it is admitted.
+    pub grants: Vec<Grant>,
     /// Since when it has had more berths than pods.
     pub vacant_since: Option<Time>,
     /// Why it waits, or is short of its minimum.
@@ -48,13 +52,38 @@ pub enum Stage {
 
 impl Unit {
     pub fn new(scope: Scope, stage: Stage, spec: GangSpec, since: (Time, Tenure)) -> Self {
-        let (reserve, berths, vacant_since, reason, wait, plan) = Default::default();
-        Self { scope, stage, bill: gang::bill(&spec), spec, since, reserve, berths, vacant_since, reason, wait, plan }
+        let (reserve, berths, cohesion, grants, vacant_since, reason, wait, plan) = Default::default();
+        Self {
+            scope,
+            stage,
+            bill: gang::bill(&spec),
+            spec,
+            since,
+            reserve,
+            berths,
+            cohesion,
+            grants,
+            vacant_since,
+            reason,
+            wait,
+            plan,
+        }
     }
 }
 
 impl Group {
-    fn update_record(&mut self, rules: Option<&Rules>) {
+    /// Each admitted unit that must be made whole or released, with the unit of the pods that would complete it.
+    pub(super) fn incomplete(&self) -> impl Iterator<Item = (GangId, &Unit)> {
+        let is_a_tree = self.rules.as_ref().is_some_and(|rules| rules.tree.is_some());
+        let is_a_gang = move |scope: &Scope| *scope == Scope::Minimum || (is_a_tree && matches!(scope, Scope::Part(_)));
+        let at = move |stage| self.units.iter().filter(move |(_, unit)| unit.stage == stage && is_a_gang(&unit.scope));
+        let late: BTreeMap<&Scope, &Unit> = at(Stage::Waiting).map(|(_, unit)| (&unit.scope, unit)).collect();
+        at(Stage::Admitted).filter_map(move |(gang, unit)| Some((*gang, *late.get(&unit.scope)?)))
+    }
+
+    fn update_record(&mut self) {
+        let (rules, is_whole) =
+            (self.rules.as_ref().filter(|_| !self.is_delegated), self.incomplete().next().is_none());
         let unit = |scope: Scope, stage| self.units.values().find(|unit| unit.scope == scope && unit.stage == stage);
         let [admitted, waiting] = [Stage::Admitted, Stage::Waiting].map(|stage| unit(Scope::Minimum, stage));
         let record = &mut self.record;
@@ -62,7 +91,7 @@ impl Group {
         record.head.take_if(|_| waiting.or(unit(Scope::Ticket, Stage::Waiting)).is_none());
         record.room_for = admitted.map(|unit| unit.berths.values().map(|berth| berth.count).sum());
         record.whole_at = match admitted.and(rules) {
-            Some(rules) if self.lack.is_none() && waiting.is_none() && rules.obstacle.is_none() => Some(rules.min_pods),
+            Some(rules) if self.lack.is_none() && is_whole && rules.obstacle.is_none() => Some(rules.min_pods),
             started => started.and(record.whole_at),
         };
     }
@@ -70,15 +99,17 @@ impl Group {
 
 impl Reconciler {
     /// Returns the gangs that are to be dropped.
-    pub(super) fn regroup(&mut self, key: &Key, group: &mut Group, rules: Option<&Rules>) -> Vec<GangId> {
-        rules.into_iter().for_each(|rules| self.release_if_overdue(key, group, rules));
+    pub(super) fn regroup(&mut self, id: &Target, group: &mut Group, intake: Intake) -> Vec<GangId> {
+        self.release_if_overdue(id, group);
+        intake.drain.inspect(|message| self.drain_group(id, group, message));
         let mut disbanded = self.release_the_evicted(group);
         if group.units.values().any(|unit| unit.stage == Stage::Condemned) {
             return disbanded;
         }
-        let rules = rules.filter(|_| !group.is_delegated);
+        group.loose_until.take_if(|until| *until <= self.now);
+        let rules = group.rules.as_ref().filter(|_| !group.is_delegated);
         let Lineup { drafts, lack, lacks, reserve } =
-            rules.map(|rules| self.line_up(key, group, rules)).unwrap_or_default();
+            rules.map(|rules| self.line_up(&id.key, group, rules, intake)).unwrap_or_default();
         (group.lack, group.record.reserve) = (lack, reserve);
         let mut old = BTreeMap::new();
         for (gang, unit) in
@@ -89,7 +120,7 @@ impl Reconciler {
         let mut seats = BTreeMap::new();
         for Draft { unit, seats: own } in drafts {
             let (stage, earlier) = (unit.stage, old.remove(&(unit.scope.clone(), unit.stage)));
-            let gang = self.install(key, group, unit, earlier);
+            let gang = self.install(id, group, unit, earlier);
             seats.extend(own.into_iter().map(|(pod, seat)| (pod, (Seat { gang, ..seat }, stage))));
         }
         let mut lacks = BTreeMap::from_iter(lacks);
@@ -100,13 +131,15 @@ impl Reconciler {
             (member.seat, member.slot, member.lack) =
                 (seat, slot.filter(|_| stage == Some(Stage::Admitted)), lacks.remove(pod));
         }
-        group.update_record(rules);
+        if group.loose_until.is_none() {
+            group.update_record();
+        }
         disbanded.extend(old.into_values().map(|(gang, _)| gang));
         disbanded
     }
 
-    fn install(&mut self, key: &Key, group: &mut Group, mut unit: Unit, earlier: Option<(GangId, Unit)>) -> GangId {
-        let gang = earlier.as_ref().map_or_else(|| self.new_gang(Subject::Group(key.clone())), |(gang, _)| *gang);
+    fn install(&mut self, id: &Target, group: &mut Group, mut unit: Unit, earlier: Option<(GangId, Unit)>) -> GangId {
+        let gang = earlier.as_ref().map_or_else(|| self.new_gang(Subject::Group(id.clone())), |(gang, _)| *gang);
         let earlier = earlier.map(|(_, earlier)| earlier);
         if earlier.as_ref().is_none_or(|earlier| earlier.spec != unit.spec) {
             self.tell(Input::Gang(gang, Some(unit.spec.clone())));
@@ -143,13 +176,14 @@ impl Reconciler {
             .or((unit.scope == Scope::Ticket && unit.stage == Stage::Admitted).then_some(unit.since.0));
         if let Some(lapse) = held_since.map(|since| since + self.config.repair_grace).filter(|lapse| *lapse > self.now)
         {
-            self.outbox.remind(lapse, Kind::PodGroup.at(key));
+            self.outbox.remind(lapse, id.clone());
         }
         group.units.insert(gang, unit);
         gang
     }
 
     pub(super) fn restore_unit(&mut self, gang: GangId, unit: &Unit) {
-        self.tell(Input::Restore(gang, gang::admission(&unit.spec, unit.since.0, unit.since.1)));
+        let (queue, pod_sets, (since, tenure)) = (unit.spec.queue.clone(), unit.grants.clone(), unit.since);
+        self.tell(Input::Restore(gang, Admission { queue, pod_sets, since, tenure }));
     }
 }

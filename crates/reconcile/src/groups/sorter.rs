@@ -2,20 +2,35 @@
 //!
 //! Each squad is at most two units: one that is admitted, of the pods that are placed, and one that waits.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use muster_api::config::volcano::Action;
-use muster_api::volcano::Phase;
-use muster_engine::{GangId, Name, Resources, Tenure, Time};
-use muster_translate::volcano::gang::{Berths, Extras, Scene};
-use muster_translate::volcano::group::Rules;
-use muster_translate::volcano::lineup::{self, Lack, Mate, Needs, Scope, Squad};
-use muster_translate::volcano::{less, sum};
+use muster_engine::{GangId, Resources, Tenure, Time};
+use muster_translate::group::gang::{Atlas, Berths, Extras, Scene};
+use muster_translate::group::lineup::{self, Cohesion, Lack, Mate, Needs, Scope, Squad};
+use muster_translate::group::rules::Rules;
+use muster_translate::group::{less, sum};
 
+use super::Group;
+use super::members::Seat;
 use super::units::{Stage, Unit};
-use super::{Group, Seat};
 use crate::volcano::Supply;
 use crate::{Key, Reconciler};
+
+/// What bears on a group's start, beside its rules and pods.
+#[derive(Clone, Copy)]
+pub struct Intake {
+    /// Whether it is to have quota before its pods are created, and if it has then since when.
+    pub ticket: Option<(Stage, Time)>,
+    pub supply: Supply,
+    /// Why it must stop, if its queue is being drained.
+    pub drain: Option<&'static str>,
+}
+
+impl Default for Intake {
+    fn default() -> Self {
+        Self { ticket: None, supply: Supply::Complete, drain: None }
+    }
+}
 
 /// What a look at a group has found.
 #[derive(Default)]
@@ -39,16 +54,14 @@ struct Sorter<'a> {
     mates: &'a [Mate<'a>],
     key: &'a Key,
     rules: &'a Rules,
-    needs: Needs,
+    needs: &'a Needs,
     group: &'a Group,
     /// The first admitted unit of each scope.
     admitted: BTreeMap<&'a Scope, &'a Unit>,
     /// After a restart, for how many pods the minimum had room. That is unknown if its start was cut short before its
     /// first record.
     room_before: Option<usize>,
-    /// Whether a group must have quota before its pods are created.
-    enqueues: bool,
-    supply: Supply,
+    intake: Intake,
     /// Berths that were empty at this time are given up.
     lapse: Option<Time>,
     now: Time,
@@ -103,7 +116,10 @@ impl Sorter<'_> {
             let (pod_set, berth) = self.scene.berth(*pod);
             let shape =
                 if self.mates[*pod].node.is_some() { self.mates[*pod].shape.clone() } else { self.scene.shape(&berth) };
-            (self.pod(*pod), Seat { gang: GangId(0), pod_set, rank: self.scene.rank(*pod), shape })
+            (
+                self.pod(*pod),
+                Seat { gang: GangId(0), pod_set, rank: self.scene.rank(*pod), shape, flavors: berth.flavors },
+            )
         };
         let terms = pods.iter().filter(|pod| self.mates[**pod].is_placed).map(|pod| {
             let (solo, slot) =
@@ -119,6 +135,7 @@ impl Sorter<'_> {
         let is_vacant = berths.values().map(|berth| berth.count as usize).sum::<usize>() > pods.len();
         unit.vacant_since =
             is_vacant.then(|| self.admitted.get(scope).and_then(|old| old.vacant_since).unwrap_or(self.now));
+        (unit.grants, unit.cohesion) = (self.scene.grants(&unit.spec, &berths), self.group.cohesion());
         (unit.berths, unit.reserve[0]) = (berths, extras.reserve.clone());
         Draft { unit, seats: pods.iter().map(seat).collect() }
     }
@@ -127,35 +144,30 @@ impl Sorter<'_> {
         sum(pods.iter().map(|pod| &self.mates[*pod].shape.request))
     }
 
-    /// The whole minimum of a group that has not started.
-    fn entry(&self, pods: Vec<usize>, reserve: &Resources) -> Draft {
-        // The quota of its ticket is offered to it before the next in line.
-        let is_first = |unit: &Unit| unit.scope == Scope::Minimum && unit.spec.queued_at == Time::default();
-        let is_awaited = self.admitted.contains_key(&Scope::Ticket) || self.group.units.values().any(is_first);
-        let extras = Extras {
-            reserve: less(reserve, &self.requests(&pods)),
-            is_awaited,
-            checks_room: true,
-            ..Extras::default()
-        };
-        let least = self.draft(&Scope::Minimum, Stage::Waiting, &pods, self.berths(&pods, Berths::new()), &extras);
-        let all: Vec<usize> = (0..self.mates.len()).filter(|pod| self.mates[*pod].shape.blocker.is_none()).collect();
-        if all.len() <= pods.len()
-            || !self.scene.is_a_choice()
-            || pods.iter().any(|pod| self.mates[*pod].shape.blocker.is_some())
-        {
-            return least;
-        }
+    /// The unit of some pods that wait, or of all those among which the engine may choose in their place.
+    fn offer(&self, scope: &Scope, pods: &[usize], extras: Extras, reserve: &Resources) -> Draft {
+        let least = self.draft(scope, Stage::Waiting, pods, self.berths(pods, Berths::new()), &extras);
+        let Some(all) = self.scene.choice(scope, pods) else { return least };
         // Whichever are picked, they and the reserve must not come to more than was asked.
         let most = reserve.iter().map(|(resource, _)| {
             let mut amounts: Vec<i64> = all.iter().map(|pod| self.mates[*pod].shape.request.get(resource)).collect();
             amounts.sort_unstable();
             (resource.clone(), amounts.into_iter().rev().take(pods.len()).fold(0, i64::saturating_add))
         });
-        let extras = Extras { floor: Some(&self.needs), reserve: less(reserve, &most.collect()), ..extras };
-        let mut choice = self.draft(&Scope::Minimum, Stage::Waiting, &all, self.berths(&all, Berths::new()), &extras);
+        let extras = Extras { is_a_choice: true, reserve: less(reserve, &most.collect()), ..extras };
+        let mut choice = self.draft(scope, Stage::Waiting, &all, self.berths(&all, Berths::new()), &extras);
         choice.unit.bill = least.unit.bill;
         choice
+    }
+
+    /// The whole minimum of a group that has not started.
+    fn entry(&self, pods: &[usize], reserve: &Resources) -> Draft {
+        // The quota of its ticket is offered to it before the next in line.
+        let is_first = |unit: &Unit| unit.scope == Scope::Minimum && unit.spec.queued_at == Time::default();
+        let is_awaited = self.admitted.contains_key(&Scope::Ticket) || self.group.units.values().any(is_first);
+        let extras =
+            Extras { reserve: less(reserve, &self.requests(pods)), is_awaited, checks_room: true, ..Extras::default() };
+        self.offer(&Scope::Minimum, pods, extras, reserve)
     }
 
     /// The unit of some pods that add to a group that runs. `reserve` pays for them as far as it goes.
@@ -163,22 +175,18 @@ impl Sorter<'_> {
         let prepaid: Resources =
             reserve.iter().map(|(name, amount)| (name.clone(), amount / pods.len() as i64)).collect();
         let extras = Extras { is_awaited: is_awaited || prepaid != Resources::default(), prepaid, ..Extras::default() };
-        let mut draft = self.draft(scope, Stage::Waiting, pods, self.berths(pods, Berths::new()), &extras);
-        draft.unit.reserve[1] = less(&self.requests(pods), &draft.unit.bill);
+        let mut draft = self.offer(scope, pods, extras, &Resources::default());
+        let unpaid = less(&self.requests(pods), &draft.unit.bill);
+        draft.unit.reserve[1] = less(&unpaid, &less(&unpaid, reserve));
         *reserve = less(reserve, &draft.unit.reserve[1]);
         draft
     }
 
-    /// A group whose pods do not come keeps its quota only for so long, and stays Inqueue without it.
     fn ticket(&self) -> Option<Draft> {
-        let (stage, since) = match (self.group.progress.phase, self.group.record.enqueued_at) {
-            (Phase::Pending, Some(since)) => (Stage::Admitted, since),
-            (Phase::Inqueue, Some(since)) if Some(since) > self.lapse => (Stage::Admitted, since),
-            (Phase::Pending, _) => (Stage::Waiting, self.now),
-            _ => return None,
-        };
-        let unit = Unit::new(Scope::Ticket, stage, self.scene.ticket(), (since, Tenure::Ordinary));
-        self.enqueues.then_some(Draft { unit, seats: Vec::new() })
+        let (stage, since) = self.intake.ticket?;
+        let mut unit = Unit::new(Scope::Ticket, stage, self.scene.ticket(), (since, Tenure::Ordinary));
+        unit.grants = self.scene.grants(&unit.spec, &unit.berths);
+        Some(Draft { unit, seats: Vec::new() })
     }
 
     /// What is held for pods to come, given the admitted pods of the minimum and the others that are placed.
@@ -192,12 +200,13 @@ impl Sorter<'_> {
     }
 
     fn line_up(&self) -> Lineup {
-        let (minimum, rest) = lineup::squads(self.rules, &self.needs, self.mates);
+        let (minimum, rest) = lineup::squads(self.rules, self.needs, self.mates);
         let (inside, berths, outside) = self.split(&minimum);
         let others =
             (0..self.mates.len()).filter(|pod| self.mates[*pod].is_placed && inside.binary_search(pod).is_err());
         let others: Vec<usize> = others.collect();
-        let (mut reserve, may_add) = (self.reserve(&inside, &others), self.rules.obstacle.is_none());
+        let may_add = self.rules.obstacle.is_none() && self.group.loose_until.is_none();
+        let mut reserve = self.reserve(&inside, &others);
         let is_complete = minimum.lack.is_none() && may_add;
         let mut found = Lineup { lack: minimum.lack, ..Lineup::default() };
         // Were it to start again beside pods that a restart then spares, it might be in two places.
@@ -205,17 +214,18 @@ impl Sorter<'_> {
             return found;
         } else if inside.is_empty() {
             let ticket = || {
-                self.ticket().filter(|_| may_add && reserve != Resources::default() && self.supply != Supply::Stalled)
+                self.ticket()
+                    .filter(|_| may_add && reserve != Resources::default() && self.intake.supply != Supply::Stalled)
             };
-            found.drafts.extend(if is_complete && self.supply != Supply::Filling {
-                Some(self.entry(outside, &reserve))
+            found.drafts.extend(if is_complete && self.intake.supply != Supply::Filling {
+                Some(self.entry(&outside, &reserve))
             } else {
                 ticket()
             });
             return found;
         }
         found.reserve = reserve.clone();
-        let go_on = lineup::suffice(self.rules, &self.needs, others.iter().map(|pod| &self.mates[*pod]));
+        let go_on = lineup::suffice(self.rules, self.needs, others.iter().map(|pod| &self.mates[*pod]));
         let extras =
             Extras { reserve: reserve.clone(), entourage: if go_on { &[] } else { &others }, ..Extras::default() };
         found.drafts.push(self.draft(&Scope::Minimum, Stage::Admitted, &inside, berths, &extras));
@@ -240,45 +250,32 @@ impl Sorter<'_> {
     }
 }
 
+impl Group {
+    pub(super) fn cohesion(&self) -> Cohesion {
+        if self.loose_until.is_some() { Cohesion::Loose } else { Cohesion::Firm }
+    }
+}
+
 impl Reconciler {
-    /// The pods that are neither being evicted nor on a node that is gone, in the order in which they are picked.
-    pub(super) fn mates<'a>(&'a self, group: &'a Group) -> Vec<Mate<'a>> {
-        let minimums =
-            || group.units.iter().filter(|(_, unit)| unit.scope == Scope::Minimum && unit.stage == Stage::Admitted);
-        let classes: BTreeSet<&Name> =
-            minimums().flat_map(|(_, unit)| unit.berths.values()).map(|berth| &berth.class).collect();
-        let minimums: Vec<GangId> = minimums().map(|(gang, _)| *gang).collect();
-        let members = group.members.iter().filter(|(_, member)| member.doom.is_none() && !member.is_of_a_job);
-        let mates = members.filter_map(|(key, member)| {
-            let pod = self.pods.get(key)?;
-            let is_placed = pod.node().is_some() || member.slot.is_some();
-            let is_seated = member.seat.as_ref().is_some_and(|seat| minimums.contains(&seat.gang));
-            pod.node().is_none_or(|node| self.store.taints(node).is_some()).then_some(Mate {
-                name: &key.name,
-                solo: pod.facts.solo.as_ref()?,
-                member: pod.facts.member.as_ref()?,
-                shape: &member.shape,
-                class: &member.class,
-                is_placed,
-                node: pod.node(),
-                is_expected: if is_placed { is_seated } else { classes.contains(&member.class) },
-                arrival: pod.arrival,
-            })
-        });
-        let mut mates: Vec<Mate> = mates.collect();
-        lineup::sort(&mut mates);
-        mates
+    /// What was held for pods that had not come by this time is given up.
+    pub(super) fn lapse(&self) -> Option<Time> {
+        self.now.since(Time::default()).checked_sub(self.config.repair_grace).map(|span| Time::default() + span)
     }
 
-    pub(super) fn line_up(&self, key: &Key, group: &Group, rules: &Rules) -> Lineup {
-        let mates = self.mates(group);
+    pub(super) fn line_up(&self, key: &Key, group: &Group, rules: &Rules, intake: Intake) -> Lineup {
+        let (mates, needs) = (self.mates(group), self.needs(group, rules, group.cohesion()));
         let admitted = group.units.values().rev().filter(|unit| unit.stage == Stage::Admitted);
         let sorter = Sorter {
-            scene: Scene::new(rules, self.volcano.queues.standing(&rules.queue), &mates, &self.store.fabric),
+            scene: Scene::new(
+                rules,
+                &needs,
+                &mates,
+                Atlas { nodes: self.store.nodes(), fabric: &self.store.fabric.labels },
+            ),
             mates: &mates,
             key,
             rules,
-            needs: Needs::new(rules, group.finished()),
+            needs: &needs,
             group,
             admitted: admitted.map(|unit| (&unit.scope, unit)).collect(),
             room_before: match group.record.room_for {
@@ -286,13 +283,8 @@ impl Reconciler {
                 None if mates.iter().any(|mate| mate.member.was_admitted) => None,
                 pods => Some(pods.unwrap_or(0) as usize),
             },
-            enqueues: self.volcano.settings.policy.actions.contains(&Action::Enqueue),
-            supply: self.supply_of(key),
-            lapse: self
-                .now
-                .since(Time::default())
-                .checked_sub(self.config.repair_grace)
-                .map(|span| Time::default() + span),
+            intake,
+            lapse: self.lapse(),
             now: self.now,
         };
         sorter.line_up()

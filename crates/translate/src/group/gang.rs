@@ -4,15 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use muster_engine::{
-    Admission, Amount, Charge, Exposure, GangSpec, Grant, Group, Import, Labels, Locality, Member, Mode, Name,
-    NodeFilter, NodeTerm, PodSet, PodShape, Resources, Runtime, Sizing, Temper, Tenure, Terms, Test, Time, Toleration,
+    Amount, Charge, Exposure, GangSpec, Grant, Group, Import, Labels, Locality, Member, Mode, Name, NodeFilter,
+    NodeSpec, NodeTerm, PodSet, PodShape, Resources, Runtime, Sizing, Temper, Terms, Test, Time, Toleration,
 };
 
-use super::fabric::Fabric;
-use super::group::{Part, Rules};
 use super::lineup::{Mate, Needs, Scope, build};
-use super::queues::Standing;
-use super::{FLAVOR, account, less, sum};
+use super::rules::{Part, Rules};
+use super::tree::{BranchId, Content, ROOT, Roster, Tree};
+use super::{less, sum};
 use crate::amounts::{CPU, is_in_bytes};
 
 /// The pod set that stands for the part of `minResources` that no pod is charged yet.
@@ -35,15 +34,37 @@ pub struct Berth {
     role: Name,
     part: Option<Part>,
     shape: Arc<PodShape>,
+    /// The flavors of those pods, where there is a choice.
+    pub flavors: Vec<Name>,
+}
+
+/// Some pods that are kept together.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Circle {
+    All,
+    Part(Part),
+    Branch(BranchId),
+}
+
+/// The labels of the nodes.
+#[derive(Clone, Copy)]
+pub struct Atlas<'a> {
+    /// Their own.
+    pub nodes: &'a BTreeMap<Name, NodeSpec>,
+    /// Those that stand for their HyperNodes.
+    pub fabric: &'a BTreeMap<Name, Labels>,
 }
 
 /// A group at one moment.
 pub struct Scene<'a> {
     rules: &'a Rules,
-    queue: Option<&'a Standing>,
+    needs: &'a Needs,
     mates: &'a [Mate<'a>],
-    /// The HyperNodes of a pod that is placed: of the whole group, and of each sub-group.
-    homes: BTreeMap<Option<Part>, &'a Labels>,
+    roster: Option<Roster<'a>>,
+    /// The flavors of each pod.
+    flavors: Vec<Vec<Name>>,
+    /// For each circle, the labels of a node on which a pod of it is placed.
+    homes: BTreeMap<Circle, &'a Labels>,
     priority: i32,
     /// For each ranked role, the rank of its first pod among the pods that are built like its own.
     first_ranks: BTreeMap<&'a Name, u32>,
@@ -60,20 +81,28 @@ pub struct Extras<'a> {
     pub checks_room: bool,
     /// The pods that cannot go on without it.
     pub entourage: &'a [usize],
-    /// Its minimums, if it can start without some of its pods.
-    pub floor: Option<&'a Needs>,
+    /// Whether it can start with only those of its pods that the minimums need.
+    pub is_a_choice: bool,
     /// Whether it goes first in its priority, as what it is to use is held for it already.
     pub is_awaited: bool,
 }
 
 impl<'a> Scene<'a> {
-    /// `queue` is `None` if it does not exist.
-    pub fn new(rules: &'a Rules, queue: Option<&'a Standing>, mates: &'a [Mate<'a>], fabric: &'a Fabric) -> Self {
+    /// The pods must be [sorted](super::lineup::sort).
+    pub fn new(rules: &'a Rules, needs: &'a Needs, mates: &'a [Mate<'a>], atlas: Atlas<'a>) -> Self {
+        let own_labels = |mate: &Mate| Some(&atlas.nodes.get(mate.node?)?.labels);
         let mut homes = BTreeMap::new();
-        for (mate, labels) in mates.iter().filter_map(|mate| Some((mate, fabric.labels.get(mate.node?)?))) {
-            homes.entry(None).or_insert(labels);
-            homes.entry(rules.part_of(&mate.shape.identity.labels)).or_insert(labels);
+        for mate in mates {
+            let labels =
+                if rules.tree.is_some() { own_labels(mate) } else { mate.node.and_then(|it| atlas.fabric.get(it)) };
+            let Some(labels) = labels else { continue };
+            for (circle, _) in bounds(rules, &mate.member.role, rules.part_of(&mate.shape.identity.labels)) {
+                homes.entry(circle).or_insert(labels);
+            }
         }
+        let flavors =
+            mates.iter().map(|mate| rules.billing.flavors(&mate.shape.request, mate.flavors, own_labels(mate)));
+        let (flavors, roster) = (flavors.collect(), rules.tree.as_ref().map(|tree| Roster::new(tree, needs, mates)));
         let priority = rules.priority.or_else(|| mates.iter().map(|mate| mate.solo.priority).max()).unwrap_or(0);
         let builds: BTreeMap<&Name, &str> = mates.iter().map(|mate| (&mate.member.role, build(mate.class))).collect();
         let (mut first_ranks, mut taken) = (BTreeMap::new(), BTreeMap::<_, u32>::new());
@@ -81,14 +110,26 @@ impl<'a> Scene<'a> {
             let next = taken.entry(builds.get(role)).or_default();
             first_ranks.insert(role, std::mem::replace(next, next.saturating_add(*size)));
         }
-        Self { rules, queue, mates, homes, priority, first_ranks }
+        Self { rules, needs, mates, roster, flavors, homes, priority, first_ranks }
     }
 
-    /// Whether it matters which pods make up the minimum, or where the others will fit, so that the engine must choose.
-    pub fn is_a_choice(&self) -> bool {
-        let is_mixed = self.mates.windows(2).any(|pair| pair[0].class != pair[1].class);
-        let is_free = self.rules.splits.is_empty() && self.rules.ranking.is_empty();
-        is_free && (is_mixed || self.rules.locality != Locality::Anywhere)
+    /// The pods from which the engine must pick those of a scope, in place of `picked`: where it matters which they are,
+    /// or where the others will fit.
+    pub fn choice(&self, scope: &Scope, picked: &[usize]) -> Option<Vec<usize>> {
+        let is_free = |pod: &usize| self.mates[*pod].shape.blocker.is_none();
+        let all: Vec<usize> = match self.rules.tree.as_ref().zip(self.roster.as_ref()) {
+            Some((tree, roster)) => roster.candidates(tree.branch_of(scope)?),
+            None if *scope != Scope::Minimum || !self.rules.splits.is_empty() || !self.rules.ranking.is_empty() => {
+                return None;
+            }
+            None => (0..self.mates.len()).filter(is_free).collect(),
+        };
+        let first = &self.mates[*all.first()?];
+        let is_mixed = all.iter().any(|pod| self.mates[*pod].class != first.class);
+        let is_bound = bounds(self.rules, &first.member.role, None).next().is_some();
+        let is_untouched = all.iter().all(|pod| !self.mates[*pod].is_placed);
+        (all.len() > picked.len() && picked.iter().all(is_free) && is_untouched && (is_mixed || is_bound))
+            .then_some(all)
     }
 
     /// A pod's rank in its set.
@@ -107,26 +148,22 @@ impl<'a> Scene<'a> {
             None if self.first_ranks.contains_key(&member.role) => build(class).into(),
             None => class.clone(),
         };
-        (name, Berth { count: 1, class: class.clone(), role: member.role.clone(), part, shape: shape.clone() })
+        let flavors = self.flavors[pod].clone();
+        let name = if flavors.is_empty() { name } else { format!("{name} in {}", flavors.join(",")).into() };
+        (name, Berth { count: 1, class: class.clone(), role: member.role.clone(), part, shape: shape.clone(), flavors })
     }
 
-    fn locality_of(&self, part: &Part) -> &Locality {
-        self.rules.splits.get(part.split).map_or(&Locality::Anywhere, |split| &split.locality)
-    }
-
-    /// A berth's shape, tied to the HyperNodes that its group and sub-group are in, and drawn to their pods.
-    pub fn shape(&self, Berth { part, shape, .. }: &Berth) -> Arc<PodShape> {
-        let bounds = [(None, &self.rules.locality)]
-            .into_iter()
-            .chain(part.iter().map(|part| (Some(part.clone()), self.locality_of(part))));
+    /// A berth's shape, tied to the domains that its circles are in. Among HyperNodes it is also drawn to their pods.
+    pub fn shape(&self, Berth { part, role, shape, .. }: &Berth) -> Arc<PodShape> {
         let (mut domains, mut preferences) = (Vec::new(), Vec::new());
-        for (part, locality) in bounds.filter(|(_, locality)| **locality != Locality::Anywhere) {
-            let home = self.homes.get(&part);
+        for (circle, locality) in bounds(self.rules, role, part.clone()) {
+            let home = self.homes.get(&circle);
             let inside = |domain: &Name| Test::In(vec![domain.clone()]);
             if let Locality::Require(level) = locality {
-                domains.push((level.clone(), home.and_then(|home| home.get(level)).map_or(Test::Exists, inside)));
+                domains.push((level.clone(), home.and_then(|home| home.get(&level)).map_or(Test::Exists, inside)));
             }
-            preferences.extend(home.into_iter().flat_map(|home| home.iter()).map(|(level, domain)| {
+            let tiers = home.filter(|_| self.rules.tree.is_none()).into_iter().flat_map(|home| home.iter());
+            preferences.extend(tiers.map(|(level, domain)| {
                 (1, NodeTerm { labels: [(level.clone(), inside(domain))].into_iter().collect(), name: Vec::new() })
             }));
         }
@@ -139,7 +176,7 @@ impl<'a> Scene<'a> {
     }
 
     fn spec(&self, mode: Mode, queued_at: Time, root: Group, terms: Terms) -> GangSpec {
-        GangSpec { queue: Some(account(&self.rules.queue)), priority: self.priority, queued_at, mode, root, terms }
+        GangSpec { queue: self.rules.billing.account(), priority: self.priority, queued_at, mode, root, terms }
     }
 
     /// The quota that a group needs before its pods exist.
@@ -153,7 +190,10 @@ impl<'a> Scene<'a> {
 
     /// The gang of some pods, with perhaps more berths than pods.
     pub fn gang(&self, scope: &Scope, pods: &[usize], berths: &Berths, extras: &Extras) -> GangSpec {
-        let mut root = self.tree(berths, extras);
+        let mut root = match &self.rules.tree {
+            Some(tree) => self.nest(tree, scope, berths, extras),
+            None => self.spread(berths, extras),
+        };
         if extras.checks_room && extras.reserve != Resources::default() {
             let locality = std::mem::take(&mut root.locality);
             let crumbs =
@@ -181,35 +221,72 @@ impl<'a> Scene<'a> {
         self.spec(Mode::Nodes, queued_at, root, self.terms(scope, pods, extras.entourage))
     }
 
-    fn tree(&self, berths: &Berths, extras: &Extras) -> Group {
+    fn pod_set(&self, name: &Name, berth: &Berth, extras: &Extras) -> PodSet {
+        let (charge, charge_if_covered) = self.rules.billing.charges(less(&berth.shape.request, &extras.prepaid));
+        PodSet {
+            name: name.clone(),
+            count: berth.count,
+            sizing: if extras.is_a_choice { Sizing::Elastic { min: 0 } } else { Sizing::Fixed },
+            shape: self.shape(berth),
+            charge,
+            charge_if_covered,
+            ..PodSet::default()
+        }
+    }
+
+    /// The part of a tree that some berths are in. Above the scope there is nothing to choose.
+    fn nest(&self, tree: &Tree, scope: &Scope, berths: &Berths, extras: &Extras) -> Group {
+        let mut members = BTreeMap::<BranchId, Vec<Member>>::new();
+        for (name, berth) in berths {
+            let set = Member::Pods(self.pod_set(name, berth, extras));
+            members.entry(tree.lineage_of(&berth.role).next().unwrap_or(ROOT)).or_default().push(set);
+        }
+        let top = tree.branch_of(scope).filter(|_| extras.is_a_choice);
+        while let Some((id, own)) = members.pop_last() {
+            let branch = &tree.branches()[id];
+            let roster = self.roster.as_ref().filter(|_| tree.lineage(id).any(|above| Some(above) == top));
+            let (need, locality) = (roster.map(|it| it.need(id)), branch.key.clone().map(Locality::Require));
+            let mut group = Group {
+                members: own,
+                locality: locality.unwrap_or_default(),
+                topology: branch.topology(),
+                ..Group::default()
+            };
+            match branch.content {
+                Content::Pods(_) => group.min_pods = need.unwrap_or(0),
+                Content::Children(_) => group.min_members = need,
+            }
+            let Some(parent) = branch.parent else { return group };
+            members.entry(parent).or_default().insert(0, Member::Group(group));
+        }
+        Group::default()
+    }
+
+    /// Some berths, grouped by their sub-groups or roles.
+    fn spread(&self, berths: &Berths, extras: &Extras) -> Group {
         let mut root = Group { locality: self.rules.locality.clone(), ..Group::default() };
         let (mut parts, mut roles) = (BTreeMap::<&Part, Group>::new(), BTreeMap::<&Name, Group>::new());
-        let mut berths = Vec::from_iter(berths);
+        let (mut berths, floor) = (Vec::from_iter(berths), extras.is_a_choice.then_some(self.needs));
         berths.sort_by_key(|(_, berth)| &berth.part);
         for (name, berth) in berths {
-            let set = PodSet {
-                name: name.clone(),
-                count: berth.count,
-                sizing: extras.floor.map_or(Sizing::Fixed, |_| Sizing::Elastic { min: 0 }),
-                shape: self.shape(berth),
-                charge_if_covered: less(&berth.shape.request, &extras.prepaid),
-                ..PodSet::default()
+            let set = self.pod_set(name, berth, extras);
+            let of_its_role = floor.and_then(|needs| needs.roles.get(&berth.role));
+            let group = match (
+                berth.part.as_ref().filter(|part| *locality_of(self.rules, part) != Locality::Anywhere),
+                of_its_role,
+            ) {
+                (Some(part), _) => parts
+                    .entry(part)
+                    .or_insert_with(|| Group { locality: locality_of(self.rules, part).clone(), ..Group::default() }),
+                (_, Some(min)) => {
+                    roles.entry(&berth.role).or_insert_with(|| Group { min_pods: *min, ..Group::default() })
+                }
+                (None, None) => &mut root,
             };
-            let of_its_role = extras.floor.and_then(|needs| needs.roles.get(&berth.role));
-            let group =
-                match (berth.part.as_ref().filter(|part| *self.locality_of(part) != Locality::Anywhere), of_its_role) {
-                    (Some(part), _) => parts
-                        .entry(part)
-                        .or_insert_with(|| Group { locality: self.locality_of(part).clone(), ..Group::default() }),
-                    (_, Some(min)) => {
-                        roles.entry(&berth.role).or_insert_with(|| Group { min_pods: *min, ..Group::default() })
-                    }
-                    (None, None) => &mut root,
-                };
             group.members.push(Member::Pods(set));
         }
         root.members.extend(parts.into_values().chain(roles.into_values()).map(Member::Group));
-        Group { min_pods: extras.floor.map_or(0, |needs| needs.pods), ..root }
+        Group { min_pods: floor.map_or(0, |needs| needs.pods), ..root }
     }
 
     fn terms(&self, scope: &Scope, pods: &[usize], entourage: &[usize]) -> Terms {
@@ -221,9 +298,7 @@ impl<'a> Scene<'a> {
         });
         let runtime = match (rules.runtime, longest.unwrap_or_default()) {
             (Some(span), _) => Runtime::Expected(span),
-            (None, Runtime::Unknown) => {
-                self.queue.and_then(|queue| queue.default_runtime).map_or(Runtime::Unknown, Runtime::Expected)
-            }
+            (None, Runtime::Unknown) => rules.billing.default_runtime.map_or(Runtime::Unknown, Runtime::Expected),
             (None, own) => own,
         };
         let entourage = || entourage.iter().map(|pod| &self.mates[*pod]);
@@ -236,16 +311,65 @@ impl<'a> Scene<'a> {
             .any(|mate| mate.member.shelter.is_preemptable.or(rules.shelter.is_preemptable) == Some(false));
         Terms {
             runtime,
-            min_runtime: cooldowns.chain(self.queue.map(|queue| queue.min_runtime)).max().unwrap_or_default(),
+            min_runtime: cooldowns.chain([rules.billing.min_runtime]).max().unwrap_or_default(),
             checkpoint: mates().filter_map(|mate| mate.solo.checkpoint).chain(rules.checkpoint).max(),
-            holds: self.queue.map(|queue| queue.holds).unwrap_or_default(),
-            temper: if mates().any(|mate| mate.solo.temper == Temper::Meek) { Temper::Meek } else { Temper::Assertive },
+            holds: rules.billing.holds,
+            lane: rules.billing.lane.clone(),
+            temper: if mates().any(|mate| mate.solo.temper == Temper::Meek) { Temper::Meek } else { rules.temper },
             exposure: if is_sheltered { Exposure::Sheltered } else { Exposure::Exposed },
-            import: if *scope == Scope::Minimum { Import::Essential } else { Import::Spare },
+            import: if *scope == Scope::Minimum || self.are_independent(scope, pods) {
+                Import::Essential
+            } else {
+                Import::Spare
+            },
             entourage: sum(entourage().map(|mate| &mate.shape.request)),
-            ..Terms::default()
         }
     }
+
+    /// Whether some pods beyond the minimum are work of their own, as they are not what a gang can spare.
+    fn are_independent(&self, scope: &Scope, pods: &[usize]) -> bool {
+        let Some((tree, pod)) = self.rules.tree.as_ref().zip(pods.first()) else { return false };
+        let own = tree.branch_of(scope).map(|id| tree.branches()[id].parent);
+        let above = own.unwrap_or_else(|| tree.lineage_of(&self.mates[*pod].member.role).next());
+        above.is_some_and(|id| tree.branches()[id].gang.is_none())
+    }
+
+    /// What a gang of this group has if all its pods are placed.
+    pub fn grants(&self, spec: &GangSpec, berths: &Berths) -> Vec<Grant> {
+        let grant = |set: &PodSet| {
+            let flavors = berths.get(&set.name).map_or(&[][..], |berth| &berth.flavors);
+            let charge = |(resource, per_pod): (&Name, i64)| {
+                Some(Charge {
+                    flavor: self.rules.billing.flavor_of(resource, flavors)?,
+                    resource: resource.clone(),
+                    per_pod,
+                })
+            };
+            Grant {
+                name: set.name.clone(),
+                count: set.count,
+                charges: charges(set).filter_map(charge).collect(),
+                nodes: Vec::new(),
+            }
+        };
+        sets(&spec.root).into_iter().map(grant).collect()
+    }
+}
+
+fn locality_of<'a>(rules: &'a Rules, part: &Part) -> &'a Locality {
+    rules.splits.get(part.split).map_or(&Locality::Anywhere, |split| &split.locality)
+}
+
+/// The circles that confine a pod, and how.
+fn bounds<'a>(rules: &'a Rules, role: &'a str, part: Option<Part>) -> impl Iterator<Item = (Circle, Locality)> {
+    let of_its_part =
+        part.map(|part| (locality_of(rules, &part).clone(), part)).map(|(bound, part)| (Circle::Part(part), bound));
+    let of_its_branches = rules.tree.iter().flat_map(move |tree| {
+        tree.lineage_of(role)
+            .filter_map(|id| Some((Circle::Branch(id), Locality::Require(tree.branches()[id].key.clone()?))))
+    });
+    let all = [(Circle::All, rules.locality.clone())].into_iter().chain(of_its_part).chain(of_its_branches);
+    all.filter(|(_, locality)| *locality != Locality::Anywhere)
 }
 
 /// Room for an amount in pieces so small that it fits wherever that much is free. The pods to come are not known.
@@ -288,19 +412,6 @@ pub fn bill(spec: &GangSpec) -> Resources {
     let of =
         |set: &PodSet| charges(set).map(|(name, each)| (name.clone(), each.saturating_mul(set.count.into()))).collect();
     sum(&sets(&spec.root).into_iter().map(of).collect::<Vec<Resources>>())
-}
-
-/// What a gang has if all its pods are placed.
-pub fn admission(spec: &GangSpec, since: Time, tenure: Tenure) -> Admission {
-    let charge =
-        |(resource, per_pod): (&Name, i64)| Charge { resource: resource.clone(), flavor: FLAVOR.into(), per_pod };
-    let grant = |set: &PodSet| Grant {
-        name: set.name.clone(),
-        count: set.count,
-        charges: charges(set).map(charge).collect(),
-        nodes: Vec::new(),
-    };
-    Admission { queue: spec.queue.clone(), pod_sets: sets(&spec.root).into_iter().map(grant).collect(), since, tenure }
 }
 
 /// Whether an admitted gang can go from one spec to another as it is. The engine follows only shapes and falling counts.

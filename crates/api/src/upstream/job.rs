@@ -1,0 +1,56 @@
+//! A Job's own description of its group.
+
+use serde::Deserialize;
+
+use super::{Chosen, Constraints, DisruptionMode, PodGang, PodGroupSpec, Policy, ResourceClaim};
+use crate::document;
+use crate::validation::{FieldError, Validate};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Scheduling {
+    scheduling_policy: Option<Policy<Gang>>,
+    scheduling_constraints: Option<Constraints>,
+    disruption_mode: Option<DisruptionMode>,
+    #[serde(default)]
+    resource_claims: Vec<ResourceClaim>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Gang {
+    min_count: Option<i32>,
+}
+
+fn parse(text: &str) -> Result<Scheduling, FieldError> {
+    let documents = document::parse("its text", text.as_bytes()).map_err(|cause| FieldError::new("", cause))?;
+    let [only] = &documents[..] else { return Err(FieldError::new("", "must be one mapping")) };
+    let mut unknown = None;
+    let mut note = |path: serde_ignored::Path| _ = unknown.get_or_insert(path.to_string().replace(".?", ""));
+    let scheduling = serde_path_to_error::deserialize(serde_ignored::Deserializer::new(&only.value, &mut note));
+    let scheduling = scheduling.map_err(|error| FieldError::new(error.path(), error.inner()))?;
+    unknown.map_or(Ok(scheduling), |field| Err(FieldError::new(field, "is not a known field")))
+}
+
+/// The group that a Job's `spec.scheduling` describes, given as YAML or JSON. Its pods at once are the default minimum.
+pub fn group_of_job(text: &str, pods: i32) -> Result<PodGroupSpec, FieldError> {
+    let fault = |fault: FieldError| fault.under("spec.scheduling");
+    let Scheduling { scheduling_policy, scheduling_constraints, disruption_mode, resource_claims } =
+        parse(text).map_err(fault)?;
+    let Policy { basic, gang } = scheduling_policy.unwrap_or(Policy { basic: Some(Chosen {}), gang: None });
+    // A Job with no pods is paused, and its minimum is not wrong for that.
+    let gang = gang.map(|gang| PodGang { min_count: gang.min_count.unwrap_or(pods.max(1)) });
+    if gang.is_some_and(|gang| gang.min_count > pods && pods > 0) {
+        let cause = format_args!("must not be above the {pods} pods that the Job runs at once");
+        return Err(fault(FieldError::new("schedulingPolicy.gang.minCount", cause)));
+    }
+    let scheduling_policy = Policy { basic, gang };
+    let spec = PodGroupSpec {
+        scheduling_policy,
+        scheduling_constraints,
+        disruption_mode,
+        resource_claims,
+        ..Default::default()
+    };
+    spec.faults().into_iter().next().map_or(Ok(spec), |first| Err(fault(first)))
+}
