@@ -45,7 +45,8 @@ impl Fault {
         }
     }
 
-    pub(crate) fn is(&self, code: u16) -> bool {
+    /// Whether the server answered with this HTTP status.
+    pub fn is(&self, code: u16) -> bool {
         self.code == Some(code)
     }
 

@@ -28,7 +28,7 @@ use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 use muster_api::config::Config;
 use tokio::task::JoinSet;
 
-use self::api::Api;
+pub use self::api::Api;
 pub use self::fault::Fault;
 use self::probes::Probes;
 use self::replica::Replica;
@@ -181,7 +181,8 @@ pub async fn retire(kubeconfig: Option<&Path>, context: Option<String>, report: 
     retire::retire(&Api::connect(&find_cluster(kubeconfig, context).await?).await?, report).await
 }
 
-async fn find_cluster(kubeconfig: Option<&Path>, context: Option<String>) -> Result<kube::Config, Error> {
+/// Finds a cluster as kubectl does, unless the kubeconfig or the context is given.
+pub async fn find_cluster(kubeconfig: Option<&Path>, context: Option<String>) -> Result<kube::Config, Error> {
     let choice = KubeConfigOptions { context, ..KubeConfigOptions::default() };
     Ok(match kubeconfig {
         Some(path) => kube::Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &choice).await?,

@@ -15,9 +15,16 @@ pub fn expand(path: &Path) -> Result<Vec<PathBuf>, Error> {
     if path == STDIN || !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let mut files = Vec::new();
-    walk(path, &mut BTreeSet::new(), &mut files)?;
+    let mut files = below(path)?;
+    files.retain(|file| is_manifest(file));
     if files.is_empty() { Err(Error::EmptyFolder(path.to_owned())) } else { Ok(files) }
+}
+
+/// The files of every kind below a folder, sorted by name, but for those in hidden folders.
+pub fn below(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    let mut files = Vec::new();
+    walk(folder, &mut BTreeSet::new(), &mut files)?;
+    Ok(files)
 }
 
 /// `visited` keeps symbolic links from leading in circles.
@@ -34,7 +41,7 @@ fn walk(folder: &Path, visited: &mut BTreeSet<PathBuf>, files: &mut Vec<PathBuf>
             if !is_hidden(&path) {
                 walk(&path, visited, files)?;
             }
-        } else if is_manifest(&path) {
+        } else {
             files.push(path);
         }
     }
@@ -45,7 +52,8 @@ fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
-fn is_manifest(path: &Path) -> bool {
+/// Whether a file is named as YAML or JSON.
+pub fn is_manifest(path: &Path) -> bool {
     path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 
@@ -59,8 +67,8 @@ pub fn open(file: &Path) -> io::Result<Box<dyn Read>> {
     Ok(if file == STDIN { Box::new(io::stdin()) } else { Box::new(File::open(file)?) })
 }
 
-/// Stops one byte past the limit, which is enough to refuse a stream that never ends.
-pub(super) fn read(file: &Path) -> Result<Vec<u8>, Error> {
+/// Reads a file, or standard input. It stops one byte past the limit, which is enough to refuse an endless stream.
+pub fn read(file: &Path) -> Result<Vec<u8>, Error> {
     let mut bytes = Vec::new();
     let outcome = open(file).and_then(|reader| reader.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
     outcome.map(|_| bytes).map_err(|cause| Error::Io { path: file.to_owned(), cause })

@@ -13,8 +13,8 @@ use std::{fmt, io};
 
 use serde_json::Value;
 
-pub use self::files::{expand, name, open};
-pub use self::text::decode;
+pub use self::files::{below, expand, is_manifest, name, open, read};
+pub use self::text::{decode, parse as parse_text, split_json};
 
 /// The size of the largest file, and of its text once aliases are expanded.
 pub const MAX_BYTES: usize = 64 << 20;
@@ -30,7 +30,7 @@ pub const MAX_ALIAS_EXPANSION: usize = 250_000;
 pub struct Document {
     /// Where it starts. The items of a list share the list's origin.
     pub origin: Origin,
-    /// Its content, which is always a mapping.
+    /// Its content. Only [`parse_text`] gives any other than a mapping.
     pub value: Value,
 }
 
@@ -66,7 +66,15 @@ pub enum Error {
     /// A file exceeds [`MAX_BYTES`].
     #[error("{0}: the file is larger than the limit of {limit} MiB", limit = MAX_BYTES >> 20)]
     TooLarge(String),
-    /// A file is not well-formed, or exceeds another limit.
+    /// A file exceeds another limit.
+    #[error("{origin}: {cause}")]
+    OverLimit {
+        /// Where it does.
+        origin: Origin,
+        /// Which limit.
+        cause: String,
+    },
+    /// A file is not well-formed.
     #[error("{origin}: {cause}")]
     Malformed {
         /// Where the fault is.

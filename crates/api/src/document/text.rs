@@ -38,15 +38,17 @@ fn line_breaks(bytes: &[u8]) -> u64 {
     bytes.iter().filter(|byte| **byte == b'\n').count() as u64
 }
 
+/// The documents of a text as they are written: lists stay whole, and a document need not be a mapping.
+///
 /// JSON goes through the YAML parser too, so that both have the same limits and refuse duplicate keys.
-pub(super) fn parse(source: &Arc<str>, text: &str) -> Result<Vec<Document>, Error> {
+pub fn parse(source: &Arc<str>, text: &str) -> Result<Vec<Document>, Error> {
     let mut documents = Vec::new();
     let mut lines_before = 0;
     for piece in split_json(text).unwrap_or_else(|| vec![text]) {
         let origin = |line: u64| Origin { source: source.clone(), line: lines_before + line.max(1) };
         let values: Vec<Spanned<Value>> =
             serde_saphyr::from_multiple_with_options(piece, options()).map_err(|error| {
-                Error::malformed(origin(error.location().map_or(1, |location| location.line())), cause(&error))
+                refusal(origin(error.location().map_or(1, |location| location.line())), &error)
             })?;
         for Spanned { value, referenced, .. } in values {
             documents.push(Document { origin: origin(referenced.line()), value });
@@ -57,7 +59,7 @@ pub(super) fn parse(source: &Arc<str>, text: &str) -> Result<Vec<Document>, Erro
 }
 
 /// Splits JSON objects that follow one another, as `jq` prints them: that is the one form of JSON that is not YAML.
-fn split_json(text: &str) -> Option<Vec<&str>> {
+pub fn split_json(text: &str) -> Option<Vec<&str>> {
     if !text.trim_start().starts_with('{') {
         return None;
     }
@@ -94,10 +96,10 @@ fn options() -> Options {
     options
 }
 
-fn cause(error: &serde_saphyr::Error) -> String {
+fn refusal(origin: Origin, error: &serde_saphyr::Error) -> Error {
     use serde_saphyr::Error::{AliasError, AliasReplayLimitExceeded, Budget};
-    match error {
-        AliasError { error, .. } => cause(error),
+    let cause = match error {
+        AliasError { error, .. } => return refusal(origin, error),
         AliasReplayLimitExceeded { .. } => format!("aliases expand beyond the limit of {MAX_ALIAS_EXPANSION} values"),
         Budget { breach: BudgetBreach::Depth { .. }, .. } => {
             format!("nesting is deeper than the limit of {MAX_DEPTH} levels")
@@ -108,6 +110,7 @@ fn cause(error: &serde_saphyr::Error) -> String {
         Budget { breach: BudgetBreach::ScalarBytes { .. }, .. } => {
             format!("aliases expand beyond the limit of {} MiB", MAX_BYTES >> 20)
         }
-        _ => UserMessageFormatter.format_message(error).into_owned(),
-    }
+        _ => return Error::malformed(origin, UserMessageFormatter.format_message(error)),
+    };
+    Error::OverLimit { origin, cause }
 }
