@@ -1,5 +1,6 @@
 //! The `muster` command line.
 
+mod migrate;
 mod run;
 mod simulate;
 
@@ -36,6 +37,9 @@ enum Command {
     /// Replay jobs through the scheduler on a virtual clock, to try a quota or policy before changing it.
     #[command(after_help = simulate::EXAMPLES)]
     Simulate(Box<simulate::Simulate>),
+    /// Rewrite manifests from old API versions to current ones, keeping their comments and layout.
+    #[command(after_help = migrate::EXAMPLES)]
+    Migrate(migrate::Migrate),
     /// After uninstalling: remove Muster's webhooks, finalizers and Lease. Jobs, Workloads and queues stay.
     #[command(after_help = "Example:\n  helm uninstall muster --namespace muster-system --wait && muster retire")]
     Retire(run::Connection),
@@ -61,6 +65,7 @@ fn main() -> ExitCode {
         Command::Retire(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.retire())),
         Command::Sandbox(arguments) => runtime().and_then(|runtime| runtime.block_on(sandbox(arguments))),
         Command::Simulate(arguments) => arguments.run(),
+        Command::Migrate(arguments) => arguments.run(),
     };
     outcome.unwrap_or_else(|error| {
         // With standard error closed there is nobody left to tell.

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use clap::{Args, ValueEnum};
 use muster_api::config;
-use muster_controller::{Certificate, Installation, Options};
+use muster_controller::{Api, Certificate, Installation, Options};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
 use tracing_subscriber::filter::filter_fn;
@@ -104,6 +104,10 @@ impl Run {
 }
 
 impl Connection {
+    pub async fn connect(self) -> Result<Api, muster_controller::Error> {
+        Api::connect(&muster_controller::find_cluster(self.kubeconfig.as_deref(), self.context).await?).await
+    }
+
     pub async fn retire(self) -> anyhow::Result<ExitCode> {
         start_log(LogFormat::Text);
         let mut changes = 0;
