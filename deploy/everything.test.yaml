@@ -16,6 +16,7 @@ kueueConfig:
 kueueName: batch-kueue
 volcano: {namespace: batch, release: vc, crds: false, secrets: [{namespace: batch, name: ufm}]}
 log: {format: json, filter: debug}
+aggregatedApi: {enabled: true}
 certManager: {enabled: true}
 resources: {limits: {memory: 4Gi}}
 priorityClassName: system-cluster-critical

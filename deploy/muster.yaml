@@ -5926,6 +5926,11 @@ rules:
       - v1alpha3.scheduling.k8s.io
       - v1beta1.scheduling.k8s.io
     verbs: [get]
+  # Deleting those that Muster has registered, also once the aggregated API is switched off.
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames: [v1alpha2.scheduling.k8s.io, v1alpha3.scheduling.k8s.io, v1beta1.scheduling.k8s.io]
+    verbs: [delete]
   # Registering its own webhooks.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]

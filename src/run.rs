@@ -5,9 +5,9 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, ValueEnum};
+use clap::{ArgGroup, Args, ValueEnum};
 use muster_api::config;
-use muster_controller::{Api, Certificate, Installation, Options};
+use muster_controller::{AggregatedApi, Api, Certificate, Installation, Options};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
 use tracing_subscriber::filter::filter_fn;
@@ -15,6 +15,7 @@ use tracing_subscriber::prelude::*;
 use tracing_subscriber::{EnvFilter, fmt};
 
 #[derive(Args)]
+#[command(group(ArgGroup::new("served").args(["local", "webhooks"])))]
 pub struct Run {
     /// Muster's own configuration file, Kueue's Configuration, or one of Volcano's files. Later files override earlier ones.
     #[arg(long, value_name = "FILE")]
@@ -31,6 +32,9 @@ pub struct Run {
     /// Who fills the Secret muster-webhook-tls.
     #[arg(long, value_name = "SOURCE", default_value = "issue", requires = "webhooks")]
     certificate: Source,
+    /// Serve the versions of Kubernetes' gang API, scheduling.k8s.io, that the API server lacks.
+    #[arg(long, requires = "served")]
+    aggregated_api: bool,
     /// The format of the log, which goes to standard error. RUST_LOG sets its level.
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     log_format: LogFormat,
@@ -91,6 +95,8 @@ impl Run {
             None if local => Installation::Local,
             None => Installation::Existing,
         };
+        let aggregated_api = if self.aggregated_api { AggregatedApi::On } else { AggregatedApi::Off };
+        let options = Options { config, kubeconfig, context, listen, installation, aggregated_api };
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let stop = async {
             tokio::select! {
@@ -99,7 +105,7 @@ impl Run {
             }
             tracing::info!("stopping");
         };
-        Ok(muster_controller::run_until(Options { config, kubeconfig, context, listen, installation }, stop).await?)
+        Ok(muster_controller::run_until(options, stop).await?)
     }
 }
 

@@ -35,6 +35,10 @@ crds:
   # They are upgraded with the chart, and kept when it is uninstalled.
   install: true
 
+aggregatedApi:
+  # Serves the versions of Kubernetes' gang API that the API server lacks. While no replica is up, no namespace can be deleted.
+  enabled: false
+
 certManager:
   # Has cert-manager issue the webhooks' certificate, which Muster otherwise does itself.
   enabled: false

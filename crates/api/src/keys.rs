@@ -32,6 +32,9 @@ pub const BACKFILLED_UNTIL: &str = "muster.dev/backfilled-until";
 /// Annotation that Muster puts on a Workload or PodGroup while it waits for its victims: what it will be given.
 pub const PREEMPTION_PLAN: &str = "muster.dev/preemption-plan";
 
+/// Label that Muster puts on the APIServices that lead to it, with the value `true`.
+pub const AGGREGATED: &str = "muster.dev/aggregated";
+
 /// The ConfigMap that stops all evictions for as long as it exists.
 pub const BRAKE: &str = "muster-brake";
 

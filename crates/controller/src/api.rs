@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::{AsyncBufReadExt, Stream, TryStreamExt};
 use http::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER, USER_AGENT};
-use http::{Method, Request};
+use http::{Method, Request, Response, request};
 use http_body_util::{BodyExt, Limited};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
@@ -26,7 +26,7 @@ pub const MERGE: &str = "application/merge-patch+json";
 pub const APPLY: &str = "application/apply-patch+yaml";
 
 /// Longer than a webhook may take, so that the server's own answer usually comes first.
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(35);
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(35);
 /// A server that vanished without a word is noticed after a few of these.
 const KEEPALIVE: Duration = Duration::from_secs(5);
 /// How long a request that a start depends on is tried for.
@@ -127,11 +127,20 @@ impl Api {
         .await
     }
 
+    /// Makes one request, and returns the reply whatever its status. Its body may take any time.
+    pub async fn exchange(&self, request: request::Builder, body: Vec<u8>) -> Result<Response<Body>, Fault> {
+        let request = request.body(body.into()).map_err(Fault::broken)?;
+        within(REQUEST_TIMEOUT, async { self.client.send(request).await.map_err(Fault::broken) }).await
+    }
+
     /// The lines of a reply that goes on.
     pub async fn follow(&self, path: &str) -> Result<impl Stream<Item = Result<String, Fault>> + use<>, Fault> {
-        let body = within(REQUEST_TIMEOUT, self.open(Method::GET, path, None)).await?;
-        Ok(body.into_data_stream().map_err(std::io::Error::other).into_async_read().lines().map_err(Fault::broken))
+        within(REQUEST_TIMEOUT, self.open(Method::GET, path, None)).await.map(lines)
     }
+}
+
+pub fn lines(body: Body) -> impl Stream<Item = Result<String, Fault>> {
+    body.into_data_stream().map_err(std::io::Error::other).into_async_read().lines().map_err(Fault::broken)
 }
 
 async fn text(body: Body) -> Result<String, Fault> {

@@ -1,5 +1,6 @@
 //! Watches, webhooks, the writer, leadership and metrics around the reconciler.
 
+mod aggregated;
 mod api;
 mod driver;
 mod election;
@@ -46,6 +47,17 @@ pub struct Options {
     pub listen: Option<SocketAddr>,
     /// Who installs the CRDs and webhooks.
     pub installation: Installation,
+    /// Whether to serve the aggregated API. It shares the webhooks' port, so [`Installation::Existing`] has none.
+    pub aggregated_api: AggregatedApi,
+}
+
+/// Whether Muster serves the versions of Kubernetes' gang API that the API server lacks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AggregatedApi {
+    /// It does.
+    On,
+    /// It does not, and deletes the APIServices that say that it does.
+    Off,
 }
 
 /// Who installs the CRDs and webhooks.
@@ -176,7 +188,7 @@ pub async fn run_until(options: Options, stop: impl Future<Output = ()>) -> Resu
     outcome
 }
 
-/// Removes the webhooks, finalizers, Lease and brake of a Muster that has been stopped, telling `report` of each.
+/// Removes the APIServices, webhooks, finalizers, Lease and brake of a Muster that has been stopped, telling `report` of each.
 pub async fn retire(kubeconfig: Option<&Path>, context: Option<String>, report: impl FnMut(&str)) -> Result<(), Error> {
     retire::retire(&Api::connect(&find_cluster(kubeconfig, context).await?).await?, report).await
 }

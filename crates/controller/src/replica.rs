@@ -9,9 +9,10 @@ use muster_api::config::Config;
 use muster_api::keys::BRAKE;
 use muster_reconcile::Key;
 use tokio::sync::{mpsc, oneshot, watch};
-use tokio::task::JoinSet;
+use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{sleep, timeout};
 
+use crate::aggregated::{self, Extension, Upkeep};
 use crate::api::{self, Api};
 use crate::driver::Driver;
 use crate::election::Election;
@@ -38,6 +39,8 @@ pub struct Replica {
     health: Health,
     election: Election,
     server: Option<Arc<Server>>,
+    /// Under `--local`, the task that keeps APIServices which lead to this very process.
+    local_upkeep: Option<(AbortHandle, Api)>,
     scheduler: oneshot::Receiver<Result<Option<Marks>, Error>>,
 }
 
@@ -49,25 +52,19 @@ impl Replica {
         scrapes: mpsc::Receiver<Scrape>,
         tasks: &mut JoinSet<Error>,
     ) -> Result<Self, Error> {
-        let Options { config, kubeconfig, context, installation, .. } = options;
+        let Options { config, kubeconfig, context, installation, aggregated_api, .. } = options;
         let (cluster, config) = (crate::find_cluster(kubeconfig.as_deref(), context).await?, Arc::new(config));
         if installation == Installation::Local {
             local::check(&cluster)?;
         }
         let api = Api::connect(&cluster).await?;
         succeed_kueue(&api, &config, tasks).await?;
-        let address = match installation {
-            Installation::Local => {
-                local::install_crds(&api).await?;
-                Some(SocketAddr::from((Ipv4Addr::LOCALHOST, 0)))
-            }
-            Installation::InCluster { webhooks, .. } => Some(webhooks),
-            Installation::Existing => None,
-        };
+        let address = prepare(&api, installation).await?;
+        let extension = Extension::start(&api, aggregated_api, tasks).await?;
         let (volcano, intake) = (presence::follow(&api, &config.volcano, tasks).await?, watch::Sender::new(None));
-        let knowledge = Knowledge { presence: volcano.clone(), intake: intake.subscribe() };
+        let lore = (config.clone(), Knowledge { presence: volcano.clone(), intake: intake.subscribe() });
         let server = match address {
-            Some(address) => Some(Arc::new(Server::start(address, (config.clone(), knowledge), tasks).await?)),
+            Some(address) => Some(Arc::new(Server::start(address, lore, extension.as_ref(), tasks).await?)),
             None => None,
         };
         let files = files::follow(&config.volcano, tasks);
@@ -82,9 +79,13 @@ impl Replica {
             }
             outcome => outcome.map_err(Error::doing(format!("take part in the Lease in {home}")))?,
         }
-        let (defaults, wanted) = Defaults::new();
+        let ((defaults, wanted), backend) = (Defaults::new(), watch::Sender::new(None));
+        let upkeep = Upkeep::new(cluster.clone(), backend.subscribe(), extension.as_ref());
+        let upkeep = server.is_some().then(|| tasks.spawn(upkeep.run(election.roles())));
+        let local_upkeep = upkeep.filter(|_| loopback.and(extension).is_some()).map(|upkeep| (upkeep, api.clone()));
         let keeper = server.clone().map(|server| Keeper {
             defaults: wanted,
+            backend,
             cluster: cluster.clone(),
             api,
             config: config.clone(),
@@ -92,16 +93,7 @@ impl Replica {
             roles: election.roles(),
             health: health.clone(),
         });
-        match (keeper, installation) {
-            (Some(keeper), Installation::InCluster { certificate, .. }) => {
-                _ = tasks.spawn(keeper.keep_in_cluster(certificate))
-            }
-            (Some(keeper), _) => _ = tasks.spawn(keeper.keep_on_loopback()),
-            (None, _) => {
-                tracing::warn!("no webhooks are served: create queued Jobs suspended, with schedulerName muster");
-                health.signs().has_webhooks.raise();
-            }
-        }
+        keep_webhooks(keeper, installation, &health, tasks);
         let access = if installation == Installation::Existing { Access::Doubtful } else { Access::Granted };
         let (config, brake, roles) = (Config::clone(&config), (Key::new(&home, BRAKE), access), election.roles());
         let defaults = server.is_some().then_some(defaults);
@@ -117,7 +109,7 @@ impl Replica {
             files,
             intake,
         })?;
-        Ok(Self { installation, health, election, server, scheduler })
+        Ok(Self { installation, health, election, server, local_upkeep, scheduler })
     }
 
     /// Returns only with an error. It may be cancelled.
@@ -135,12 +127,41 @@ impl Replica {
         if !self.scheduler.is_terminated() {
             marks = timeout(LONGEST_WIND_DOWN, self.scheduler).await.ok().and_then(|outcome| outcome.ok()?.ok()?);
         }
+        if let Some((upkeep, api)) = self.local_upkeep.filter(|_| self.election.roles().borrow().is_some()) {
+            upkeep.abort();
+            let mut report = |change: &str| tracing::info!("{change}");
+            if !matches!(timeout(LONGEST_WIND_DOWN, aggregated::withdraw(&api, &mut report)).await, Ok(Ok(()))) {
+                tracing::warn!("APIServices may be left that hold up the deletion of namespaces: run muster retire");
+            }
+        }
         self.election.release(marks).await;
         if matches!(self.installation, Installation::InCluster { .. }) && self.health.signs().has_webhooks.is_raised() {
             sleep(LINGER).await;
         }
         if let Some(server) = self.server {
             server.close().await;
+        }
+    }
+}
+
+/// Installs what `--local` does, and returns where the webhooks are to be served.
+async fn prepare(api: &Api, installation: Installation) -> Result<Option<SocketAddr>, Error> {
+    match installation {
+        Installation::Local => local::install_crds(api).await.map(|()| Some((Ipv4Addr::LOCALHOST, 0).into())),
+        Installation::InCluster { webhooks, .. } => Ok(Some(webhooks)),
+        Installation::Existing => Ok(None),
+    }
+}
+
+fn keep_webhooks(keeper: Option<Keeper>, installation: Installation, health: &Health, tasks: &mut JoinSet<Error>) {
+    match (keeper, installation) {
+        (Some(keeper), Installation::InCluster { certificate, .. }) => {
+            _ = tasks.spawn(keeper.keep_in_cluster(certificate))
+        }
+        (Some(keeper), _) => _ = tasks.spawn(keeper.keep_on_loopback()),
+        (None, _) => {
+            tracing::warn!("no webhooks are served: create queued Jobs suspended, with schedulerName muster");
+            health.signs().has_webhooks.raise();
         }
     }
 }

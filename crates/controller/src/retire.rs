@@ -14,12 +14,12 @@ use muster_translate::status::ADMITTED;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use crate::Error;
 use crate::api::{self, APPLY, Api, FIELD_MANAGER};
 use crate::election::{self, LEASE};
 use crate::fault::Fault;
 use crate::kueue::Traces;
 use crate::webhook::{NAME, Phase};
+use crate::{Error, aggregated};
 
 /// Longer than the Lease of a Muster that was just killed lasts by default.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -28,6 +28,7 @@ const POLL: Duration = Duration::from_millis(250);
 /// Tells `report` of each change as it is made.
 pub async fn retire(api: &Api, mut report: impl FnMut(&str)) -> Result<(), Error> {
     let leases = await_the_end(api).await?;
+    aggregated::withdraw(api, &mut report).await?;
     for phase in Phase::BOTH {
         delete(api, &phase.ours(), &format!("{} {NAME}", phase.kind()), &mut report).await?;
     }

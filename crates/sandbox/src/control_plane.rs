@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use kube::Client;
 
-use self::credentials::Credentials;
+use self::credentials::{Credentials, FRONT_PROXY};
 use crate::binaries::Binaries;
 use crate::error::Error;
 use crate::ports::on_free_ports;
@@ -107,8 +107,13 @@ fn without_proxy(command: &mut Command) -> &mut Command {
 
 async fn is_ready(client: &Client) -> bool {
     // The default namespace is made by a controller that readiness does not wait for.
-    for path in ["/readyz", "/api/v1/namespaces/default"] {
-        let Ok(request) = http::Request::get(path).body(Vec::new()) else { return false };
+    serves(client, ["/readyz", "/api/v1/namespaces/default"]).await
+}
+
+/// Whether the API server answers a request for each of these.
+pub(crate) async fn serves(client: &Client, paths: impl IntoIterator<Item = impl AsRef<str>>) -> bool {
+    for path in paths {
+        let Ok(request) = http::Request::get(path.as_ref()).body(Vec::new()) else { return false };
         if client.request_text(request).await.is_err() {
             return false;
         }
@@ -144,9 +149,13 @@ fn api_server(program: &Path, credentials: &Credentials, api: SocketAddr, store:
         format!("--advertise-address={}", api.ip()),
         format!("--secure-port={}", api.port()),
         format!("--service-account-issuer=https://{api}"),
+        format!("--requestheader-allowed-names={FRONT_PROXY}"),
     ]);
     command.args([
         "--authorization-mode=RBAC",
+        "--requestheader-username-headers=X-Remote-User",
+        "--requestheader-group-headers=X-Remote-Group",
+        "--requestheader-extra-headers-prefix=X-Remote-Extra-",
         "--service-cluster-ip-range=127.96.0.0/16",
         // Endpoints may not be loopback addresses.
         "--endpoint-reconciler-type=none",
@@ -157,7 +166,7 @@ fn api_server(program: &Path, credentials: &Credentials, api: SocketAddr, store:
         // Kubernetes 1.33 would otherwise drop a pod's device claims.
         "--feature-gates=DynamicResourceAllocation=true",
     ]);
-    let Credentials { authority, certificate, key, .. } = credentials;
+    let Credentials { authority, certificate, key, front_proxy, .. } = credentials;
     for (flag, file) in [
         ("--client-ca-file", authority),
         ("--tls-cert-file", certificate),
@@ -167,6 +176,9 @@ fn api_server(program: &Path, credentials: &Credentials, api: SocketAddr, store:
         ("--etcd-keyfile", key),
         ("--service-account-key-file", certificate),
         ("--service-account-signing-key-file", key),
+        ("--requestheader-client-ca-file", &front_proxy.authority),
+        ("--proxy-client-cert-file", &front_proxy.certificate),
+        ("--proxy-client-key-file", &front_proxy.key),
     ] {
         command.arg(flag).arg(&file.path);
     }

@@ -5,10 +5,11 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use muster_api::upstream::Edition;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 
-use crate::control_plane::{ControlPlane, local_command};
+use crate::control_plane::{ControlPlane, local_command, serves};
 use crate::error::Error;
 use crate::ports::on_free_ports;
 use crate::process::{Guard, Process};
@@ -24,8 +25,35 @@ pub struct Scheduler {
 impl Scheduler {
     /// Starts `program`, the `muster` binary, with these `--config` files, and waits until it schedules.
     pub async fn start(program: &Path, control_plane: &ControlPlane, configs: &[PathBuf]) -> Result<Self, Error> {
+        Self::start_with(&[], program, control_plane, configs).await
+    }
+
+    /// As [`Self::start`] with the aggregated API on, and waits until the API server passes on its versions too.
+    pub async fn start_with_aggregated_api(
+        program: &Path,
+        control_plane: &ControlPlane,
+        configs: &[PathBuf],
+    ) -> Result<Self, Error> {
+        let scheduler = Self::start_with(&["--aggregated-api"], program, control_plane, configs).await?;
+        // kube would sit out each 503 with ever longer waits.
+        let mut config = control_plane.client_config();
+        config.default_retry = false;
+        let client = config.try_into()?;
+        let editions = [Edition::V1Alpha2, Edition::V1Alpha3, Edition::V1Beta1];
+        let paths = editions.map(|edition| format!("/apis/{}/workloads", edition.api_version()));
+        scheduler.process.ready(&[], || serves(&client, &paths)).await?;
+        Ok(scheduler)
+    }
+
+    async fn start_with(
+        flags: &'static [&'static str],
+        program: &Path,
+        control_plane: &ControlPlane,
+        configs: &[PathBuf],
+    ) -> Result<Self, Error> {
         let launch = Launch {
             program: program.to_owned(),
+            flags,
             configs: configs.to_vec(),
             kubeconfig: control_plane.kubeconfig().to_owned(),
             guard: Arc::clone(control_plane.guard()),
@@ -65,6 +93,7 @@ impl Scheduler {
 #[derive(Debug)]
 struct Launch {
     program: PathBuf,
+    flags: &'static [&'static str],
     configs: Vec<PathBuf>,
     kubeconfig: PathBuf,
     guard: Arc<Guard>,
@@ -78,7 +107,7 @@ impl Launch {
     async fn start_on(&self, address: SocketAddr) -> Result<(Process, SocketAddr), Error> {
         let mut command = local_command(&self.program);
         command.env("KUBECONFIG", &self.kubeconfig).env("NO_COLOR", "1");
-        command.args(["run", "--local", "--listen", &address.to_string()]);
+        command.args(["run", "--local", "--listen", &address.to_string()]).args(self.flags);
         for config in &self.configs {
             command.arg("--config").arg(config);
         }

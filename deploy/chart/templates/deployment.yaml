@@ -62,6 +62,9 @@ spec:
             {{- if .Values.certManager.enabled }}
             - --certificate=external
             {{- end }}
+            {{- if (.Values.aggregatedApi).enabled }}
+            - --aggregated-api
+            {{- end }}
           env:
             - name: POD_NAME
               valueFrom:

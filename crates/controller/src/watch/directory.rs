@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use http::Method;
+use muster_api::keys;
 use muster_api::upstream::{Edition, GROUP};
 use tokio::sync::watch;
 use tokio::time::sleep;
@@ -39,7 +40,7 @@ async fn leave_out_our_own(api: &Api, versions: &mut BTreeSet<String>) -> Result
     for edition in listed.collect::<Vec<_>>() {
         let path = format!("/apis/apiregistration.k8s.io/v1/apiservices/{}.{GROUP}", edition.version());
         let is_the_servers = match api.ask(Method::GET, &path, None).await {
-            Ok(service) => service["metadata"]["labels"]["muster.dev/aggregated"].is_null(),
+            Ok(service) => service["metadata"]["labels"][keys::AGGREGATED].is_null(),
             Err(fault) if fault.is(403) => true,
             Err(fault) if fault.is(404) => false,
             Err(fault) => return Err(fault),

@@ -35,8 +35,8 @@ pub fn encode(text: &str) -> Value {
 
 impl Identity {
     /// One that is its own authority, so that no key can sign for anything else. With no `lifetime` it never expires.
-    pub fn issue(host: &str, lifetime: Option<Duration>) -> Result<Self, rcgen::Error> {
-        let mut params = CertificateParams::new([host.to_owned()])?;
+    pub fn issue(hosts: &[String], lifetime: Option<Duration>) -> Result<Self, rcgen::Error> {
+        let mut params = CertificateParams::new(hosts)?;
         params.distinguished_name.push(DnType::CommonName, format!("muster-{:016x}", fastrand::u64(..)));
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         if let Some(lifetime) = lifetime {
@@ -97,7 +97,7 @@ mod tests {
     use super::*;
 
     fn issue() -> Identity {
-        Identity::issue("muster-webhook.muster-system.svc", Some(BACKDATING)).unwrap()
+        Identity::issue(&["muster-webhook.muster-system.svc".to_owned()], Some(BACKDATING)).unwrap()
     }
 
     #[test]

@@ -14,6 +14,7 @@ use super::Server;
 use super::certificate::{self, Identity, SECRET};
 use super::defaults::{Namespaces, Wanted};
 use super::hooks::{Hooks, NAME, PROBE_LABEL, Phase, Route, SERVICE};
+use crate::aggregated::{Backend, LOOPBACK_NAMESPACE, LOOPBACK_SERVICE};
 use crate::api::{self, APPLY, Api, FIELD_MANAGER, JSON, MERGE};
 use crate::election::{Role, Term};
 use crate::fault::Fault;
@@ -34,6 +35,8 @@ pub struct Keeper {
     pub roles: watch::Receiver<Role>,
     pub health: Health,
     pub defaults: Wanted,
+    /// What the leader last registered, which its APIServices follow.
+    pub backend: watch::Sender<Option<Backend>>,
 }
 
 /// What one round passes to the next.
@@ -69,6 +72,17 @@ fn versions(configurations: &[Value]) -> Vec<Value> {
 fn bundles(configurations: &[Value]) -> impl Iterator<Item = String> {
     let hooks = configurations.iter().flat_map(|configuration| api::each(&configuration["webhooks"]));
     hooks.map(|hook| certificate::decode(&hook["clientConfig"]["caBundle"]).unwrap_or_default())
+}
+
+/// `owner` is a webhook configuration, which goes with Muster in whatever way that is uninstalled.
+fn backend(hooks: &Hooks, owner: &Value) -> Backend {
+    let (namespace, service, port) = match hooks.route {
+        Route::Loopback(address) => (LOOPBACK_NAMESPACE, LOOPBACK_SERVICE, address.port()),
+        Route::Service { namespace, port } => (namespace, SERVICE, port),
+    };
+    let uid = &owner["metadata"]["uid"];
+    let owner = json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": NAME, "uid": uid});
+    Backend { namespace: namespace.to_owned(), service, port, bundle: hooks.bundle.to_owned(), owner }
 }
 
 impl Keeper {
@@ -133,6 +147,7 @@ impl Keeper {
             configurations.push(reply.map_err(Error::doing(format!("install the {} {NAME}", phase.kind())))?);
         }
         self.defaults.registered.send_replace(defaults.clone());
+        self.backend.send_replace(configurations.last().map(|last| backend(&hooks, last)));
         Ok(configurations)
     }
 
@@ -178,12 +193,13 @@ impl Keeper {
         let mut identity = usable(&secret).await;
         let Some(term) = term else {
             memory.registered = None;
+            self.backend.send_replace(None);
             return self.show(identity?, &configurations, memory).await;
         };
         let fenced = || Api::new(&self.cluster, term.fence.clone());
         if certificate == Certificate::Issued && !identity.as_ref().is_ok_and(|identity| identity.is_current(&secret)) {
             let lifetime = self.config.certificate_lifetime;
-            let new = Identity::issue(&format!("{SERVICE}.{namespace}.svc"), Some(lifetime)).map_err(Error::from)?;
+            let new = Identity::issue(&[format!("{SERVICE}.{namespace}.svc")], Some(lifetime)).map_err(Error::from)?;
             let (path, patch) = (format!("{path}?fieldManager={FIELD_MANAGER}"), new.patch(&secret, lifetime));
             let reply = fenced()?.send(Method::PATCH, &path, Some((MERGE, &patch))).await;
             reply.map_err(Error::doing(format!("write the Secret {SECRET}")))?;
@@ -211,7 +227,7 @@ impl Keeper {
         }
         let has_settled = memory.trusted.replace(identity.clone()).as_ref() == Some(&identity);
         if has_settled && memory.shown.as_ref() != Some(&identity) {
-            self.server.tls.reload_from_config(identity.load().await.map_err(|_| Trouble::Unusable)?.get_inner());
+            self.server.show(&identity).await.map_err(|_| Trouble::Unusable)?;
             tracing::info!("serving the webhooks with the Secret's certificate");
             memory.shown = Some(identity);
             self.health.signs().has_webhooks.raise();

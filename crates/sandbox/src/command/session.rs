@@ -44,7 +44,8 @@ impl Sandbox {
         let control_plane = ControlPlane::start(&binaries).await?;
         let kubelet = Kubelet::start(&control_plane, RunTime::default()).await?;
         progress("Starting Muster");
-        let scheduler = Scheduler::start(&options.program, &control_plane, &options.configs).await?;
+        let scheduler =
+            Scheduler::start_with_aggregated_api(&options.program, &control_plane, &options.configs).await?;
         Ok(Self { scheduler, _kubelet: kubelet, control_plane, binaries })
     }
 
@@ -57,7 +58,7 @@ impl Sandbox {
         say("The sandbox stays up until Ctrl-C. To reach it from another terminal:");
         say(&format!("  export KUBECONFIG={}", shell_word(self.control_plane.kubeconfig())));
         let kubectl = self.binaries.kubectl().unwrap_or(Path::new("kubectl"));
-        say(&format!("  {} get workloads,jobs,pods --all-namespaces", shell_word(kubectl)));
+        say(&format!("  {} get kueueworkloads,jobs,pods --all-namespaces", shell_word(kubectl)));
         say(&format!("Muster's log is {}", self.scheduler.log().display()));
     }
 }

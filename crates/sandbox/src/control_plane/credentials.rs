@@ -33,23 +33,45 @@ impl Pem {
     }
 }
 
+/// The name in the certificate that the API server shows to aggregated APIs.
+pub(super) const FRONT_PROXY: &str = "front-proxy-client";
+
+/// That certificate. It has an authority of its own, as its holder may speak for any user.
+#[derive(Debug)]
+pub(super) struct FrontProxy {
+    pub(super) authority: Pem,
+    pub(super) certificate: Pem,
+    pub(super) key: Pem,
+}
+
+impl FrontProxy {
+    fn generate(guard: &Guard) -> Result<Self, Error> {
+        let (authority, key) = (authority("muster-sandbox-front-proxy")?, KeyPair::generate()?);
+        let mut params = CertificateParams::default();
+        params.distinguished_name = named(FRONT_PROXY);
+        params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
+        Ok(Self {
+            authority: Pem::write(guard, "front-proxy-authority.crt", authority.pem())?,
+            certificate: Pem::write(guard, "front-proxy.crt", params.signed_by(&key, &authority)?.pem())?,
+            key: Pem::write(guard, "front-proxy.key", key.serialize_pem())?,
+        })
+    }
+}
+
 /// An authority, and the one identity that all the components and the administrator share.
 #[derive(Debug)]
 pub(super) struct Credentials {
     pub(super) authority: Pem,
     pub(super) certificate: Pem,
     pub(super) key: Pem,
+    pub(super) front_proxy: FrontProxy,
     authority_der: Vec<u8>,
 }
 
 impl Credentials {
     /// The certificates keep rcgen's endless validity: they are trusted by nothing that outlives the directory.
     pub(super) fn generate(guard: &Guard) -> Result<Self, Error> {
-        let mut params = CertificateParams::default();
-        params.distinguished_name = named("muster-sandbox-authority");
-        params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-        let authority = CertifiedIssuer::self_signed(params, KeyPair::generate()?)?;
+        let authority = authority("muster-sandbox-authority")?;
 
         let mut params = CertificateParams::new(["127.0.0.1".to_owned(), "localhost".to_owned()])?;
         params.distinguished_name = named("admin");
@@ -63,6 +85,7 @@ impl Credentials {
             authority: Pem::write(guard, "authority.crt", authority.pem())?,
             certificate: Pem::write(guard, "admin.crt", certificate.pem())?,
             key: Pem::write(guard, "admin.key", key.serialize_pem())?,
+            front_proxy: FrontProxy::generate(guard)?,
             authority_der: authority.der().to_vec(),
         })
     }
@@ -94,6 +117,14 @@ impl Credentials {
         config.auth_info.client_key = Some(self.key.path.display().to_string());
         Ok(config)
     }
+}
+
+fn authority(name: &str) -> Result<CertifiedIssuer<'static, KeyPair>, Error> {
+    let mut params = CertificateParams::default();
+    params.distinguished_name = named(name);
+    params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
+    Ok(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?)
 }
 
 fn named(common_name: &str) -> DistinguishedName {
