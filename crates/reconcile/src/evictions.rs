@@ -43,6 +43,10 @@ impl Reconciler {
         }
     }
 
+    pub(crate) fn quash_sentence(&mut self, victim: GangId) {
+        self.sentences.values_mut().for_each(|all| all.retain(|sentence| sentence.victim != victim));
+    }
+
     /// Evicts the victims whose preemptors are on record, and reprieves those whose preemptors have given up.
     pub(crate) fn pass_sentences(&mut self) {
         for (gang, mut sentences) in std::mem::take(&mut self.sentences) {

@@ -211,6 +211,7 @@ impl Reconciler {
             self.observe_groups();
             if !std::mem::replace(&mut self.has_recalled, true) {
                 self.recall();
+                self.resume_evictions();
             }
             self.judge_the_brake();
             if self.announce_the_brake() {

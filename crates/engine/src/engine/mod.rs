@@ -186,6 +186,11 @@ impl Engine {
         }
     }
 
+    /// Every gang, as it was last told.
+    pub fn gangs(&self) -> BTreeMap<GangId, &crate::GangSpec> {
+        self.gangs.iter().map(|(id, gang)| (*id, &gang.spec)).collect()
+    }
+
     /// The slots of an admitted gang that have room, which a [`Decision::Amend`] tells only while it is whole.
     pub fn slots(&self, id: GangId) -> Vec<SlotView> {
         match self.gangs.get(&id).map(|gang| &gang.state) {

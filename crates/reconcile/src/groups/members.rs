@@ -8,6 +8,7 @@ use muster_engine::{GangId, Name, PodShape, Tenure, Time};
 use muster_translate::group::lineup::{self, Cohesion, Lack, Mate, Needs, Scope};
 use muster_translate::group::member::{self, Dialect, Ended};
 use muster_translate::group::rules::Rules;
+use muster_translate::pod::PodState;
 use muster_translate::wording::GroupWait;
 
 use super::Group;
@@ -68,6 +69,7 @@ impl Reconciler {
         match facts.member.as_ref().filter(|member| member.dialect() == Dialect::Volcano) {
             Some(_) if !facts.names_volcano() && !self.volcano.has_groups() => Affiliation::None,
             Some(_) => self.named_affiliation(pod),
+            None if facts.state == PodState::Expected => self.named_affiliation(pod),
             None => self.link(pod),
         }
     }

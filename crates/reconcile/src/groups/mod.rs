@@ -192,6 +192,7 @@ impl Reconciler {
             return self.groups.stale.clear();
         }
         self.prepare_volcano_groups();
+        self.supply_stand_ins();
         if !nodes.is_empty() {
             self.groups.stale.extend(self.pods.groups_on(&nodes));
             self.revisit_groups_where(|_, rules| rules.tree.is_some() && rules.obstacle.is_some());
@@ -200,7 +201,9 @@ impl Reconciler {
         // Versions order the groups of one second only until those are written to.
         stale.sort_by_cached_key(|id| {
             let version = self.group_object(id).and_then(|(_, object)| crate::object::version(object));
-            (self.groups.all.get(id).is_none_or(|group| group.record.head.is_none()), version)
+            let group = self.groups.all.get(id);
+            let of_a_pod = || Some(self.pods.get(group?.members.keys().next()?)?.arrival);
+            (group.is_none_or(|group| group.record.head.is_none()), version.or_else(of_a_pod))
         });
         let observed: Vec<_> = stale.into_iter().filter_map(|id| self.observe_group(id)).collect();
         for (id, mut group) in observed {

@@ -1,15 +1,16 @@
 //! Why a group's pods wait, in whichever API it is declared.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_engine::{Prospect, Reason, Time};
-use muster_translate::group::lineup::Scope;
+use muster_engine::{Name, Prospect, Reason, Time};
+use muster_translate::group::lineup::{Lack, Scope};
 use muster_translate::group::record::Record;
 use muster_translate::wording::{GroupWait, caveats};
 
 use super::Group;
+use super::members::Member;
 use super::units::{Stage, Unit};
 use crate::lines::{Entity, Lane};
 use crate::{Kind, Reconciler, Target};
@@ -23,6 +24,47 @@ pub struct Review {
     pub wait: Option<Arc<GroupWait>>,
     /// How many of its pods have no node.
     pub waiting: u32,
+}
+
+/// Why the minimums in a group wait.
+struct Waits {
+    is_settled: bool,
+    minimum: Option<Arc<GroupWait>>,
+    /// Those of its sub-groups, by the PodGroup that their pods name.
+    parts: BTreeMap<Name, Arc<GroupWait>>,
+}
+
+impl Unit {
+    fn words(&self) -> Option<Arc<GroupWait>> {
+        self.wait.as_ref().map(|(wait, _)| wait.clone())
+    }
+}
+
+impl Waits {
+    fn of(group: &Group, is_settled: bool) -> Self {
+        let mut waits = Self { is_settled, minimum: None, parts: BTreeMap::new() };
+        waits.minimum = group.minimum().find_map(Unit::words).or_else(|| waits.of_lack(&group.lack));
+        for member in group.members.values() {
+            if !waits.parts.contains_key(&member.facts.group) {
+                let unit = member.seat.as_ref().and_then(|seat| group.units.get(&seat.gang));
+                let of_its_part = unit.filter(|unit| matches!(unit.scope, Scope::Part(_))).and_then(Unit::words);
+                let wait = of_its_part.or_else(|| waits.of_lack(&member.lack));
+                waits.parts.extend(wait.map(|wait| (member.facts.group.clone(), wait)));
+            }
+        }
+        waits
+    }
+
+    fn of_lack(&self, lack: &Option<Lack>) -> Option<Arc<GroupWait>> {
+        lack.as_ref().filter(|_| self.is_settled).map(|it| Arc::new(GroupWait::of_lack(it)))
+    }
+
+    /// A pod that is in no unit waits for the minimum that it would add to.
+    fn of_pod(&self, member: &Member, unit: Option<&Unit>) -> Option<Arc<GroupWait>> {
+        let of_a_part = || self.parts.get(&member.facts.group).or(self.parts.values().next());
+        let ahead = || self.of_lack(&member.lack).or_else(|| self.minimum.as_ref().or_else(of_a_part).cloned());
+        unit.map_or_else(ahead, Unit::words)
+    }
 }
 
 impl Group {
@@ -61,16 +103,13 @@ impl Reconciler {
         }
         let is_settled = self.is_settled(group);
         let obstacle = obstacle.filter(|_| !group.is_delegated && (is_settled || group.rules.is_some())).map(Arc::new);
-        let wait_of = |unit: &Unit| unit.wait.as_ref().map(|(wait, _)| wait.clone());
-        let of_lack =
-            |lack: &Option<_>| lack.as_ref().filter(|_| is_settled).map(|it| Arc::new(GroupWait::of_lack(it)));
-        let of_minimum = group.minimum().find_map(wait_of).or_else(|| of_lack(&group.lack));
+        let waits = Waits::of(group, is_settled);
         let (lane, mut waiting) = (group.lane_of_its_minimum(obstacle.is_some()), 0);
         for (pod, member) in group.members.iter_mut().filter(|(_, member)| !member.is_of_a_job) {
             let is_pending = self.pods.get(pod).is_some_and(|pod| pod.node().is_none());
+            let is_in_line = is_pending && !self.pods.is_expected(pod);
             let unit = member.seat.as_ref().and_then(|seat| group.units.get(&seat.gang));
-            let own = || unit.map_or_else(|| of_lack(&member.lack).or_else(|| of_minimum.clone()), wait_of);
-            let wait = is_pending.then(|| obstacle.clone().or_else(own)).flatten();
+            let wait = is_pending.then(|| obstacle.clone().or_else(|| waits.of_pod(member, unit))).flatten();
             waiting += u32::from(is_pending);
             if std::mem::replace(&mut member.wait, wait) != member.wait {
                 self.outbox.touch(Kind::Pod.at(pod));
@@ -78,8 +117,8 @@ impl Reconciler {
             let of_its_unit = unit.map(|unit| Lane::of(unit.reason.as_ref()));
             let own =
                 of_its_unit.or(member.lack.is_some().then_some(Lane::Gated)).or(lane).unwrap_or(Lane::Unschedulable);
-            self.lines.shift(Entity::Member, member.lane, is_pending.then_some(own));
-            member.lane = is_pending.then_some(own);
+            self.lines.shift(Entity::Member, member.lane, is_in_line.then_some(own));
+            member.lane = is_in_line.then_some(own);
         }
         let lane = lane.filter(|_| waiting > 0);
         self.lines.shift(Entity::Group, group.lane.map(|(old, _)| old), lane);
@@ -89,7 +128,7 @@ impl Reconciler {
         if !is_settled {
             self.outbox.remind(group.stirred_at + SETTLING, id.clone());
         }
-        Review { wait: obstacle.or(of_minimum), waiting }
+        Review { wait: obstacle.or(waits.minimum), waiting }
     }
 
     /// Tells once of each thing that has no effect: of its rules, its pods, and `more`.

@@ -207,7 +207,7 @@ impl Sorter<'_> {
         let others: Vec<usize> = others.collect();
         let may_add = self.rules.obstacle.is_none() && self.group.loose_until.is_none();
         let mut reserve = self.reserve(&inside, &others);
-        let is_complete = minimum.lack.is_none() && may_add;
+        let is_complete = minimum.lack.is_none() && !minimum.pods.is_empty() && may_add;
         let mut found = Lineup { lack: minimum.lack, ..Lineup::default() };
         // Were it to start again beside pods that a restart then spares, it might be in two places.
         if inside.is_empty() && self.group.members.values().any(|member| member.doom.is_some()) {

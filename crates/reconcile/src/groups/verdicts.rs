@@ -99,8 +99,7 @@ impl Reconciler {
                 None => *free.entry(slot.pod_set).or_default() += 1,
             }
         }
-        let is_expected = |pod: &Key| self.pods.get(pod).is_some_and(|pod| pod.facts.state == PodState::Expected);
-        for (_, member) in group.pods_of(gang).filter(|(pod, _)| is_expected(pod)) {
+        for (_, member) in group.pods_of(gang).filter(|(pod, _)| self.pods.is_expected(pod)) {
             if let Some(left @ 1..) = member.seat.as_ref().and_then(|seat| free.get_mut(&seat.pod_set)) {
                 (*left, member.slot) = (*left - 1, Some(since));
             }
@@ -174,10 +173,10 @@ impl Reconciler {
             let is_bound =
                 |pod: &Key| this.pods.get(pod).is_some_and(|pod| matches!(pod.facts.state, PodState::Bound(_)));
             let are_bound: Vec<bool> = group.pods_of(gang).map(|(pod, _)| is_bound(pod)).collect();
-            if is_divisible && is_firm && are_bound.len() > 1 && !are_bound.contains(&false) {
-                (is_a_victim, group.loose_until) = (false, Some(this.now + LOOSE_FOR));
-                this.outbox.remind(this.now + LOOSE_FOR, id.clone());
-                return this.reprieve_unit(group, gang);
+            let has_parts = is_divisible && are_bound.len() > 1 && !are_bound.contains(&false);
+            if is_firm && (has_parts || group.loose_until.is_some()) {
+                is_a_victim = false;
+                return this.loosen(id, group, gang);
             }
             this.halt_additions(group, gang);
             if !this.requeue_if_unbound(group, gang) {
@@ -185,6 +184,17 @@ impl Reconciler {
             }
         });
         is_a_victim
+    }
+
+    /// Units are not formed anew while any is condemned, so those are reprieved too and chosen again.
+    fn loosen(&mut self, id: &Target, group: &mut Group, victim: GangId) {
+        group.loose_until = Some(self.now + LOOSE_FOR);
+        self.outbox.remind(self.now + LOOSE_FOR, id.clone());
+        let spared = group.units.iter().filter(|(gang, unit)| **gang == victim || unit.stage == Stage::Condemned);
+        for gang in spared.map(|(gang, _)| *gang).collect::<Vec<_>>() {
+            self.quash_sentence(gang);
+            self.reprieve_unit(group, gang);
+        }
     }
 
     /// With no message, it is reprieved.
@@ -225,6 +235,23 @@ impl Reconciler {
                     .into_iter()
                     .for_each(|gang| this.reprieve_unit(group, gang));
             });
+        }
+    }
+
+    /// After a restart, what may only be evicted whole follows the pods of it that have been told to go.
+    pub(crate) fn resume_evictions(&mut self) {
+        let mut begun = BTreeSet::new();
+        for (id, group) in self.groups.all.iter().filter(|_| !self.is_braked()) {
+            let Some(tree) = group.rules.as_ref().and_then(|rules| rules.tree.as_ref()) else { continue };
+            let told = group
+                .members
+                .iter()
+                .filter(|(pod, it)| self.was_told_to_go(pod) && tree.is_evicted_whole(&it.facts.group));
+            begun.extend(told.filter_map(|(_, member)| Some((id.clone(), member.seat.as_ref()?.gang))));
+        }
+        for (id, gang) in begun {
+            let message = "Its gang is released whole, as its eviction had begun";
+            self.with_group(&id, |this, group| this.evict_unit(&id, group, gang, "Released", message));
         }
     }
 

@@ -149,8 +149,11 @@ impl Reconciler {
 
     /// Whether a victim may know that it is one.
     pub(crate) fn is_told_to_go(&self, key: &Key) -> bool {
+        self.was_told_to_go(key) || self.outbox.is_writing(&Kind::Pod.at(key))
+    }
+
+    pub(crate) fn was_told_to_go(&self, key: &Key) -> bool {
         self.pods.get(key).and_then(|pod| pod.facts.solo.as_ref()).is_some_and(|solo| solo.is_disrupted)
-            || self.outbox.is_writing(&Kind::Pod.at(key))
     }
 
     /// Notes the eviction of a pod that is going, if that is why.

@@ -33,6 +33,10 @@ impl Pods {
         self.all.get(key)
     }
 
+    pub fn is_expected(&self, key: &Key) -> bool {
+        self.get(key).is_some_and(|pod| pod.facts.state == PodState::Expected)
+    }
+
     pub fn key_of(&self, id: PodId) -> Option<&Key> {
         self.keys.get(&id)
     }

@@ -5,6 +5,8 @@ mod brake;
 mod evictions;
 mod load;
 mod races;
+mod site;
 mod takeover;
+mod upstream;
 mod volcano;
 mod writes;

@@ -104,6 +104,11 @@ impl Tree {
         self.branches.first().is_some_and(|root| !root.is_indivisible)
     }
 
+    /// Whether the pods with a role can only be evicted together.
+    pub fn is_evicted_whole(&self, role: &str) -> bool {
+        self.lineage_of(role).any(|id| self.branches[id].is_indivisible)
+    }
+
     /// A group, and those above it.
     pub(crate) fn lineage(&self, id: BranchId) -> impl Iterator<Item = BranchId> {
         std::iter::successors(Some(id), |id| self.branches[*id].parent)
@@ -254,12 +259,10 @@ impl<'a> Roster<'a> {
     fn form(&self, id: BranchId, scope: Scope, follows: Follows, squads: &mut Vec<Squad>) {
         let Entry { lack, missing, .. } = &self.entries[id];
         squads.push(Squad { scope, pods: Vec::new(), lack: lack.clone(), missing: *missing, is_due: follows.is_due });
-        self.gather(
-            id,
-            squads.len() - 1,
-            Follows { is_due: follows.is_due && self.entries[id].stands(), ..follows },
-            squads,
-        );
+        // One that has lost pods is on its own until it is repaired or released.
+        let stands = self.entries[id].stands();
+        let follows = Follows { is_due: follows.is_due && stands, host: follows.host.filter(|_| stands) };
+        self.gather(id, squads.len() - 1, follows, squads);
     }
 
     fn gather(&self, id: BranchId, squad: usize, follows: Follows, squads: &mut Vec<Squad>) {
@@ -298,6 +301,12 @@ impl<'a> Roster<'a> {
             }
             Content::Children(_) => entry.ranked.iter().flat_map(|child| self.candidates(*child)).collect(),
         }
+    }
+
+    /// How many pods a PodGroup lacks, if the tree's minimum lacks any.
+    pub fn shortfall(&self, group: &str) -> u32 {
+        let is_short = self.entries.first().is_some_and(|root| root.lack.is_some());
+        self.tree.leaves.get(group).filter(|_| is_short).map_or(0, |leaf| self.entries[*leaf].missing)
     }
 
     /// How a group stands: whether its minimum is on nodes, or is over, and what it lacks.

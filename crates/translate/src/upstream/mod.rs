@@ -1,6 +1,7 @@
 //! Kubernetes' own gang API in the terms of [groups](crate::group). Every edition has been converted to one shape.
 
 pub mod owner;
+pub mod phases;
 pub mod rules;
 pub mod status;
 

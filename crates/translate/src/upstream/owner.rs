@@ -12,6 +12,7 @@ use muster_api::upstream::{self, ControllerRef, Edition, PodGang, PodGroup, PodG
 use muster_engine::Name;
 use serde_json::Value;
 
+use super::phases::{Withheld, is_exclusive};
 use crate::jobs::kinds::batch;
 use crate::meta;
 use crate::pod::PodFacts;
@@ -22,12 +23,6 @@ const TEMPLATE_LABELS: [&str; 3] = [REPLICATED_JOB, "training.kubeflow.org/repli
 const LWS_NAME: &str = "leaderworkerset.sigs.k8s.io/name";
 const LWS_REPLICA: &str = "leaderworkerset.sigs.k8s.io/group-index";
 const LWS_WORKER: &str = "leaderworkerset.sigs.k8s.io/worker-index";
-/// With one of these, an operator creates the other pods only once the first is bound.
-const EXCLUSIVE: [&str; 3] = [
-    "alpha.jobset.sigs.k8s.io/exclusive-topology",
-    "leaderworkerset.sigs.k8s.io/exclusive-topology",
-    "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology",
-];
 
 /// The controller of a pod.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -140,9 +135,11 @@ pub struct Clues {
     settled: u32,
     /// Whether each of several replicas is a gang of its own.
     pub has_replicas: bool,
+    /// The templates of which some pods come only once others run.
+    pub withheld: Vec<Withheld>,
 }
 
-fn number(value: &Value) -> Option<i32> {
+pub(super) fn number(value: &Value) -> Option<i32> {
     value.as_i64().and_then(|number| number.try_into().ok())
 }
 
@@ -152,8 +149,7 @@ pub(crate) fn pods_at_once(spec: &Value) -> i32 {
 }
 
 fn bars_inference(object: &Value) -> bool {
-    let annotations = &object["metadata"]["annotations"];
-    annotations[link::INFER_GANG] == "false" || EXCLUSIVE.iter().any(|key| annotations[key].is_string())
+    object["metadata"]["annotations"][link::INFER_GANG] == "false" || is_exclusive(object)
 }
 
 fn of_a_jobset(spec: &Value) -> Inference {
@@ -227,6 +223,7 @@ impl Clues {
                 .map(|(_, text)| upstream::group_of_job(text, pods_at_once(spec)).map_err(|fault| fault.to_string())),
             inference: inference(carrier.kind, &object, ours == templates.len()),
             settled: crate::gang::count(number(&status["succeeded"]).unwrap_or(0).saturating_add(failed)),
+            withheld: templates.iter().filter_map(|path| Withheld::of(carrier.kind, &object, path)).collect(),
             has_replicas: carrier.kind == "LeaderWorkerSet" && number(&spec["replicas"]) > Some(1),
             metadata: ObjectMeta {
                 annotations: Some(meta::owned(read)),
@@ -248,15 +245,20 @@ impl Clues {
         format!("{} {}", self.carrier.1, self.metadata.name.as_deref().unwrap_or_default())
     }
 
+    /// The name of the template that a pod is from.
+    pub fn template_of(pod: &PodFacts) -> Option<String> {
+        let of_a_replica =
+            pod.label(LWS_WORKER).map(|index| if index == "0" { "leadertemplate" } else { "workertemplate" });
+        TEMPLATE_LABELS.iter().find_map(|key| pod.label(key)).or(of_a_replica).map(str::to_lowercase)
+    }
+
     /// The group that a pod's template names, or why that cannot be told.
     pub fn link_for(&self, pod: &PodFacts) -> Option<Result<Link, String>> {
         let first = &self.links.first()?.1;
         if self.links.iter().all(|(_, link)| link == first) {
             return first.clone().map(Ok);
         }
-        let of_a_replica =
-            pod.label(LWS_WORKER).map(|index| if index == "0" { "leadertemplate" } else { "workertemplate" });
-        let name = TEMPLATE_LABELS.iter().find_map(|key| pod.label(key)).or(of_a_replica).map(str::to_lowercase);
+        let name = Self::template_of(pod);
         let is_its = |own: &Option<String>| {
             *own == name || (name.as_deref(), own.as_deref()) == (Some("headgroup"), Some("headgroupspec"))
         };

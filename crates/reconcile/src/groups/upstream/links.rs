@@ -13,6 +13,7 @@ use muster_translate::group::member::{Dialect, Member};
 use muster_translate::meta;
 use muster_translate::pod::{PodFacts, PodState};
 use muster_translate::upstream::owner::{self, Clues, Made};
+use muster_translate::upstream::phases::Withheld;
 use muster_translate::upstream::status::{self, Finding};
 use muster_translate::wording::GroupWait;
 use serde::Deserialize;
@@ -37,6 +38,8 @@ pub struct Owners {
     dependents: Referrers,
     /// Those names, by pod.
     names: BTreeMap<Key, Vec<String>>,
+    /// By pod, its owner if that withholds others.
+    pub(super) phased: BTreeMap<Key, Target>,
 }
 
 struct Owner {
@@ -219,6 +222,9 @@ impl Reconciler {
         };
         let found = found.map(|found| found.map(|(link, made)| (link.rule, member(link), made)));
         self.depend_on(key, names);
+        let owners = &mut self.groups.upstream.owners;
+        let phased = job.clone().filter(|job| !owners.withheld(job).is_empty());
+        replace(&mut owners.phased, key, phased);
         if let Some((job, found)) = job.zip(found.as_ref()) {
             self.note_finding(job, found.as_ref().map(|(rule, ..)| *rule).map_err(Clone::clone));
         }
@@ -245,7 +251,9 @@ impl Reconciler {
     }
 
     pub(crate) fn depend_on(&mut self, pod: &Key, names: Vec<String>) {
-        let (Owners { dependents, names: all, .. }, pod) = (&mut self.groups.upstream.owners, Kind::Pod.at(pod));
+        let (Owners { dependents, names: all, phased, .. }, pod) =
+            (&mut self.groups.upstream.owners, Kind::Pod.at(pod));
+        phased.remove(&pod.key);
         if all.get(&pod.key).map_or(&[][..], |old| old) != names {
             all.remove(&pod.key).iter().flatten().for_each(|name| dependents.set(name, &pod, false));
             names.iter().for_each(|name| dependents.set(name, &pod, true));
@@ -317,6 +325,10 @@ impl Reconciler {
 }
 
 impl Owners {
+    pub(super) fn withheld(&self, owner: &Target) -> &[Withheld] {
+        self.all.get(owner).map_or(&[], |owner| &owner.clues.withheld)
+    }
+
     fn await_group(&mut self, pod: &Key, root: &Target) {
         self.dependents.set(&root.key.name, &Kind::Pod.at(pod), true);
         self.names.entry(pod.clone()).or_default().push(root.key.name.to_string());

@@ -3,6 +3,7 @@
 mod catalog;
 mod links;
 mod report;
+mod stand_ins;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -38,6 +39,8 @@ pub struct Objects {
     faces: BTreeMap<Target, Face>,
     /// How many trees use each topology that the engine has been told of for them.
     topologies: BTreeMap<Name, u32>,
+    /// Those of each tree that has any.
+    stand_ins: BTreeMap<Target, BTreeSet<Key>>,
     /// The groups that were made for pods and have none left.
     unused: Vec<Target>,
 }
@@ -147,9 +150,13 @@ impl Reconciler {
         }
     }
 
-    pub(super) fn read_tree(&mut self, id: &Target, group: &mut Group) -> (Option<Rules>, Intake) {
+    fn reading(&self, id: &Target) -> Option<Reading> {
         let grove = Grove { catalog: &self.groups.upstream.catalog, namespace: &id.key, nodes: self.store.nodes() };
-        let reading = rules::read(catalog::gang_kind(id), &id.key.name, &grove, &self.store);
+        rules::read(catalog::gang_kind(id), &id.key.name, &grove, &self.store)
+    }
+
+    pub(super) fn read_tree(&mut self, id: &Target, group: &mut Group) -> (Option<Rules>, Intake) {
+        let reading = self.reading(id);
         let mut face = self.groups.upstream.faces.remove(id).unwrap_or_default();
         group.is_delegated = !group.members.is_empty() && group.members.values().all(|member| member.is_of_a_job);
         face.has_had_pods |= group.members.len() + group.ended.len() > 0;

@@ -61,8 +61,12 @@ impl Reconciler {
             return BTreeMap::new();
         };
         let is_bound = |key: &Key| self.pods.get(key).is_some_and(|pod| matches!(pod.facts.state, PodState::Bound(_)));
-        let mates =
-            group.members.iter().filter_map(|(key, it)| Some(Mate { is_placed: is_bound(key), ..self.mate(key, it)? }));
+        let mates = group.members.iter().filter_map(|(key, it)| {
+            Some(Mate {
+                is_placed: is_bound(key) || (it.slot.is_some() && self.pods.is_expected(key)),
+                ..self.mate(key, it)?
+            })
+        });
         let mut mates: Vec<Mate> = mates.collect();
         lineup::sort(&mut mates);
         let roster = Roster::new(tree, &self.needs(group, rules, Cohesion::Firm), &mates);

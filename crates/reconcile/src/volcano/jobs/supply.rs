@@ -174,7 +174,7 @@ impl Reconciler {
     /// Gives up the room of all expected pods but these.
     pub(super) fn promise(&mut self, run: &mut Run, pods: BTreeSet<Key>) {
         for key in std::mem::replace(&mut run.promised, pods).difference(&run.promised) {
-            if self.pods.get(key).is_some_and(|pod| pod.facts.state == PodState::Expected) {
+            if self.pods.is_expected(key) {
                 self.set_pod(key, None);
             }
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 
-use super::site::*;
+use crate::site::*;
 
 const CAPABILITY: u32 = 20;
 const NODES: [&str; 6] = ["a0", "a1", "a2", "b0", "b1", "b2"];
@@ -147,15 +147,4 @@ fn play(seed: u64) {
 #[test]
 fn the_promises_hold_for_groups() {
     for_seeds(play);
-}
-
-pub fn for_seeds<T>(play: fn(u64) -> T) -> Vec<T> {
-    let given = std::env::var("MUSTER_SEEDS").unwrap_or_else(|_| "40".to_owned());
-    let (first, end) = given.split_once("..").unwrap_or(("0", &given));
-    let (seeds, mut failed) = (first.parse().unwrap()..end.parse().unwrap(), Vec::<u64>::new());
-    let outcomes = seeds
-        .filter_map(|seed| std::panic::catch_unwind(|| play(seed)).inspect_err(|_| failed.push(seed)).ok())
-        .collect();
-    assert_eq!(failed, [0; 0]);
-    outcomes
 }

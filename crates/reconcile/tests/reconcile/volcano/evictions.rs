@@ -2,7 +2,7 @@
 
 use muster_reconcile::Action;
 
-use super::site::*;
+use crate::site::*;
 
 fn deserving(node: Value, [a, b]: [Value; 2]) -> Site {
     let mut site = Site::new("");

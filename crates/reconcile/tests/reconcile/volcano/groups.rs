@@ -1,6 +1,6 @@
 //! What makes a group start, and what its status says.
 
-use super::site::*;
+use crate::site::*;
 
 const ROLE: &str = "volcano.sh/task-spec";
 

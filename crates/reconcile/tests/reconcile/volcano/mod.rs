@@ -7,4 +7,3 @@ mod jobs;
 mod network;
 mod nodes;
 mod queues;
-mod site;

@@ -3,7 +3,7 @@
 use muster_api::config::volcano::File;
 use muster_reconcile::Event;
 
-use super::site::*;
+use crate::site::*;
 
 pub fn hyper_node(site: &mut Site, name: &str, tier: i32, members: &[(&str, Value)]) {
     let members: Value = members.iter().map(|(kind, selector)| json!({"type": kind, "selector": selector})).collect();

@@ -1,6 +1,6 @@
 //! Node groups, and the strategies that rank nodes.
 
-use super::site::*;
+use crate::site::*;
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 const PREFERRED: &str = "preferredDuringSchedulingIgnoredDuringExecution";
@@ -52,7 +52,7 @@ fn host(plugin: &str, pod: Value) -> String {
     site.node("plain", json!({}), json!({GPU: null}));
     for (node, requests) in [("busy", json!({GPU: "4", "cpu": "32"})), ("plain", cpus(16))] {
         let spec = json!({"spec": {"schedulerName": "default-scheduler", "nodeName": node}});
-        site.put(Kind::Pod, node, with(super::site::pod("", requests), spec));
+        site.put(Kind::Pod, node, with(crate::site::pod("", requests), spec));
     }
     site.configure("allocate", plugin);
     site.put(Kind::Pod, "probe", pod);

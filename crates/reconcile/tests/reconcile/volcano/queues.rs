@@ -1,6 +1,6 @@
 //! What Queues and the scheduler's file mean.
 
-use super::site::*;
+use crate::site::*;
 
 const TREE: &str = "{name: capacity, enableHierarchy: true}";
 

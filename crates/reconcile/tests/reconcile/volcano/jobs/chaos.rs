@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use muster_reconcile::Action;
 
-use super::super::chaos::for_seeds;
 use super::*;
 
 const EVENTS: [&str; 6] = ["PodFailed", "PodEvicted", "PodPending", "TaskCompleted", "TaskFailed", "Unknown"];

@@ -10,7 +10,7 @@ mod starts;
 
 pub use std::time::Duration;
 
-pub use super::site::*;
+pub use crate::site::*;
 
 /// Its pods have one GPU each.
 pub fn task(name: &str, replicas: u32) -> Value {

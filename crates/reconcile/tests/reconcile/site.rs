@@ -96,7 +96,8 @@ impl Site {
     pub fn restart(&mut self) {
         self.reconciler = Reconciler::new(self.config.clone());
         self.objects.clone().iter().for_each(|(target, object)| self.show(target.kind, object));
-        Kind::OF_VOLCANO.iter().chain(Kind::OPERATED).for_each(|kind| self.tell(Event::Served(*kind, true)));
+        let kinds = Kind::OF_VOLCANO.iter().chain(Kind::OPERATED).copied().chain(Kind::of_upstream());
+        kinds.chain(Kind::for_jobs(&self.config)).for_each(|kind| self.tell(Event::Served(kind, true)));
         self.tell(Event::Synced);
     }
 
@@ -105,7 +106,7 @@ impl Site {
     }
 
     fn show(&mut self, kind: Kind, object: &Value) {
-        kinds_of(kind, object).for_each(|kind| self.tell(Event::Applied(kind.read(object).unwrap())));
+        kinds_of(kind, object).for_each(|kind| self.tell(Event::Applied(kind.parse(&object.to_string()).unwrap())));
     }
 
     pub fn put(&mut self, kind: Kind, name: &str, object: Value) {
@@ -176,7 +177,8 @@ impl Site {
         let pod = self.objects.remove(&target(Kind::Pod, name)).unwrap();
         self.tell(Event::Deleted(target(Kind::Pod, name), pod["metadata"]["uid"].as_str().unwrap().into()));
         meanwhile(self);
-        self.put(ENDED, name, with(pod, json!({"status": status})));
+        let kind = if pod["spec"]["schedulerName"] == "muster" { Kind::EndedPod(Scheduler::Muster) } else { ENDED };
+        self.put(kind, name, with(pod, json!({"status": status})));
     }
 
     fn perform(&mut self, write: Write) {
@@ -254,7 +256,10 @@ impl Site {
     pub fn pass(&mut self, span: Duration) {
         let end = self.now + span;
         self.drain();
+        let mut hurried = 0;
         while let Some(wake) = self.reconciler.next_wake().filter(|wake| *wake <= end) {
+            hurried = if wake.since(self.now) <= Duration::from_millis(100) { hurried + 1 } else { 0 };
+            assert!(hurried < 40, "it never comes to rest");
             self.now = wake.max(self.now + Duration::from_millis(1));
             self.drain();
         }
@@ -309,4 +314,15 @@ impl Site {
         self.pass(2 * GRACE);
         assert_eq!(self.writes, []);
     }
+}
+
+pub fn for_seeds<T>(play: fn(u64) -> T) -> Vec<T> {
+    let given = std::env::var("MUSTER_SEEDS").unwrap_or_else(|_| "40".to_owned());
+    let (first, end) = given.split_once("..").unwrap_or(("0", &given));
+    let (seeds, mut failed) = (first.parse().unwrap()..end.parse().unwrap(), Vec::<u64>::new());
+    let outcomes = seeds
+        .filter_map(|seed| std::panic::catch_unwind(|| play(seed)).inspect_err(|_| failed.push(seed)).ok())
+        .collect();
+    assert_eq!(failed, [0; 0]);
+    outcomes
 }
