@@ -112,3 +112,36 @@ tests:
           - exp_labels: {severity: info, cluster_queue: full}
             exp_annotations:
               summary: ClusterQueue full holds 100% of a nominal quota, and jobs wait for more.
+
+  - name: groups that queue alert until one is placed, and those of kube-scheduler do not count
+    interval: 1m
+    input_series:
+      - {series: 'muster_leader{instance="a"}', values: 1+0x80}
+      - {series: 'scheduler_queued_entities{instance="a", type="podgroup", queue="gated"}', values: 1+0x80}
+      - {series: 'scheduler_queued_entities{instance="a", type="podgroup", queue="unschedulable"}', values: 2+0x80}
+      - {series: 'scheduler_queued_entities{instance="a", type="pod", queue="unschedulable"}', values: 9+0x80}
+      - {series: 'scheduler_queued_entities{instance="k", type="podgroup", queue="gated"}', values: 9+0x80}
+      - {series: 'scheduler_podgroup_schedule_attempts_total{profile="muster", result="scheduled"}', values: 4+0x70 5+0x9}
+      - {series: 'scheduler_podgroup_schedule_attempts_total{profile="default", result="scheduled"}', values: 0+1x80}
+    alert_rule_test:
+      - {alertname: MusterPodGroupsNeverPlaced, eval_time: 55m}
+      - alertname: MusterPodGroupsNeverPlaced
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: PodGroups have queued for an hour, and none was placed. 3 wait now.
+      - {alertname: MusterPodGroupsNeverPlaced, eval_time: 80m}
+
+  - name: one group that waits alerts, however many others are placed
+    interval: 1m
+    input_series:
+      - {series: muster_pod_group_longest_wait_seconds, values: 21000+60x30}
+    alert_rule_test:
+      - {alertname: MusterPodGroupPendingTooLong, eval_time: 15m}
+      - alertname: MusterPodGroupPendingTooLong
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A PodGroup has waited for 6h 20m 0s.

@@ -63,6 +63,31 @@ fn the_sandbox_runs_volcanos_objects() {
 }
 
 #[test]
+fn the_sandbox_runs_kubernetes_own_groups_in_any_version() {
+    let oldest = "
+apiVersion: scheduling.k8s.io/v1alpha1
+kind: Workload
+metadata: {name: old}
+spec: {podGroups: [{name: all, policy: {gang: {minCount: 2}}}]}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: old}
+spec:
+  parallelism: 2
+  template:
+    spec:
+      workloadRef: {name: old, podGroup: all}
+      restartPolicy: Never
+      containers: [{name: main, image: old}]
+";
+    binaries();
+    let (status, output, errors) = muster(&format!("sandbox {} input.yaml", shipped("examples/gangs.yaml")), oldest);
+    assert_eq!(status, 0, "{output}{errors}");
+    ["train runs 4 pods", "evaluate runs 14 pods", "old runs 2 pods"].iter().for_each(|it| assert_says(&output, it));
+}
+
+#[test]
 fn the_sandbox_serves_a_deployment_and_names_a_kind_that_is_not_installed() {
     let more = "---
 apiVersion: apps/v1

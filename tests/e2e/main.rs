@@ -16,6 +16,7 @@ mod failover;
 mod fairness;
 mod faults;
 mod fixture;
+mod gangs;
 mod holds;
 mod jobs;
 mod kinds;

@@ -7,7 +7,9 @@ use crate::fixture::*;
 /// The words of a text that look like the names of series.
 fn series_in(text: &str) -> BTreeSet<&str> {
     let words = text.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
-    words.filter(|word| ["kueue_", "muster_", "process_"].iter().any(|prefix| word.starts_with(prefix))).collect()
+    words
+        .filter(|word| ["kueue_", "muster_", "process_", "scheduler_"].iter().any(|prefix| word.starts_with(prefix)))
+        .collect()
 }
 
 #[test]

@@ -47,6 +47,25 @@ groups:
             A job {{ with $labels.cluster_queue }}in ClusterQueue {{ . }}{{ else }}whose LocalQueue is missing{{ end }}
             has waited for {{ $value | humanizeDuration }}.
 
+      # kube-scheduler has series of the same names.
+      - alert: MusterPodGroupsNeverPlaced
+        expr: |
+          sum(scheduler_queued_entities{type="podgroup"} and on (instance) muster_leader == 1) > 0
+            unless sum(increase(scheduler_podgroup_schedule_attempts_total{profile="muster", result="scheduled"}[5m])) > 0
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: PodGroups have queued for an hour, and none was placed. {{ $value }} wait now.
+
+      - alert: MusterPodGroupPendingTooLong
+        expr: max(muster_pod_group_longest_wait_seconds) > 6 * 3600
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: A PodGroup has waited for {{ $value | humanizeDuration }}.
+
       # Using all of a quota is the aim. It is news only while jobs wait for more.
       - alert: MusterQueueFull
         expr: |

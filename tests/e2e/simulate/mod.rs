@@ -3,6 +3,7 @@
 mod comparisons;
 mod faults;
 mod formats;
+mod gangs;
 mod manifests;
 mod parity;
 mod policies;

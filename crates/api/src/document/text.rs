@@ -46,10 +46,8 @@ pub fn parse(source: &Arc<str>, text: &str) -> Result<Vec<Document>, Error> {
     let mut lines_before = 0;
     for piece in split_json(text).unwrap_or_else(|| vec![text]) {
         let origin = |line: u64| Origin { source: source.clone(), line: lines_before + line.max(1) };
-        let values: Vec<Spanned<Value>> =
-            serde_saphyr::from_multiple_with_options(piece, options()).map_err(|error| {
-                refusal(origin(error.location().map_or(1, |location| location.line())), &error)
-            })?;
+        let values: Vec<Spanned<Value>> = serde_saphyr::from_multiple_with_options(piece, options())
+            .map_err(|error| refusal(origin(error.location().map_or(1, |location| location.line())), &error))?;
         for Spanned { value, referenced, .. } in values {
             documents.push(Document { origin: origin(referenced.line()), value });
         }

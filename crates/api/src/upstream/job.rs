@@ -1,8 +1,10 @@
 //! A Job's own description of its group.
 
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::{Chosen, Constraints, DisruptionMode, PodGang, PodGroupSpec, Policy, ResourceClaim};
+use super::link::{Carrier, JOB_FIELD, JOB_SCHEDULING};
+use super::{Chosen, Constraints, DisruptionMode, PodGang, PodGroupSpec, Policy, ResourceClaim, identify};
 use crate::document;
 use crate::validation::{FieldError, Validate};
 
@@ -53,4 +55,15 @@ pub fn group_of_job(text: &str, pods: i32) -> Result<PodGroupSpec, FieldError> {
         ..Default::default()
     };
     spec.faults().into_iter().next().map_or(Ok(spec), |first| Err(fault(first)))
+}
+
+/// The node labels that keep together the groups that a manifest of any kind describes.
+pub fn topology_keys(object: &Value) -> Vec<String> {
+    let key = |spec: &Value| spec["schedulingConstraints"]["topology"][0]["key"].as_str().map(String::from);
+    let jobs = Carrier::of_object(object).map(|carrier| carrier.jobs_of(object)).unwrap_or_default();
+    let of_jobs = jobs.iter().map(|path| path.get(object)).filter_map(|job| {
+        let annotated = || group_of_job(job["metadata"]["annotations"][JOB_SCHEDULING].as_str()?, 0).ok();
+        key(&job["spec"][JOB_FIELD]).or_else(|| annotated()?.settings().topology_key().map(String::from))
+    });
+    identify(object).and_then(|_| key(&object["spec"])).into_iter().chain(of_jobs).collect()
 }

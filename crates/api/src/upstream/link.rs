@@ -154,6 +154,9 @@ pub const CARRIERS: [Carrier; 16] = [
     ),
 ];
 
+/// Things, each with the way to where it is said.
+type Placed<T> = Vec<(Path, T)>;
+
 fn annotation(owner: &Path, key: &str) -> Path {
     owner.join(&Path::of(["metadata", "annotations", key]))
 }
@@ -208,7 +211,7 @@ impl Carrier {
     }
 
     /// What an object's fields say, or would have: of each template its group, and of each Job its description of one.
-    fn claims(&self, object: &Value) -> (Vec<(Path, Link)>, Vec<(Path, Value)>) {
+    fn claims(&self, object: &Value) -> (Placed<Link>, Placed<Value>) {
         let (applied, own) =
             (self.applied(object), if self.kind == "Pod" { Rule::PodField } else { Rule::OwnerTemplate });
         let link = |path: Path| {

@@ -17,7 +17,7 @@ mod workload;
 pub use convert::convert;
 pub use edition::*;
 pub use group::*;
-pub use job::group_of_job;
+pub use job::{group_of_job, topology_keys};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 pub use object::GangObject;
 pub use settings::*;

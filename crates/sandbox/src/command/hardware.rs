@@ -8,8 +8,7 @@ use k8s_openapi::api::core::v1::Taint;
 use muster_api::kueue::HOSTNAME_LABEL;
 use muster_api::quantity::Quantity;
 use muster_api::simulated::DEFAULT_CAPACITY;
-use muster_api::upstream::link::{Carrier, JOB_FIELD, JOB_SCHEDULING};
-use muster_api::upstream::{self, GangKind, group_of_job};
+use muster_api::upstream::{self, GangKind};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -131,18 +130,9 @@ fn levels(batch: &Batch) -> BTreeMap<String, Tier> {
     levels
 }
 
-fn topology_keys(manifest: &Manifest) -> Vec<(Tier, String)> {
-    let (object, key) = (&manifest.value, |spec: &Value| {
-        spec["schedulingConstraints"]["topology"][0]["key"].as_str().map(String::from)
-    });
+fn topology_keys(manifest: &Manifest) -> impl Iterator<Item = (Tier, String)> {
     let tier = if manifest.kind == GangKind::CompositePodGroup.name() { Tier::Block } else { Tier::Rack };
-    let jobs = Carrier::of_object(object).map(|carrier| carrier.jobs_of(object)).unwrap_or_default();
-    let of_jobs = jobs.iter().map(|path| path.get(object)).filter_map(|job| {
-        let annotated = || group_of_job(job["metadata"]["annotations"][JOB_SCHEDULING].as_str()?, 0).ok();
-        key(&job["spec"][JOB_FIELD]).or_else(|| annotated()?.settings().topology_key().map(String::from))
-    });
-    let own = upstream::identify(object).and_then(|_| key(&object["spec"]));
-    own.into_iter().chain(of_jobs).map(|key| (tier, key)).collect()
+    upstream::topology_keys(&manifest.value).into_iter().map(move |key| (tier, key))
 }
 
 /// Collects, from the containers anywhere in `value`, how much a node should offer of each resource it lacks.

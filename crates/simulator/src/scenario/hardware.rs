@@ -1,6 +1,6 @@
 //! Nodes from `--nodes` and from node lists.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -9,6 +9,7 @@ use muster_api::config::Config;
 use muster_api::document::Document;
 use muster_api::kueue::{ClusterQueue, HOSTNAME_LABEL, ResourceFlavor, Topology};
 use muster_api::simulated::{BLOCK_LABEL, GPU, RACK_LABEL};
+use muster_api::upstream::{self, GangKind};
 use muster_engine::Amount;
 use muster_reconcile::{Key, Kind};
 use serde_json::{Value, json};
@@ -180,6 +181,13 @@ impl<'a> Maker<'a> {
         for (_, topology) in objects.typed::<Topology>(Kind::Topology) {
             let labels = topology.spec.levels.into_iter().rev().map(|level| level.node_label);
             levels.extend(labels.filter(|label| label != HOSTNAME_LABEL).zip(0..));
+        }
+        let of_groups = objects.0.iter().flat_map(|(target, stored)| {
+            let height = usize::from(matches!(target.kind, Kind::Upstream(_, GangKind::CompositePodGroup)));
+            upstream::topology_keys(&stored.value).into_iter().map(move |label| (height, label))
+        });
+        for (height, label) in BTreeSet::from_iter(of_groups).into_iter().filter(|(_, label)| label != HOSTNAME_LABEL) {
+            levels.entry(label).or_insert(height);
         }
         Self { objects, gpu: gpu.unwrap_or_else(|| GPU.to_owned()), flavors, levels }
     }

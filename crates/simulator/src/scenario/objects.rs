@@ -13,7 +13,7 @@ use muster_api::upstream::GangObject;
 use muster_api::upstream::link::Carrier;
 use muster_api::validation::Validate;
 use muster_reconcile::{Key, Kind, Target};
-use muster_translate::review::{review, review_links};
+use muster_translate::review::{Review, review, review_links};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -101,7 +101,11 @@ impl Objects {
         let mut warnings = keep_links(&mut manifest.value)?;
         let mut unknown = unknown_fields(kind, &manifest.value)?;
         check_quantities(&manifest.value, "")?;
-        let verdict = review(&manifest.kind, &manifest.value, None, config);
+        // The gang API's kinds have the names of Kueue's and Volcano's, and no webhook.
+        let verdict = match kind {
+            Kind::Upstream(..) => Review::default(),
+            _ => review(&manifest.kind, &manifest.value, None, config),
+        };
         if let Some(fault) = verdict.faults.first() {
             return Err(fault.to_string());
         }
