@@ -1,11 +1,13 @@
 //! The live objects that block an upgrade to Kubernetes 1.37, which can neither read nor convert them.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt::{self, Write};
 use std::path::{Path, PathBuf};
 
 use muster_api::text::counted;
-use muster_api::upstream::{self, Edition, GROUP, GangKind, identify};
+use muster_api::upstream::link::{LAST_APPLIED, RULE};
+use muster_api::upstream::{self, Edition, GangKind, identify};
 use serde_json::{Value, json};
 
 use crate::report::Console;
@@ -13,10 +15,7 @@ use crate::text::to_yaml;
 use crate::{Target, disk};
 
 const PAGE: usize = 500;
-/// The label of an APIService that Muster serves.
-const AGGREGATED: &str = "muster.dev/aggregated";
 const PROTECTION: &str = "scheduling.k8s.io/podgroup-protection";
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The metadata that a new object may have. Controllers put their finalizers back.
 const PORTABLE: [&str; 5] = ["name", "namespace", "labels", "annotations", "ownerReferences"];
 
@@ -47,13 +46,18 @@ pub enum Action {
 struct Blocker {
     edition: Edition,
     kind: GangKind,
+    /// The edition that `object` is in. What Muster serves is read where it is stored, as v1alpha2 hides some fields.
+    shape: Edition,
     object: Value,
 }
 
 /// Lists the objects in a namespace or in all, and acts on them.
 pub fn migrate(server: &dyn Server, namespace: Option<&str>, target: Target, action: &Action, console: &mut Console) {
     let blockers = match find(server, namespace, console) {
-        Ok(blockers) if blockers.is_empty() => return console.say("Nothing blocks an upgrade to Kubernetes 1.37."),
+        Ok(blockers) if blockers.is_empty() => {
+            let scope = namespace.map(|name| format!(" in the namespace {name}")).unwrap_or_default();
+            return console.say(format_args!("Nothing{scope} blocks an upgrade to Kubernetes 1.37."));
+        }
         Ok(blockers) => blockers,
         Err(error) => return console.error(error),
     };
@@ -78,22 +82,42 @@ pub fn migrate(server: &dyn Server, namespace: Option<&str>, target: Target, act
 fn find(server: &dyn Server, namespace: Option<&str>, console: &mut Console) -> Result<Vec<Blocker>, String> {
     let mut blockers = Vec::new();
     for edition in [Edition::V1Alpha1, Edition::V1Alpha2] {
-        let (api, before) = (edition.api_version(), blockers.len());
-        let found = server.get(&format!("/apis/{api}")).map_err(|error| format!("cannot discover {api}: {error}"))?;
-        let resources = found.unwrap_or_default();
-        let is_served = |kind: &&GangKind| each(&resources["resources"]).any(|each| each["name"] == kind.plural());
-        for &kind in edition.kinds().iter().filter(is_served) {
-            let objects = list(server, &collection(edition, kind, namespace));
-            let objects = objects.map_err(|error| format!("cannot list {} of {api}: {error}", kind.plural()))?;
-            blockers.extend(objects.into_iter().map(|object| Blocker { edition, kind, object }));
-        }
-        if blockers.len() > before && is_aggregated(server, edition) {
-            console.say(format_args!(
-                "Muster serves {api} here. Its objects are stored in scheduling.muster.dev, and survive an upgrade."
-            ));
+        for (kind, objects) in list_all(server, edition, namespace)? {
+            blockers.extend(objects.into_iter().map(|object| Blocker { edition, kind, shape: edition, object }));
         }
     }
+    let stored = if blockers.is_empty() { Vec::new() } else { list_all(server, Edition::Muster, namespace)? };
+    let stored = stored.into_iter().flat_map(|(_, objects)| objects);
+    let mut stored =
+        BTreeMap::from_iter(stored.filter_map(|it| Some((it["metadata"]["uid"].as_str()?.to_owned(), it))));
+    for blocker in &mut blockers {
+        if let Some(object) = stored.remove(blocker.metadata("uid")) {
+            (blocker.shape, blocker.object) = (Edition::Muster, object);
+        }
+    }
+    // Muster makes these again for as long as they have pods.
+    blockers.retain(|it| it.shape != Edition::Muster || it.object["metadata"]["annotations"][RULE].is_null());
+    if blockers.iter().any(|it| it.shape == Edition::Muster) {
+        console.say("Muster serves these objects. They are stored in scheduling.muster.dev, and survive an upgrade.");
+    }
     Ok(blockers)
+}
+
+/// The objects of each kind that the server has in an edition.
+fn list_all(
+    server: &dyn Server,
+    edition: Edition,
+    namespace: Option<&str>,
+) -> Result<Vec<(GangKind, Vec<Value>)>, String> {
+    let api = edition.api_version();
+    let found = server.get(&format!("/apis/{api}")).map_err(|error| format!("cannot discover {api}: {error}"))?;
+    let resources = found.unwrap_or_default();
+    let is_served = |kind: &&GangKind| each(&resources["resources"]).any(|each| each["name"] == kind.plural());
+    let objects = |&kind: &GangKind| match list(server, &collection(edition, kind, namespace)) {
+        Ok(objects) => Ok((kind, objects)),
+        Err(error) => Err(format!("cannot list {} of {api}: {error}", kind.plural())),
+    };
+    edition.kinds().iter().filter(is_served).map(objects).collect()
 }
 
 fn each(array: &Value) -> impl Iterator<Item = &Value> {
@@ -124,12 +148,6 @@ fn list(server: &dyn Server, collection: &str) -> Result<Vec<Value>, Box<dyn Err
             None => return Ok(objects),
         }
     }
-}
-
-/// It only adds a remark, so a user who may not read APIServices goes without.
-fn is_aggregated(server: &dyn Server, edition: Edition) -> bool {
-    let service = server.get(&format!("/apis/apiregistration.k8s.io/v1/apiservices/{}.{GROUP}", edition.version()));
-    service.ok().flatten().is_some_and(|service| service["metadata"]["labels"][AGGREGATED] == "true")
 }
 
 fn table(blockers: &[Blocker]) -> Vec<String> {
@@ -181,7 +199,7 @@ impl Blocker {
         owners.into_iter().for_each(|owners| owners.retain(|owner| identify(owner).is_none()));
         metadata
             .retain(|field, value| PORTABLE.contains(&field.as_str()) && *value != json!({}) && *value != json!([]));
-        let (version, kind, spec) = (self.edition.api_version(), self.kind.name(), &self.object["spec"]);
+        let (version, kind, spec) = (self.shape.api_version(), self.kind.name(), &self.object["spec"]);
         let mut object = json!({"apiVersion": version, "kind": kind, "metadata": metadata, "spec": spec});
         let faults = upstream::convert(&mut object, target.destination(self.edition, self.kind));
         faults.iter().for_each(|fault| console.error(format_args!("{self}: {fault}")));

@@ -23,8 +23,15 @@ pub enum Destination {
 
 /// Migrates files, the manifests in folders, and standard input (`-`). A file with an error is left out.
 pub fn migrate(paths: &[PathBuf], target: Target, destination: Destination, console: &mut Console) {
-    let read = |file: Result<PathBuf, Error>| file.and_then(|file| Ok((Content::read(&file)?.parse()?, file)));
-    let files: Vec<_> = input::files(paths, document::expand).into_iter().map(read).collect();
+    let read = |file: PathBuf| {
+        let content = Content::read(&file)?;
+        match content.parse() {
+            Err(_) if destination == Destination::InPlace && is_a_current_template(&content, target) => Ok(None),
+            parsed => Ok(Some((parsed?, file))),
+        }
+    };
+    let files = input::files(paths, document::expand).into_iter().filter_map(|file| file.and_then(read).transpose());
+    let files: Vec<_> = files.collect();
     let mut inventory = inventory(files.iter().flatten().map(|(manifest, _)| manifest));
     let (mut stream, mut changed) = (Stream::default(), 0);
     for file in &files {
@@ -52,15 +59,23 @@ pub fn migrate(paths: &[PathBuf], target: Target, destination: Destination, cons
     }
 }
 
+/// A chart's template is no YAML, which does not matter unless it has an old name.
+fn is_a_current_template(content: &Content, target: Target) -> bool {
+    let text = content.lossy_text();
+    text.contains("{{") && scan::text(&text, target).is_empty()
+}
+
 fn inventory<'a>(manifests: impl IntoIterator<Item = &'a Manifest>) -> Inventory {
     let mut inventory = Inventory::default();
-    manifests.into_iter().flat_map(|manifest| manifest.source.values()).for_each(|document| inventory.add(document));
+    for manifest in manifests {
+        manifest.source.values().for_each(|document| inventory.add(document, &manifest.folder));
+    }
     inventory
 }
 
 /// Reports the remarks. Returns the new PodGroups too, which count once the file is written.
 fn convert(manifest: &Manifest, target: Target, inventory: &Inventory, console: &mut Console) -> (Rewrite, Made) {
-    let mut groups = Groups { inventory, made: Made::default() };
+    let mut groups = Groups { inventory, folder: &manifest.folder, made: Made::default() };
     let converted = manifest.source.values().map(|document| rules::convert(document, target, &mut groups)).collect();
     let rewrite = manifest.source.rewrite(converted, &HINTS);
     for (line, remark) in &rewrite.remarks {
@@ -71,11 +86,12 @@ fn convert(manifest: &Manifest, target: Target, inventory: &Inventory, console: 
 
 /// An old name may be where no rule reaches, such as in a container's arguments.
 fn warn_of_leftovers(manifest: &Manifest, text: &str, target: Target, console: &mut Console) {
-    if scan::text(text, target).is_empty() {
-        return;
+    let mut leftovers = scan::text(text, target);
+    if !leftovers.is_empty() && manifest.source.values().any(|value| value.is_object() || value.is_array()) {
+        let source = Source::parse(&manifest.name, text.to_owned());
+        leftovers = source.map(|source| scan::manifest(&source, target)).unwrap_or_default();
     }
-    let leftovers = Source::parse(&manifest.name, text.to_owned()).map(|source| scan::manifest(&source, target));
-    for Finding { line, advice } in leftovers.into_iter().flatten() {
+    for Finding { line, advice } in leftovers {
         console.warn(format_args!("{}:{line}: left for you to edit: {advice}", manifest.name));
     }
 }
@@ -133,6 +149,11 @@ pub fn check(paths: &[PathBuf], target: Target, console: &mut Console) {
     for file in input::files(paths, input::all_texts) {
         match file.and_then(|file| Checked::read(&file, target, console)) {
             Ok(checked) => files.push(checked),
+            Err(Error::TooLarge(name))
+                if name != document::name("-".as_ref()) && !document::is_manifest(name.as_ref()) =>
+            {
+                console.warn(format_args!("{}: not searched", Error::TooLarge(name)));
+            }
             Err(error) => console.error(error),
         }
     }

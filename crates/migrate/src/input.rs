@@ -33,7 +33,7 @@ pub fn all_texts(path: &Path) -> Result<Vec<PathBuf>, Error> {
     if path == "-" || !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let mut files = document::below(path)?;
+    let mut files = document::below(path, |name| matches!(name, b".git" | b".hg" | b".svn" | b".jj"))?;
     files.retain(|file| file.is_file() && !is_binary(file));
     Ok(files)
 }
@@ -49,13 +49,15 @@ fn is_binary(file: &Path) -> bool {
 /// The content of a file.
 pub struct Content {
     pub name: Arc<str>,
+    folder: PathBuf,
     bytes: Vec<u8>,
 }
 
 impl Content {
     pub fn read(file: &Path) -> Result<Self, Error> {
         let (name, bytes) = (document::name(file), document::read(file)?);
-        if bytes.len() > MAX_BYTES { Err(Error::TooLarge(name)) } else { Ok(Self { name: name.into(), bytes }) }
+        let folder = file.parent().unwrap_or(file).to_owned();
+        if bytes.len() > MAX_BYTES { Err(Error::TooLarge(name)) } else { Ok(Self { name: name.into(), folder, bytes }) }
     }
 
     /// Old names are ASCII, so they can be found in any encoding that extends it.
@@ -66,13 +68,19 @@ impl Content {
 
     pub fn parse(&self) -> Result<Manifest, Error> {
         let source = Source::parse(&self.name, document::decode(&self.name, &self.bytes)?.into_owned())?;
-        Ok(Manifest { name: self.name.clone(), encoding: Encoding::of(&self.bytes), source })
+        Ok(Manifest {
+            name: self.name.clone(),
+            folder: self.folder.clone(),
+            encoding: Encoding::of(&self.bytes),
+            source,
+        })
     }
 }
 
 /// A file of YAML or JSON.
 pub struct Manifest {
     pub name: Arc<str>,
+    pub folder: PathBuf,
     pub encoding: Encoding,
     pub source: Source,
 }

@@ -77,12 +77,13 @@ pub struct Console<'a> {
     results: &'a mut dyn Write,
     progress: &'a mut dyn Write,
     outcome: Outcome,
+    is_choked: bool,
 }
 
 impl<'a> Console<'a> {
     /// One on which nothing has gone wrong yet.
     pub fn new(results: &'a mut dyn Write, progress: &'a mut dyn Write) -> Self {
-        Self { results, progress, outcome: Outcome::Success }
+        Self { results, progress, outcome: Outcome::Success, is_choked: false }
     }
 
     /// How the run stands.
@@ -96,8 +97,12 @@ impl<'a> Console<'a> {
 
     /// A reader that has left, such as `head`, has had what it wanted. A full disk is a failure.
     pub(crate) fn output(&mut self, bytes: &[u8]) {
+        if self.is_choked {
+            return;
+        }
         let written: io::Result<()> = self.results.write_all(bytes).and_then(|()| self.results.flush());
         if let Some(error) = written.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
+            self.is_choked = true;
             self.error(format_args!("cannot write the output: {error}"));
         }
     }

@@ -52,6 +52,8 @@ enum Doubt {
     OtherPackage,
     /// Other kinds than Pod have this field, with other fields in it.
     OtherKind,
+    /// The same, in code that shows neither.
+    OtherValue,
 }
 
 /// Word boundaries of ASCII keep the search fast.
@@ -81,7 +83,7 @@ fn versions() -> Vec<OldName> {
         api(3, Removed::Outside(Edition::V1Alpha3)).unless(Doubt::Composite),
     ];
     for (n, removed) in [(1, In1_36), (2, In1_37)] {
-        let client = format!(r"\b(?:SchedulingV1alpha{n}|Scheduling\(\)\.V1alpha{n}|schedulingv1alpha{n})\b");
+        let client = format!(r"\b(?:SchedulingV1alpha{n}(?:Api)?|Scheduling\(\)\.V1alpha{n}|schedulingv1alpha{n})\b");
         names.push(OldName::new(&format!(r"{PACKAGE}/v1alpha{n}\b"), removed, "import {version}"));
         names.push(OldName::new(&client, removed, "use {version}").unless(Doubt::OtherPackage));
     }
@@ -92,14 +94,19 @@ fn fields() -> Vec<OldName> {
     let (old, link) = (OldName::new, "name a PodGroup in schedulingGroup.podGroupName");
     let templates = "use podGroupTemplates, with schedulingPolicy for policy";
     let origin = "use workloadRef, with workloadName and templateName";
-    let mode = |name| format!(r#"\b[dD]isruptionMode["']?[ \t]*[:=]+[ \t]*["']?{name}\b|\bDisruptionMode{name}\b"#);
+    let mode = |name| {
+        let (field, quote) = (r"\b(?:[dD]isruptionMode|disruption_mode)", r#"(?:\\?["'])?"#);
+        format!(r"{field}{quote}\]?[ \t]*[:=]+[ \t]*{quote}{name}\b|\bDisruptionMode{name}\b")
+    };
+    let (inside, member) = (r#"(?:\.|/|["']?\]?\[["'])"#, r"([wW]orkloadRef|workload_ref)\b");
     vec![
-        old(r#"(?m)^[ \t]*(podGroups):(?:\s|$)|["']podGroups["']"#, In1_36, templates),
-        old(r"\b[sS]pec\.(?:[pP]odGroups|pod_groups)\b", In1_36, templates),
+        old(r#"(?m)^[ \t]*(podGroups):(?:\s|$)|["']podGroups["',]"#, In1_36, templates),
+        old(r"\b[sS]pec[./](?:[pP]odGroups|pod_groups)\b", In1_36, templates),
         old(r"\b(?:[pP]odGroupReplicaKey|pod_group_replica_key)\b", In1_36, "make a PodGroup for each replica"),
         old(r"\b[wW]orkloadRef\b", In1_36, link).unless(Doubt::OtherKind),
-        old(r"\b(?:[pP]od|[tT]emplate)\.[sS]pec\.([wW]orkloadRef|workload_ref)\b", In1_36, link),
-        old(r"\b(?:core)?v1\.WorkloadReference\b", In1_36, link),
+        OldName::new(&format!(r"\b(?:[pP]od|[tT]emplate)(?:_|{inside})?[sS]pec{inside}{member}"), In1_36, link),
+        OldName::new(&format!(r"\w{inside}{member}"), In1_36, link).unless(Doubt::OtherValue),
+        old(r"\b(?:(?:core)?v1\.|V1)WorkloadReference\b", In1_36, link),
         old(r"\b(?:[pP]odGroupTemplateRef|pod_group_template_ref)\b", In1_37, origin),
         old(r"\b(?:Workload)?PodGroupTemplateReference\b", In1_37, "use WorkloadReference"),
         old(r"\b(?:[pP]odGroupTemplateName|pod_group_template_name)\b", In1_37, "use workloadRef.templateName"),
@@ -116,6 +123,10 @@ static KIND: LazyLock<Regex> = LazyLock::new(|| compile(r#"\b[kK]ind["']?:\s*["'
 static LINK_FIELD: LazyLock<Regex> = LazyLock::new(|| {
     compile(r#"(^\.(?:[nN]ame|[pP]odGroup)\b|\b[pP]odGroup["']?:)|\b(?:[wW]orkloadName|[tT]emplateName|kind)\b"#)
 });
+/// What shows that a text deals with a PodGroup's or a Rollout's `workloadRef`.
+static OTHER_LINK: LazyLock<Regex> = LazyLock::new(|| compile(r"\b(?:[tT]emplateName|template_name)\b|argoproj"));
+static OTHER_HOLDER: LazyLock<Regex> =
+    LazyLock::new(|| compile(r"(?i)(?:group|\bc?pg|rollout)s?[[:punct:]]+(?:spec[[:punct:]]+)?$"));
 static OUR_PACKAGE: LazyLock<Regex> = LazyLock::new(|| compile(&format!(r"{PACKAGE}/v1alpha[12]\b")));
 static OTHER_PACKAGE: LazyLock<Regex> =
     LazyLock::new(|| compile(r"\bvolcano\.sh/(?:apis|volcano)\b|/scheduler-plugins/|\bPodGroupConditionType\b"));
@@ -147,12 +158,14 @@ fn nearest_kind<'a>(before: &'a str, after: &'a str) -> Option<&'a str> {
 /// Each old name in a text, with its offset and what to do.
 fn old_names(text: &str, target: Target) -> Vec<(usize, String)> {
     let is_anothers = LazyCell::new(|| OTHER_PACKAGE.is_match(text) && !OUR_PACKAGE.is_match(text));
+    let has_other_links = LazyCell::new(|| OTHER_LINK.is_match(text));
     let means_else = |doubt, (before, after): (&str, &str)| match doubt {
         Doubt::PriorityClass => nearest_kind(before, after).is_some_and(|kind| kind.starts_with("PriorityClass")),
         Doubt::Composite => !matches!(nearest_kind(before, after), Some("Workload" | "PodGroup")),
         // Volcano's constant PodGroupScheduled has the value "Scheduled", so in quotes the name is not theirs.
         Doubt::OtherPackage => *is_anothers && !before.ends_with('"'),
         Doubt::OtherKind => LINK_FIELD.captures(after).is_none_or(|field| field.get(1).is_none()),
+        Doubt::OtherValue => *has_other_links || OTHER_HOLDER.is_match(before),
     };
     let (edition, mut found) = (target.edition(), Vec::new());
     for old in OLD_NAMES.iter().filter(|old| old.removed.matters_to(target)) {
@@ -186,7 +199,10 @@ pub fn manifest(source: &Source, target: Target) -> Vec<Finding> {
         let is_history = root.entries_at(offset).any(|entry| entry.name().is_some_and(|key| HISTORY.contains(&key)));
         // A block scalar may hold YAML or a script, with comments of its own.
         let (before, _) = surroundings(&source.text, &(offset..offset));
-        let is_comment = before.rsplit('\n').next().is_some_and(|line| line.contains(" #"));
+        let line = before.rsplit('\n').next().unwrap_or_default();
+        let is_unquoted =
+            |at: usize| ['"', '\''].iter().all(|quote| line[..at].matches(*quote).count().is_multiple_of(2));
+        let is_comment = line.match_indices(" #").any(|(at, _)| is_unquoted(at));
         !is_history && !is_comment && !is_version_of_other_kind(&source.text, root, offset)
     })
 }

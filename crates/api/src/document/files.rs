@@ -15,20 +15,25 @@ pub fn expand(path: &Path) -> Result<Vec<PathBuf>, Error> {
     if path == STDIN || !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
-    let mut files = below(path)?;
+    let mut files = below(path, |name| name.starts_with(b"."))?;
     files.retain(|file| is_manifest(file));
     if files.is_empty() { Err(Error::EmptyFolder(path.to_owned())) } else { Ok(files) }
 }
 
-/// The files of every kind below a folder, sorted by name, but for those in hidden folders.
-pub fn below(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+/// The files of every kind below a folder, sorted by name, but for those in folders with some names.
+pub fn below(folder: &Path, skips: fn(&[u8]) -> bool) -> Result<Vec<PathBuf>, Error> {
     let mut files = Vec::new();
-    walk(folder, &mut BTreeSet::new(), &mut files)?;
+    walk(folder, skips, &mut BTreeSet::new(), &mut files)?;
     Ok(files)
 }
 
 /// `visited` keeps symbolic links from leading in circles.
-fn walk(folder: &Path, visited: &mut BTreeSet<PathBuf>, files: &mut Vec<PathBuf>) -> Result<(), Error> {
+fn walk(
+    folder: &Path,
+    skips: fn(&[u8]) -> bool,
+    visited: &mut BTreeSet<PathBuf>,
+    files: &mut Vec<PathBuf>,
+) -> Result<(), Error> {
     let refused = |cause| Error::Io { path: folder.to_owned(), cause };
     if !visited.insert(folder.canonicalize().map_err(refused)?) {
         return Ok(());
@@ -38,18 +43,14 @@ fn walk(folder: &Path, visited: &mut BTreeSet<PathBuf>, files: &mut Vec<PathBuf>
     paths.sort();
     for path in paths {
         if path.is_dir() {
-            if !is_hidden(&path) {
-                walk(&path, visited, files)?;
+            if !path.file_name().is_some_and(|name| skips(name.as_encoded_bytes())) {
+                walk(&path, skips, visited, files)?;
             }
         } else {
             files.push(path);
         }
     }
     Ok(())
-}
-
-fn is_hidden(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
 /// Whether a file is named as YAML or JSON.

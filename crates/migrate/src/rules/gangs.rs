@@ -1,5 +1,6 @@
 //! Workloads, PodGroups and CompositePodGroups, lists of them, and references to them.
 
+use muster_api::upstream::link::JOB_FIELD;
 use muster_api::upstream::{self, Edition, GROUP, GangKind, identify};
 use serde_json::Value;
 
@@ -8,6 +9,9 @@ use crate::report::{Remark, under};
 
 /// Leaves any other mapping alone.
 pub fn convert(object: &mut Value, target: Target) -> Vec<Remark> {
+    if object["kind"] == "Job" && object["spec"][JOB_FIELD].is_object() && target.edition() == Edition::V1Alpha2 {
+        return vec![Remark::error("spec.scheduling", "Kubernetes 1.36 has no such field")];
+    }
     if let Some((from, kind)) = identify_list(object) {
         return convert_list(object, from, kind, target);
     }
@@ -16,7 +20,25 @@ pub fn convert(object: &mut Value, target: Target) -> Vec<Remark> {
     if from != to && from < Edition::V1Alpha3 && !from.kinds().contains(&kind) {
         return vec![Remark::error("kind", format_args!("{} has no {}", from.api_version(), kind.name()))];
     }
+    if !object["spec"].is_object() && !object["spec"].is_null() {
+        return vec![Remark::error("spec", "must be a mapping")];
+    }
+    // A search and replace of the version leaves the old fields.
+    if let Some(shape) = old_shape(&object["spec"], kind).filter(|_| from != Edition::V1Alpha1) {
+        object["apiVersion"] = shape.api_version().into();
+    }
     upstream::convert(object, to).into_iter().map(Remark::from).collect()
+}
+
+/// The edition before 1.37 whose fields a spec has.
+fn old_shape(spec: &Value, kind: GangKind) -> Option<Edition> {
+    let templates = || spec["podGroupTemplates"].as_array().into_iter().flatten();
+    let has_a_named_mode = templates().chain([spec]).any(|it| it["disruptionMode"].is_string());
+    match kind {
+        GangKind::Workload if spec["podGroups"].is_array() => Some(Edition::V1Alpha1),
+        GangKind::CompositePodGroup => None,
+        _ => (has_a_named_mode || spec["podGroupTemplateRef"].is_object()).then_some(Edition::V1Alpha2),
+    }
 }
 
 fn unknown_version(object: &Value) -> Option<Remark> {

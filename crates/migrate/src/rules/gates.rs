@@ -153,12 +153,14 @@ fn is_empty(value: &Value) -> bool {
 fn visit(value: &mut Value, to: Edition) -> Vec<Remark> {
     let mut remarks = Vec::new();
     match value {
+        Value::Object(fields) if fields.contains_key("op") => remarks = visit_operation(fields, to),
         Value::Object(fields) => fields.retain(|key, member| {
             let was_empty = is_empty(member);
             let found = match (Switches::named(key, to), &mut *member) {
                 (Some(switches), Value::Object(fields)) => switches.fold_mapping(fields),
                 (Some(switches), Value::String(flag)) => switches.fold_flags(&mut [flag]),
                 (_, Value::Array(patches)) if key == PATCHES => visit_patches(patches, to),
+                (_, patch @ Value::String(_)) if key == "patch" => visit_patch(patch, to),
                 (_, member) => visit(member, to),
             };
             remarks.extend(under(key, found));
@@ -190,23 +192,40 @@ fn fold_arguments(arguments: &mut Vec<Value>, name: &str, switches: Switches) ->
     remarks
 }
 
-/// A patch is a YAML document in a string.
-fn visit_patches(patches: &mut [Value], to: Edition) -> Vec<Remark> {
-    let mut remarks = Vec::new();
-    for (index, patch) in patches.iter_mut().enumerate() {
-        let removed = REMOVED_GATES.into_iter().chain(REMOVED_VERSIONS.map(Edition::api_version));
-        let Some(text) = patch.as_str().filter(|text| removed.clone().any(|name| text.contains(name))) else {
-            continue;
-        };
-        let mut found = Vec::new();
-        match rewrite_patch(text, to, &mut found) {
-            Some(new) => *patch = with_ending_of(text, &new).into(),
-            None if found.iter().any(Remark::is_error) => {}
-            None => found.push(Remark::error("", "the patch is not valid YAML")),
-        }
-        remarks.extend(under(format_args!("[{index}]"), found));
+/// One of a JSON patch, whose path or value has the name of what it sets.
+fn visit_operation(fields: &mut Map<String, Value>, to: Edition) -> Vec<Remark> {
+    let named = |name: &Value| Switches::named(name.as_str()?.rsplit('/').next()?, to);
+    let by_path = fields.get("path").and_then(named);
+    let Some(value) = fields.get_mut("value") else { return Vec::new() };
+    let (switches, value) = match named(&value["name"]) {
+        Some(by_name) if value["value"].is_string() => (Some(by_name), &mut value["value"]),
+        _ => (by_path, value),
+    };
+    match (switches, value) {
+        (Some(switches), Value::Object(fields)) => switches.fold_mapping(fields),
+        (Some(switches), Value::String(flag)) => switches.fold_flags(&mut [flag]),
+        (_, value) => visit(value, to),
     }
-    remarks
+}
+
+fn visit_patches(patches: &mut [Value], to: Edition) -> Vec<Remark> {
+    let each = patches.iter_mut().enumerate();
+    each.flat_map(|(index, patch)| under(format!("[{index}]"), visit_patch(patch, to))).collect()
+}
+
+/// A patch is a YAML document in a string.
+fn visit_patch(patch: &mut Value, to: Edition) -> Vec<Remark> {
+    let (removed, mut found) =
+        (REMOVED_GATES.into_iter().chain(REMOVED_VERSIONS.map(Edition::api_version)), Vec::new());
+    let Some(text) = patch.as_str().filter(|text| removed.clone().any(|name| text.contains(name))) else {
+        return found;
+    };
+    match rewrite_patch(text, to, &mut found) {
+        Some(new) => *patch = with_ending_of(text, &new).into(),
+        None if found.iter().any(Remark::is_error) => {}
+        None => found.push(Remark::error("", "the patch is not valid YAML")),
+    }
+    found
 }
 
 fn rewrite_patch(text: &str, to: Edition, remarks: &mut Vec<Remark>) -> Option<String> {

@@ -1,6 +1,7 @@
 //! Pods of v1alpha1, which name a template in a Workload. Later pods name a PodGroup, so one must be made.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use muster_api::manifest::DEFAULT_NAMESPACE;
 use muster_api::upstream::link::{POD_GROUP, TemplateRef};
@@ -14,11 +15,25 @@ use crate::report::Remark;
 const OLD_LINK: &str = "workloadRef";
 const NEW_LINK: &str = "schedulingGroup";
 
-/// A namespace and a name.
-type Key = (String, String);
+/// An object's name, among those of one folder or of all.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    folder: Option<PathBuf>,
+    /// `None` if that is left to kubectl.
+    namespace: Option<String>,
+    name: String,
+}
 
-fn key(namespace: Option<&str>, name: &str) -> Key {
-    (namespace.filter(|name| !name.is_empty()).unwrap_or(DEFAULT_NAMESPACE).to_owned(), name.to_owned())
+impl Key {
+    /// Sibling folders are often overlays, of which only one is applied. So each object is known in both ways.
+    fn both(folder: &Path, namespace: Option<&str>, name: &str) -> [Self; 2] {
+        let namespace = namespace.filter(|name| !name.is_empty()).map(str::to_owned);
+        [Some(folder.to_owned()), None].map(|folder| Self {
+            folder,
+            namespace: namespace.clone(),
+            name: name.to_owned(),
+        })
+    }
 }
 
 /// The Workloads and PodGroups of some files, in the newest shape.
@@ -38,18 +53,21 @@ enum Source {
 }
 
 impl Inventory {
-    pub fn add(&mut self, document: &Value) {
+    pub fn add(&mut self, document: &Value, folder: &Path) {
         gangs::find(document, &mut |kind, object| {
             let (metadata, spec) = (&object["metadata"], &object["spec"]);
-            let key = key(metadata["namespace"].as_str(), metadata["name"].as_str().unwrap_or_default());
-            match kind {
-                GangKind::Workload => {
-                    let templates = &spec["podGroupTemplates"];
-                    let known = self.workloads.entry(key).or_insert_with(|| Some(templates.clone()));
-                    known.take_if(|known| known != templates);
+            let namespace =
+                metadata["namespace"].as_str().or((kind == GangKind::PodGroup).then_some(DEFAULT_NAMESPACE));
+            for key in Key::both(folder, namespace, metadata["name"].as_str().unwrap_or_default()) {
+                match kind {
+                    GangKind::Workload => {
+                        let templates = &spec["podGroupTemplates"];
+                        let known = self.workloads.entry(key).or_insert_with(|| Some(templates.clone()));
+                        known.take_if(|known| known != templates);
+                    }
+                    GangKind::PodGroup => _ = self.groups.insert(key, Source::Given(spec["workloadRef"].clone())),
+                    GangKind::CompositePodGroup => {}
                 }
-                GangKind::PodGroup => _ = self.groups.insert(key, Source::Given(spec["workloadRef"].clone())),
-                GangKind::CompositePodGroup => {}
             }
         });
     }
@@ -67,6 +85,7 @@ pub struct Made(BTreeMap<Key, Source>);
 /// What the pods of one file can refer to.
 pub struct Groups<'a> {
     pub inventory: &'a Inventory,
+    pub folder: &'a Path,
     pub made: Made,
 }
 
@@ -80,8 +99,11 @@ impl Groups<'_> {
     ) -> Result<Option<Value>, FieldError> {
         let Some(link) = read_link(spec)? else { return Ok(None) };
         let name = link.group_name();
-        let (key, origin) = (key(namespace, &name), json!({"workloadName": link.name, "templateName": link.pod_group}));
-        let group = match self.made.0.get(&key).or_else(|| self.inventory.groups.get(&key)) {
+        let origin = json!({"workloadName": link.name, "templateName": link.pod_group});
+        let is_local = self.workload(namespace, &link).is_some_and(|(key, _)| key.folder.is_some());
+        let keys = Key::both(self.folder, namespace.or(Some(DEFAULT_NAMESPACE)), &name);
+        let key = &keys[usize::from(!is_local)];
+        let group = match self.made.0.get(key).or_else(|| self.inventory.groups.get(key)) {
             Some(Source::Given(given)) if *given == origin => None,
             Some(Source::Made(made)) if *made == link => None,
             Some(_) => return Err(FieldError::new(OLD_LINK, format_args!("another PodGroup has the name {name}"))),
@@ -90,7 +112,7 @@ impl Groups<'_> {
                 spec.as_object_mut().and_then(|fields| fields.remove("name"));
                 spec["workloadRef"] = origin;
                 let group = new_group(namespace, &name, spec, to)?;
-                self.made.0.insert(key, Source::Made(link));
+                self.made.0.extend(keys.map(|key| (key, Source::Made(link.clone()))));
                 Some(group)
             }
         };
@@ -99,12 +121,18 @@ impl Groups<'_> {
         Ok(group)
     }
 
+    /// That in the pod's own folder comes first. One that names no namespace may be applied in any.
+    fn workload(&self, namespace: Option<&str>, link: &TemplateRef) -> Option<(&Key, &Option<Value>)> {
+        let namespaces = [namespace, Some(namespace.unwrap_or(DEFAULT_NAMESPACE)), None];
+        let mut keys = namespaces.into_iter().flat_map(|namespace| Key::both(self.folder, namespace, &link.name));
+        keys.find_map(|key| self.inventory.workloads.get_key_value(&key))
+    }
+
     fn template(&self, namespace: Option<&str>, link: &TemplateRef) -> Result<&Value, FieldError> {
-        let key = key(namespace, &link.name);
-        let fault = |field, cause: &str| {
-            FieldError::new(field, format_args!("the Workload {}/{} {cause}", key.0, key.1)).under(OLD_LINK)
-        };
-        let templates = match self.inventory.workloads.get(&key) {
+        let name = format!("{}/{}", namespace.unwrap_or(DEFAULT_NAMESPACE), link.name);
+        let fault =
+            |field, cause: &str| FieldError::new(field, format_args!("the Workload {name} {cause}")).under(OLD_LINK);
+        let templates = match self.workload(namespace, link).map(|(_, templates)| templates) {
             Some(Some(templates)) => templates,
             Some(None) => return Err(fault("name", "is defined in several ways: migrate each with its own pods")),
             None => return Err(fault("name", "is not in the input: add its file, as the PodGroup needs its policy")),

@@ -38,16 +38,44 @@ fn old_names_are_found_in_source_code() {
 }
 
 #[test]
-fn every_text_is_searched_but_no_binary_or_hidden_one() {
+fn they_are_found_in_the_idioms_of_other_languages() {
+    let lines = [
+        "if p.Spec.WorkloadRef == nil {",
+        "podSpec.WorkloadRef = ref",
+        r#"Groups []Group `json:"podGroups,omitempty"`"#,
+        r#"pod["spec"]["workloadRef"] = ref"#,
+        "link = client.V1WorkloadReference()",
+        r#"pg["spec"]["disruptionMode"] = "PodGroup""#,
+        r#"disruption_mode = "Pod""#,
+        "api = client.SchedulingV1alpha2Api()",
+        "kubectl get pod -o jsonpath='{.spec.workloadRef}'",
+        r#"patch="{\"disruptionMode\":\"PodGroup\"}""#,
+        "path: /spec/podGroups/0/policy",
+        r#"{kind: ConfigMap, data: {a: "echo #1; wait --for=condition=PodGroupScheduled"}}"#,
+    ];
+    for line in lines {
+        assert_eq!(places(&Folder::with(&[("source", line)]).check(Target::default())), ["source:1"], "{line}");
+    }
+    for line in ["pg.Spec.WorkloadRef == nil", r#"group["spec"]["workloadRef"]"#, "it.Spec.WorkloadRef.TemplateName"] {
+        assert_eq!(Folder::with(&[("source", line)]).check(Target::default()).output, "", "{line}");
+    }
+}
+
+#[test]
+fn every_text_is_searched_but_no_binary_and_no_history() {
     let template = "{{- if .Values.gang }}\nworkloadRef:\n  name: {{ .Release.Name }}\n  podGroup: a\n{{- end }}\n";
     let folder = Folder::with(&[
         (".git/config", "GangScheduling"),
+        (".github/kind.txt", "GangScheduling"),
         ("README", "# GangScheduling\nkind words\n"),
         ("chart/pod.yaml", template),
         ("program", "\x7fELF\0GangScheduling"),
     ]);
     folder.write("latin.txt", b"caf\xe9\nPodGroupScheduled");
-    assert_eq!(places(&folder.check(Target::default())), ["README:1", "chart/pod.yaml:2", "latin.txt:2"]);
+    assert_eq!(
+        places(&folder.check(Target::default())),
+        [".github/kind.txt:1", "README:1", "chart/pod.yaml:2", "latin.txt:2"]
+    );
 }
 
 #[test]

@@ -32,7 +32,8 @@ spec: {priority: 1}
 struct Mock {
     folder: Folder,
     groups: Vec<Value>,
-    service: Option<Value>,
+    /// What Muster stores, if it is installed.
+    stored: Option<Vec<Value>>,
     /// The path and preconditions of each deletion.
     deleted: RefCell<Vec<(String, Value)>>,
 }
@@ -40,7 +41,8 @@ struct Mock {
 impl Server for Mock {
     fn get(&self, path: &str) -> Reply {
         let Some(rest) = path.strip_prefix(API) else {
-            return Ok(self.service.clone().filter(|_| path.ends_with("/apiservices/v1alpha2.scheduling.k8s.io")));
+            let stored = self.stored.as_ref().filter(|_| path.starts_with("/apis/scheduling.muster.dev/"));
+            return Ok(stored.map(|items| json!({"resources": [{"name": "podgroups"}], "items": items})));
         };
         let Some((scope, query)) = rest.split_once("/podgroups?") else {
             return Ok(rest.is_empty().then(|| json!({"resources": [{"name": "podgroups"}]})));
@@ -61,7 +63,7 @@ impl Server for Mock {
 
 impl Mock {
     fn new(groups: &str) -> Self {
-        Self { folder: Folder::with(&[]), groups: objects(groups), service: None, deleted: RefCell::default() }
+        Self { folder: Folder::with(&[]), groups: objects(groups), stored: None, deleted: RefCell::default() }
     }
 
     fn run(&self, namespace: Option<&str>, action: Action) -> Run {
@@ -87,8 +89,7 @@ web         PodGroup   b      scheduling.k8s.io/v1alpha2
 
 #[test]
 fn an_export_is_ready_to_apply() {
-    let mut mock = Mock::new(LIVE);
-    mock.service = Some(json!({"metadata": {"labels": {"muster.dev/aggregated": "true"}}}));
+    let mock = Mock::new(LIVE);
     let expected = "
 apiVersion: scheduling.k8s.io/v1beta1
 kind: PodGroup
@@ -97,7 +98,6 @@ spec: {disruptionMode: {all: {}}}";
 
     let run = mock.run(Some("ml"), Action::Print);
     assert_eq!((run.outcome, objects(&run.output)), (Outcome::Success, objects(expected)));
-    assert!(run.errors.contains("survive an upgrade"));
     assert_eq!(mock.run(None, Action::Save(mock.folder.path("export.yaml"))).outcome, Outcome::Success);
     assert_eq!(mock.deleted.take(), []);
 }
@@ -125,4 +125,19 @@ fn nothing_is_deleted_without_a_whole_new_export() {
         assert_eq!((run.outcome, mock.deleted.take()), (Outcome::Failure, vec![]));
     }
     assert_eq!(mock.folder.read("export.yaml"), "earlier");
+}
+
+#[test]
+fn what_muster_serves_is_exported_with_the_fields_that_the_old_version_hides() {
+    let mut mock = Mock::new(LIVE);
+    let stored = "
+metadata: {name: a, namespace: ml, uid: u-a, annotations: {muster.dev/pod-group-rule: Inferred}}
+---
+metadata: {name: b, namespace: web, uid: u-b}
+spec: {preemptionPolicy: Never}";
+    mock.stored = Some(objects(stored));
+    let run = mock.run(None, Action::Print);
+    let exported = Vec::from_iter(objects(&run.output).iter().map(|it| json!([it["apiVersion"], it["spec"]])));
+    assert_eq!(exported, [json!(["scheduling.k8s.io/v1beta1", {"preemptionPolicy": "Never"}])]);
+    assert!(run.errors.contains("survive an upgrade"));
 }

@@ -82,3 +82,27 @@ fn a_reader_may_leave_but_a_full_disk_is_a_failure() {
         assert_eq!(console.outcome(), outcome);
     }
 }
+
+#[test]
+fn each_overlay_gets_the_group_of_its_own_workload() {
+    let overlay = |min: u32| {
+        let groups = format!("[{{name: t, policy: {{gang: {{minCount: {min}}}}}}}]");
+        format!(
+            "{{apiVersion: scheduling.k8s.io/v1alpha1, kind: Workload, metadata: {{name: w}}, spec: {{podGroups: {groups}}}}}\n---\n\
+             {{apiVersion: v1, kind: Pod, metadata: {{namespace: ml}}, spec: {{workloadRef: {{name: w, podGroup: t}}}}}}\n"
+        )
+    };
+    let folder = Folder::with(&[("dev/a.yaml", &overlay(1)), ("prod/a.yaml", &overlay(8))]);
+    assert_eq!(folder.rewrite().outcome, Outcome::Success);
+    let minimum = |file| objects(&folder.read(file))[1]["spec"]["schedulingPolicy"]["gang"]["minCount"].take();
+    assert_eq!(["dev/a.yaml", "prod/a.yaml"].map(minimum), [1, 8]);
+}
+
+#[test]
+fn a_template_matters_only_if_it_has_an_old_name() {
+    let template = |text: &str| {
+        Folder::with(&[("a.yaml", &format!("{{{{- if .a }}}}\na: {text}\n{{{{- end }}}}\n"))]).rewrite().outcome
+    };
+    assert_eq!([template("b"), template("GangScheduling")], [Outcome::Success, Outcome::Failure]);
+    assert!(print("wait for PodGroupScheduled\n", Target::default()).errors.contains("a.yaml:1: left for you to edit"));
+}

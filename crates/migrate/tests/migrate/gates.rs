@@ -95,3 +95,23 @@ fn a_gate_that_no_rule_reaches_is_pointed_out() {
     assert_eq!((run.outcome, run.output.as_str()), (Outcome::Success, text));
     assert!(run.errors.starts_with("warning: a.yaml:4: left for you to edit: GangScheduling"), "{run:?}");
 }
+
+#[test]
+fn the_json_patches_of_a_kind_file_are_migrated() {
+    assert_migrates(
+        "
+ apiVersion: kind.x-k8s.io/v1alpha4
+ kind: Cluster
+ kubeadmConfigPatchesJSON6902:
+ - kind: ClusterConfiguration
+   patch: |
+     - op: add
+       path: /scheduler/extraArgs/feature-gates
+<      value: GangScheduling=true
+>      value: GenericWorkload=true
+     - op: add
+       path: /apiServer/extraArgs/-
+<      value: {name: feature-gates, value: 'GenericWorkload=true,WorkloadAwarePreemption=true'}
+>      value: {name: feature-gates, value: 'GenericWorkload=true'}",
+    );
+}

@@ -163,3 +163,17 @@ fn an_edit_that_an_anchor_would_spread_or_hide_is_refused() {
         );
     }
 }
+
+#[test]
+fn old_fields_under_a_newer_version_are_converted_too() {
+    for version in ["v1alpha3", "v1beta1"] {
+        assert_eq!(migrated(&OLD_GROUP.replace("v1alpha2", version), Target::default()), NEW_GROUP);
+    }
+    let workload = "apiVersion: scheduling.k8s.io/v1alpha2\nkind: Workload\nspec:\n  podGroups:\n  - policy: {}\n";
+    assert!(migrated(workload, Target::default()).ends_with("podGroupTemplates:\n  - schedulingPolicy: {}\n"));
+    assert!(
+        refused("apiVersion: scheduling.k8s.io/v1alpha2\nkind: PodGroup\nspec: a\n", Target::default())
+            .contains(":3: spec")
+    );
+    assert!(refused("kind: Job\nspec: {scheduling: {}}\n", to("v1alpha2")).contains("spec.scheduling"));
+}

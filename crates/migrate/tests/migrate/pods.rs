@@ -107,9 +107,10 @@ fn a_link_that_leads_nowhere_is_an_error() {
     let link = "name: w, podGroup: t";
     let rival = format!("---\n{NEW_GROUP}metadata: {{name: {}}}\n", group_name(""));
     let twin = format!("---\n{}", WORKLOAD.replace('2', "3"));
+    let elsewhere = format!("{}---\n{}", pod(link), WORKLOAD.replace("name: w", "name: w, namespace: ml"));
     for (errors, expected) in [
         (errors("name: x, podGroup: t", ""), ".name: the Workload default/x is not in the input"),
-        (errors(link, "metadata: {namespace: ml}\n"), ".name: the Workload ml/w is not in the input"),
+        (refused(&elsewhere, Target::default()), ".name: the Workload default/w is not in the input"),
         (errors("name: w, podGroup: x", ""), ".podGroup: the Workload default/w has no pod group x"),
         (errors("name: w", ""), ".podGroup: must be a string"),
         (errors("name: w, podGroup: t, podGroupReplicaKey: $(INDEX)", ""), ".podGroupReplicaKey: must be a string"),
