@@ -3304,19 +3304,20 @@ spec:
               rule: '!has(self.parentCompositePodGroupName) || has(self.workloadRef)'
             - message: is immutable, but for schedulingPolicy.gang.minCount
               rule: 'has(self.schedulingPolicy.gang) == has(oldSelf.schedulingPolicy.gang)
-                && (has(self.workloadRef) ? has(oldSelf.workloadRef) && self.workloadRef
-                == oldSelf.workloadRef : !has(oldSelf.workloadRef)) && (has(self.parentCompositePodGroupName)
+                && (has(self.disruptionMode) && has(self.disruptionMode.all)) == (has(oldSelf.disruptionMode)
+                && has(oldSelf.disruptionMode.all)) && (has(self.preemptionPolicy)
+                && self.preemptionPolicy == ''Never'') == (has(oldSelf.preemptionPolicy)
+                && oldSelf.preemptionPolicy == ''Never'') && (has(self.workloadRef)
+                ? has(oldSelf.workloadRef) && self.workloadRef == oldSelf.workloadRef
+                : !has(oldSelf.workloadRef)) && (has(self.parentCompositePodGroupName)
                 ? has(oldSelf.parentCompositePodGroupName) && self.parentCompositePodGroupName
                 == oldSelf.parentCompositePodGroupName : !has(oldSelf.parentCompositePodGroupName))
                 && (has(self.schedulingConstraints) ? has(oldSelf.schedulingConstraints)
                 && self.schedulingConstraints == oldSelf.schedulingConstraints : !has(oldSelf.schedulingConstraints))
-                && (has(self.disruptionMode) ? has(oldSelf.disruptionMode) && self.disruptionMode
-                == oldSelf.disruptionMode : !has(oldSelf.disruptionMode)) && (has(self.priorityClassName)
-                ? has(oldSelf.priorityClassName) && self.priorityClassName == oldSelf.priorityClassName
-                : !has(oldSelf.priorityClassName)) && (has(self.priority) ? has(oldSelf.priority)
-                && self.priority == oldSelf.priority : !has(oldSelf.priority)) &&
-                (has(self.preemptionPolicy) ? has(oldSelf.preemptionPolicy) && self.preemptionPolicy
-                == oldSelf.preemptionPolicy : !has(oldSelf.preemptionPolicy)) && (has(self.resourceClaims)
+                && (has(self.priorityClassName) ? has(oldSelf.priorityClassName) &&
+                self.priorityClassName == oldSelf.priorityClassName : !has(oldSelf.priorityClassName))
+                && (has(self.priority) ? has(oldSelf.priority) && self.priority ==
+                oldSelf.priority : !has(oldSelf.priority)) && (has(self.resourceClaims)
                 ? has(oldSelf.resourceClaims) && self.resourceClaims == oldSelf.resourceClaims
                 : !has(oldSelf.resourceClaims))'
           status:

@@ -62,5 +62,7 @@ pub const ADMITTED_WITH_GROUP: &str = "muster.dev/admitted-with-group";
 pub const RANK_ORDER: &str = "muster.dev/rank-order";
 /// Annotation that Muster puts on a pod as it binds it, if its group is in a Kueue queue: its flavors, joined by commas.
 pub const FLAVORS: &str = "muster.dev/flavors";
+/// Annotation that Muster puts on a pod as it binds it, if its group is in a Kueue queue: the LocalQueue.
+pub const CHARGED_TO: &str = "muster.dev/charged-to";
 /// Key in a Volcano Job's `status.controlledResources`: its restarts and timeouts that are under way, in JSON.
 pub const LIFECYCLE: &str = "muster.dev/lifecycle";

@@ -244,7 +244,7 @@ impl Reconciler {
                 self.set_upstream_object(target, object);
             }
             Kind::EndedPod(_) => {
-                let ended = untyped(object.as_ref()).and_then(|(pod, phase)| Ended::of(pod, phase.as_str()?));
+                let ended = untyped(object.as_ref()).and_then(|(pod, status)| Ended::of(pod, status, self.now));
                 self.set_ended_pod(key, ended);
             }
             Kind::VolcanoFile(file) => self.set_volcano_file(*file, untyped(object.as_ref())),

@@ -26,7 +26,7 @@ use muster_api::volcano::{
 };
 use muster_engine::Name;
 use muster_translate::volcano::job::task_pod;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// How a kind is spelled in the API.
@@ -68,7 +68,7 @@ macro_rules! kinds {
             TrainingRuntime,
             /// The same, for every namespace.
             ClusterTrainingRuntime,
-            /// A pod that names a scheduler and has ended. Only its metadata and phase are read.
+            /// A pod that names a scheduler and has ended. Only its metadata, phase and conditions are read.
             EndedPod(Scheduler),
             /// The ConfigMap with one of Volcano's files.
             VolcanoFile(File),
@@ -144,7 +144,7 @@ macro_rules! kinds {
                     $(Self::$kind => <$kind as serde::Deserialize>::deserialize(source).map(Object::from),)*
                     Self::QueuedPod => Box::deserialize(source).map(Object::QueuedPod),
                     Self::TaskPod => Box::deserialize(source).map(Object::TaskPod),
-                    Self::EndedPod(_) => Outline::deserialize(source).map(|it| Object::Untyped(self, it.metadata, it.status.phase)),
+                    Self::EndedPod(_) => Outline::deserialize(source).map(|it| Object::Untyped(self, it.metadata, serde_json::json!(it.status))),
                     Self::OtherJob(_)
                     | Self::TrainingRuntime
                     | Self::ClusterTrainingRuntime
@@ -275,10 +275,11 @@ struct Outline {
     status: Phase,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 struct Phase {
-    #[serde(default)]
     phase: Value,
+    conditions: Value,
 }
 
 /// A pod's type has no field for its group, so one that may name a group has that copied to its annotations first.

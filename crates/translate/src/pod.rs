@@ -55,7 +55,8 @@ pub struct PodFacts {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Solo {
     pub(crate) priority: i32,
-    pub(crate) created: Time,
+    /// When it was created.
+    pub created: Time,
     /// When it was bound.
     started: Option<Time>,
     pub(crate) runtime: Runtime,

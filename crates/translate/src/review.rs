@@ -75,7 +75,10 @@ pub fn is_of_volcano(object: &Value) -> bool {
 pub fn review_by_default(kind: &str, object: &Value, config: &Config) -> Review {
     let metadata: ObjectMeta = serde_json::from_value(object["metadata"].clone()).unwrap_or_default();
     let is_owned = |owner: &OwnerReference| makes(owner, kind, config) || NODE_BOUND.contains(&&*owner.kind);
-    if meta::controller(&metadata).is_some_and(is_owned) || meta::label(&metadata, keys::QUEUE_NAME).is_some() {
+    if meta::controller(&metadata).is_some_and(is_owned)
+        || meta::label(&metadata, keys::QUEUE_NAME).is_some()
+        || link::is_all_in_groups(object)
+    {
         return Review::default();
     }
     let mut labelled = object.clone();

@@ -35,6 +35,12 @@ fn a_user_starts_a_gang_by_annotation_and_lowers_its_minimum() {
 
     let frozen = user.try_patch(GANG, "g", json!({"spec": {"priority": 5}}));
     assert_says(frozen.refusal(), "is immutable");
+    assert_says(user.try_patch(GANG, "g", json!({"spec": {"disruptionMode": {"all": {}}}})).refusal(), "is immutable");
+    user.patch(
+        GANG,
+        "g",
+        json!({"spec": {"disruptionMode": {"single": {}}, "preemptionPolicy": "PreemptLowerPriority"}}),
+    );
     user.patch(GANG, "g", json!({"spec": {"schedulingPolicy": {"gang": {"minCount": 2}}}}));
     w.reaches(GANG, "g", SCHEDULED, "True Scheduled");
     let racks = Vec::from_iter(w.pods("train").iter().filter_map(|pod| w.node_of(pod)).map(|node| w.rack(&node)));
@@ -108,4 +114,34 @@ fn what_names_no_group_is_left_to_its_scheduler() {
     let theirs = w.try_create(plain(&w, "k", 0).pod_annotation(NAMES_ITS_GROUP, "g").pod("schedulerName", "other"));
     assert_eq!(theirs.body["spec"]["template"]["spec"]["schedulerName"], "other");
     assert_says(&theirs.warnings.concat(), "Muster does not schedule its group");
+}
+
+#[test]
+fn the_default_queue_goes_to_the_group_so_that_its_topology_holds() {
+    let w = World::empty().with_nodes(2, 2).with_queue(json!({GPU: 32}));
+    w.create(w.local_queue("default"));
+    until(|| w.rehearse(plain(&w, "probe", 1)).body["metadata"]["labels"][QUEUE_NAME].take(), Value::is_string);
+    w.create(group("g", 2).set("spec.schedulingConstraints.topology", json!([{"key": RACK_LABEL}])));
+    let job = w.create(plain(&w, "j", 3).pod_annotation(NAMES_ITS_GROUP, "g"));
+    assert_eq!(job["metadata"]["labels"][QUEUE_NAME], Value::Null);
+    until(|| w.pods("j"), |pods| pods.iter().any(|pod| state(pod, "PodScheduled") == "False Unschedulable"));
+    w.uses(GPU, "16");
+}
+
+#[test]
+fn the_webhook_guards_a_jobs_own_group_and_tells_of_slips() {
+    const OWN: &str = "muster.dev/scheduling";
+    let w = World::empty();
+    let described = |name: &str, text: &str| plain(&w, name, 2).set("spec.suspend", true).annotation(OWN, text);
+    w.create(described("j", "schedulingPolicy: {gang: {}}"));
+    let edit = |text: &str| w.try_patch("Job", "j", json!({"metadata": {"annotations": {OWN: text}}}));
+    assert_says(edit("garbage: 1").refusal(), "spec.scheduling.garbage");
+    assert_says(edit("schedulingPolicy: {basic: {}}").refusal(), "is immutable");
+    assert_eq!(edit("schedulingPolicy: {gang: {minCount: 1}}").code, 200);
+
+    let queued = w.rehearse(described("k", "schedulingConstraints: {topology: [{key: rack}]}").queue("main"));
+    assert_eq!(queued.body["spec"]["template"]["metadata"]["annotations"][REQUIRED_TOPOLOGY], "rack");
+    let warnings = |job: Manifest| w.rehearse(job).warnings.concat();
+    assert_says(&warnings(described("k", "{}").pod("schedulerName", "volcano")), "does not schedule its group");
+    assert_says(&warnings(plain(&w, "k", 1).annotation(NAMES_ITS_GROUP, "g")), "belongs on the pod template");
 }

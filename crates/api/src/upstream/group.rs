@@ -26,14 +26,17 @@ const POD_GROUP_RULES: [Rule; 3] = [
     Rule(
         concat!(
             "has(self.schedulingPolicy.gang) == has(oldSelf.schedulingPolicy.gang) && ",
+            // To state a default is no change.
+            "(has(self.disruptionMode) && has(self.disruptionMode.all)) == ",
+            "(has(oldSelf.disruptionMode) && has(oldSelf.disruptionMode.all)) && ",
+            "(has(self.preemptionPolicy) && self.preemptionPolicy == 'Never') == ",
+            "(has(oldSelf.preemptionPolicy) && oldSelf.preemptionPolicy == 'Never') && ",
             crd::unchanged!(
                 workloadRef,
                 parentCompositePodGroupName,
                 schedulingConstraints,
-                disruptionMode,
                 priorityClassName,
                 priority,
-                preemptionPolicy,
                 resourceClaims
             )
         ),

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::crd::{self, Rule};
 use crate::validation::{Faults, syntax};
 
-pub(super) const HIGHEST_PRIORITY: i32 = 1_000_000_000;
+/// That of a group. Only the system's classes are above it.
+pub const HIGHEST_PRIORITY: i32 = 1_000_000_000;
 const MOST_CLAIMS: usize = 4;
 const ONE_POLICY: Rule = Rule("has(self.basic) != has(self.gang)", "must have exactly one of basic and gang");
 const ONE_MODE: Rule = Rule("has(self.single) != has(self.all)", "must have exactly one of single and all");

@@ -35,7 +35,7 @@ pub fn condition(carrier: &Carrier) -> String {
     let of_pods = at_any(carrier.templates, &|template| has_any(template, &link::POD_FIELDS, &[link::POD_GROUP]));
     let of_jobs =
         at_any(carrier.jobs, &|job| has_any(job, &[link::JOB_FIELD], &[link::JOB_SCHEDULING, link::GROUP_TEMPLATE]));
-    let names_one = [of_pods, of_jobs, vec![applied]].concat().join(" || ");
+    let names_one = [of_pods, of_jobs, vec![applied, has_any("object", &[], &[link::POD_GROUP])]].concat().join(" || ");
     // Muster reads these itself once they are its own, and there are many of them.
     let needs_a_name = match carrier.kind {
         "Pod" => "object.spec.?schedulerName.orValue('') in ['', 'default-scheduler']".to_owned(),
@@ -44,8 +44,9 @@ pub fn condition(carrier: &Carrier) -> String {
         ),
         _ => "true".to_owned(),
     };
-    let is_edited = "(request.operation == 'CREATE' || object.?spec != oldObject.?spec \
-        || object.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration'] \
-        != oldObject.metadata.?annotations[?'kubectl.kubernetes.io/last-applied-configuration'])";
+    let edits = [link::LAST_APPLIED, link::JOB_SCHEDULING]
+        .map(|key| format!("object.metadata.?annotations[?'{key}'] != oldObject.metadata.?annotations[?'{key}']"));
+    let is_edited =
+        format!("(request.operation == 'CREATE' || object.?spec != oldObject.?spec || {})", edits.join(" || "));
     format!("{needs_a_name} && {is_edited} && ({names_one})")
 }

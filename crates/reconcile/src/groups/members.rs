@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use muster_api::keys::{ADMITTED_WITH_GROUP, FLAVORS};
+use muster_api::keys::{ADMITTED_WITH_GROUP, CHARGED_TO, FLAVORS};
 use muster_engine::{GangId, Name, PodShape, Tenure, Time};
 use muster_translate::group::lineup::{self, Cohesion, Lack, Mate, Needs, Scope};
 use muster_translate::group::member::{self, Dialect, Ended};
@@ -91,13 +91,12 @@ impl Reconciler {
 
     pub(crate) fn set_ended_pod(&mut self, pod: &Key, ended: Option<Ended>) {
         let ended = ended.filter(|ended| ended.dialect == Dialect::Upstream || self.store.scoring.is_some());
-        let (id, mut seen_at) =
-            (ended.as_ref().map(|it| self.group_named(it.dialect, &pod.sibling(&it.group))), self.now);
+        let (id, mut earlier) = (ended.as_ref().map(|it| self.group_named(it.dialect, &pod.sibling(&it.group))), None);
         if let Some(old) = replace(&mut self.groups.ended, pod, id.clone()) {
-            self.change_group(&old, |group| seen_at = group.ended.remove(pod).map_or(seen_at, |old| old.seen_at));
+            self.change_group(&old, |group| earlier = group.ended.remove(pod).map(|old| old.at));
         }
         if let Some((id, mut ended)) = id.zip(ended) {
-            (ended.is_written_off, ended.seen_at) = (self.is_written_off(pod), seen_at);
+            (ended.is_written_off, ended.at) = (self.is_written_off(pod), earlier.unwrap_or(ended.at));
             self.change_group(&id, |group| _ = group.ended.insert(pod.clone(), ended));
         }
     }
@@ -173,7 +172,9 @@ impl Reconciler {
         };
         let flavors =
             seat.as_ref().filter(|seat| !seat.flavors.is_empty()).map(|seat| (FLAVORS, seat.flavors.join(",")));
-        facts.annotations().into_iter().chain([(ADMITTED_WITH_GROUP, "true".to_owned())]).chain(flavors).collect()
+        let queue = self.pods.get(pod).and_then(|pod| self.groups.upstream.queue_of(pod.affiliation.group()?));
+        let charge = flavors.into_iter().chain(queue.map(|name| (CHARGED_TO, name.to_string())));
+        facts.annotations().into_iter().chain([(ADMITTED_WITH_GROUP, "true".to_owned())]).chain(charge).collect()
     }
 
     /// A pod that is neither being evicted nor on a node that is gone.
@@ -220,17 +221,16 @@ impl Reconciler {
         mates
     }
 
-    /// A group of the gang API may outlive its job and serve the next, for which the pods of the first count nothing.
+    /// A group of the gang API may outlive its job and serve the next, for which the pods that ended before it came count nothing.
     pub(super) fn needs(&self, group: &Group, rules: &Rules, cohesion: Cohesion) -> Needs {
         if rules.tree.is_none() || group.members.is_empty() || group.ended.is_empty() {
             return Needs::new(rules, group.finished(), cohesion);
         }
         let pods = || group.members.keys().filter_map(|pod| self.pods.get(pod));
         let families: BTreeSet<Name> = pods().map(|pod| pod.facts.family()).collect();
-        let start =
-            pods().filter(|pod| pod.node().is_some()).filter_map(|pod| Some(pod.facts.solo.as_ref()?.since())).min();
-        let is_of_this_run =
-            |it: &&Ended| families.contains(&it.family) || start.is_some_and(|start| start < it.seen_at);
+        let real = pods().filter(|pod| pod.facts.state != PodState::Expected);
+        let start = real.filter_map(|pod| Some(pod.facts.solo.as_ref()?.created)).min();
+        let is_of_this_run = |it: &&Ended| families.contains(&it.family) || start.is_some_and(|start| start < it.at);
         Needs::new(rules, group.finished().filter(is_of_this_run), cohesion)
     }
 }

@@ -9,6 +9,7 @@ use muster_api::upstream::link::{Link, POD_GROUP};
 use muster_api::validation::FieldError;
 use muster_api::volcano::keys::GROUP_NAME;
 use muster_engine::{Labels, Name, Time};
+use serde_json::Value;
 
 use crate::meta;
 use crate::volcano::member::Seed;
@@ -37,6 +38,8 @@ pub struct Member {
     pub was_admitted: bool,
     /// The flavors that it was bound in.
     pub flavors: Vec<Name>,
+    /// The LocalQueue that it was bound through.
+    pub queue: Option<Name>,
     /// Its keys that have no effect.
     pub unsupported: Vec<&'static str>,
     /// In a tree of groups, the one that it is in.
@@ -115,8 +118,8 @@ pub struct Ended {
     pub has_succeeded: bool,
     /// Whether it has failed and its Job goes on without it.
     pub is_written_off: bool,
-    /// When it was first known to have ended.
-    pub seen_at: Time,
+    /// When it ended, or else was first known to have.
+    pub at: Time,
     /// Its [`family`].
     pub family: Name,
     pub(crate) role: Name,
@@ -132,22 +135,19 @@ impl Ended {
     pub(crate) fn new(pod: &ObjectMeta, dialect: Dialect, group: Name, role: Name) -> Self {
         let labels = meta::labels(pod);
         let family = family(&labels, meta::controller(pod).map(|owner| &*owner.uid));
-        Self {
-            dialect,
-            group,
-            has_succeeded: false,
-            is_written_off: false,
-            seen_at: Time::default(),
-            family,
-            role,
-            labels,
-        }
+        Self { dialect, group, has_succeeded: false, is_written_off: false, at: Time::default(), family, role, labels }
     }
 
     /// `None` unless the pod names a group and has ended.
-    pub fn of(pod: &ObjectMeta, phase: &str) -> Option<Self> {
-        let ended = Self::of_volcano(pod).or_else(|| Self::of_upstream(pod))?;
-        matches!(phase, "Succeeded" | "Failed").then_some(Self { has_succeeded: phase == "Succeeded", ..ended })
+    pub fn of(pod: &ObjectMeta, status: &Value, now: Time) -> Option<Self> {
+        let (ended, phase) = (Self::of_volcano(pod).or_else(|| Self::of_upstream(pod))?, status["phase"].as_str()?);
+        let unready = status["conditions"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .find(|it| it["type"] == "Ready" && it["status"] == "False");
+        let at = unready.and_then(|it| meta::parse_time(it["lastTransitionTime"].as_str()?)).unwrap_or(now);
+        matches!(phase, "Succeeded" | "Failed").then_some(Self { has_succeeded: phase == "Succeeded", at, ..ended })
     }
 
     /// Whether it counts toward its group's minimum, as no other pod will take its place.

@@ -6,7 +6,7 @@ pub mod rules;
 pub mod status;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use muster_api::keys::{ADMITTED_WITH_GROUP, FLAVORS};
+use muster_api::keys::{ADMITTED_WITH_GROUP, CHARGED_TO, FLAVORS};
 use muster_api::upstream::link::Link;
 use muster_engine::Name;
 
@@ -29,6 +29,7 @@ impl Member {
             is_running: false,
             was_admitted: false,
             flavors: Vec::new(),
+            queue: None,
             unsupported: Vec::new(),
             index,
             shelter: Shelter::default(),
@@ -41,15 +42,16 @@ impl Member {
         Some(Self {
             was_admitted: meta::annotation(pod, ADMITTED_WITH_GROUP).is_some(),
             flavors: flavors.map(Name::from).collect(),
+            queue: meta::annotation(pod, CHARGED_TO).map(Name::from),
             ..Self::of_link(link_of(pod)?, batch::rank(pod))
         })
     }
 
     /// A pod in the group that its owners give it.
     pub fn linked(pod: &PodFacts, link: Link) -> Self {
-        let (was_admitted, flavors) =
-            pod.member.as_ref().map(|it| (it.was_admitted, it.flavors.clone())).unwrap_or_default();
-        Self { was_admitted, flavors, ..Self::of_link(link, pod.rank) }
+        let (was_admitted, flavors, queue) =
+            pod.member.as_ref().map(|it| (it.was_admitted, it.flavors.clone(), it.queue.clone())).unwrap_or_default();
+        Self { was_admitted, flavors, queue, ..Self::of_link(link, pod.rank) }
     }
 }
 

@@ -8,7 +8,7 @@ use muster_api::keys::{EXPECTED_RUNTIME, LAST_CHECKPOINT, QUEUED_WITH, SCHEDULER
 use muster_api::kinds::{Path, group_of};
 use muster_api::kueue::keys::QUEUE_NAME;
 use muster_api::upstream::link::{self, Carrier, Link, Rule, TemplateRef};
-use muster_api::upstream::{self, ControllerRef, Edition, PodGang, PodGroup, PodGroupSpec, Policy, Workload};
+use muster_api::upstream::{self, Chosen, ControllerRef, Edition, PodGang, PodGroup, PodGroupSpec, Policy, Workload};
 use muster_engine::Name;
 use serde_json::Value;
 
@@ -93,6 +93,15 @@ impl Made {
     pub fn of_template(edition: Edition, workload: &Workload, wanted: &TemplateRef, rule: Rule) -> Option<Self> {
         let spec = workload.spec.leaves().find(|template| template.name == wanted.pod_group)?.instantiate(&wanted.name);
         Some(Self::new(wanted.group_name(), spec, rule, (edition.api_version(), "Workload"), &workload.metadata))
+    }
+
+    /// The group in which the pods of a deleted one stay charged to a LocalQueue. It has no owner, and is not stored.
+    pub fn remnant(group: &str, queue: &str) -> Self {
+        let (name, labels) = (format!("{group} in {queue}"), meta::owned([(QUEUE_NAME, queue)]));
+        let metadata = ObjectMeta { name: Some(name), labels: Some(labels), ..ObjectMeta::default() };
+        let scheduling_policy = Policy { basic: Some(Chosen {}), gang: None };
+        let spec = PodGroupSpec { scheduling_policy, ..PodGroupSpec::default() };
+        Self { group: PodGroup { metadata, spec, status: None }, settled: 0 }
     }
 
     /// The link of a pod to it.

@@ -52,6 +52,7 @@ fn sizes(kind: &str, object: &Value, name: &str) -> Option<(i32, i32)> {
             let workers = count(&spec["leaderWorkerTemplate"]["size"]).saturating_sub(1);
             Some((workers.saturating_mul(count(&spec["replicas"])), 0))
         }
+        ("StatefulSet", _) if spec["podManagementPolicy"] != "Parallel" => Some((count(&spec["replicas"]), 1)),
         ("MPIJob", "launcher") if spec["launcherCreationPolicy"] == "WaitForWorkersReady" => Some((1, 0)),
         _ => None,
     }
@@ -60,7 +61,7 @@ fn sizes(kind: &str, object: &Value, name: &str) -> Option<(i32, i32)> {
 impl Withheld {
     /// `None` unless an object withholds some pods of the template at a path.
     pub(super) fn of(kind: &str, object: &Value, path: &Path) -> Option<Self> {
-        let (name, template) = (path.item_name(object)?, path.get(object));
+        let (name, template) = (path.item_name(object).unwrap_or_default(), path.get(object));
         let [pods, leaders] = <[i32; 2]>::from(sizes(kind, object, &name)?).map(crate::gang::count);
         Some(Self { name, link: Link::of_template(template), pods, leaders, template: template.clone() })
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kueue::{PriorityClassKind, keys};
 use muster_api::timing::JobTiming;
-use muster_api::upstream::{GangKind, GangObject, MOST_LEVELS, PreemptionPolicy};
+use muster_api::upstream::{GangKind, GangObject, HIGHEST_PRIORITY, MOST_LEVELS, PreemptionPolicy};
 use muster_api::validation::Validate;
 use muster_engine::{Locality, Name, Resources, Temper};
 
@@ -25,6 +25,8 @@ pub trait Forest {
     fn children(&self, parent: &str) -> Vec<(GangKind, &GangObject)>;
     /// How many pods of a PodGroup are known never to be needed again.
     fn settled(&self, group: &str) -> u32;
+    /// The value of the highest class that a group may name.
+    fn highest_priority(&self) -> Option<i32>;
     /// How many values the nodes have of a label, counted no further than `most`.
     fn domains(&self, key: &str, most: usize) -> usize;
 }
@@ -45,6 +47,8 @@ struct Reader<'a> {
     /// One for each branch.
     objects: Vec<(GangKind, &'a GangObject)>,
     flaw: Option<String>,
+    /// What has no effect.
+    notes: Vec<String>,
 }
 
 fn name(object: &GangObject) -> &str {
@@ -110,7 +114,7 @@ impl<'a> Reader<'a> {
         self.agree(key, self.objects.iter().filter_map(|(_, object)| of(object)).collect()).or(workload.and_then(of))
     }
 
-    /// Returns the priority, or the class that does not exist.
+    /// Returns the priority, or why it cannot have that.
     fn priority(&mut self, class: Option<&str>, around: &dyn Surroundings) -> Result<Option<i32>, String> {
         let look_up = |kind: PriorityClassKind, name: &str| {
             around.priority(kind, name).ok_or_else(|| format!("{kind:?} {name} does not exist"))
@@ -127,7 +131,17 @@ impl<'a> Reader<'a> {
                 .or(settings.priority.map(Ok))
         });
         let own = own.collect::<Result<Vec<i32>, String>>()?;
-        Ok(self.agree("priority", own))
+        match (self.agree("priority", own), self.forest.highest_priority()) {
+            (Some(own), _) if own > HIGHEST_PRIORITY => {
+                Err(format!("Its priority of {own} is above {HIGHEST_PRIORITY}"))
+            }
+            // Nothing checks a number on Muster's CRDs, and it must give no more than a class would.
+            (Some(own), Some(highest)) if own > highest.max(0) => {
+                self.notes.push(format!("its priority above {}, as no class is higher", highest.max(0)));
+                Ok(Some(highest.max(0)))
+            }
+            (own, _) => Ok(own),
+        }
     }
 
     fn temper(&self, around: &dyn Surroundings) -> Temper {
@@ -145,6 +159,7 @@ impl<'a> Reader<'a> {
         let claims = self.objects.iter().any(has_claims).then(|| "resourceClaims".to_owned());
         claims
             .into_iter()
+            .chain(self.notes.iter().cloned())
             .chain(self.objects.iter().flat_map(|(_, object)| unsupported::job(object.metadata())))
             .collect()
     }
@@ -154,7 +169,7 @@ impl<'a> Reader<'a> {
 pub fn read(kind: GangKind, root: &str, forest: &dyn Forest, around: &dyn Surroundings) -> Option<Reading> {
     let root = forest.get(kind, root)?;
     let flaw = root.parent().map(|parent| format!("The parents of its tree form a cycle, through {parent}"));
-    let mut reader = Reader { forest, tree: Tree::default(), objects: Vec::new(), flaw };
+    let mut reader = Reader { forest, tree: Tree::default(), objects: Vec::new(), flaw, notes: Vec::new() };
     reader.add((kind, root), None);
     let origins = reader.objects.iter().filter_map(|(_, object)| Some(&*object.origin()?.workload_name));
     let workload = reader.agree("Workload", origins.collect()).and_then(|name| forest.get(GangKind::Workload, name));
@@ -201,7 +216,7 @@ fn rules_of(tree: Tree, root: &ObjectMeta) -> Rules {
 
 impl Reading {
     /// What has no effect where Kueue's queues have its pods' jobs.
-    pub fn overridden(&self) -> Vec<String> {
+    pub fn overridden(&self) -> Option<String> {
         let branches = self.rules.tree.iter().flat_map(Tree::branches);
         let fields = [
             ("schedulingPolicy", branches.clone().any(|branch| branch.gang.is_some())),
@@ -209,8 +224,8 @@ impl Reading {
             ("priority", self.rules.priority.is_some()),
             (keys::QUEUE_NAME, self.queue.is_some()),
         ];
-        let set = fields.into_iter().filter(|(_, is_set)| *is_set);
-        set.map(|(field, _)| format!("{field}, as a Kueue queue has the job")).collect()
+        let set = Vec::from_iter(fields.into_iter().filter_map(|(field, is_set)| is_set.then_some(field)));
+        (!set.is_empty()).then(|| format!("{} (a Kueue queue has the job)", set.join(", ")))
     }
 
     /// The same for the priorities of its pods, where it has another.

@@ -49,7 +49,9 @@ fn words(rule: Rule) -> &'static str {
         Rule::LastApplied => "The pods' group is named in the manifest that kubectl last applied",
         Rule::JobScheduling => "The pods' Job describes their group",
         Rule::ControllerRef => "The pods are in the only group of the Workload whose controllerRef is their owner",
-        Rule::Inferred => "The pods name no group, and are taken for a gang as their owner runs them all at once",
+        Rule::Inferred => {
+            "The pods name no group, and are taken for a gang as their owner runs them all at once. The annotation muster.dev/infer-gang: \"false\" on it prevents that"
+        }
     }
 }
 

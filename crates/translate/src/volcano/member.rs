@@ -114,6 +114,7 @@ impl Member {
             group: named.unwrap_or(&implicit).into(),
             enrolment: Enrolment::Volcano { is_annotated: named.is_some(), seed: seed.map(Box::new) },
             flavors: Vec::new(),
+            queue: None,
             is_running: pod.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Running")),
             was_admitted: meta::annotation(metadata, muster_api::keys::ADMITTED_WITH_GROUP).is_some(),
             unsupported: unsupported(metadata),

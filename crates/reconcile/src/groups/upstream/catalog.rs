@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_api::upstream::{ControllerRef, Edition, GangKind, GangObject, PodGroup, Workload};
-use muster_engine::{Name, NodeSpec};
+use muster_api::upstream::{ControllerRef, Edition, GangKind, GangObject, HIGHEST_PRIORITY, PodGroup, Workload};
+use muster_engine::Name;
 use muster_translate::upstream::owner::{self, Made};
 use muster_translate::upstream::rules::Forest;
 
 use super::{COMPOSITE, POD_GROUP, WORKLOAD};
-use crate::store::replace;
+use crate::store::{Store, replace};
 use crate::{Key, Kind, Target};
 
 /// Far beyond a valid tree. A longer chain of parents is cut into several, each of them invalid.
@@ -225,7 +225,7 @@ pub struct Grove<'a> {
     pub catalog: &'a Catalog,
     /// Any key in that namespace.
     pub namespace: &'a Key,
-    pub nodes: &'a BTreeMap<Name, NodeSpec>,
+    pub store: &'a Store,
 }
 
 impl Forest for Grove<'_> {
@@ -242,9 +242,15 @@ impl Forest for Grove<'_> {
         self.catalog.made(&POD_GROUP.at(&self.namespace.sibling(group))).map_or(0, |(_, settled)| settled)
     }
 
+    fn highest_priority(&self) -> Option<i32> {
+        let classes = self.store.pod_priorities.values().map(|class| class.value);
+        classes.chain(self.store.workload_priorities.values().copied()).filter(|value| *value <= HIGHEST_PRIORITY).max()
+    }
+
     fn domains(&self, key: &str, most: usize) -> usize {
         let mut seen = BTreeSet::new();
-        self.nodes
+        self.store
+            .nodes()
             .values()
             .filter_map(|node| node.labels.get(key))
             .filter(|value| seen.insert(*value))

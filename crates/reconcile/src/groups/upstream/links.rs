@@ -236,7 +236,7 @@ impl Reconciler {
         }
     }
 
-    /// A pod that runs without its group counts as one by itself, or else deleting that would shelter it.
+    /// A pod that runs without its group counts as one by itself, or else deleting that would shelter it or free its quota.
     fn enrol(&mut self, key: &Key, member: Arc<Member>, made: Option<Made>, is_bound: bool) -> Affiliation {
         let group = POD_GROUP.at(&key.sibling(&member.group));
         if made.is_some() && !self.groups.upstream.catalog.has_made(&group, made.as_ref()) {
@@ -245,7 +245,12 @@ impl Reconciler {
         let root = self.group_named(Dialect::Upstream, &group.key);
         if is_bound && !self.knows_upstream_object(&root) {
             self.groups.upstream.owners.await_group(key, &root);
-            return Affiliation::None;
+            let Some(((queue, link), pod)) = member.queue.as_ref().zip(member.link()).zip(self.pods.get(key)) else {
+                return Affiliation::None;
+            };
+            let remnant = Made::remnant(&member.group, queue);
+            let member = Arc::new(Member::linked(&pod.facts, remnant.link(link.rule)));
+            return self.enrol(key, member, Some(remnant), true);
         }
         Affiliation::In(root, member)
     }

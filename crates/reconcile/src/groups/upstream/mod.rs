@@ -8,6 +8,7 @@ mod stand_ins;
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_api::kueue::StopPolicy;
+use muster_api::kueue::keys::DEFAULT_QUEUE;
 use muster_api::upstream::{Edition, GangKind, GangObject};
 use muster_engine::{Input, Name};
 use muster_translate::group::billing::Billing;
@@ -69,6 +70,11 @@ impl Objects {
     /// An object in the edition that counts.
     pub fn stored(&self, object: &Target) -> Option<(Kind, &GangObject)> {
         self.catalog.stored(object)
+    }
+
+    /// The LocalQueue of a tree.
+    pub fn queue_of(&self, id: &Target) -> Option<&Name> {
+        self.faces.get(id)?.queue.as_ref()
     }
 
     pub fn is_served(&self, kind: Kind) -> bool {
@@ -139,7 +145,8 @@ impl Reconciler {
 
     /// Follows a change in any of Kueue's queues or flavors.
     pub(crate) fn revisit_queued_trees(&mut self) {
-        let queued = self.groups.upstream.faces.iter().filter(|(_, face)| face.queue.is_some());
+        let may_be_queued = |id: &Target| self.store.default_queues.contains(&id.key.namespace);
+        let queued = self.groups.upstream.faces.iter().filter(|(id, face)| face.queue.is_some() || may_be_queued(id));
         self.groups.stale.extend(queued.map(|(id, _)| id.clone()));
     }
 
@@ -151,7 +158,7 @@ impl Reconciler {
     }
 
     fn reading(&self, id: &Target) -> Option<Reading> {
-        let grove = Grove { catalog: &self.groups.upstream.catalog, namespace: &id.key, nodes: self.store.nodes() };
+        let grove = Grove { catalog: &self.groups.upstream.catalog, namespace: &id.key, store: &self.store };
         rules::read(catalog::gang_kind(id), &id.key.name, &grove, &self.store)
     }
 
@@ -163,14 +170,18 @@ impl Reconciler {
         let pods = || group.members.keys().filter_map(|pod| self.pods.get(pod));
         let is_running = pods().any(|pod| pod.node().is_some());
         face.caveats = match &reading {
-            Some(reading) if group.is_delegated => reading.overridden(),
+            Some(reading) if group.is_delegated => Vec::from_iter(reading.overridden()),
             reading => reading.iter().flat_map(|it| it.outranked(pods().flat_map(|pod| &pod.facts.solo))).collect(),
         };
         let (mut intake, earlier) = (Intake::default(), group.rules.as_ref().filter(|_| is_running));
         let rules = reading.map(|Reading { mut rules, queue, is_invalid }| {
             // What runs stays charged where it was admitted.
             if earlier.is_none() || face.queue.is_none() {
-                face.queue = queue.map(Name::from);
+                let is_default = || self.store.default_queues.contains(&id.key.namespace).then(|| DEFAULT_QUEUE.into());
+                let named =
+                    || queue.map(Name::from).or_else(|| is_default().filter(|_| !is_running && !group.is_delegated));
+                let bound = pods().filter(|pod| pod.node().is_some());
+                face.queue = bound.filter_map(|pod| pod.facts.member.as_ref()?.queue.clone()).next().or_else(named);
             }
             if let Some(queue) = &face.queue {
                 intake.drain = self.bill(&id.key.sibling(queue), &mut rules, earlier.map(|rules| &rules.billing));

@@ -138,7 +138,8 @@ impl Reconciler {
             return None;
         }
         let Some(stored) = stored else {
-            return Some(Errand::new(urgency, Action::Create(status::created(made?, &record))));
+            let made = made.filter(|made| made.metadata.owner_references.is_some())?;
+            return Some(Errand::new(urgency, Action::Create(status::created(made, &record))));
         };
         let version = &stored.metadata().resource_version;
         let prospect = self.prospect_of_group(group);

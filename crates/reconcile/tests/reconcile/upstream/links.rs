@@ -119,8 +119,8 @@ fn a_job_may_describe_its_own_group() {
     let mut site = racks("aa0 ab0 ab1");
     let scheduling = within("rack", json!({"schedulingPolicy": {"gang": {}}}));
     let described = |pods| with(job(pods, plain(8)), json!({"spec": {"scheduling": scheduling}}));
-    site.run("large", applied("Job", job(3, plain(8)), described(3)));
     site.run("j", annotated(job(2, plain(8)), JOB_SCHEDULING, &scheduling.to_string()));
+    site.run("large", applied("Job", job(3, plain(8)), described(3)));
     assert_eq!((site.hosts("j"), site.bound("large")), ("ab0 ab1".into(), 0));
     site.shows((Kind::Job, "large"), LINKED, "True JobScheduling", "");
     let made: Vec<&Value> = site.all(POD_GROUP).map(|(_, it)| &it["spec"]).collect();

@@ -108,3 +108,14 @@ fn a_leader_starts_if_its_workers_will_fit() {
         assert_eq!(site.bound("leader"), bound);
     }
 }
+
+#[test]
+fn a_stateful_set_may_create_its_pods_in_order() {
+    let (mut site, kind) = (Site::new("n0 n1 n2"), kind_named("StatefulSet"));
+    site.declare(POD_GROUP, "g", gang(3));
+    site.declare(kind, "s", json!({"replicas": 3, "template": member("g", 8)}));
+    for index in 0..3 {
+        site.put(Kind::Pod, &format!("s-{index}"), site.owned((kind, "s"), member("g", 8)));
+        assert_eq!(site.bound("s"), index + 1);
+    }
+}

@@ -92,6 +92,7 @@ fn taking_the_label_off_frees_no_quota_and_a_drain_evicts() {
     submit(&mut site, "g", gang(1), 1);
     site.settle();
     site.edit(POD_GROUP, "g", json!({"metadata": {"labels": null}}));
+    site.restart();
     assert_eq!(usage(&mut site), "8");
     site.edit(Kind::ClusterQueue, "all", json!({"spec": {"stopPolicy": "HoldAndDrain"}}));
     assert_eq!((site.bound("g"), usage(&mut site)), (0, "0".into()));
@@ -104,4 +105,30 @@ fn the_children_that_quota_allows_make_up_the_minimum() {
     submit(&mut site, "ga", below("top", gang(3)), 3);
     submit(&mut site, "gb", below("top", gang(2)), 2);
     assert_eq!((site.bound("ga"), site.bound("gb")), (0, 2));
+}
+
+#[test]
+fn the_pods_of_a_deleted_group_stay_charged() {
+    let mut site = with_a_queue("aa0 aa1 aa2", &["a"], 16);
+    submit(&mut site, "g", gang(2), 2);
+    site.settle();
+    submit(&mut site, "next", gang(1), 1);
+    site.delete(POD_GROUP, "g");
+    site.is_at_rest();
+    assert_eq!((site.bound("next"), usage(&mut site), site.all(POD_GROUP).count()), (0, "16".into(), 1));
+    site.end("g-0", "Succeeded");
+    assert_eq!((site.bound("next"), usage(&mut site)), (1, "16".into()));
+    site.end("g-1", "Succeeded");
+    assert_eq!(usage(&mut site), "8");
+}
+
+#[test]
+fn a_group_that_names_no_queue_has_that_of_its_namespace() {
+    let mut site = with_a_queue("aa0 aa1 aa2", &["a"], 8);
+    site.start("earlier", gang(1), 1, 8);
+    site.settle();
+    site.declare(Kind::LocalQueue, "default", json!({"clusterQueue": "all"}));
+    site.start("g", gang(1), 2, 8);
+    site.is_at_rest();
+    assert_eq!((site.bound("g"), usage(&mut site)), (1, "8".into()));
 }

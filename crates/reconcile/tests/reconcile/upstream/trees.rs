@@ -138,3 +138,33 @@ fn a_child_that_cannot_be_repaired_goes_and_the_rest_of_the_tree_stays() {
         assert_eq!((site.bound("ga"), site.evicted.clone()), (2, vec!["gb-1".to_owned()]));
     }
 }
+
+#[test]
+fn children_that_have_succeeded_count_for_those_that_waited_but_not_for_a_later_job() {
+    let mut site = Site::new("n0 n1");
+    let of_job = |group: &str, job: &str| {
+        let labels = json!({"metadata": {"labels": {"jobset.sigs.k8s.io/jobset-name": job}}});
+        with(member(group, 8), labels)
+    };
+    site.declare(COMPOSITE, "top", below("", of_groups(2)));
+    for (name, pods) in [("ga", 1), ("gb", 1), ("gc", 2)] {
+        site.declare(POD_GROUP, name, below("top", gang(pods)));
+        (0..pods).for_each(|index| site.put(Kind::Pod, &format!("{name}-{index}"), of_job(name, name)));
+    }
+    assert_eq!(site.bound("gc"), 0);
+    let succeed = |site: &mut Site, pod: &str| {
+        let at = muster_translate::meta::wire_time(site.now);
+        let conditions = json!([{"type": "Ready", "status": "False", "lastTransitionTime": at}]);
+        site.exit(pod, json!({"phase": "Succeeded", "conditions": conditions}), Site::drain);
+    };
+    ["ga-0", "gb-0"].iter().for_each(|pod| succeed(&mut site, pod));
+    assert_eq!(site.bound("gc"), 2);
+    site.shows((POD_GROUP, "ga"), PLACED, "False NoPodsLeft", "");
+
+    ["gc-0", "gc-1"].iter().for_each(|pod| succeed(&mut site, pod));
+    site.settle();
+    site.put(Kind::Pod, "again", of_job("ga", "again"));
+    site.settle();
+    site.restart();
+    assert_eq!(site.bound("again"), 0);
+}

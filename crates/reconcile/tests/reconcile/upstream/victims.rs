@@ -85,6 +85,7 @@ fn a_group_that_never_preempts_waits_and_is_not_protected() {
         assert_eq!((site.bound("low"), site.bound("meek")), (1, 0));
         site.end("low-0", "Succeeded");
         assert_eq!(site.bound("meek"), 1);
+        site.put(Kind::PriorityClass, "top", json!({"value": 101}));
         site.start("top", with(gang(1), json!({"priority": 101})), 1, 8);
         assert_eq!((site.bound("meek"), site.bound("top")), (0, 1));
     }
@@ -100,6 +101,19 @@ fn the_priority_of_a_group_outranks_that_of_its_pods() {
     assert_eq!(site.bound("g"), 1);
     site.put(Kind::Pod, "higher", with(plain(8), json!({"spec": {"priority": 6}})));
     assert_eq!((site.bound("g"), site.bound("higher")), (0, 1));
+}
+
+#[test]
+fn a_number_gives_no_more_than_a_class_would() {
+    let mut site = Site::new("n0");
+    site.put(Kind::PriorityClass, "system", json!({"value": 2_000_000_000}));
+    site.start("u", urgent(gang(1)), 1, 8);
+    site.settle();
+    site.start("greedy", with(gang(1), json!({"priority": 1_000_000_000})), 1, 8);
+    site.start("system", with(gang(1), json!({"priorityClassName": "system"})), 1, 8);
+    site.warns("Unsupported", "its priority above 100");
+    site.shows((POD_GROUP, "system"), PLACED, "False Misconfigured", "is above 1000000000");
+    assert_eq!(site.bound("u"), 1);
 }
 
 #[test]
