@@ -119,8 +119,10 @@ impl Engine {
         if !self.reservations.preemptors.is_empty() {
             self.check_plans();
         }
-        for (id, record) in std::mem::take(&mut self.resumed) {
-            self.resume(id, &record);
+        // A plan that must move goes around those that can stay where they are.
+        let mut records = std::mem::take(&mut self.resumed);
+        for roaming in [Roaming::Forbidden, Roaming::Allowed] {
+            records.retain(|id, record| self.resume(*id, record, roaming).is_none());
         }
         let reserved = self.reservations.preemptors.values().flat_map(|each| &each.booking.pods).map(|(node, _)| *node);
         let reserved: BTreeSet<_> = reserved.collect();
@@ -166,17 +168,18 @@ impl Engine {
         }
     }
 
-    fn resume(&mut self, id: GangId, record: &Admission) -> Option<()> {
+    fn resume(&mut self, id: GangId, record: &Admission, roaming: Roaming) -> Option<()> {
         let gang = self
             .gangs
             .get(&id)
             .filter(|gang| gang.spec.queue == record.queue && matches!(gang.state, State::Waiting { .. }))?;
         let recorded = Plan::from_record(&mut self.cluster, &mut self.catalog, gang.demand()?, gang.queue, record);
-        let plan = self.retrace(id, &View::at(Moment::soon(tenants!(self), None)), &recorded, Roaming::Allowed)?;
-        if plan.placement != recorded.placement {
-            return self.preempt(id, plan);
+        let plan = self.retrace(id, &View::at(Moment::soon(tenants!(self), None)), &recorded, roaming)?;
+        match roaming {
+            _ if plan.placement == recorded.placement => self.reserve(id, plan, 0),
+            Roaming::Allowed => self.preempt(id, plan),
+            Roaming::Forbidden => None,
         }
-        self.reserve(id, plan, 0)
     }
 
     /// A preemptor's plan as it can be carried out now: on its own nodes, or on others that have come free.

@@ -39,7 +39,9 @@ impl Engine {
     /// removes it.
     pub(super) fn withdraw(&mut self, id: GangId) {
         if let Some(place) = self.place_of(id) {
-            if self.line.first_to_hold(place.queue, &self.usage) == Some(place) {
+            // In a strict queue, a head that may not hold has kept the next from holding too.
+            let firsts = [self.line.first_to_hold(place.queue, &self.usage), self.line.head(place.queue, &self.usage)];
+            if firsts.contains(&Some(place)) {
                 self.heads.owe(place.queue);
             }
             self.line.leave(place);

@@ -411,3 +411,18 @@ fn gangs_that_differ_only_in_run_time_are_not_examined_one_by_one() {
     assert!(world.engine.work().attempts - attempts < 10);
     assert_eq!(world.log.iter().filter(|decision| matches!(decision, Decision::Admit(..))).count(), 2);
 }
+
+#[test]
+fn the_next_in_a_strict_queue_gets_its_hold_when_a_head_that_may_not_hold_goes() {
+    let mut world = World::new("aa0", gpus(8));
+    world.queue("main", quota(UNLIMITED).strict());
+    world.submit("running", pods(1).gpus(4));
+    world.submit("next", pods(1).gpus(8));
+    let mut head = Gang::from(pods(1).gpus(8)).priority(1);
+    head.0.terms.holds = Holds::Off;
+    world.submit("head", head);
+    world.pass(minutes(31));
+    assert_eq!(world.holds(), "");
+    world.finish("head");
+    assert!(world.holds().contains("next"), "{}", world.holds());
+}
