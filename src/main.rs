@@ -1,5 +1,6 @@
 //! The `muster` command line.
 
+mod ask;
 mod migrate;
 mod run;
 mod simulate;
@@ -9,7 +10,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clap::{Args, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use muster_api::text::printable_lines;
 
 /// Most of the scheduler's time goes into decoding objects, and a third of that into the system's allocator.
@@ -31,6 +33,12 @@ enum Command {
     /// Run the scheduler on a cluster.
     #[command(after_help = "Example:\n  muster run --local --listen 127.0.0.1:8081")]
     Run(run::Run),
+    /// Say why a job waits and what would make it start, or where it runs.
+    #[command(after_help = ask::EXPLAIN_EXAMPLES)]
+    Explain(ask::Explain),
+    /// Show the queues, the jobs that run and wait, and the GPUs that are free but stranded.
+    #[command(after_help = ask::STATUS_EXAMPLES)]
+    Status(ask::Status),
     /// Try Muster on a real local control plane with simulated GPU nodes.
     #[command(after_help = "Examples:\n  muster sandbox\n  muster sandbox queues.yaml jobs/ --keep")]
     Sandbox(Sandbox),
@@ -43,6 +51,12 @@ enum Command {
     /// After uninstalling: remove Muster's webhooks, finalizers and Lease. Jobs, Workloads and queues stay.
     #[command(after_help = "Example:\n  helm uninstall muster --namespace muster-system --wait && muster retire")]
     Retire(run::Connection),
+    /// Print a shell's completions.
+    #[command(after_help = "Example:\n  source <(muster completion bash)")]
+    Completion {
+        /// The shell.
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Args)]
@@ -63,6 +77,13 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.run())),
         Command::Retire(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.retire())),
+        Command::Explain(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.run())),
+        Command::Status(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.run())),
+        Command::Completion { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "muster", &mut script);
+            std::io::stdout().write_all(&script).map(|()| ExitCode::SUCCESS).context("cannot write the output")
+        }
         Command::Sandbox(arguments) => runtime().and_then(|runtime| runtime.block_on(sandbox(arguments))),
         Command::Simulate(arguments) => arguments.run(),
         Command::Migrate(arguments) => arguments.run(),
@@ -77,6 +98,14 @@ fn main() -> ExitCode {
 async fn sandbox(Sandbox { paths, keep, config }: Sandbox) -> anyhow::Result<ExitCode> {
     let program = std::env::current_exe().context("cannot find this program's own path")?;
     Ok(muster_sandbox::run(muster_sandbox::Options { program, paths, configs: config, keep }).await?.into())
+}
+
+/// Exits as for the mistakes that clap finds itself.
+fn misused(subcommand: &str, message: &str) -> ! {
+    let mut muster = Cli::command();
+    muster.build();
+    let mut command = muster.find_subcommand(subcommand).unwrap_or(&muster).clone();
+    command.error(ErrorKind::ArgumentConflict, message).exit()
 }
 
 /// An error with its causes. Some libraries quote a cause in their own message, and it is not said twice.

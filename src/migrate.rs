@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clap::error::ErrorKind;
-use clap::{Args, CommandFactory};
+use clap::Args;
 use http::Method;
 use muster_api::validation::is_dns_label;
 use muster_controller::Api;
@@ -15,6 +14,7 @@ use muster_migrate::{Console, Destination, Target};
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
+use crate::misused;
 use crate::run::Connection;
 
 pub const EXAMPLES: &str = "Examples:
@@ -85,21 +85,13 @@ impl Migrate {
     fn inputs(&self) -> Vec<PathBuf> {
         let paths = if self.paths.is_empty() { vec!["-".into()] } else { self.paths.clone() };
         if self.in_place && paths.iter().any(|path| path == "-") {
-            misused("--in-place needs files or folders, and cannot rewrite standard input");
+            misused("migrate", "--in-place needs files or folders, and cannot rewrite standard input");
         }
         if self.paths.is_empty() && io::stdin().is_terminal() {
-            misused("name files or folders, pipe manifests in, or pass --cluster");
+            misused("migrate", "name files or folders, pipe manifests in, or pass --cluster");
         }
         paths
     }
-}
-
-/// Exits as for the mistakes that clap finds itself.
-fn misused(message: &str) -> ! {
-    let mut muster = crate::Cli::command();
-    muster.build();
-    let mut command = muster.find_subcommand("migrate").unwrap_or(&muster).clone();
-    command.error(ErrorKind::ArgumentConflict, message).exit()
 }
 
 fn file(text: &str) -> Result<PathBuf, &'static str> {

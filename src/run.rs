@@ -110,8 +110,12 @@ impl Run {
 }
 
 impl Connection {
+    pub async fn find(self) -> Result<muster_controller::Cluster, muster_controller::Error> {
+        muster_controller::find_cluster(self.kubeconfig.as_deref(), self.context).await
+    }
+
     pub async fn connect(self) -> Result<Api, muster_controller::Error> {
-        Api::connect(&muster_controller::find_cluster(self.kubeconfig.as_deref(), self.context).await?).await
+        Api::connect(&self.find().await?).await
     }
 
     pub async fn retire(self) -> anyhow::Result<ExitCode> {

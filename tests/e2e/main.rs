@@ -6,6 +6,7 @@
 //! sleeps. To show that something does not happen, it waits for the verdict, or for a later object to be dealt with.
 
 mod aggregated;
+mod asking;
 mod binds;
 mod brake;
 mod certificates;

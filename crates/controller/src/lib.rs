@@ -9,6 +9,7 @@ mod fence;
 mod kueue;
 mod local;
 mod metrics;
+pub mod observer;
 mod probes;
 mod raw;
 mod replica;
@@ -33,6 +34,9 @@ pub use self::api::Api;
 pub use self::fault::Fault;
 use self::probes::Probes;
 use self::replica::Replica;
+
+/// Where a cluster is, and how to be let in.
+pub type Cluster = kube::Config;
 
 /// How to run the scheduler.
 #[derive(Debug)]

@@ -177,7 +177,7 @@ async fn succeed_kueue(api: &Api, config: &Config, tasks: &mut JoinSet<Error>) -
 }
 
 /// The namespace of the Lease and the brake. A Muster started by hand must find the Lease of one that is installed.
-async fn home(api: &Api, config: &Config, installation: Installation) -> Result<String, Error> {
+pub async fn home(api: &Api, config: &Config, installation: Installation) -> Result<String, Error> {
     if let Installation::InCluster { .. } = installation {
         return Ok(config.namespace.clone());
     }

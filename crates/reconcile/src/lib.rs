@@ -5,6 +5,7 @@
 //! from the engine's latest word, so one that is lost, or a whole process, is made good by looking again.
 
 mod brake;
+mod cases;
 mod census;
 mod evictions;
 mod groups;
@@ -34,6 +35,7 @@ use muster_translate::Surroundings;
 use rustc_hash::FxHashMap;
 
 use self::brake::Brake;
+pub use self::cases::{Case, Phase};
 pub use self::census::{Census, ClusterQueueView, CohortView, Line, LocalQueueView};
 use self::evictions::Sentence;
 use self::groups::Groups;

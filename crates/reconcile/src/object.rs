@@ -164,12 +164,17 @@ macro_rules! kinds {
         impl Object {
             /// Its place in the order of its kind's changes.
             pub fn version(&self) -> Option<u64> {
+                version(self.metadata())
+            }
+
+            /// Its standard metadata.
+            pub fn metadata(&self) -> &ObjectMeta {
                 match self {
-                    $(Self::$kind(object) => version(&object.metadata),)*
-                    Self::QueuedPod(pod) => version(&pod.metadata),
-                    Self::TaskPod(pod) => version(&pod.metadata),
-                    Self::Upstream(_, object) => version(object.metadata()),
-                    Self::Untyped(_, metadata, _) => version(metadata),
+                    $(Self::$kind(object) => &object.metadata,)*
+                    Self::QueuedPod(pod) => &pod.metadata,
+                    Self::TaskPod(pod) => &pod.metadata,
+                    Self::Upstream(_, object) => object.metadata(),
+                    Self::Untyped(_, metadata, _) => metadata,
                 }
             }
 

@@ -10,6 +10,11 @@ pub(crate) const CORDONED: &str = "node.kubernetes.io/unschedulable";
 pub(crate) const NOT_READY: &str = "node.kubernetes.io/not-ready";
 pub(crate) const UNREACHABLE: &str = "node.kubernetes.io/unreachable";
 
+/// Whether a taint with this key says that a node is out of service, rather than whom it is for.
+pub fn is_outage(key: &str) -> bool {
+    [CORDONED, NOT_READY, UNREACHABLE].contains(&key)
+}
+
 /// What cluster-autoscaler and Karpenter put on a node before they remove it.
 const RETIRING: [&str; 2] = ["ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted"];
 

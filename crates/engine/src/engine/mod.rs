@@ -1,10 +1,12 @@
 //! The engine's state and its cycle.
 
 mod admitted;
+mod advice;
 mod contest;
 mod forecast;
 mod holds;
 mod inputs;
+mod inquiry;
 mod preemptors;
 mod waiting;
 mod ways;

@@ -96,7 +96,7 @@ impl Engine {
     }
 
     /// The victims that a gang might have. `None` if it has none, and may not wait for those that are leaving either.
-    fn force(&mut self, id: GangId, holds: &[Arc<Guard>], offer: Offer, wake: &mut Wake) -> Option<Force> {
+    pub(super) fn force(&mut self, id: GangId, holds: &[Arc<Guard>], offer: Offer, wake: &mut Wake) -> Option<Force> {
         let gang = self.gangs.get(&id)?;
         let rights = tenants!(self).rights(gang);
         let (reclaims, mut suspects, mut has_hope) = (rights.reclaim != Targets::Nobody, Suspects::default(), false);

@@ -3,6 +3,7 @@
 mod base;
 mod future;
 mod gang;
+mod inquiry;
 mod io;
 mod labels;
 mod node;
@@ -15,6 +16,7 @@ mod taste;
 pub use base::*;
 pub use future::*;
 pub use gang::*;
+pub use inquiry::*;
 pub use io::*;
 pub use labels::*;
 pub use node::*;

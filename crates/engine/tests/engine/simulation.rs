@@ -506,3 +506,33 @@ fn the_same_inputs_give_the_same_decisions() {
         assert_eq!(first, second, "seed {seed}");
     }
 }
+
+#[test]
+fn each_advice_starts_its_gang_and_asking_changes_nothing() {
+    let choices =
+        Choices { priorities: vec![1, 2, 3], queues: QUEUES.map(Name::from).to_vec(), taints: vec!["odd".into()] };
+    let followed = for_each_seed(150, |dice| {
+        let (mut simulation, mut kinds) = (Simulation::new(dice), Vec::new());
+        for step in 0..STEPS {
+            simulation.step();
+            let world = &mut simulation.world;
+            world.decide();
+            let Some(id) = simulation.dice.one_of(world.engine.lines().concat()).filter(|_| step % 4 == 0) else {
+                continue;
+            };
+            let (advice, before) = (world.engine.advise(id, &choices), world.log.len());
+            world.decide();
+            assert_eq!(world.log[before..], []);
+            let Some(Advice { remedy, .. }) = simulation.dice.one_of(advice) else { continue };
+            world.feed(Input::Gang(id, Some(remedy.applied_to(&world.facts.gangs[&id].spec))));
+            world.decide();
+            let starts =
+                |it: &Decision| matches!(it, Decision::Admit(gang, _) | Decision::Preempt(gang, _) if *gang == id);
+            assert!(world.log[before..].iter().any(starts), "{id:?} with {remedy:?}: {:?}", &world.log[before..]);
+            kinds.push(std::mem::discriminant(&remedy));
+        }
+        kinds
+    });
+    let kinds: std::collections::HashSet<_> = followed.iter().flatten().collect();
+    assert!(followed.len() < 100 || kinds.len() >= 5, "only {} kinds of advice were followed", kinds.len());
+}

@@ -3,6 +3,7 @@
 //!
 //! The pods on nodes are their own record: a restart finds the same units, and no unit's life needs a write.
 
+mod case;
 mod members;
 mod review;
 mod sorter;

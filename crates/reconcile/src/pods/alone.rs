@@ -6,14 +6,14 @@ use std::sync::Arc;
 use muster_api::kueue::DEFAULT_POD_SET_NAME;
 use muster_engine::{Decision, GangId, Input, Membership, Memory, Name, PodShape, Reason, Tenure};
 use muster_translate::pod::{self, Pending, PodState, Unscheduled};
-use muster_translate::wording::{self, Explanation};
+use muster_translate::wording::{self, Explanation, GroupWait};
 
 use super::{Binding, PodRecord};
 use crate::evictions::Record;
 use crate::groups::Affiliation;
 use crate::lines::{Entity, Lane};
 use crate::outbox::{Errand, Urgency};
-use crate::{Action, Key, Kind, Patch, Reconciler, Subject};
+use crate::{Action, Case, Key, Kind, Patch, Phase, Reconciler, Subject};
 
 pub struct Alone {
     pub gang: GangId,
@@ -46,6 +46,30 @@ enum Stage {
 }
 
 impl Reconciler {
+    /// `None` unless it is Muster's to place, and in no job or group.
+    pub(crate) fn case_of_pod(&self, key: &Key) -> Option<Case> {
+        let PodRecord { facts, alone, affiliation, .. } = self.pods.all.get(key)?;
+        let (solo, gang) = (facts.solo.as_ref()?, alone.as_ref().map(|alone| alone.gang));
+        let cause = match (gang, affiliation, solo.unsupported) {
+            (Some(gang), ..) => self.engine.reason(gang).map(|it| Explanation::of_reason(&wording::gist(&it), "")),
+            (_, Affiliation::Unclear(wait), _) => Some(wait.explanation.clone()),
+            (.., Some(cause)) if !facts.is_spoken_for => Some(GroupWait::of_obstacle(cause.to_owned()).explanation),
+            _ => return None,
+        };
+        let admitted = gang.filter(|gang| self.engine.admission(*gang).is_some());
+        let node = if let PodState::Bound(node) = &facts.state { Some(node.clone()) } else { None };
+        let phase = if node.is_some() { Phase::Running } else { admitted.map_or(Phase::Waiting, |_| Phase::Ready) };
+        Some(Case {
+            cause,
+            since: Some(solo.since()),
+            waiting: gang.filter(|_| phase == Phase::Waiting),
+            admitted: Vec::from_iter(admitted),
+            size: (1, facts.request().clone()),
+            nodes: Vec::from_iter(node),
+            ..Case::new(Kind::Pod.at(key), phase)
+        })
+    }
+
     /// Tells the engine of a pod's gang, and returns the pod's place in it.
     pub(super) fn observe_alone(&mut self, key: &Key, shape: Arc<PodShape>) -> Option<Membership> {
         let known = self.pods.all.get(key)?.alone.as_ref().map(|alone| alone.gang);

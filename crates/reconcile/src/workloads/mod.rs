@@ -7,6 +7,7 @@
 //! The record comes before the act. A job starts once its admission is written, it is stopped once its eviction is,
 //! and its quota goes to another only once the record no longer claims it.
 
+mod case;
 mod errand;
 mod life;
 mod preemption;

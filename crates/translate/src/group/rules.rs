@@ -37,7 +37,8 @@ pub struct Rules {
     /// With none, it has the highest of its pods'.
     pub(crate) priority: Option<i32>,
     pub(crate) temper: Temper,
-    pub(crate) created: Time,
+    /// When it was created.
+    pub created: Time,
     pub(crate) shelter: Shelter,
     pub(crate) runtime: Option<Duration>,
     pub(crate) checkpoint: Option<Time>,

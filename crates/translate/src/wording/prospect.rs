@@ -47,7 +47,8 @@ fn is_about(estimate: &str, start: Time, now: Time) -> bool {
     written.since(start).max(start.since(written)) <= TOLERANCE.max(start.since(now) / 4)
 }
 
-fn span(wait: Duration) -> String {
+/// A length of time, roughly.
+pub fn span(wait: Duration) -> String {
     match (wait.as_secs() + 30) / 60 {
         0 => format!("{} s", wait.as_secs()),
         minutes @ ..180 => format!("{minutes} min"),

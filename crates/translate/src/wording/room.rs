@@ -44,7 +44,7 @@ pub(super) fn shortfall(shortfall: &Shortfall, domains: &str) -> String {
 }
 
 /// Follows a number of nodes.
-fn exclusion(exclusion: &Exclusion, domains: &str) -> String {
+pub(super) fn exclusion(exclusion: &Exclusion, domains: &str) -> String {
     let text = match exclusion {
         Exclusion::Flavor => "not in the flavor",
         Exclusion::Topology => "without the topology's labels",

@@ -88,6 +88,11 @@ impl Reconciler {
         self.groups.upstream.catalog.in_edition(target)
     }
 
+    /// The trees of a Workload.
+    pub(crate) fn trees_of(&self, workload: &Key) -> Vec<Target> {
+        self.groups.upstream.catalog.made_from(workload).map(|group| self.tree_of(group)).collect()
+    }
+
     pub(crate) fn knows_upstream_object(&self, target: &Target) -> bool {
         self.groups.upstream.catalog.get(target).is_some()
     }
