@@ -6,10 +6,9 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use muster_api::config::{self, Config};
 use muster_api::text::{listed, printable};
-use muster_api::validation::is_dns_label;
 use muster_controller::Api;
 use muster_controller::observer::{Activity, Observer, Vantage, now};
 use muster_insight::records::{self, Record};
@@ -17,6 +16,8 @@ use muster_insight::{Overview, Query};
 use muster_reconcile::{Key, Kind, Target};
 use serde_json::{Value, json};
 
+use crate::Format;
+use crate::migrate::namespace;
 use crate::run::Connection;
 
 pub const EXPLAIN_EXAMPLES: &str = "Examples:
@@ -65,17 +66,6 @@ struct Common {
     config: Vec<PathBuf>,
     #[command(flatten)]
     connection: Connection,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Yaml,
-}
-
-fn namespace(text: &str) -> Result<String, &'static str> {
-    if is_dns_label(text) { Ok(text.to_owned()) } else { Err("expected a namespace's name") }
 }
 
 /// A cluster that is being asked.

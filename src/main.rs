@@ -1,9 +1,11 @@
 //! The `muster` command line.
 
 mod ask;
+mod lint;
 mod migrate;
 mod run;
 mod simulate;
+mod snapshot;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -11,7 +13,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::error::ErrorKind;
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use muster_api::text::printable_lines;
 
 /// Most of the scheduler's time goes into decoding objects, and a third of that into the system's allocator.
@@ -45,6 +47,12 @@ enum Command {
     /// Replay jobs through the scheduler on a virtual clock, to try a quota or policy before changing it.
     #[command(after_help = simulate::EXAMPLES)]
     Simulate(Box<simulate::Simulate>),
+    /// Find mistakes in manifests or in the cluster, each with a suggested fix.
+    #[command(after_help = lint::EXAMPLES)]
+    Lint(lint::Lint),
+    /// Write the cluster as input for simulate, without environment values, commands or Secrets.
+    #[command(after_help = snapshot::EXAMPLES)]
+    Snapshot(snapshot::Snapshot),
     /// Rewrite manifests from old API versions to current ones, keeping their comments and layout.
     #[command(after_help = migrate::EXAMPLES)]
     Migrate(migrate::Migrate),
@@ -72,6 +80,14 @@ struct Sandbox {
     config: Vec<PathBuf>,
 }
 
+/// What `--output` takes.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Yaml,
+}
+
 fn main() -> ExitCode {
     let runtime = || tokio::runtime::Runtime::new().context("cannot start");
     let outcome = match Cli::parse().command {
@@ -86,6 +102,8 @@ fn main() -> ExitCode {
         }
         Command::Sandbox(arguments) => runtime().and_then(|runtime| runtime.block_on(sandbox(arguments))),
         Command::Simulate(arguments) => arguments.run(),
+        Command::Lint(arguments) => arguments.run(),
+        Command::Snapshot(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.run())),
         Command::Migrate(arguments) => arguments.run(),
     };
     outcome.unwrap_or_else(|error| {

@@ -98,7 +98,7 @@ fn file(text: &str) -> Result<PathBuf, &'static str> {
     if ["", "-"].contains(&text) { Err("expected a file's name") } else { Ok(text.into()) }
 }
 
-fn namespace(text: &str) -> Result<String, &'static str> {
+pub fn namespace(text: &str) -> Result<String, &'static str> {
     if is_dns_label(text) { Ok(text.to_owned()) } else { Err("expected a namespace's name") }
 }
 

@@ -7,11 +7,13 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
+use clap::Args;
 use clap::error::ErrorKind;
-use clap::{Args, ValueEnum};
 use muster_api::text::printable;
 use muster_api::{document, duration};
 use muster_simulator::{Alternative, Checking, Hardware, Options, Policy, Progress, Remarks, Results, Study};
+
+use crate::Format;
 
 const STANDARD: &str = "-";
 /// How often progress is shown on a terminal, and in a log.
@@ -68,13 +70,6 @@ pub struct Simulate {
     /// Check every decision against Muster's promises, and fail at the first that breaks one.
     #[arg(long)]
     check: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Yaml,
 }
 
 type Render = fn(&Results, &mut dyn Write) -> io::Result<()>;
@@ -150,7 +145,7 @@ impl Simulate {
     }
 }
 
-fn write(path: &Path, render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+pub fn write(path: &Path, render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
     let outcome = (|| {
         let sink: Box<dyn Write> =
             if path == STANDARD { Box::new(io::stdout().lock()) } else { Box::new(File::create(path)?) };

@@ -22,6 +22,7 @@ mod holds;
 mod jobs;
 mod kinds;
 mod kueue;
+mod lint;
 mod metrics;
 mod placement;
 mod pods;

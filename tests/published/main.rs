@@ -3,6 +3,7 @@
 //! `MUSTER_MANIFESTS` names the folder that holds them as `kueue/`, `jobset/` and `volcano/`.
 
 mod jobs;
+mod lint;
 mod vcjobs;
 mod volcano;
 

@@ -9,7 +9,7 @@ use http_body_util::{BodyExt, Limited};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use kube::client::{Body, ConfigExt};
-use muster_reconcile::Kind;
+use muster_reconcile::{Kind, KindNames};
 use serde_json::Value;
 use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep, timeout};
@@ -183,7 +183,11 @@ pub fn name(object: &Value) -> &str {
 
 /// The path of a kind's objects in a namespace, or in all if that is empty.
 pub fn collection(kind: Kind, namespace: &str) -> String {
-    let names = kind.names();
+    path_of(kind.names(), namespace)
+}
+
+/// The same for any kind.
+pub fn path_of(names: KindNames, namespace: &str) -> String {
     let root = if names.api_version.contains('/') { "apis" } else { "api" };
     let scope = if namespace.is_empty() { String::new() } else { format!("/namespaces/{namespace}") };
     format!("/{root}/{}{scope}/{}", names.api_version, names.plural)

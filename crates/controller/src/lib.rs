@@ -14,6 +14,7 @@ mod probes;
 mod raw;
 mod replica;
 mod retire;
+mod survey;
 mod trust;
 mod volcano;
 mod watch;
@@ -34,6 +35,7 @@ pub use self::api::Api;
 pub use self::fault::Fault;
 use self::probes::Probes;
 use self::replica::Replica;
+pub use self::survey::Survey;
 
 /// Where a cluster is, and how to be let in.
 pub type Cluster = kube::Config;

@@ -13,11 +13,10 @@ use tokio::time::{Instant, timeout_at};
 use crate::api::{self, Api};
 use crate::volcano::presence::Presence;
 use crate::watch::{Access, Watches};
-use crate::{Error, Installation, election, replica};
+use crate::{Error, Installation, election, replica, survey};
 
 /// How long the first lists may take.
 const PATIENCE: Duration = Duration::from_secs(300);
-const PAGE: usize = 500;
 
 /// Whether Muster runs on a cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,18 +78,10 @@ impl Vantage {
 
     /// The objects of a kind in a namespace. There are none if the server lacks it, or the user may not list it.
     pub async fn list(&self, kind: Kind, namespace: &str) -> Result<Option<Vec<Value>>, Error> {
-        let (mut objects, mut from) = (Vec::new(), String::new());
-        loop {
-            let path = format!("{}?limit={PAGE}&continue={from}", api::collection(kind, namespace));
-            let mut page = match api::or_absent(self.api.insist(Method::GET, &path, None).await) {
-                Err(fault) if fault.is(403) => return Ok(None),
-                page => page.map_err(Error::doing(format!("list {}", kind.names().plural)))?,
-            };
-            objects.append(page["items"].as_array_mut().unwrap_or(&mut Vec::new()));
-            match page["metadata"]["continue"].as_str().filter(|token| !token.is_empty()) {
-                Some(token) => token.clone_into(&mut from),
-                None => return Ok(Some(objects)),
-            }
+        match survey::list(&self.api, kind.names(), Some(namespace)).await {
+            Err(fault) if fault.is(403) => Ok(None),
+            Err(fault) if fault.is(404) => Ok(Some(Vec::new())),
+            objects => objects.map(Some).map_err(Error::doing(format!("list {}", kind.names().plural))),
         }
     }
 

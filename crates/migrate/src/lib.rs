@@ -8,6 +8,7 @@ mod disk;
 mod edit;
 mod files;
 mod input;
+mod inspect;
 mod report;
 mod rules;
 mod scan;
@@ -15,5 +16,6 @@ mod target;
 mod text;
 
 pub use self::files::{Destination, check, migrate};
+pub use self::inspect::{Layout, outdated_field};
 pub use self::report::{Console, Outcome};
 pub use self::target::{BadTarget, Target};

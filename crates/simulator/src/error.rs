@@ -45,6 +45,14 @@ pub enum Error {
         /// What is wrong.
         cause: String,
     },
+    /// A snapshot's format is newer than this Muster, or its first item is wrong.
+    #[error("{origin}: cannot read the snapshot: {cause}")]
+    Snapshot {
+        /// Where it starts.
+        origin: Origin,
+        /// The field, and what is wrong with it.
+        cause: String,
+    },
     /// The traces exceed the limit.
     #[error("{0}: there are more jobs than the limit of {MAX_JOBS}")]
     TooManyJobs(Origin),

@@ -11,6 +11,7 @@ mod play;
 mod remarks;
 mod results;
 mod scenario;
+mod snapshot;
 mod trace;
 
 use std::path::PathBuf;
@@ -23,6 +24,7 @@ pub use self::remarks::Remarks;
 pub use self::results::Results;
 pub use self::scenario::{Hardware, Policy};
 use self::scenario::{Scenario, Variant};
+pub use self::snapshot::Snapshot;
 use self::trace::Trace;
 
 /// What to simulate.

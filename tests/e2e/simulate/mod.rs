@@ -8,6 +8,7 @@ mod manifests;
 mod parity;
 mod policies;
 mod report;
+mod snapshots;
 mod volcano;
 
 use std::collections::BTreeMap;

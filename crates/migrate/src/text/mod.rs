@@ -67,6 +67,11 @@ impl Source {
         self.documents.iter().map(|(_, value)| value)
     }
 
+    /// The offset of a field in the document at a position.
+    pub fn locate(&self, document: usize, field: &str) -> Option<usize> {
+        self.documents.get(document).map(|(root, _)| root.locate(&self.text, field))
+    }
+
     /// The document that holds an offset.
     pub fn root_at(&self, offset: usize) -> Option<&Node> {
         let (root, _) = self.documents.get(self.documents.partition_point(|(root, _)| root.span.end <= offset))?;
@@ -112,7 +117,7 @@ impl Source {
 }
 
 /// Names the first field at which two values differ.
-fn mismatch(wanted: &Value, actual: &Value) -> Remark {
+pub fn mismatch(wanted: &Value, actual: &Value) -> Remark {
     let deeper = match actual {
         Value::Object(fields) if wanted.is_object() => {
             let differing = fields.iter().find(|(key, value)| wanted.get(key) != Some(value));

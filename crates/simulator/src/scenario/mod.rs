@@ -130,13 +130,14 @@ pub struct Scenario {
 
 impl Scenario {
     pub fn new(variant: Variant, trace: &Trace, options: &Options, all_remarks: &mut Remarks) -> Result<Self, Error> {
-        let Variant { label, documents, configs, hardware, listed_nodes, policy } = variant;
+        let Variant { label, mut documents, configs, hardware, listed_nodes, policy } = variant;
         let mut remarks = Remarks::default();
         let outcome = (|| {
             let config::Loaded { mut config, warnings } = config::resolve(configs)?;
             warnings.iter().for_each(|warning| remarks.warn(warning.to_string()));
+            let taken_at = crate::snapshot::take_headers(&mut documents, &mut remarks)?;
             let mut objects = Objects::check(documents.into_iter().chain(hardware.documents), &config, &mut remarks);
-            let start = snapshot::settle(&mut objects, &config, &mut remarks);
+            let start = snapshot::settle(&mut objects, &config, &mut remarks).max(taken_at.unwrap_or_default());
             if trace.jobs.is_empty() && !objects.has_work() {
                 return Err(Error::NoJobs);
             }

@@ -25,7 +25,7 @@ pub fn names_a_queue(job: &Job) -> bool {
     meta::label(&job.metadata, keys::QUEUE_NAME).is_some()
 }
 
-/// A Job as it is queued, given whether none of its pods live.
+/// A valid Job as it is queued, given whether none of its pods live.
 ///
 /// It gives back no quota before its end, as a pod that has succeeded runs again if it is deleted.
 pub fn read(job: &Job, is_at_rest: bool) -> QueuedJob {

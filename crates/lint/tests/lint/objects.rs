@@ -1,0 +1,125 @@
+//! Files, fields, versions and references.
+
+use super::*;
+
+const GROUP: &str = "--- {apiVersion: scheduling.k8s.io/v1beta1, kind: PodGroup, metadata: {name: trainers, namespace: team}, \
+    spec: {schedulingPolicy: {gang: {minCount: 2}}}}\n";
+
+fn unqueued() -> String {
+    JOB.replace("kueue.x-k8s.io/queue-name: 'main'", "")
+}
+
+fn volcano_queue(name: &str, spec: &str) -> String {
+    format!(
+        "--- {{apiVersion: scheduling.volcano.sh/v1beta1, kind: Queue, metadata: {{name: {name}}}, spec: {{{spec}}}}}\n"
+    )
+}
+
+#[test]
+fn a_finding_has_its_place_its_cause_and_a_fix() {
+    let expected = "a.yaml:15: error[missing-reference]: ClusterQueue research: spec.resourceGroups[0].flavors[0].name: \
+        ResourceFlavor hoper does not exist\n  fix: did you mean hopper?\n";
+    check(&[QUEUES, JOB], ("'hopper'", "hoper"), &[expected]);
+}
+
+#[test]
+fn malformed_files() {
+    check(&[QUEUES], ("{name: research}", "{name: research"), &["a.yaml:", "error[malformed]"]);
+    check(&[JOB], ("kind: Job", ""), &["a.yaml:2: error[malformed]", "`kind`"]);
+    check(&[JOB], (JOB, ""), &["a.yaml: warning[malformed]: there is no object in it"]);
+    for text in [
+        "just words",
+        "[1, 2]",
+        "kind: List\nitems: [1]",
+        "{apiVersion: v1, kind: Node, metadata: {labels: 1}, status: 2}",
+    ] {
+        assert!(lint(text).errors > 0, "{text}");
+    }
+}
+
+#[test]
+fn items_of_a_list_have_their_own_lines_and_text_is_printable() {
+    let list =
+        format!("kind: List\nitems:\n- {KUEUE}\n  kind: Cohort\n  metadata: {{name: a}}\n  spec:\n    parentName: b\n");
+    check(&[&list], ("parentName", "\"\\e[2J\""), &["a.yaml:7: error[unknown-field]", r"spec.\u{1b}[2J"]);
+}
+
+#[test]
+fn misspelt_fields_kinds_and_keys() {
+    check(&[QUEUES], ("queueingStrategy", "queuingStrategy"), &[":11: error[unknown-field]", "mean queueingStrategy?"]);
+    check(&[JOB], ("resources:", "resouces:"), &["containers[0].resouces", "mean resources?"]);
+    check(&[JOB], ("parallelism", "fromTheFuture"), &["warning[unknown-field]"]);
+    check(&[GROUP], ("spec: {", "spec: {priorityClasName: a, "), &["mean priorityClassName?"]);
+    check(&[QUEUES], ("kind: LocalQueue", "kind: LocalQeue"), &[":19: ", "mean LocalQueue?"]);
+    check(&[JOB], ("queue-name", "queue_name"), &[":4: ", "mean kueue.x-k8s.io/queue-name?"]);
+    let volcano = "{apiVersion: batch.volcano.sh/v1alpha1, kind: Job, metadata: {name: a}, \
+        spec: {tasks: [{name: a, replicas: 1, template: {spec: {nodeSelector: {}, containers: [{name: a, image: a}]}}}]}}";
+    check(&[volcano], ("nodeSelector", "nodeSelecter"), &["spec.tasks[0].template.spec", "mean nodeSelector?"]);
+    check(&[JOB], ("labels", "annotations"), &["make it a label"]);
+}
+
+#[test]
+fn invalid_values() {
+    check(&[QUEUES], ("StrictFIFO", "StrictFifo"), &[":11: error[invalid]", "mean StrictFIFO?"]);
+    check(&[QUEUES], ("nominalQuota: 16", "nominalQuota: -1"), &[":16: error[invalid]"]);
+    check(&[JOB], ("name: train", "name: My_Job"), &[":4: error[invalid]", "metadata.name"]);
+    check(&[JOB], ("'8'", "8GB"), &["error[invalid]", "limits[nvidia.com/gpu]"]);
+    check(&["repairGrace: 1m\n"], ("1m", "soon"), &["error[invalid]: repairGrace"]);
+}
+
+#[test]
+fn missing_references() {
+    check(&[QUEUES], ("'research'", "reserch"), &[":21: ", "mean research?"]);
+    check(&[QUEUES, JOB], ("'main'", "mian"), &["LocalQueue mian does not exist in the namespace team", "mean main?"]);
+    check(&[QUEUES, JOB], ("train, namespace: team", "train"), &["move this to the namespace team"]);
+    let linked =
+        unqueued().replace("restartPolicy", "schedulingGroup: {podGroupName: 'trainers'}\n      restartPolicy");
+    check(&[GROUP, &linked], ("'trainers'", "trainer"), &["schedulingGroup.podGroupName", "mean trainers?"]);
+    check(&[&volcano_queue("org", ""), &volcano_queue("a", "parent: 'org'")], ("'org'", "ogr"), &["mean org?"]);
+    let cohort = format!("--- {{{KUEUE}, kind: Cohort, metadata: {{name: company}}}}\n");
+    let queues = QUEUES.replace("  queueingStrategy", "  cohortName: 'company'\n  queueingStrategy");
+    check(&[&queues, &cohort], ("'company'", "compnay"), &["warning[missing-reference]", "mean company?"]);
+}
+
+#[test]
+fn cycles() {
+    let cohort = |name, parent| {
+        format!("--- {{{KUEUE}, kind: Cohort, metadata: {{name: {name}}}, spec: {{parentName: {parent}}}}}\n")
+    };
+    check(&[&cohort("a", "b"), &cohort("b", "top")], ("top", "a"), &["error[cycle]", "a -> b -> a"]);
+    let queues = [volcano_queue("a", "parent: b"), volcano_queue("b", "parent: root")].concat();
+    check(&[&queues], ("root", "a"), &["error[cycle]: Queue a"]);
+}
+
+#[test]
+fn old_versions() {
+    check(&[QUEUES], ("v1beta2", "v1beta1"), &[":1: error[old-api]", "kueue.x-k8s.io/v1beta2"]);
+    check(&[GROUP], ("v1beta1", "v1alpha2"), &["warning[old-api]", "muster migrate"]);
+    check(&[&unqueued()], ("restartPolicy: Never", "workloadRef: {name: w, podGroup: g}"), &["warning[old-api]"]);
+}
+
+#[test]
+fn features_that_muster_lacks() {
+    let strategy = "queueingStrategy: StrictFIFO";
+    check(&[QUEUES], (strategy, "fairSharing: {weight: 2}"), &[":11: warning[unsupported]"]);
+    let checks = "admissionChecksStrategy: {admissionChecks: [{name: provision}]}";
+    check(&[QUEUES], (strategy, checks), &[":11: error[unsupported]", "admits nothing"]);
+    check(&[&volcano_queue("a", "type: kube")], ("kube", "other"), &["warning[unsupported]", "spec.type"]);
+}
+
+#[test]
+fn a_cluster_has_all_that_exists_unless_a_kind_was_not_shown() {
+    let queue = serde_json::json!({
+        "apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "LocalQueue", "metadata": {"name": "main", "namespace": "team"},
+        "spec": {"clusterQueue": "gone"},
+    });
+    let codes = |hidden: &str| {
+        let kinds = muster_lint::kinds(&Default::default(), None).into_iter().filter(|(it, _)| it.kind == hidden);
+        let mut input = Input::new(Vec::new(), None);
+        input.add_cluster(vec![queue.clone()], kinds.map(|(it, _)| (it, "forbidden".to_owned())).collect());
+        input.lint().findings.iter().map(|finding| finding.code.name()).collect::<Vec<_>>()
+    };
+    assert_eq!(codes(""), ["missing-reference", "no-submitter"]);
+    assert_eq!(codes("ClusterQueue"), ["unread", "no-submitter"]);
+    assert_eq!(codes("RoleBinding"), ["unread", "missing-reference"]);
+}
