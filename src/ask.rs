@@ -82,6 +82,9 @@ impl Common {
     async fn open(self, config: Config) -> anyhow::Result<Session> {
         let cluster = self.connection.find().await?;
         let vantage = Vantage::new(Api::connect(&cluster).await?, config).await?;
+        if let Some(cause) = vantage.mismatch() {
+            bail!("cannot read the queues: {}", printable(&cause));
+        }
         let (namespace, hidden) = (self.namespace.unwrap_or(cluster.default_namespace), vantage.hidden_kinds().await?);
         Ok(Session { vantage, namespace, format: self.output, hidden })
     }

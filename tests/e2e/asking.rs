@@ -140,6 +140,24 @@ fn a_user_of_one_namespace_gets_what_the_objects_record() {
 }
 
 #[test]
+fn a_reader_who_may_not_see_volcanos_objects_is_told_so() {
+    let w = World::new(1, 8);
+    let groups: Vec<String> = w
+        .cluster
+        .kubectl(&["api-versions"])
+        .lines()
+        .map(|it| it.rsplit_once('/').map_or("", |it| it.0).into())
+        .collect();
+    let groups = Vec::from_iter(groups.iter().filter(|group| *group != "scheduling.volcano.sh"));
+    let rules = json!([{"apiGroups": groups, "resources": ["*"], "verbs": ["get", "list", "watch"]}]);
+    let role = object("ClusterRole", &w.name).set("apiVersion", "rbac.authorization.k8s.io/v1").set("rules", rules);
+    w.cluster.kubectl(&["apply", "-f", &w.cluster.write(&role.0.to_string())]);
+    let reader = as_account(&w, &w.name, "clusterrolebinding");
+    let names = |text: &str| text.contains("you may not list") && text.contains("queues") && !text.contains("nodes");
+    until(|| ask(&w, &format!("status {reader}")), |it| it.as_deref().is_ok_and(names)).unwrap();
+}
+
+#[test]
 fn with_muster_down_a_reader_sees_what_fits_nowhere_and_what_could_run() {
     let (muster, w) = OwnMuster::start("");
     let w = w.with_nodes(1, 2).with_queue(json!({GPU: 40}));

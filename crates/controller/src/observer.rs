@@ -11,6 +11,7 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
 use crate::api::{self, Api};
+use crate::survey::Served;
 use crate::volcano::presence::Presence;
 use crate::watch::{Access, Watches};
 use crate::{Error, Installation, election, replica, survey};
@@ -40,12 +41,14 @@ pub struct Vantage {
     config: Config,
     /// The namespace of the Lease and the brake.
     home: String,
+    served: Served,
 }
 
 impl Vantage {
     /// With the configuration that the scheduler has, or would have.
     pub async fn new(api: Api, config: Config) -> Result<Self, Error> {
-        Ok(Self { home: replica::home(&api, &config, Installation::Existing).await?, api, config })
+        let home = replica::home(&api, &config, Installation::Existing).await?;
+        Ok(Self { home, served: Served::find(&api).await?, api, config })
     }
 
     /// Whether Muster runs.
@@ -60,13 +63,24 @@ impl Vantage {
 
     /// The kinds that the scheduler needs and that the user may not list in all namespaces.
     pub async fn hidden_kinds(&self) -> Result<Vec<Kind>, Error> {
-        let probe = async |kind: &Kind| match api::or_absent(
-            self.api.insist(Method::GET, &format!("{}?limit=1", api::collection(*kind, "")), None).await,
-        ) {
-            Err(fault) if fault.is(403) => Ok(Some(*kind)),
-            reply => reply.map(|_| None).map_err(Error::doing(format!("list {}", kind.names().plural))),
-        };
-        Ok(futures::future::try_join_all(Kind::WATCHED.iter().map(probe)).await?.into_iter().flatten().collect())
+        let probe =
+            async |kind: Kind| match survey::get(&self.api, &format!("{}?limit=1", api::collection(kind, ""))).await {
+                Err(fault) if fault.is(403) => Ok(Some(kind)),
+                Err(fault) if !fault.is(404) && Kind::WATCHED.contains(&kind) => {
+                    Err(Error::doing(format!("list {}", kind.names().plural))(fault))
+                }
+                _ => Ok(None),
+            };
+        let fixed = Kind::WATCHED.iter().chain(Kind::OF_VOLCANO.iter()).chain(Kind::OPERATED.iter()).copied();
+        let kinds = fixed.chain(Kind::for_jobs(&self.config)).chain(Kind::of_upstream());
+        // A server refuses a kind before it looks whether it has it.
+        let probes = kinds.filter(|kind| self.served.has(kind.names())).map(probe);
+        Ok(futures::future::try_join_all(probes).await?.into_iter().flatten().collect())
+    }
+
+    /// Why the queues cannot be read, if the server has them only in a version that Muster lacks.
+    pub fn mismatch(&self) -> Option<String> {
+        Kind::WATCHED.iter().find_map(|kind| self.served.mismatch(kind.names()))
     }
 
     /// An object, or `None` if it or its kind does not exist.

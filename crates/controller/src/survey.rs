@@ -25,19 +25,12 @@ pub struct Survey {
 impl Survey {
     /// Lists each kind in its namespace, or everywhere if it has none. A kind that the server lacks is skipped.
     pub async fn take(api: &Api, kinds: &[(KindNames, Option<&str>)]) -> Result<Self, Error> {
-        let groups = get(api, "/apis").await.map_err(Error::doing("list the server's APIs"))?;
-        let versions = api::each(&groups["groups"]).flat_map(|group| api::each(&group["versions"]));
-        let served: Vec<&str> = versions.filter_map(|version| version["groupVersion"].as_str()).collect();
+        let served = Served::find(api).await?;
         let (mut survey, mut seen) = (Self::default(), HashSet::new());
         for &(names, namespace) in kinds {
             let group = group_of(names.api_version);
-            if !group.is_empty() && !served.contains(&names.api_version) {
-                // Kubeflow's operators and Kubernetes' gang API have other kinds in a group's other versions.
-                let is_comparable = ![upstream::GROUP, "kubeflow.org"].contains(&group);
-                let other = served.iter().find(|version| is_comparable && group_of(version) == group);
-                let cause =
-                    other.map(|other| format!("the server has {other}, and Muster reads {}", names.api_version));
-                survey.unread.extend(cause.map(|cause| (names, cause)));
+            if !served.has(names) {
+                survey.unread.extend(served.mismatch(names).map(|cause| (names, cause)));
                 continue;
             }
             match list(api, names, namespace).await {
@@ -59,8 +52,32 @@ impl Survey {
     }
 }
 
+/// The versions of the server's API groups.
+pub(crate) struct Served(Vec<String>);
+
+impl Served {
+    pub async fn find(api: &Api) -> Result<Self, Error> {
+        let groups = get(api, "/apis").await.map_err(Error::doing("list the server's APIs"))?;
+        let versions = api::each(&groups["groups"]).flat_map(|group| api::each(&group["versions"]));
+        Ok(Self(versions.filter_map(|version| version["groupVersion"].as_str()).map(str::to_owned).collect()))
+    }
+
+    pub fn has(&self, names: KindNames) -> bool {
+        group_of(names.api_version).is_empty() || self.0.iter().any(|version| version == names.api_version)
+    }
+
+    /// Says so if the kind's objects may exist in a version that Muster does not read.
+    pub fn mismatch(&self, names: KindNames) -> Option<String> {
+        let group = group_of(names.api_version);
+        // Kubeflow's operators and Kubernetes' gang API have other kinds in a group's other versions.
+        let is_comparable = !self.has(names) && ![upstream::GROUP, "kubeflow.org"].contains(&group);
+        let other = self.0.iter().find(|version| is_comparable && group_of(version) == group)?;
+        Some(format!("the server has {other}, and Muster reads {}", names.api_version))
+    }
+}
+
 /// An aggregated API whose server is down answers 503 for as long as it is, so that is not waited out.
-async fn get(api: &Api, path: &str) -> Result<Value, Fault> {
+pub(crate) async fn get(api: &Api, path: &str) -> Result<Value, Fault> {
     match api.ask(Method::GET, path, None).await {
         Err(fault) if fault.is_passing() && !fault.is(503) => api.insist(Method::GET, path, None).await,
         reply => reply,
@@ -85,5 +102,23 @@ pub(crate) async fn list(api: &Api, names: KindNames, namespace: Option<&str>) -
             None | Some("") => return Ok(objects),
             Some(more) => token = more.to_owned(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use muster_reconcile::Kind;
+
+    use super::*;
+
+    #[test]
+    fn only_a_group_that_is_served_in_other_versions_is_a_mismatch() {
+        let of = |versions: &[&str]| {
+            let served = Served(versions.iter().map(|version| format!("kueue.x-k8s.io/{version}")).collect());
+            served.mismatch(Kind::ClusterQueue.names())
+        };
+        assert_eq!((of(&[]), of(&["v1beta1", "v1beta2"])), (None, None));
+        let cause = "the server has kueue.x-k8s.io/v1beta1, and Muster reads kueue.x-k8s.io/v1beta2";
+        assert_eq!(of(&["v1beta1"]).as_deref(), Some(cause));
     }
 }

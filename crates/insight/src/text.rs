@@ -11,6 +11,8 @@ use crate::model::*;
 
 /// So many nodes are named in one line.
 const MOST_NODES: usize = 12;
+/// A wider cell sticks out of its column. A namespace and a name fit, and formatting panics on a width past 65,535.
+const WIDEST_COLUMN: usize = 340;
 
 impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -47,7 +49,9 @@ impl Page {
             ..0,
             head.filter(|_| !rows.is_empty()).map(|head| head.map(str::to_owned)).into_iter().collect::<Vec<_>>(),
         );
-        let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        let width = |column: usize| {
+            rows.iter().map(|row| row[column].chars().count()).filter(|it| *it <= WIDEST_COLUMN).max().unwrap_or(0)
+        };
         // A long last cell must not pad every row.
         let widths: [usize; N] = std::array::from_fn(|column| if column + 1 < N { width(column) } else { 0 });
         for row in &rows {
@@ -270,5 +274,17 @@ impl Accelerators {
                 listed(nodes.iter().map(|it| it.node.clone()), MOST_NODES)
             ));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_huge_cell_pads_no_other_row() {
+        let (mut page, huge) = (Page::default(), "a".repeat(70_000));
+        page.table("", Some(["QUEUE", "PODS"]), [[huge.clone(), "1".to_owned()], ["b".to_owned(), "2".to_owned()]]);
+        assert_eq!(page.0, format!("QUEUE   PODS\n{huge}   1\nb       2\n"));
     }
 }

@@ -8,7 +8,10 @@ const SECRET: &str = "hunter2";
 const RUNTIME: &str = "muster.dev/expected-runtime";
 
 fn with_secrets(manifest: Manifest) -> Manifest {
-    let mut manifest = manifest.annotation("example.com/token", SECRET).pod_annotation("example.com/token", SECRET);
+    let mut manifest = manifest
+        .annotation("example.com/token", SECRET)
+        .pod_annotation("example.com/token", SECRET)
+        .annotation("provreq.kueue.x-k8s.io/token", SECRET);
     let container = &mut manifest.0["spec"]["template"]["spec"]["containers"][0];
     container["env"] = json!([{"name": "TOKEN", "value": SECRET}]);
     container["livenessProbe"] = json!({"exec": {"command": [SECRET]}});

@@ -241,7 +241,9 @@ impl<'a> Bench<'a> {
                 return Some(item.at(request_of(item, resource), Finding::error(Code::UncoveredResource, cause, fix)));
             }
             Reason::TooLarge { .. } => "split it into smaller jobs",
-            Reason::Unfit(all) => all.iter().map(|it| self.remedy(&it.misfit)).collect::<Option<Vec<_>>>()?.first()?,
+            Reason::Unfit(all) => {
+                all.iter().map(|it| self.remedy(&it.misfit, queue)).collect::<Option<Vec<_>>>()?.first().copied()?
+            }
             _ => return None,
         };
         Some(item.at(
@@ -250,13 +252,27 @@ impl<'a> Bench<'a> {
         ))
     }
 
+    /// Whether the files put the queue in a cohort and have nothing else of that cohort.
+    fn may_have_unseen_lenders(&self, queue: &str) -> bool {
+        let input = self.input;
+        let cohort_of = |item: &'a Item| item.value["spec"]["cohortName"].as_str().filter(|it| !it.is_empty());
+        let cohort = input.get(Kind::ClusterQueue, &Key::new("", queue)).and_then(cohort_of);
+        cohort.is_some_and(|name| {
+            !input.is_live()
+                && input.get(Kind::Cohort, &Key::new("", name)).is_none()
+                && input.of(Kind::ClusterQueue).all(|it| *it.key.name == *queue || cohort_of(it) != cohort)
+        })
+    }
+
     /// `None` if the input does not show that the misfit will last.
-    fn remedy(&self, misfit: &Misfit) -> Option<&'static str> {
+    fn remedy(&self, misfit: &Misfit, queue: &str) -> Option<&'static str> {
         match misfit {
             Misfit::Room(_) | Misfit::Arrangement { .. } => {
                 self.has_nodes.then_some("ask for fewer or smaller pods, loosen where they may run, or add nodes")
             }
-            Misfit::AboveMaximum { .. } => Some("ask for less, or raise the quota"),
+            Misfit::AboveMaximum { .. } => {
+                (!self.may_have_unseen_lenders(queue)).then_some("ask for less, or raise the quota")
+            }
             Misfit::Taint(_) => Some("add a toleration to the pods, or to the flavor"),
             Misfit::Labels => Some("change the node selector, or use a queue with such a flavor"),
             Misfit::NoTopology | Misfit::NoLevel(_) | Misfit::TopologyOnly => {

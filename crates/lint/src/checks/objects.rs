@@ -12,6 +12,7 @@ use muster_api::volcano::{Queue, keys as volcano};
 use muster_reconcile::{Kind, Object};
 use muster_translate::review::{review, review_links};
 use muster_translate::volcano::queues::Tree;
+use serde_json::Value;
 
 use super::templates;
 use crate::input::Item;
@@ -22,6 +23,8 @@ use crate::{Code, Finding, Input, Severity};
 const KUEUE: &str = "kueue.x-k8s.io";
 /// In its warning of a field that `unknown-field` reports with a better fix.
 const UNKNOWN_TO_THE_WEBHOOK: &str = "is no field of a pod";
+/// In its notice of a job that another scheduler places, which is no mistake.
+const PLACED_BY_ANOTHER: &str = "admits it on quota alone";
 const ABSENT_KINDS: [&str; 4] =
     ["AdmissionCheck", "MultiKueueCluster", "MultiKueueConfig", "ProvisioningRequestConfig"];
 const LABELS: [&str; 5] = [
@@ -66,6 +69,7 @@ pub fn check(input: &Input, found: &mut Vec<Finding>) {
         let (faults, warnings) = verdict(input, item, kind);
         found.extend(faults.into_iter().map(|fault| invalid(item, fault)));
         let is_new = |warning: &&String| !(item.is_from_a_file() && warning.contains(UNKNOWN_TO_THE_WEBHOOK));
+        let warnings = Vec::from_iter(warnings.into_iter().filter(|warning| !warning.contains(PLACED_BY_ANOTHER)));
         found.extend(warnings.iter().filter(is_new).map(|warning| unsupported(item, warning)));
     }
     volcano_queues(input, found);
@@ -146,6 +150,10 @@ fn verdict(input: &Input, item: &Item, kind: Kind) -> (Vec<FieldError>, Vec<Stri
     if !object["metadata"]["name"].as_str().is_some_and(is_object_name) {
         let cause = "must be a string of at most 253 lower-case letters, digits, dashes and dots";
         return (vec![FieldError::new("metadata.name", cause)], Vec::new());
+    }
+    // The webhooks judge an object as it was created, and a stored pod may have been bound since.
+    if item.text("kind") == "Pod" && (object["metadata"]["uid"].is_string() || object["status"]["phase"].is_string()) {
+        object.get_mut("spec").and_then(Value::as_object_mut).map(|spec| spec.remove("nodeName"));
     }
     if let Kind::Upstream(edition, kind) = kind {
         return (

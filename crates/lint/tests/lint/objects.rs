@@ -123,3 +123,15 @@ fn a_cluster_has_all_that_exists_unless_a_kind_was_not_shown() {
     assert_eq!(codes("ClusterQueue"), ["unread", "no-submitter"]);
     assert_eq!(codes("RoleBinding"), ["unread", "missing-reference"]);
 }
+
+#[test]
+fn a_queued_pod_may_have_a_node_once_it_is_stored() {
+    let pod = "--- {apiVersion: v1, kind: Pod, status: {phase: Running}, metadata: {name: p, namespace: team, labels: \
+               {kueue.x-k8s.io/queue-name: main}}, spec: {nodeName: n1, containers: [{name: c, image: i}]}}\n";
+    check(&[QUEUES, pod], ("status: {phase: Running}, ", ""), &["error[invalid]", "spec.nodeName"]);
+}
+
+#[test]
+fn a_job_that_another_scheduler_places_is_no_mistake() {
+    passes(&[QUEUES, &JOB.replace("restartPolicy", "schedulerName: other\n      restartPolicy")]);
+}

@@ -80,3 +80,13 @@ fn high_priority_that_may_not_preempt() {
     let queues = QUEUES.replace("queueingStrategy: StrictFIFO", "preemption: {withinClusterQueue: LowerPriority}");
     check(&[&queues, &class, JOB, &urgent], ("LowerPriority", "Never"), &[":11: warning[priority-starves]", "9, 0"]);
 }
+
+#[test]
+fn a_job_may_borrow_from_a_cohort_that_the_files_leave_out() {
+    let queues = QUEUES.replace("  queueingStrategy", "  cohortName: org\n  queueingStrategy");
+    let job = JOB.replace("parallelism: 2", "parallelism: 3");
+    let cohort = format!("--- {{{KUEUE}, kind: Cohort, metadata: {{name: other}}}}\n");
+    passes(&[&queues, &job]);
+    let text = printed(&lint(&[queues, job, cohort.replace("other", "org")].concat()));
+    assert!(text.contains("error[never-fits]"), "{text}");
+}

@@ -172,8 +172,8 @@ fn annotations(all: &Value) -> Value {
     let is_read = |key: &str| {
         let domain = key.split_once('/').map_or("", |(domain, _)| domain);
         let is_within = |known: &&str| domain.strip_suffix(known).is_some_and(|it| it.is_empty() || it.ends_with('.'));
-        // That one is a copy of a ConfigMap's data.
-        key != LAST_GOOD_POLICY && ANNOTATION_DOMAINS.iter().any(is_within)
+        // One is a copy of a ConfigMap's data, and the others are free text for a cloud's provisioner.
+        key != LAST_GOOD_POLICY && domain != "provreq.kueue.x-k8s.io" && ANNOTATION_DOMAINS.iter().any(is_within)
     };
     let kept = all.as_object().into_iter().flatten().filter(|(key, _)| is_read(key));
     kept.map(|(key, value)| (key.clone(), value.clone())).collect::<Map<_, _>>().into()
