@@ -255,7 +255,9 @@ fn it_steps_aside_for_the_server_and_is_switched_off(w: &World) {
     );
 
     cluster.kubectl(&["label", "apiservice/v1alpha3.scheduling.k8s.io", "muster.dev/aggregated-"]);
+    // That leaves somebody else's APIService with no server, which must not keep Muster from starting.
     replica.signal(Signal::TERM);
+    replica.exit().unwrap();
     let off = Launch::new(cluster, "fourth").config(CONFIG).start();
     eventually(|| registered(cluster), "");
     off.signal(Signal::TERM);

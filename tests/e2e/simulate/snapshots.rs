@@ -150,3 +150,16 @@ fn the_clock_starts_when_a_snapshot_was_taken_and_a_newer_format_is_refused() {
     assert_eq!(status, 1);
     assert!(errors.contains("future.yaml:1: cannot read the snapshot: formatVersion: it is 2"), "{errors}");
 }
+
+#[test]
+fn stored_work_is_not_held_to_the_rules_of_creation() {
+    let whole = |name| job(name, 1, 8).set("apiVersion", "batch/v1");
+    let cut_down = || whole("b").annotation("kueue.x-k8s.io/job-min-parallelism", "1");
+    let file = |second: Manifest| format!("--- {}\n--- {}\n{}", whole("a").0, second.0, queues(&[("main", 16)], ""));
+    let desk =
+        Desk::new().with("new.yaml", file(cut_down())).with("stored.yaml", file(cut_down().set("metadata.uid", "u")));
+
+    assert_eq!(desk.jobs("stored.yaml", "name").len(), 2);
+    let Outcome { status, errors, .. } = desk.run("new.yaml");
+    assert!(status == 1 && errors.contains("must be less than the pod count 1"), "{errors}");
+}

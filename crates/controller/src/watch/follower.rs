@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures::{Stream, TryStreamExt};
 use http::Method;
 use muster_api::kueue::keys::MANAGED;
+use muster_api::upstream::Edition;
 use muster_api::volcano::keys::JOB_NAME;
 use muster_reconcile::{Event, Key, Kind};
 use serde::Deserialize;
@@ -169,7 +170,13 @@ impl Follower {
         };
         fault.is(404)
             || (fault.is(403) && self.access != Access::Granted)
-            || (fault.is(500) && self.access == Access::Optional && keeps_failing)
+            || (self.is_of_its_backend(fault) && self.access == Access::Optional && keeps_failing)
+    }
+
+    /// A conversion webhook that is down gives 500, and somebody else's aggregated gang API 503.
+    fn is_of_its_backend(&self, fault: &Fault) -> bool {
+        fault.is(500)
+            || (fault.is(503) && matches!(self.kind, Kind::Upstream(edition, _) if edition != Edition::Muster))
     }
 
     fn is_hopeless(&mut self, fault: &Fault) -> bool {
@@ -177,7 +184,7 @@ impl Follower {
         match self.presence {
             Presence::Unknown if is_refusal => self.presence = Presence::Refused(Instant::now()),
             Presence::Refused(since) if is_refusal => return since.elapsed() > REFUSAL_PATIENCE,
-            Presence::Unknown | Presence::Served if fault.is(500) && self.position.is_none() => {
+            Presence::Unknown | Presence::Served if self.is_of_its_backend(fault) && self.position.is_none() => {
                 self.presence = Presence::Failing(Instant::now());
             }
             Presence::Failing(_) if is_refusal => self.presence = Presence::Refused(Instant::now()),

@@ -151,10 +151,7 @@ fn verdict(input: &Input, item: &Item, kind: Kind) -> (Vec<FieldError>, Vec<Stri
         let cause = "must be a string of at most 253 lower-case letters, digits, dashes and dots";
         return (vec![FieldError::new("metadata.name", cause)], Vec::new());
     }
-    // The webhooks judge an object as it was created, and a stored pod may have been bound since.
-    if item.text("kind") == "Pod" && (object["metadata"]["uid"].is_string() || object["status"]["phase"].is_string()) {
-        object.get_mut("spec").and_then(Value::as_object_mut).map(|spec| spec.remove("nodeName"));
-    }
+    forget_its_start(item.text("kind"), &mut object);
     if let Kind::Upstream(edition, kind) = kind {
         return (
             GangObject::read(edition, kind, object).map_or_else(|fault| vec![fault], |it| it.faults()),
@@ -171,6 +168,17 @@ fn verdict(input: &Input, item: &Item, kind: Kind) -> (Vec<FieldError>, Vec<Stri
             (faults.concat(), warnings.concat())
         }
     }
+}
+
+/// The webhooks judge an object as new. A stored pod may have been bound since, and a Job cut down to its minimum.
+fn forget_its_start(kind: &str, object: &mut Value) {
+    let is_stored = object["metadata"]["uid"].is_string() || object["status"]["phase"].is_string();
+    let (map, key) = match kind {
+        "Pod" => ("/spec", "nodeName"),
+        "Job" if object["spec"]["suspend"] == false => ("/metadata/annotations", kueue::JOB_MIN_PARALLELISM),
+        _ => return,
+    };
+    object.pointer_mut(map).filter(|_| is_stored).and_then(Value::as_object_mut).map(|map| map.remove(key));
 }
 
 fn invalid(item: &Item, FieldError { field, cause }: FieldError) -> Finding {

@@ -135,3 +135,11 @@ fn a_queued_pod_may_have_a_node_once_it_is_stored() {
 fn a_job_that_another_scheduler_places_is_no_mistake() {
     passes(&[QUEUES, &JOB.replace("restartPolicy", "schedulerName: other\n      restartPolicy")]);
 }
+
+#[test]
+fn a_running_job_may_have_been_cut_down_to_its_minimum() {
+    let job = JOB
+        .replace("name: train, ", "name: train, uid: u, annotations: {kueue.x-k8s.io/job-min-parallelism: '2'}, ")
+        .replace("parallelism: 2", "parallelism: 2\n  suspend: false");
+    check(&[QUEUES, &job], ("uid: u, ", ""), &["error[invalid]", "must be less than the pod count"]);
+}

@@ -106,7 +106,9 @@ impl Objects {
             Kind::Upstream(..) => Review::default(),
             _ => review(&manifest.kind, &manifest.value, None, config),
         };
-        if let Some(fault) = verdict.faults.first() {
+        // Work that a cluster has stored is past the rules of creation, and the scheduler deals with its faults.
+        let is_stored_work = is_work(kind) && manifest.value["metadata"]["uid"].is_string();
+        if let Some(fault) = verdict.faults.first().filter(|_| !is_stored_work) {
             return Err(fault.to_string());
         }
         // What a newer server has written in a status is not the user's mistake.
