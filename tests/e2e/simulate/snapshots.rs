@@ -92,6 +92,7 @@ fn volcanos_jobs_and_kubernetes_groups_go_on_from_a_snapshot() {
     w.create(object(GANG, "g").set("spec.schedulingPolicy.gang.minCount", 2));
     w.create(plain("second").pod_annotation("muster.dev/pod-group", "g"));
     until(|| w.pods("second").len(), |pods| *pods == 2);
+    until(|| w.get("Job", "second"), |job| job["status"]["startTime"].is_string());
 
     let snapshot = w.cluster.try_run(MUSTER, &["snapshot"]).unwrap();
     assert!(!snapshot.contains(SECRET));
@@ -100,7 +101,8 @@ fn volcanos_jobs_and_kubernetes_groups_go_on_from_a_snapshot() {
         rows.iter().find(|row| row["name"] == format!("{}/{name}", w.name)).unwrap_or_else(|| panic!("{rows:?}"))
     });
     assert!(!first["finished"].is_empty() && first["finished"] == second["started"], "{rows:?}");
-    assert_eq!(first["preemptions"], "0");
+    let [started, finished] = ["started", "finished"].map(|column| second[column].parse::<f64>().unwrap());
+    assert_eq!((&*first["preemptions"], (finished - started).round()), ("0", 600.0));
 
     w.finish("first");
     assert_eq!(w.runs("second", 2).len(), second["nodes"].split(' ').count());

@@ -49,6 +49,10 @@ fn latest_time(status: &Value) -> Option<Time> {
     }
 }
 
+fn is_bound(pod: &Value) -> bool {
+    pod["spec"]["nodeName"].as_str().is_some_and(|node| !node.is_empty())
+}
+
 pub fn has_ended(object: &Value) -> bool {
     let status = &object["status"];
     let is_final = |each: &Value| {
@@ -120,6 +124,8 @@ struct Jobs {
     /// Those that have a Workload with an admission.
     admitted: FxHashSet<Key>,
     queued: FxHashSet<Key>,
+    /// Those with a pod that waits for a node.
+    unplaced: FxHashSet<Key>,
     /// Volcano's, which have not ended.
     operated: FxHashSet<Key>,
 }
@@ -131,7 +137,9 @@ impl Jobs {
         };
         let admitted =
             objects.of_kind(Kind::Workload).filter(|(_, workload)| workload["status"]["admission"].is_object());
+        let waiting = objects.of_kind(Kind::Pod).filter(|(_, pod)| !is_bound(pod) && !has_ended(pod));
         Self {
+            unplaced: waiting.filter_map(|(key, pod)| job_of(key, pod)).collect(),
             all: keys(|_| true),
             ended: keys(has_ended),
             operated: objects
@@ -164,6 +172,10 @@ impl Jobs {
         if job["spec"]["suspend"] == true {
             json_patch::merge(job, &json!({"status": {"active": null, "startTime": null}}));
         }
+        // That time is when its pods were created, and those that wait have done no work since.
+        if self.unplaced.contains(key) {
+            json_patch::merge(job, &json!({"status": {"startTime": null}}));
+        }
         let is_queued = self.queued.contains(key) || config.manage_jobs_without_queue_name;
         let is_ours = is_queued || is_musters(job.pointer(SCHEDULER).and_then(Value::as_str));
         if is_ours { Ok(()) } else { Err(Some("it names no queue, and is another scheduler's")) }
@@ -189,7 +201,7 @@ impl Jobs {
     }
 
     fn settle_pod(&self, key: &Key, pod: &Value) -> Fate {
-        let is_bound = pod["spec"]["nodeName"].as_str().is_some_and(|node| !node.is_empty());
+        let is_bound = is_bound(pod);
         match job_of(key, pod).filter(|job| self.all.contains(job)) {
             Some(job) if !is_bound || self.ended.contains(&job) => Err(None),
             Some(job) if self.queued.contains(&job) && !self.admitted.contains(&job) => Err(None),
