@@ -5957,9 +5957,10 @@ rules:
     resources: [validatingwebhookconfigurations]
     resourceNames: [kueue-validating-webhook-configuration]
     verbs: [delete]
+  # The same, and deleting Muster's own once the visibility API is switched off.
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
-    resourceNames: [v1beta1.visibility.kueue.x-k8s.io, v1beta2.visibility.kueue.x-k8s.io]
+    resourceNames: [v1.visibility.muster.dev, v1beta1.visibility.kueue.x-k8s.io, v1beta2.visibility.kueue.x-k8s.io]
     verbs: [delete, get]
   # Standing in for Volcano.
   - apiGroups: [scheduling.volcano.sh]
@@ -6113,6 +6114,96 @@ subjects:
     name: muster
     namespace: "muster-system"
 ---
+# It owns the APIServices, so that they go when it does.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-visibility-api
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames: [v1.visibility.muster.dev, v1beta1.visibility.kueue.x-k8s.io, v1beta2.visibility.kueue.x-k8s.io]
+    verbs: [create, patch]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [clusterroles]
+    resourceNames: [muster-visibility-api]
+    verbs: [get]
+  # Learning which names a caller may know.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+# It lets a user ask. What they are told goes by their other rights.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-asker
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: "0.1.0"
+rules:
+  - apiGroups: [visibility.muster.dev]
+    resources: [explanations, overviews]
+    verbs: [get]
+  # Whether Muster runs.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [muster]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: muster-visibility-api
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: muster-visibility-api
+subjects:
+  - kind: ServiceAccount
+    name: muster
+    namespace: "muster-system"
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: muster-asker
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: muster-asker
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: "system:authenticated"
+---
+# Reading the authority by which Muster knows the API server.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: muster-visibility-auth-reader
+  namespace: kube-system
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: "0.1.0"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: extension-apiserver-authentication-reader
+subjects:
+  - kind: ServiceAccount
+    name: muster
+    namespace: "muster-system"
+---
 # Named and aggregated as in Kueue, so that existing bindings go on. Kubernetes fills in the rules.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -6227,6 +6318,9 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [localqueues/status, workloads/status]
     verbs: [get]
+  - apiGroups: [visibility.kueue.x-k8s.io]
+    resources: [localqueues/pendingworkloads]
+    verbs: [get]
   - apiGroups: [scheduling.k8s.io, scheduling.muster.dev]
     resources: [compositepodgroups, podgroups, workloads]
     verbs: [get, list, watch]
@@ -6249,6 +6343,23 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [clusterqueues/status, cohorts/status]
+    verbs: [get]
+---
+# It names the waiting jobs of all namespaces, and takes effect only through a ClusterRoleBinding.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-pending-viewer
+  labels:
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: "0.1.0"
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [visibility.kueue.x-k8s.io]
+    resources: [clusterqueues/pendingworkloads]
     verbs: [get]
 ---
 # No role here writes a status: whoever can write a Workload's can admit it.
@@ -6424,6 +6535,10 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.name
+            - name: POD_IP
+              valueFrom:
+                fieldRef:
+                  fieldPath: status.podIP
           ports:
             - name: metrics
               containerPort: 8081

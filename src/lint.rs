@@ -8,11 +8,11 @@ use anyhow::Context;
 use clap::Args;
 use http::Method;
 use muster_api::config::volcano::File;
-use muster_api::{config, document};
+use muster_api::{config, document, text};
 use muster_controller::Survey;
 use muster_lint::Input;
 
-use crate::Format;
+use crate::output::Format;
 use crate::run::Connection;
 
 pub const EXAMPLES: &str = "Examples:
@@ -58,8 +58,8 @@ impl Lint {
         let report = input.lint();
         let text = match self.output {
             Format::Text => report.findings.iter().map(|finding| format!("{finding}\n")).collect(),
-            Format::Json => serde_json::to_string_pretty(&report)? + "\n",
-            Format::Yaml => report.to_yaml()?,
+            Format::Json => text::json(&report)?,
+            Format::Yaml => text::yaml(&report)?,
         };
         crate::simulate::write(Path::new("-"), |out| out.write_all(text.as_bytes()))?;
         // With standard error closed there is nobody left to tell.

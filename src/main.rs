@@ -3,6 +3,7 @@
 mod ask;
 mod lint;
 mod migrate;
+mod output;
 mod run;
 mod simulate;
 mod snapshot;
@@ -13,7 +14,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::error::ErrorKind;
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 use muster_api::text::printable_lines;
 
 /// Most of the scheduler's time goes into decoding objects, and a third of that into the system's allocator.
@@ -41,6 +42,9 @@ enum Command {
     /// Show the queues, the jobs that run and wait, and the GPUs that are free but stranded.
     #[command(after_help = ask::STATUS_EXAMPLES)]
     Status(ask::Status),
+    /// Serve a live, read-only page of the queues, jobs, nodes and preemptions, on this machine.
+    #[command(after_help = ask::DASHBOARD_EXAMPLES)]
+    Dashboard(ask::Dashboard),
     /// Try Muster on a real local control plane with simulated GPU nodes.
     #[command(after_help = "Examples:\n  muster sandbox\n  muster sandbox queues.yaml jobs/ --keep")]
     Sandbox(Sandbox),
@@ -80,14 +84,6 @@ struct Sandbox {
     config: Vec<PathBuf>,
 }
 
-/// What `--output` takes.
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Yaml,
-}
-
 fn main() -> ExitCode {
     let runtime = || tokio::runtime::Runtime::new().context("cannot start");
     let outcome = match Cli::parse().command {
@@ -95,6 +91,7 @@ fn main() -> ExitCode {
         Command::Retire(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.retire())),
         Command::Explain(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.run())),
         Command::Status(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.run())),
+        Command::Dashboard(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.run())),
         Command::Completion { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "muster", &mut script);

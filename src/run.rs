@@ -35,6 +35,9 @@ pub struct Run {
     /// Serve the versions of Kubernetes' gang API, scheduling.k8s.io, that the API server lacks.
     #[arg(long, requires = "served")]
     aggregated_api: bool,
+    /// Whether to serve Kueue's visibility API, and live answers for explain, status and dashboard.
+    #[arg(long, value_name = "SWITCH", default_value = "on", requires = "served")]
+    visibility_api: Switch,
     /// The format of the log, which goes to standard error. RUST_LOG sets its level.
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     log_format: LogFormat,
@@ -58,6 +61,12 @@ enum Source {
     Issue,
     /// Another does, such as cert-manager.
     External,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Switch {
+    On,
+    Off,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -95,8 +104,9 @@ impl Run {
             None if local => Installation::Local,
             None => Installation::Existing,
         };
-        let aggregated_api = if self.aggregated_api { AggregatedApi::On } else { AggregatedApi::Off };
-        let options = Options { config, kubeconfig, context, listen, installation, aggregated_api };
+        let [aggregated_api, visibility_api] = [self.aggregated_api, self.visibility_api == Switch::On]
+            .map(|is_on| if is_on { AggregatedApi::On } else { AggregatedApi::Off });
+        let options = Options { config, kubeconfig, context, listen, installation, aggregated_api, visibility_api };
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let stop = async {
             tokio::select! {
@@ -149,7 +159,7 @@ fn start_log(format: LogFormat) {
 }
 
 /// As in Kubernetes' own flags, a bare `:PORT` means every interface.
-fn address(text: &str) -> Result<SocketAddr, String> {
+pub fn address(text: &str) -> Result<SocketAddr, String> {
     let text = if text.starts_with(':') { format!("0.0.0.0{text}") } else { text.to_owned() };
     let mut addresses = text.to_socket_addrs().map_err(|error| format!("{error}: expected HOST:PORT"))?;
     addresses.next().ok_or_else(|| "the host has no address".to_owned())

@@ -13,7 +13,7 @@ use muster_api::text::printable;
 use muster_api::{document, duration};
 use muster_simulator::{Alternative, Checking, Hardware, Options, Policy, Progress, Remarks, Results, Study};
 
-use crate::Format;
+use crate::output::Format;
 
 const STANDARD: &str = "-";
 /// How often progress is shown on a terminal, and in a log.

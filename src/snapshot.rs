@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use anyhow::bail;
 use clap::{Args, ValueEnum};
 use muster_api::document::MAX_BYTES;
-use muster_api::text::printable;
+use muster_api::text::{printable, printable_json, yaml};
 use muster_controller::Survey;
 
 use crate::run::Connection;
@@ -49,8 +49,8 @@ impl Snapshot {
         }
         let snapshot = muster_simulator::Snapshot::new(objects, &lacking, SystemTime::now());
         let text = match self.output {
-            Format::Yaml => snapshot.to_yaml()?,
-            Format::Json => serde_json::to_string(&snapshot)? + "\n",
+            Format::Yaml => yaml(&snapshot)?,
+            Format::Json => printable_json(&serde_json::to_string(&snapshot)?) + "\n",
         };
         if text.len() > MAX_BYTES {
             warn(&format!("the snapshot is larger than the {} MiB that simulate reads from one file", MAX_BYTES >> 20));

@@ -39,6 +39,13 @@ aggregatedApi:
   # Serves the versions of Kubernetes' gang API that the API server lacks. While no replica is up, no namespace can be deleted.
   enabled: false
 
+visibilityApi:
+  # Serves Kueue's visibility API, and live answers for muster explain, status and dashboard. While no replica is up, no
+  # namespace can be deleted.
+  enabled: true
+  # The groups that may ask Muster. Each user is told only the names that they could list.
+  askers: ["system:authenticated"]
+
 certManager:
   # Has cert-manager issue the webhooks' certificate, which Muster otherwise does itself.
   enabled: false

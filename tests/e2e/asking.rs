@@ -2,13 +2,9 @@
 
 use crate::fixture::*;
 
-fn ask(w: &World, arguments: &str) -> Result<String, String> {
-    w.cluster.try_run(MUSTER, &Vec::from_iter(arguments.split(' ').chain(["-n", &w.name])))
-}
-
 #[track_caller]
 fn json_of(w: &World, arguments: &str) -> Value {
-    serde_json::from_str(&ask(w, &format!("{arguments} -o json")).unwrap()).unwrap()
+    serde_json::from_str(&w.ask(&format!("{arguments} -o json")).unwrap()).unwrap()
 }
 
 #[track_caller]
@@ -26,23 +22,15 @@ fn jobs(status: &Value) -> Value {
     jobs.map(|it| json!([it["name"], it["state"]])).collect()
 }
 
-/// The flag for a ServiceAccount that has a ClusterRole, in all namespaces or in the world's.
-fn as_account(w: &World, role: &str, binding: &str) -> String {
-    let (name, subject) = (format!("{}-{role}", w.name), format!("--serviceaccount={}:{role}", w.name));
-    w.cluster.kubectl(&["create", "serviceaccount", role, "-n", &w.name]);
-    w.cluster.kubectl(&["create", binding, &name, "-n", &w.name, &format!("--clusterrole={role}"), &subject]);
-    format!("--kubeconfig={}", w.cluster.kubeconfig_of(&w.name, role, None))
-}
-
 #[test]
 fn a_wait_for_quota_names_who_has_it_and_what_would_start_the_job() {
-    let w = World::empty().preempting(4, 24, |queue| queue);
+    let w = World::empty().preempting(4, 24, |queue| queue).live();
     w.create(job("first", 2, 8));
     w.runs("first", 2);
     w.create(job("second", 3, 8));
     w.waits("second", "WaitingForQuota");
 
-    let text = ask(&w, "explain job/second").unwrap();
+    let text = w.ask("explain job/second").unwrap();
     let headline =
         format!("Job {0}/second waits: In flavor {0}, it needs 24 nvidia.com/gpu of quota, and 8 is free\n", w.name);
     assert!(text.starts_with(&headline), "{text}");
@@ -67,6 +55,43 @@ fn a_wait_for_quota_names_who_has_it_and_what_would_start_the_job() {
     let evicted = account(&w, "job/first");
     assert_eq!(evicted["eviction"]["by"]["name"], "third");
     assert_says(evicted["eviction"]["message"].as_str().unwrap(), "prioritization in the ClusterQueue");
+    assert_eq!(evicted["eviction"]["why"], "The other job comes before it in the queue that they share");
+
+    // With a configuration it runs the engine itself, and has only the objects to go by.
+    let local = json_of(&w, &format!("explain job/first --config={}", w.cluster.write("{}")));
+    assert_eq!((&local["fromLeader"], &local["source"]), (&json!(false), &json!("Engine")));
+    for part in ["/cause", "/quota", "/position", "/eviction/by", "/eviction/why"] {
+        assert_eq!(local["items"][0].pointer(part).unwrap(), evicted.pointer(part).unwrap());
+    }
+}
+
+#[test]
+fn the_numbers_are_those_of_now_and_not_of_the_last_attempt() {
+    let w = World::new(3, 24).live();
+    w.create(job("first", 1, 8));
+    w.runs("first", 1);
+    w.create(job("large", 3, 8));
+    w.waits_saying("large", "16 is free");
+    w.create(job("small", 1, 8));
+    w.runs("small", 1);
+    assert_says(account(&w, "job/large")["cause"].as_str().unwrap(), "and 8 is free");
+    w.create(job("last", 1, 8));
+    w.runs("last", 1);
+    assert_says(account(&w, "job/large")["cause"].as_str().unwrap(), "and 0 is free");
+}
+
+#[test]
+fn a_group_that_was_preempted_is_told_by_whom() {
+    let w = World::empty().with_nodes(1, 1).live();
+    let plain = |name: &str| job(name, 1, 8).unqueued().pod("nodeSelector", json!({POOL: w.name}));
+    w.create(object("PriorityClass", &w.name).set("value", 1000));
+    w.create(object(GANG, "low").set("spec.schedulingPolicy.gang.minCount", 1));
+    w.create(plain("a").pod_annotation("muster.dev/pod-group", "low"));
+    w.runs("a", 1);
+    until(|| w.try_create(w.lone_pod("urgent", 8).pod("priorityClassName", &*w.name)).code, |code| *code == 201);
+    w.bound("urgent");
+    let eviction = account(&w, "mpg/low")["eviction"].take();
+    assert_eq!([&eviction["by"]["kind"], &eviction["by"]["name"]], ["Pod", "urgent"]);
 }
 
 #[test]
@@ -82,7 +107,7 @@ fn a_wait_for_room_has_a_funnel_and_the_best_domain_and_strands_gpus() {
     assert_eq!((&funnel["wanted"], &funnel["found"], &funnel["level"]), (&json!(3), &json!(2), &json!(RACK_LABEL)));
     assert!(funnel["filters"].as_array().unwrap().iter().any(|it| it["cause"] == "cordoned" && it["removed"] == 1));
     assert_eq!(changes(&waiting), json!([{"pods": 2}, {"dropTopology": {}}]));
-    assert_says(&ask(&w, "explain job/wide").unwrap(), "has room for 2 of 3 pods, which is 1 short");
+    assert_says(&w.ask("explain job/wide").unwrap(), "has room for 2 of 3 pods, which is 1 short");
 
     let status = json_of(&w, "status");
     let stranded = status["accelerators"]["stranded"].as_array().unwrap();
@@ -121,15 +146,60 @@ fn groups_of_either_api_and_lone_pods_are_explained_by_any_of_their_names() {
 }
 
 #[test]
-fn a_user_of_one_namespace_gets_what_the_objects_record() {
-    let w = World::new(1, 8);
+fn a_user_of_one_namespace_gets_the_numbers_and_no_other_namespaces_names() {
+    let (w, other) = (World::empty().preempting(2, 16, |queue| queue).live(), World::empty());
+    other.open([w.local_queue("main")]);
+    for name in ["kept", "lost"] {
+        w.create(job(name, 1, 8));
+        w.runs(name, 1);
+    }
+    other.create(w.urgent("secret", 1, 8));
+    other.admits("secret");
+    w.waits("lost", "WaitingForQuota");
+    let user = w.as_account(&w.role(json!(["batch"]), json!(["jobs"]), &["get", "list"]), "rolebinding");
+    let ask = |arguments: &str| w.cluster.try_run(MUSTER, &Vec::from_iter(arguments.split(' ').chain([&*user])));
+
+    let text = until(|| w.ask(&format!("explain job/lost {user}")), Result::is_ok).unwrap();
+    assert_says(&text, &format!("Job {}/kept has 8", w.name));
+    assert_says(&text, "A job that you may not list has 8");
+    assert_says(&text, "By a job that is gone, or that you may not list");
+    assert_says(&w.ask("explain job/lost").unwrap(), &format!("By Job {}/secret", other.name));
+    let status = json_of(&w, &format!("status {user}"));
+    assert_eq!(jobs(&status), json!([["lost", "Waiting"], ["kept", "Running"]]));
+    assert_eq!((status["queues"].as_array().unwrap().len(), &status["accelerators"]["total"]), (1, &json!(0)));
+
+    let raw = |tail: &str| {
+        let path = format!("/apis/visibility.muster.dev/v1/namespaces/{tail}");
+        w.cluster.try_kubectl(&["get", "--raw", &path, &user])
+    };
+    let everything = raw(&format!("{}/overviews/cluster?map=true", w.name)).unwrap();
+    assert_says(&everything, r#""preemptions":[{"victim":"#);
+    let probing = raw(&format!("{}/overviews/cluster?namespace={}&search=secret", w.name, other.name)).unwrap();
+    assert_says(&probing, r#""matches":0"#);
+    for told in [text, w.ask(&format!("explain job/lost -o json {user}")).unwrap(), everything, probing] {
+        assert!(!told.contains("secret") && !told.contains(&format!("\"{}\"", other.name)), "{told}");
+    }
+    for name in ["secret", "missing"] {
+        assert_says(&raw(&format!("{}/explanations/{name}?kind=job", other.name)).unwrap_err(), "may not get");
+    }
+    assert_says(&raw(&format!("{}/overviews/cluster", other.name)).unwrap_err(), "may not list");
+    assert_says(&ask(&format!("explain job/secret -n {}", other.name)).unwrap_err(), "forbidden");
+}
+
+#[test]
+fn with_muster_down_a_user_of_one_namespace_gets_what_the_objects_record() {
+    let (muster, w) = OwnMuster::start("");
+    let w = w.with_nodes(1, 1).with_queue(json!({GPU: 8}));
     w.create(job("first", 1, 8));
     w.runs("first", 1);
     w.create(job("second", 1, 8));
     w.waits("second", "WaitingForQuota");
-    let user = as_account(&w, "kueue-batch-user-role", "rolebinding");
-    let text = until(|| ask(&w, &format!("explain job/second {user}")), Result::is_ok).unwrap();
+    muster.replica.signal(Signal::TERM);
+    muster.replica.exit().unwrap();
+    let user = w.as_account("kueue-batch-user-role", "rolebinding");
+    let text = until(|| w.ask(&format!("explain job/second {user}")), Result::is_ok).unwrap();
     assert!(text.contains("second waits: In flavor") && text.contains("what the objects record"), "{text}");
+    assert_says(&text, "Muster is not running");
     let status = json_of(&w, &format!("status {user}"));
     assert_eq!(
         (jobs(&status), &status["source"]),
@@ -140,8 +210,10 @@ fn a_user_of_one_namespace_gets_what_the_objects_record() {
 }
 
 #[test]
-fn a_reader_who_may_not_see_volcanos_objects_is_told_so() {
-    let w = World::new(1, 8);
+fn with_muster_down_a_reader_who_may_not_see_volcanos_objects_is_told_so() {
+    let (muster, w) = OwnMuster::start("");
+    muster.replica.signal(Signal::TERM);
+    muster.replica.exit().unwrap();
     let groups: Vec<String> = w
         .cluster
         .kubectl(&["api-versions"])
@@ -149,12 +221,9 @@ fn a_reader_who_may_not_see_volcanos_objects_is_told_so() {
         .map(|it| it.rsplit_once('/').map_or("", |it| it.0).into())
         .collect();
     let groups = Vec::from_iter(groups.iter().filter(|group| *group != "scheduling.volcano.sh"));
-    let rules = json!([{"apiGroups": groups, "resources": ["*"], "verbs": ["get", "list", "watch"]}]);
-    let role = object("ClusterRole", &w.name).set("apiVersion", "rbac.authorization.k8s.io/v1").set("rules", rules);
-    w.cluster.kubectl(&["apply", "-f", &w.cluster.write(&role.0.to_string())]);
-    let reader = as_account(&w, &w.name, "clusterrolebinding");
+    let reader = w.as_account(&w.role(json!(groups), json!(["*"]), &["get", "list", "watch"]), "clusterrolebinding");
     let names = |text: &str| text.contains("you may not list") && text.contains("queues") && !text.contains("nodes");
-    until(|| ask(&w, &format!("status {reader}")), |it| it.as_deref().is_ok_and(names)).unwrap();
+    until(|| w.ask(&format!("status {reader}")), |it| it.as_deref().is_ok_and(names)).unwrap();
 }
 
 #[test]
@@ -169,21 +238,20 @@ fn with_muster_down_a_reader_sees_what_fits_nowhere_and_what_could_run() {
     muster.replica.signal(Signal::TERM);
     muster.replica.exit().unwrap();
     w.kill_pod("tenant-1-1");
-    let rules = json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch"]}]);
-    let role = object("ClusterRole", "reader").set("apiVersion", "rbac.authorization.k8s.io/v1").set("rules", rules);
-    w.cluster.kubectl(&["apply", "-f", &w.cluster.write(&role.0.to_string())]);
-    let (reader, before) = (as_account(&w, "reader", "clusterrolebinding"), w.versions(&["Workload"]));
+    let reader = w.as_account(&w.role(json!(["*"]), json!(["*"]), &["get", "list"]), "clusterrolebinding");
+    let before = w.versions(&["Workload"]);
 
     let status =
-        until(|| ask(&w, &format!("status {reader} -o json")), |it| it.as_ref().is_ok_and(|it| it.contains("Engine")));
+        until(|| w.ask(&format!("status {reader} -o json")), |it| it.as_ref().is_ok_and(|it| it.contains("Engine")));
     let status: Value = serde_json::from_str(&status.unwrap()).unwrap();
     assert_eq!(jobs(&status), json!([["large", "Unplaceable"], ["small", "Ready"]]));
-    let text = ask(&w, &format!("explain job/small {reader}")).unwrap();
+    let text = w.ask(&format!("explain job/small {reader}")).unwrap();
     ["could start now", "Muster is not running", "Its objects record\n  In flavor"]
         .iter()
         .for_each(|it| assert_says(&text, it));
+    assert!(!text.contains("out of date"), "{text}");
     assert_says(
-        &ask(&w, &format!("explain job/large {reader}")).unwrap(),
+        &w.ask(&format!("explain job/large {reader}")).unwrap(),
         "has quota, and fits nowhere: It needs room for 3",
     );
     assert_eq!(w.versions(&["Workload"]), before);
@@ -212,8 +280,8 @@ fn a_watch_tells_of_each_change() {
 #[test]
 fn mistakes_are_named() {
     let w = World::empty();
-    assert_says(&ask(&w, "explain job/nothing").unwrap_err(), "there is no Job named nothing in the namespace");
-    assert_says(&ask(&w, "explain service/web").unwrap_err(), "is not a kind that Muster schedules");
-    assert_says(&ask(&w, "explain job/../x").unwrap_err(), "is not KIND/NAME");
+    assert_says(&w.ask("explain job/nothing").unwrap_err(), "there is no Job named nothing in the namespace");
+    assert_says(&w.ask("explain service/web").unwrap_err(), "is not a kind that Muster schedules");
+    assert_says(&w.ask("explain job/../x").unwrap_err(), "is not KIND/NAME");
     assert_says(&w.cluster.try_run(MUSTER, &["completion", "bash"]).unwrap(), "explain");
 }

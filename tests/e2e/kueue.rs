@@ -101,7 +101,10 @@ fn muster_takes_over_from_a_stopped_kueue_and_refuses_a_running_one() {
     set_kueues_lease(&cluster, "");
     muster.restart();
 
-    assert!(LEFTOVERS.iter().all(|leftover| cluster.try_kubectl(&["get", leftover]).is_err()));
+    let [mutating, validating, api_service] = LEFTOVERS;
+    assert!([mutating, validating].iter().all(|leftover| cluster.try_kubectl(&["get", leftover]).is_err()));
+    let backend = || cluster.try_kubectl(&["get", api_service, "-o=jsonpath={.spec.service.name}"]);
+    eventually(backend, Ok("muster-webhook".to_owned()));
     w.counts(1, 2);
     w.waits("waiting", "WaitingForQuota");
     assert_eq!((w.versions(&["Pod"]), w.list("Workload").len()), (pods, 3));

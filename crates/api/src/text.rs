@@ -1,13 +1,46 @@
 //! Text for people. Users' files choose much of it, so none of it may steer a terminal.
 
+use std::io;
+
+use serde::Serialize;
+
+/// Whether a character could move the cursor, or reorder a line.
+fn steers(character: char) -> bool {
+    character != '\n'
+        && (character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}'))
+}
+
+/// The same value, with an escape for each character that could steer a terminal. Those can only be in its strings.
+pub fn printable_json(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
+    for character in json.chars() {
+        match steers(character) {
+            true => safe += &format!("\\u{:04x}", u32::from(character)),
+            false => safe.push(character),
+        }
+    }
+    safe
+}
+
+/// A document as indented JSON.
+pub fn json(document: &impl Serialize) -> io::Result<String> {
+    Ok(printable_json(&serde_json::to_string_pretty(document)?) + "\n")
+}
+
+/// A document as YAML. The writer leaves some characters that steer a terminal as they are, so one that has any is
+/// written as JSON, which is YAML too.
+pub fn yaml(document: &impl Serialize) -> io::Result<String> {
+    let text = serde_saphyr::to_string(document).map_err(io::Error::other)?;
+    if text.contains(steers) { json(document) } else { Ok(text) }
+}
+
 /// `text` on one line, with every character that could move the cursor or reorder the line escaped.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
         match character {
             '\n' | '\t' => safe.push(' '),
-            '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => safe.extend(character.escape_default()),
-            _ if character.is_control() => safe.extend(character.escape_default()),
+            _ if steers(character) => safe.extend(character.escape_default()),
             _ => safe.push(character),
         }
     }
@@ -42,6 +75,17 @@ mod tests {
     fn text_cannot_steer_the_terminal() {
         assert_eq!(printable("é\x1b[2J\r\u{9b}\u{202e}\nnext"), r"é\u{1b}[2J\r\u{9b}\u{202e} next");
         assert_eq!(printable_lines("one\x07\ntwo"), "one\\u{7}\ntwo");
+    }
+
+    #[test]
+    fn data_cannot_steer_the_terminal_and_reads_back_the_same() {
+        for text in ["\x1b[2J", "a\u{9b}b", "\u{202e}é", "\x7f", "a\tb\nc"] {
+            let document = serde_json::json!({"cause": text, text: 1});
+            for printed in [json(&document).unwrap(), yaml(&document).unwrap()] {
+                assert!(!printed.contains(steers), "{printed:?}");
+                assert_eq!(serde_saphyr::from_str::<serde_json::Value>(&printed).unwrap(), document);
+            }
+        }
     }
 
     #[test]

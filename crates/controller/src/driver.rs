@@ -16,6 +16,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::Error;
 use crate::api::Api;
+use crate::desk::Question;
 use crate::election::{Role, Term};
 use crate::fence::Fence;
 use crate::metrics::{self, Counters, Interruptions};
@@ -62,6 +63,7 @@ pub struct Driver {
     pub health: Health,
     pub roles: watch::Receiver<Role>,
     pub scrapes: mpsc::Receiver<Scrape>,
+    pub questions: mpsc::Receiver<Question>,
     /// `None` if no webhooks are served.
     pub defaults: Option<Defaults>,
     /// A change of it takes a new model, as what Muster places is another question then.
@@ -114,8 +116,8 @@ impl Driver {
         loop {
             let term = self.roles.borrow_and_update().clone().filter(|term| term.fence.is_open());
             self.config.volcano.given = self.files.borrow_and_update().files.clone();
-            let (reconciler, volcano) =
-                (Reconciler::new(self.config.clone()).with_brake(self.brake.0.clone()), *self.volcano.borrow());
+            let reconciler = Reconciler::new(self.config.clone()).with_brake(self.brake.0.clone()).with_history();
+            let volcano = *self.volcano.borrow();
             self.intake.send_replace(None);
             let model = Model {
                 reconciler: if volcano == Presence::Running { reconciler.beside_volcano() } else { reconciler },
@@ -138,11 +140,12 @@ impl Driver {
         self.defaults.iter_mut().for_each(|defaults| defaults.registered.mark_changed());
         loop {
             self.health.beat();
-            let (mut landed, mut scrape, mut event, nap) = (None, None, None, model.nap());
+            let (mut landed, mut scrape, mut question, mut event, nap) = (None, None, None, None, model.nap());
             tokio::select! {
                 outcome = model.watches.receive(&mut news) => outcome?,
                 Some(write) = model.writes.join_next() => landed = Some(write),
                 Some(request) = self.scrapes.recv() => scrape = Some(request),
+                Some(asked) = self.questions.recv() => question = Some(asked),
                 Some(ports) = model.ufm.answer() => event = Some(Event::Ports(ports)),
                 Ok(()) = self.files.changed() => event = Some(self.files.borrow().event()),
                 Ok(()) = self.roles.changed() => {}
@@ -169,6 +172,7 @@ impl Driver {
                 self.intake.send_replace(Some(intake));
             }
             self.advance(&mut model)?;
+            question.into_iter().for_each(|question| model.answer(question));
             model.act();
             model.discover(&self.config.volcano.namespace);
             if let Some(scrape) = scrape {
@@ -262,6 +266,18 @@ impl Model {
                 None
             }
             _ => None,
+        }
+    }
+
+    /// A trial is sound only straight after a decision.
+    fn answer(&mut self, question: Question) {
+        if let Stage::Leading(reign) = &mut self.stage
+            && reign.stopping.is_none()
+            && self.watches.are_reliable()
+        {
+            reign.counters.decide(&mut self.reconciler, self.clock.now());
+            question(&mut self.reconciler);
+            self.has_news = true;
         }
     }
 

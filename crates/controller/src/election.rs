@@ -17,6 +17,7 @@ use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::aggregated::Relay;
 use crate::api::{self, Api, FIELD_MANAGER, JSON};
 use crate::fault::{Backoff, Fault};
 use crate::fence::{Fence, Moment};
@@ -26,7 +27,7 @@ use crate::watch::Marks;
 pub const LEASE: &str = "muster";
 /// On a released Lease, how far its last holder had got.
 const MARKS: &str = "muster.dev/seen";
-/// A loopback port that the holder listens on for as long as it lives.
+/// The port of the webhooks, on which the holder listens for as long as it lives.
 const ADDRESS: &str = "muster.dev/address";
 const SLOWEST_POLL: Duration = Duration::from_millis(500);
 const SLOWEST_RENEWAL: Duration = Duration::from_secs(2);
@@ -58,13 +59,22 @@ enum Bid {
     Later,
 }
 
+/// Where other replicas find this one.
+#[derive(Clone, Copy)]
+pub enum Reach {
+    /// They are on the same machine.
+    Loopback(SocketAddr),
+    Pod(SocketAddr),
+}
+
 pub struct Election {
     api: Api,
     leases: String,
     /// The name of this process's pod, if it is in one.
     pod: Option<String>,
     identity: String,
-    address: Option<SocketAddr>,
+    reach: Option<Reach>,
+    relay: Arc<Relay>,
     duration: Duration,
     /// The Lease as last seen, and since when it has been so.
     seen: Option<(Lease, Instant)>,
@@ -81,6 +91,15 @@ fn annotation<'a>(lease: &'a Lease, key: &str) -> Option<&'a str> {
     lease.metadata.annotations.as_ref()?.get(key).map(String::as_str)
 }
 
+fn address(lease: &Lease) -> Option<SocketAddr> {
+    annotation(lease, ADDRESS)?.parse().ok()
+}
+
+/// Whether a Lease of that name is not somebody else's.
+pub fn is_musters(lease: &serde_json::Value) -> bool {
+    api::each(&lease["metadata"]["managedFields"]).any(|each| each["manager"] == FIELD_MANAGER)
+}
+
 /// Who holds a Lease that has not run out by this machine's clock.
 pub fn live_holder(lease: serde_json::Value) -> Option<String> {
     let spec = serde_json::from_value::<Lease>(lease).ok()?.spec?;
@@ -94,8 +113,8 @@ fn place(identity: &str) -> Option<&str> {
 }
 
 impl Election {
-    /// `address` is a loopback port of this process, if the other replicas are on the same machine.
-    pub fn new(api: Api, namespace: &str, duration: Duration, address: Option<SocketAddr>) -> Self {
+    /// `relay` is told where another replica leads.
+    pub fn new(api: Api, namespace: &str, duration: Duration, reach: Option<Reach>, relay: Arc<Relay>) -> Self {
         let pod = std::env::var("POD_NAME").ok().filter(|name| !name.is_empty());
         let place = pod.clone().unwrap_or_else(|| rustix::system::uname().nodename().to_string_lossy().into_owned());
         Self {
@@ -103,7 +122,8 @@ impl Election {
             leases: api::leases(namespace),
             pod,
             identity: format!("{place}_{:016x}", fastrand::u64(..)),
-            address,
+            reach,
+            relay,
             duration,
             seen: None,
             renewed: Instant::now(),
@@ -178,6 +198,7 @@ impl Election {
         let duration = lease.spec.as_ref().and_then(|spec| u64::try_from(spec.lease_duration_seconds?).ok());
         let is_deleted_under_us = lease.metadata.uid.is_none() && self.role.borrow().is_some();
         let is_ours = holder(&lease) == self.identity || is_deleted_under_us;
+        self.relay.follow(address(&lease).filter(|_| !is_ours));
         if !is_ours && self.step_down().is_some() {
             tracing::warn!(holder = holder(&lease), "no longer leading: the Lease was taken");
         }
@@ -196,12 +217,13 @@ impl Election {
     }
 
     async fn has_exited(&self, lease: &Lease) -> bool {
-        let address = annotation(lease, ADDRESS).and_then(|text| text.parse::<SocketAddr>().ok());
-        let is_here = self.address.is_some() && place(holder(lease)) == place(&self.identity);
-        let Some(address) = address.filter(|address| is_here && address.ip().is_loopback()) else { return false };
+        let Some(Reach::Loopback(own)) = self.reach else { return false };
+        let is_here = place(holder(lease)) == place(&self.identity);
+        let Some(address) = address(lease).filter(|address| is_here && address.ip().is_loopback()) else {
+            return false;
+        };
         let outcome = timeout(SLOWEST_POLL, TcpStream::connect(address)).await;
-        Some(address) == self.address
-            || matches!(outcome, Ok(Err(error)) if error.kind() == ErrorKind::ConnectionRefused)
+        address == own || matches!(outcome, Ok(Err(error)) if error.kind() == ErrorKind::ConnectionRefused)
     }
 
     /// One that does not exist is blank.
@@ -230,11 +252,15 @@ impl Election {
             ..LeaseSpec::default()
         });
         let sent = Moment::now();
-        match self.write(lease, self.address.map(|address| (ADDRESS, address.to_string()))).await {
+        match self
+            .write(lease, self.reach.map(|(Reach::Loopback(it) | Reach::Pod(it))| (ADDRESS, it.to_string())))
+            .await
+        {
             Err(fault) if fault.is(409) => return Ok(()),
             outcome => outcome?,
         }
         self.renewed = Instant::now();
+        self.relay.follow(None);
         self.role.send_if_modified(|role| {
             if let Some(term) = role {
                 term.fence.renew(sent);

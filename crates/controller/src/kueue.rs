@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::api::{self, Api, JSON};
 use crate::fault::Fault;
 use crate::webhook::Phase;
-use crate::{Error, election};
+use crate::{Error, aggregated, election};
 
 const LEASE: &str = "c1f6bfd2.kueue.x-k8s.io";
 const NAMESPACE: &str = "kueue-system";
@@ -121,7 +121,8 @@ impl Traces {
         for name in API_SERVICES {
             let collection = "/apis/apiregistration.k8s.io/v1/apiservices";
             let service = look(&self.api, &format!("{collection}/{name}")).await?;
-            leftovers.extend(service.is_object().then(|| ("APIService".to_owned(), collection.to_owned(), service)));
+            let is_kueues = service.is_object() && !aggregated::is_ours(&service);
+            leftovers.extend(is_kueues.then(|| ("APIService".to_owned(), collection.to_owned(), service)));
         }
         for (kind, collection, object) in leftovers {
             let (name, options) = (api::name(&object), json!({"preconditions": {"uid": object["metadata"]["uid"]}}));

@@ -2,14 +2,16 @@
 
 mod aggregated;
 mod api;
+mod desk;
 mod driver;
 mod election;
 mod fault;
 mod fence;
+pub mod inquirer;
 mod kueue;
 mod local;
 mod metrics;
-pub mod observer;
+mod observer;
 mod probes;
 mod raw;
 mod replica;
@@ -53,11 +55,14 @@ pub struct Options {
     pub listen: Option<SocketAddr>,
     /// Who installs the CRDs and webhooks.
     pub installation: Installation,
-    /// Whether to serve the aggregated API. It shares the webhooks' port, so [`Installation::Existing`] has none.
+    /// Whether to serve the versions of Kubernetes' gang API that the API server lacks. They share the webhooks' port,
+    /// so [`Installation::Existing`] has none.
     pub aggregated_api: AggregatedApi,
+    /// The same for Kueue's visibility API, and for Muster's own beside it.
+    pub visibility_api: AggregatedApi,
 }
 
-/// Whether Muster serves the versions of Kubernetes' gang API that the API server lacks.
+/// Whether Muster serves an API behind the API server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AggregatedApi {
     /// It does.
@@ -140,12 +145,27 @@ pub enum Error {
     /// The scheduler's thread could not be started.
     #[error("cannot start a thread")]
     Thread(#[source] io::Error),
+    /// A question has no answer, for this cause.
+    #[error("{0}")]
+    Unanswerable(String),
+    /// One that several callers are told of.
+    #[error(transparent)]
+    Shared(std::sync::Arc<Error>),
     /// A watch or a server ended, which only a bug can cause.
     #[error("a background task has stopped")]
     TaskStopped,
 }
 
 impl Error {
+    /// Whether the same may well succeed later.
+    pub fn is_passing(&self) -> bool {
+        match self {
+            Self::Request { source, .. } => source.is_passing(),
+            Self::Shared(error) => error.is_passing(),
+            other => matches!(other, Self::Timeout(_)),
+        }
+    }
+
     fn doing(doing: impl Into<String>) -> impl FnOnce(Fault) -> Self {
         move |source| Self::Request { doing: doing.into(), source: Box::new(source) }
     }

@@ -1,14 +1,18 @@
 //! A model of the cluster for somebody who only asks. It runs the scheduler's own code, and writes nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::convert::Infallible;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use http::Method;
 use muster_api::config::Config;
 use muster_api::keys::BRAKE;
+use muster_insight::Panorama;
 use muster_reconcile::{Event, Key, Kind, Object, Reconciler, Target, Time};
 use serde_json::Value;
-use tokio::time::{Instant, timeout_at};
+use tokio::sync::{oneshot, watch};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::api::{self, Api};
 use crate::survey::Served;
@@ -18,17 +22,12 @@ use crate::{Error, Installation, election, replica, survey};
 
 /// How long the first lists may take.
 const PATIENCE: Duration = Duration::from_secs(300);
-
-/// Whether Muster runs on a cluster.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Activity {
-    /// A replica holds the Lease.
-    Running,
-    /// None does.
-    Stopped,
-    /// The Lease may not be read.
-    Unknown,
-}
+/// A model serves at least this long, and as long as it took to make.
+const SHORTEST_LIFE: Duration = Duration::from_secs(1);
+/// Time alone changes what the scheduler would do.
+const LONGEST_LIFE: Duration = Duration::from_secs(30);
+/// How often everything is listed again while the watches fail.
+const RELISTING: Duration = Duration::from_secs(10);
 
 /// The wall clock.
 pub fn now() -> Time {
@@ -51,14 +50,9 @@ impl Vantage {
         Ok(Self { home, served: Served::find(&api).await?, api, config })
     }
 
-    /// Whether Muster runs.
-    pub async fn activity(&self) -> Activity {
-        let lease = self.api.ask(Method::GET, &format!("{}/{}", api::leases(&self.home), election::LEASE), None).await;
-        match api::or_absent(lease).map(election::live_holder) {
-            Ok(Some(_)) => Activity::Running,
-            Ok(None) => Activity::Stopped,
-            Err(_) => Activity::Unknown,
-        }
+    /// The path of Muster's Lease.
+    pub fn lease(&self) -> String {
+        format!("{}/{}", api::leases(&self.home), election::LEASE)
     }
 
     /// The kinds that the scheduler needs and that the user may not list in all namespaces.
@@ -99,71 +93,130 @@ impl Vantage {
         }
     }
 
-    /// Reads all that the scheduler would, and goes on following it.
-    pub async fn observe(&self) -> Result<Observer, Error> {
+    /// Reads all that the scheduler would, and goes on following it for as long as anybody listens.
+    pub fn observe(&self) -> watch::Receiver<Report> {
         let brake = Key::new(&self.home, BRAKE);
         // What another scheduler has is shown as Muster would take it over.
         let watches = Watches::start(&self.api, &self.config, &(brake.clone(), Access::Doubtful), Presence::Stopped);
-        let (config, objects, served) = (self.config.clone(), BTreeMap::new(), BTreeSet::new());
-        let (mut observer, deadline) =
-            (Observer { watches, config, brake, objects, served }, Instant::now() + PATIENCE);
-        while !observer.watches.are_listed() {
-            timeout_at(deadline, observer.hear())
-                .await
-                .map_err(|_| Error::Timeout("the lists of objects".to_owned()))??;
-        }
-        Ok(observer)
+        let (world, (reports, receiver)) = (World::default(), watch::channel(None));
+        let observer = Observer { watches, config: self.config.clone(), brake, world, has_news: true };
+        tokio::spawn(async move {
+            tokio::select! {
+                Err(error) = observer.run(&reports) => drop(reports.send_replace(Some(Err(Arc::new(error))))),
+                () = reports.closed() => {}
+            }
+        });
+        receiver
     }
 }
 
-/// The objects of a cluster, as they change.
-pub struct Observer {
-    watches: Watches,
-    config: Config,
-    brake: Key,
-    objects: BTreeMap<Target, Object>,
+/// The latest model, and whether the server's changes are arriving. There is none until the first lists are in.
+pub type Report = Option<Result<(Arc<Model>, bool), Arc<Error>>>;
+
+/// The scheduler as it would be if it had started at some moment. Its decisions are never carried out, so each change
+/// takes a new one.
+pub struct Model {
+    reconciler: Mutex<Reconciler>,
+    panorama: OnceLock<Panorama>,
+}
+
+impl Model {
+    pub fn reconciler(&self) -> MutexGuard<'_, Reconciler> {
+        self.reconciler.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn panorama(&self) -> &Panorama {
+        self.panorama.get_or_init(|| Panorama::of(&mut self.reconciler()))
+    }
+}
+
+/// Does long work on a thread that has the stack for the engine, and that a process need not wait for when it exits.
+pub async fn apart<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Error> {
+    let (reply, outcome) = oneshot::channel();
+    let thread = std::thread::Builder::new().stack_size(replica::STACK);
+    thread.spawn(move || _ = reply.send(work())).map_err(Error::Thread)?;
+    outcome.await.map_err(|_| Error::TaskStopped)
+}
+
+#[derive(Default)]
+struct World {
+    objects: BTreeMap<Target, Arc<Object>>,
     served: BTreeSet<Kind>,
 }
 
+struct Observer {
+    watches: Watches,
+    config: Config,
+    brake: Key,
+    world: World,
+    /// Whether the world has changed since the last model.
+    has_news: bool,
+}
+
 impl Observer {
-    async fn hear(&mut self) -> Result<(), Error> {
-        let mut news = Vec::new();
-        self.watches.receive(&mut news).await?;
-        for (kind, news) in news {
-            match self.watches.note(kind, news) {
-                Some(Event::Applied(object)) => _ = self.objects.insert(kind.at(&Key::of(object.metadata())), object),
-                Some(Event::Deleted(target, _)) => _ = self.objects.remove(&target),
-                Some(Event::Served(kind, true)) => _ = self.served.insert(kind),
-                Some(Event::Served(kind, false)) => _ = self.served.remove(&kind),
-                _ => {}
+    async fn run(mut self, reports: &watch::Sender<Report>) -> Result<Infallible, Error> {
+        let lists = timeout(PATIENCE, async {
+            while !self.watches.are_listed() {
+                self.hear().await?;
+            }
+            Ok::<_, Error>(())
+        });
+        lists.await.map_err(|_| Error::Timeout("the lists of objects".to_owned()))??;
+        let (mut listed, mut made) = (Instant::now(), Instant::now());
+        let (mut model, mut rest) = self.model().await?;
+        loop {
+            let is_current = self.watches.are_reliable() || listed.elapsed() < 3 * RELISTING;
+            reports.send_replace(Some(Ok((model.clone(), is_current))));
+            let end = Instant::now() + rest;
+            while let Ok(heard) = timeout_at(end, self.hear()).await {
+                heard?;
+            }
+            if !self.watches.are_listed() {
+                continue;
+            }
+            if self.has_news || made.elapsed() > LONGEST_LIFE {
+                (made, (model, rest)) = (Instant::now(), self.model().await?);
+            }
+            // A user may have the right to list, and not that to watch.
+            if !self.watches.are_reliable() && listed.elapsed() > RELISTING {
+                listed = Instant::now();
+                self.watches.list_again();
             }
         }
-        Ok(())
     }
 
-    /// Takes in changes for this long.
-    pub async fn follow(&mut self, span: Duration) -> Result<(), Error> {
-        let end = Instant::now() + span;
-        while let Ok(heard) = timeout_at(end, self.hear()).await {
-            heard?;
+    async fn hear(&mut self) -> Result<(), Error> {
+        let (mut news, World { objects, served }) = (Vec::new(), &mut self.world);
+        self.watches.receive(&mut news).await?;
+        for (kind, news) in news {
+            self.has_news |= match self.watches.note(kind, news) {
+                Some(Event::Applied(object)) => {
+                    objects.insert(kind.at(&Key::of(object.metadata())), Arc::new(object));
+                    true
+                }
+                Some(Event::Deleted(target, _)) => objects.remove(&target).is_some(),
+                Some(Event::Served(kind, true)) => served.insert(kind),
+                Some(Event::Served(kind, false)) => served.remove(&kind),
+                _ => false,
+            };
         }
         Ok(())
     }
 
-    /// Whether the server has been answering.
-    pub fn is_current(&self) -> bool {
-        self.watches.are_reliable()
-    }
-
-    /// The scheduler as it would be if it started now. Its decisions are never carried out, so each look takes a new one.
-    pub fn model(&self, now: Time) -> Reconciler {
-        let mut model = Reconciler::new(self.config.clone()).with_brake(self.brake.clone());
-        let mut objects = Vec::from_iter(self.objects.values());
-        objects.sort_by_key(|object| object.version());
-        objects.into_iter().for_each(|object| model.handle(Event::Applied(object.clone()), now));
-        self.served.iter().for_each(|kind| model.handle(Event::Served(*kind, true), now));
-        model.handle(Event::Synced, now);
-        model.decide(now);
-        model
+    /// With how long to wait before the next.
+    async fn model(&mut self) -> Result<(Arc<Model>, Duration), Error> {
+        let (mut objects, served) = (Vec::from_iter(self.world.objects.values().cloned()), self.world.served.clone());
+        let mut reconciler = Reconciler::new(self.config.clone()).with_brake(self.brake.clone());
+        let (started, now) = (Instant::now(), now());
+        self.has_news = false;
+        let model = apart(move || {
+            objects.sort_by_cached_key(|object| object.version());
+            objects.iter().for_each(|object| reconciler.handle(Event::Applied(Object::clone(object)), now));
+            served.iter().for_each(|kind| reconciler.handle(Event::Served(*kind, true), now));
+            reconciler.handle(Event::Synced, now);
+            reconciler.decide(now);
+            Model { reconciler: Mutex::new(reconciler), panorama: OnceLock::new() }
+        });
+        Ok((Arc::new(model.await?), SHORTEST_LIFE.max(started.elapsed())))
     }
 }

@@ -12,19 +12,20 @@ use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::{sleep, timeout};
 
-use crate::aggregated::{self, Extension, Upkeep};
+use crate::aggregated::{self, Extension, Menu, Relay, Upkeep};
 use crate::api::{self, Api};
+use crate::desk::Desk;
 use crate::driver::Driver;
-use crate::election::Election;
+use crate::election::{Election, Reach};
 use crate::kueue::Traces;
 use crate::probes::{Health, Scrape};
 use crate::volcano::{files, presence};
 use crate::watch::{Access, Marks};
-use crate::webhook::{Defaults, Keeper, Knowledge, Phase, Server};
-use crate::{Error, Installation, Options, local};
+use crate::webhook::{self, Defaults, Keeper, Knowledge, Phase, Server};
+use crate::{AggregatedApi, Error, Fault, Installation, Options, local};
 
 /// As large as a main thread's, since the searches recurse.
-const STACK: usize = 8 << 20;
+pub const STACK: usize = 8 << 20;
 /// Annotation on the chart's webhook configurations: where it is installed.
 const HOME: &str = "muster.dev/namespace";
 /// Every cluster has it.
@@ -52,7 +53,7 @@ impl Replica {
         scrapes: mpsc::Receiver<Scrape>,
         tasks: &mut JoinSet<Error>,
     ) -> Result<Self, Error> {
-        let Options { config, kubeconfig, context, installation, aggregated_api, .. } = options;
+        let Options { config, kubeconfig, context, installation, aggregated_api: gangs, visibility_api, .. } = options;
         let (cluster, config) = (crate::find_cluster(kubeconfig.as_deref(), context).await?, Arc::new(config));
         if installation == Installation::Local {
             local::check(&cluster)?;
@@ -60,7 +61,9 @@ impl Replica {
         let api = Api::connect(&cluster).await?;
         succeed_kueue(&api, &config, tasks).await?;
         let address = prepare(&api, installation).await?;
-        let extension = Extension::start(&api, aggregated_api, tasks).await?;
+        let ((desk, questions), relay) = (Desk::new(), Arc::new(Relay::new(webhook::host(&config.namespace))));
+        let menu = Menu { gangs, visibility: address.map_or(AggregatedApi::Off, |_| visibility_api) };
+        let extension = Extension::start(&api, menu, (config.clone(), desk, relay.clone()), tasks).await?;
         let (volcano, intake) = (presence::follow(&api, &config.volcano, tasks).await?, watch::Sender::new(None));
         let lore = (config.clone(), Knowledge { presence: volcano.clone(), intake: intake.subscribe() });
         let server = match address {
@@ -69,23 +72,19 @@ impl Replica {
         };
         let files = files::follow(&config.volcano, tasks);
         let home = home(&api, &config, installation).await?;
-        let loopback = server.as_ref().filter(|_| installation == Installation::Local).map(|server| server.address);
-        let mut election = Election::new(api.clone(), &home, config.lease_duration, loopback);
+        let reach = server.as_ref().and_then(|server| reach(server.address, installation));
+        let mut election = Election::new(api.clone(), &home, config.lease_duration, reach, relay.clone());
         // Lists that begin after the Lease is taken need not be made again.
-        match election.enter().await {
-            Err(fault) if fault.is(403) && installation == Installation::Existing => {
-                tracing::warn!(cause = %fault, "running without a Lease: never start a second Muster");
-                election.stand_alone();
-            }
-            outcome => outcome.map_err(Error::doing(format!("take part in the Lease in {home}")))?,
-        }
+        enter(&mut election, installation).await.map_err(Error::doing(format!("take part in the Lease in {home}")))?;
         let ((defaults, wanted), backend) = (Defaults::new(), watch::Sender::new(None));
         let upkeep = Upkeep::new(cluster.clone(), backend.subscribe(), extension.as_ref());
         let upkeep = server.is_some().then(|| tasks.spawn(upkeep.run(election.roles())));
-        let local_upkeep = upkeep.filter(|_| loopback.and(extension).is_some()).map(|upkeep| (upkeep, api.clone()));
+        let local_upkeep = upkeep.filter(|_| installation == Installation::Local && extension.is_some());
+        let local_upkeep = local_upkeep.map(|upkeep| (upkeep, api.clone()));
         let keeper = server.clone().map(|server| Keeper {
             defaults: wanted,
             backend,
+            relay,
             cluster: cluster.clone(),
             api,
             config: config.clone(),
@@ -104,6 +103,7 @@ impl Replica {
             health: health.clone(),
             roles,
             scrapes,
+            questions,
             defaults,
             volcano,
             files,
@@ -141,6 +141,25 @@ impl Replica {
         if let Some(server) = self.server {
             server.close().await;
         }
+    }
+}
+
+/// A pod listens on every interface, and is told its own address.
+fn reach(listening: SocketAddr, installation: Installation) -> Option<Reach> {
+    let own = || std::env::var("POD_IP").ok()?.parse().ok();
+    let ip = Some(listening.ip()).filter(|ip| !ip.is_unspecified()).or_else(own)?;
+    let address = SocketAddr::new(ip, listening.port());
+    Some(if installation == Installation::Local { Reach::Loopback(address) } else { Reach::Pod(address) })
+}
+
+async fn enter(election: &mut Election, installation: Installation) -> Result<(), Fault> {
+    match election.enter().await {
+        Err(fault) if fault.is(403) && installation == Installation::Existing => {
+            tracing::warn!(cause = %fault, "running without a Lease: never start a second Muster");
+            election.stand_alone();
+            Ok(())
+        }
+        outcome => outcome,
     }
 }
 

@@ -73,12 +73,9 @@ fn namespace(object: &Value) -> String {
 /// Waits until nobody leads, nor has for as long as a standby needs to take over. Returns where the Leases are.
 async fn await_the_end(api: &Api) -> Result<BTreeSet<String>, Error> {
     let (started, mut vacant_since) = (Instant::now(), None);
-    let is_ours =
-        |lease: &Value| api::each(&lease["metadata"]["managedFields"]).any(|each| each["manager"] == FIELD_MANAGER);
-
     loop {
         let path = format!("/apis/coordination.k8s.io/v1/leases?fieldSelector=metadata.name%3D{LEASE}&");
-        let leases = list(api, &path, "leases", is_ours).await?;
+        let leases = list(api, &path, "leases", election::is_musters).await?;
         match leases.iter().find_map(|lease| Some((election::live_holder(lease.clone())?, namespace(lease)))) {
             Some((holder, namespace)) if started.elapsed() > PATIENCE => {
                 return Err(Error::MusterRuns(format!("{holder:?} holds the Lease {namespace}/{LEASE}")));

@@ -107,6 +107,8 @@ struct Class {
     awake: Option<Place>,
     /// The last verdict, which stands while the class is parked.
     reason: Option<Reason>,
+    /// What was found since, for somebody who asked. No decision depends on it.
+    second_opinion: Option<Reason>,
     /// When those behind the front are due to be told of it.
     retell_at: Option<Time>,
 }
@@ -156,6 +158,7 @@ impl Line {
                 members: BTreeMap::new(),
                 awake: None,
                 reason: None,
+                second_opinion: None,
                 retell_at: None,
             })
         });
@@ -287,6 +290,7 @@ impl Line {
 
     fn explain(&mut self, id: ClassId, reason: Reason, now: Time) {
         let class = &mut self.classes[id];
+        class.second_opinion = None;
         let changed = class.reason.as_ref().is_none_or(|old| !old.same_kind(&reason));
         let at_once = if class.reason.replace(reason).is_some() { FRONT } else { usize::MAX };
         if changed {
@@ -344,6 +348,22 @@ impl Line {
             return Some(Reason::Behind { waiting: self.queues.get(place.queue)?.all.len() as u32 });
         }
         self.classes[*self.class_of.get(&place.turn.gang)?].reason.clone()
+    }
+
+    /// Of some gangs, the first of each class.
+    pub fn one_of_each(&self, gangs: impl Iterator<Item = GangId>) -> impl Iterator<Item = GangId> {
+        let mut seen = BTreeSet::new();
+        gangs.filter(move |gang| self.class_of.get(gang).is_some_and(|class| seen.insert(*class)))
+    }
+
+    pub fn second_opinion(&self, gang: GangId) -> Option<&Reason> {
+        self.classes[*self.class_of.get(&gang)?].second_opinion.as_ref()
+    }
+
+    pub fn set_second_opinion(&mut self, gang: GangId, reason: Option<Reason>) {
+        if let Some(class) = self.class_of.get(&gang) {
+            self.classes[*class].second_opinion = reason;
+        }
     }
 
     pub fn take_stirred(&mut self) -> BTreeSet<AccountId> {

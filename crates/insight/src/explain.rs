@@ -6,12 +6,13 @@ use muster_api::duration;
 use muster_api::keys::EXPECTED_RUNTIME;
 use muster_api::text::counted;
 use muster_engine::{
-    Advice, Balance, Choices, Exclusion, GangId, GangSpec, Misfit, Name, Policy, Reason, Rejection, Remedy, Shortfall,
-    Total,
+    Advice, Balance, Choices, Exclusion, GangId, GangSpec, Misfit, Name, Policy, Reason, Rejection, Remedy, Resources,
+    Shortfall, Total,
 };
 use muster_reconcile::{Case, Kind, Phase, Reconciler, Target};
 use muster_translate::wording::{self, Explanation};
 use muster_translate::{node, volcano};
+use rustc_hash::FxHashMap;
 
 use crate::model::*;
 
@@ -25,16 +26,20 @@ pub(crate) struct Inquiry<'a> {
     pub reconciler: &'a mut Reconciler,
     pub policy: Policy,
     /// The place of each gang in its line, and the length of that.
-    places: BTreeMap<GangId, (usize, usize)>,
+    places: FxHashMap<GangId, (usize, usize)>,
+    /// The other jobs that the accounts have named.
+    named: Vec<Target>,
 }
 
-/// The accounts of the jobs that an object is, is part of, or has as its parts, and how many more it has.
-pub fn explain(reconciler: &mut Reconciler, target: &Target) -> (Vec<Account>, usize) {
+/// The accounts of an object, and the other jobs that they name.
+pub fn explain(reconciler: &mut Reconciler, target: &Target) -> (Explained, Vec<Target>) {
+    let waiting = Vec::from_iter(reconciler.cases_of(target).iter().filter_map(|case| case.waiting));
+    reconciler.reconsider(waiting.into_iter(), MOST_PARTS);
     let mut cases = reconciler.cases_of(target);
     cases.sort_by_key(|case| case.phase);
     let mut inquiry = Inquiry::new(reconciler);
-    let accounts = cases.iter().take(MOST_PARTS).map(|case| inquiry.account(case)).collect();
-    (accounts, cases.len().saturating_sub(MOST_PARTS))
+    let items = cases.iter().take(MOST_PARTS).map(|case| inquiry.account(case)).collect();
+    (Explained { items, more: cases.len().saturating_sub(MOST_PARTS) }, inquiry.named)
 }
 
 /// The flavors that will not do, the closest first.
@@ -53,6 +58,11 @@ pub(crate) fn shortfall(rejection: &Rejection) -> Option<&Shortfall> {
 /// Volcano's Queues have one, which their users do not know of.
 pub(crate) fn flavor(name: &Name) -> Option<String> {
     (&**name != volcano::FLAVOR).then(|| name.to_string())
+}
+
+pub(crate) fn accelerators_in(policy: &Policy, resources: &Resources) -> i64 {
+    let amounts = resources.iter().filter(|(name, _)| policy.is_accelerator(name)).map(|(_, amount)| amount);
+    amounts.fold(0, i64::saturating_add)
 }
 
 fn funnel(shortfall: &Shortfall) -> Funnel {
@@ -85,7 +95,7 @@ impl<'a> Inquiry<'a> {
     pub fn new(reconciler: &'a mut Reconciler) -> Self {
         let lines = reconciler.engine().lines();
         let places = lines.iter().flat_map(|line| (1..).zip(line).map(|(place, gang)| (*gang, (place, line.len()))));
-        Self { places: places.collect(), policy: reconciler.policy(), reconciler }
+        Self { places: places.collect(), named: Vec::new(), policy: reconciler.policy(), reconciler }
     }
 
     /// With the engine's reason, if it has one.
@@ -93,7 +103,6 @@ impl<'a> Inquiry<'a> {
         let homeless = self.reconciler.homelessness(case);
         let cause = homeless.as_ref().map(|it| Explanation::of_reason(&wording::gist(it), "")).or(case.cause.clone());
         let (engine, (pods, request)) = (self.reconciler.engine(), &case.size);
-        let accelerators = request.iter().filter(|(name, _)| self.policy.is_accelerator(name));
         let summary = Summary {
             subject: (&case.subject).into(),
             state: if homeless.is_some() { State::Unplaceable } else { case.phase.into() },
@@ -103,11 +112,11 @@ impl<'a> Inquiry<'a> {
             queue: case.queue.as_ref().map(Subject::from),
             since: case.since.map(Moment),
             pods: *pods,
-            accelerators: accelerators.map(|(_, amount)| amount).fold(0, i64::saturating_add),
+            accelerators: accelerators_in(&self.policy, request),
             position: case.waiting.and_then(|gang| self.places.get(&gang)).map(|(place, _)| *place),
             estimated_start: case.waiting.and_then(|gang| engine.prospect(gang).start).map(Moment),
         };
-        (summary, homeless.or_else(|| engine.reason(case.waiting?)))
+        (summary, homeless.or_else(|| engine.latest_reason(case.waiting?)))
     }
 
     fn account(&mut self, case: &Case) -> Account {
@@ -115,30 +124,32 @@ impl<'a> Inquiry<'a> {
         let rejections = reason.as_ref().map_or(&[][..], rejections);
         let in_line = case.waiting.and_then(|gang| Some((gang, self.places.get(&gang)?.1)));
         let remedies = in_line.map(|(gang, _)| self.remedies(case, gang, taints(rejections)));
+        let mut ousting = case.eviction.clone();
+        self.reconciler.name_preemptors(ousting.as_mut_slice());
+        let mut named = Vec::from_iter(ousting.iter().filter_map(|it| it.by.clone()));
         let engine = self.reconciler.engine();
         let spec = case.waiting.iter().chain(&case.admitted).find_map(|gang| engine.gang(*gang));
         let word =
             |it: &Rejection| Explanation::of_reason(&wording::gist(&Reason::Unfit(vec![it.clone()])), "").message;
         let perils = case.admitted.first().filter(|_| case.phase == Phase::Running).map(|gang| engine.perils(*gang));
-        Account {
+        let account = Account {
             summary,
             priority: spec.map(|spec| spec.priority),
             queue_length: in_line.map(|(_, length)| length),
             has_hold: case.waiting.is_some_and(|gang| engine.prospect(gang).holds),
             other_flavors: rejections.iter().skip(1).map(word).collect(),
-            quota: spec.filter(|_| in_line.is_some()).map(|spec| self.needs(spec)).unwrap_or_default(),
+            quota: spec.filter(|_| in_line.is_some()).map(|spec| self.needs(spec, &mut named)).unwrap_or_default(),
             funnel: rejections.first().and_then(shortfall).map(funnel),
             remedies,
             nodes: case.nodes.iter().map(ToString::to_string).collect(),
             perils: perils.map(|all| all.into_iter().map(wording::peril).collect()),
-            eviction: case
-                .eviction
-                .clone()
-                .map(|(message, by)| Eviction { by: by.as_ref().map(Subject::from), message }),
-        }
+            eviction: ousting.as_ref().map(Eviction::from),
+        };
+        self.named.extend(named);
+        account
     }
 
-    fn needs(&self, spec: &GangSpec) -> Vec<Need> {
+    fn needs(&self, spec: &GangSpec, named: &mut Vec<Target>) -> Vec<Need> {
         let (Some(queue), sets) = (&spec.queue, spec.root.pod_sets()) else { return Vec::new() };
         let need = |Balance { flavor: its_flavor, resource, free, borrowable, .. }: Balance| {
             let each = sets
@@ -150,6 +161,7 @@ impl<'a> Inquiry<'a> {
             // A queue that sets no limit has more than anybody counts.
             let is_limited = free + borrowable < Total::from(i64::MAX / 2);
             let [wanted_text, free, borrowable] = [wanted, free, borrowable].map(|total| quantity(&resource, total));
+            named.extend(holders.iter().take(MOST_HOLDERS).map(|(target, _)| target.clone()));
             (wanted > 0 && is_limited).then(|| Need {
                 flavor: flavor(&its_flavor),
                 resource: resource.to_string(),
@@ -157,24 +169,26 @@ impl<'a> Inquiry<'a> {
                 free,
                 borrowable,
                 more_holders: holders.len().saturating_sub(MOST_HOLDERS),
-                holders: holders.into_iter().take(MOST_HOLDERS).collect(),
+                holders: holders.into_iter().take(MOST_HOLDERS).map(|(_, holder)| holder).collect(),
             })
         };
         self.reconciler.engine().balances(queue).into_iter().filter_map(need).collect()
     }
 
     /// A group is several gangs, and counts once.
-    fn holders(&self, queue: &str, flavor: &str, resource: &str) -> Vec<Holder> {
+    fn holders(&self, queue: &str, flavor: &str, resource: &str) -> Vec<(Target, Holder)> {
         let (engine, mut amounts) = (self.reconciler.engine(), BTreeMap::<Target, (GangId, Total)>::new());
         for (gang, amount) in engine.holders(queue, flavor, resource) {
             let Some(subject) = self.reconciler.subject_of(gang) else { continue };
             amounts.entry(subject).or_insert((gang, 0)).1 += amount;
         }
         let mut amounts = Vec::from_iter(amounts);
-        amounts.sort_by_key(|(_, (_, amount))| -amount);
+        let is_its_own = |gang: GangId| engine.gang(gang).is_some_and(|spec| spec.queue.as_deref() == Some(queue));
+        amounts.sort_by_key(|(_, (gang, amount))| (-amount, !is_its_own(*gang)));
         let holder = |(subject, (gang, amount)): (Target, (GangId, Total))| {
             let queue = engine.gang(gang).and_then(|spec| spec.queue.as_deref()?.rsplit('/').next());
-            Holder { subject: (&subject).into(), queue: queue.map(str::to_owned), amount: quantity(resource, amount) }
+            let (queue, amount) = (queue.map(str::to_owned), quantity(resource, amount));
+            (subject.clone(), Holder { subject: Some((&subject).into()), queue, amount })
         };
         amounts.into_iter().map(holder).collect()
     }

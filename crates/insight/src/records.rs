@@ -91,7 +91,9 @@ fn account(record @ (kind, object): &Record) -> Option<Account> {
         summary,
         priority: object["spec"]["priority"].as_i64().and_then(|it| it.try_into().ok()),
         nodes: Vec::from_iter(text(&object["spec"]["nodeName"])),
-        eviction: evicted.and_then(|it| text(&it["message"])).map(|message| Eviction { by: None, message }),
+        eviction: evicted
+            .and_then(|it| text(&it["message"]))
+            .map(|message| Eviction { message, ..Eviction::default() }),
         ..Account::default()
     })
 }

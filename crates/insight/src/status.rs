@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_engine::{Balance, Labels, Name, NodeSpec, Resources};
-use muster_reconcile::{Key, Kind, Phase, QueueView, Reconciler, Target};
+use muster_reconcile::{Case, Key, Kind, Phase, QueueView, Reconciler, Target};
 use muster_translate::node;
 
-use crate::explain::{Inquiry, flavor, rejections, shortfall};
+use crate::explain::{Inquiry, accelerators_in, flavor, rejections, shortfall};
 use crate::model::*;
 
 /// Without any of these, a node's accelerators are of no use.
@@ -15,9 +15,8 @@ const ESSENTIALS: [&str; 3] = ["cpu", "memory", "pods"];
 /// A pod with accelerators that waits for room: the labels of the nodes that it may use, and what it takes.
 type Want = (Labels, Resources);
 
-/// The queues and accelerators of the cluster, and the jobs of one namespace or of all.
-pub fn status(reconciler: &mut Reconciler, namespace: Option<&str>) -> Overview {
-    let cases = reconciler.cases();
+/// The queues, accelerators and jobs of the whole cluster.
+pub(crate) fn overview(reconciler: &mut Reconciler, cases: &[Case]) -> Overview {
     let (mut inquiry, mut counts) = (Inquiry::new(reconciler), BTreeMap::<_, [usize; 2]>::new());
     let (mut jobs, mut wants) = (Vec::new(), Vec::<Want>::new());
     for case in cases.iter().filter(|case| case.phase != Phase::Ended) {
@@ -28,13 +27,12 @@ pub fn status(reconciler: &mut Reconciler, namespace: Option<&str>) -> Overview 
             let labels = inquiry.reconciler.labels_wanted(case, rejection);
             let is_new =
                 !wants.iter().any(|(its_labels, smaller)| labels.contains(its_labels) && request.covers(smaller));
-            if is_new && request.iter().any(|(name, amount)| amount > 0 && inquiry.policy.is_accelerator(name)) {
+            if is_new && accelerators_in(&inquiry.policy, request) > 0 {
                 wants.push((labels, request.clone()));
             }
         }
-        jobs.extend(namespace.is_none_or(|name| summary.subject.namespace == name).then_some(summary));
+        jobs.push(summary);
     }
-    jobs.sort_by_cached_key(|it| (it.state, it.queue.clone(), it.position.is_none(), it.position, it.subject.clone()));
     let accelerators = accelerators(&mut inquiry, &wants);
     Overview { queues: queues(reconciler, &counts), jobs, accelerators }
 }
@@ -46,9 +44,9 @@ fn queues(reconciler: &Reconciler, counts: &BTreeMap<Option<Target>, [usize; 2]>
         parents.reverse();
         QueueRow { subject: (&target).into(), parents, running, waiting, quota }
     };
-    let of_kueue = reconciler.census().cluster_queues.into_iter().map(|(name, view)| {
+    let of_kueue = reconciler.cluster_queues().map(|(name, cohorts)| {
         let uses = reconciler.engine().balances(name).into_iter().map(of_a_balance);
-        row(Kind::ClusterQueue, name, view.cohorts.into_iter().map(str::to_owned).collect(), uses.collect())
+        row(Kind::ClusterQueue, name, cohorts.map(str::to_owned).collect(), uses.collect())
     });
     let of_volcano = reconciler.volcano_queues().map(|view| {
         let parents = view.standing.lineage.iter().skip(1).map(ToString::to_string);
@@ -82,9 +80,13 @@ fn of_a_queue(QueueView { standing, tally, .. }: &QueueView) -> Vec<Use> {
     BTreeSet::from_iter(limits.keys().copied().chain(used)).into_iter().map(of).collect()
 }
 
+pub(crate) fn is_out_of_service(node: &NodeSpec) -> bool {
+    node.taints.iter().any(|taint| node::is_outage(&taint.key))
+}
+
 fn stranding(spec: &NodeSpec, free: &Resources, wants: &[Want]) -> Option<Stranding> {
     match () {
-        () if spec.taints.iter().any(|taint| node::is_outage(&taint.key)) => Some(Stranding::OutOfService),
+        () if is_out_of_service(spec) => Some(Stranding::OutOfService),
         () if ESSENTIALS.iter().any(|it| spec.allocatable.get(it) > 0 && free.get(it) == 0) => {
             Some(Stranding::Exhausted)
         }
@@ -99,12 +101,7 @@ fn stranding(spec: &NodeSpec, free: &Resources, wants: &[Want]) -> Option<Strand
 }
 
 fn accelerators(Inquiry { reconciler, policy, .. }: &mut Inquiry, wants: &[Want]) -> Accelerators {
-    let count = |all: &Resources| {
-        all.iter()
-            .filter(|(name, _)| policy.is_accelerator(name))
-            .map(|(_, amount)| amount)
-            .fold(0, i64::saturating_add)
-    };
+    let count = |all: &Resources| accelerators_in(policy, all);
     let mut all = Accelerators::default();
     for (name, spec, room) in reconciler.free_rooms() {
         let free = count(&room);

@@ -163,9 +163,4 @@ impl Report {
         let (errors, warnings) = (counted(self.errors, "error"), counted(self.warnings, "warning"));
         format!("{errors} and {warnings} in {}.", counted(self.objects, "object"))
     }
-
-    /// As YAML.
-    pub fn to_yaml(&self) -> std::io::Result<String> {
-        serde_saphyr::to_string(self).map_err(std::io::Error::other)
-    }
 }

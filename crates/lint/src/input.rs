@@ -204,10 +204,17 @@ impl Input {
     }
 
     fn add_value(&mut self, value: &Value, place: Place, is_named: bool) {
-        if let Some(items) = value["items"].as_array().filter(|_| value["kind"] == "List") {
+        if let Some((items, kind)) =
+            value["items"].as_array().zip(value["kind"].as_str().and_then(|it| it.strip_suffix("List")))
+        {
             for (index, item) in items.iter().enumerate() {
-                let prefix = format!("{}items[{index}].", place.prefix);
-                self.add_value(item, Place { prefix, ..place.clone() }, is_named);
+                let (prefix, mut item) = (format!("{}items[{index}].", place.prefix), item.clone());
+                // The items of a PodList need not say that they are pods.
+                if let Some(fields) = item.as_object_mut().filter(|_| !kind.is_empty()) {
+                    fields.entry("kind").or_insert(kind.into());
+                    fields.entry("apiVersion").or_insert(value["apiVersion"].clone());
+                }
+                self.add_value(&item, Place { prefix, ..place.clone() }, is_named);
             }
             return;
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use k8s_openapi::api::{batch, core::v1 as core, node, policy, scheduling};
+use k8s_openapi::api::{apps, batch, core::v1 as core, node, policy, scheduling};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kinds::{Path, group_of};
 use muster_api::quantity::Quantity;
@@ -26,6 +26,10 @@ static KINDS: LazyLock<BTreeMap<(String, String), Value>> = LazyLock::new(|| {
         ("", "Node", schema_for!(core::Node)),
         ("", "Namespace", schema_for!(core::Namespace)),
         ("", "LimitRange", schema_for!(core::LimitRange)),
+        ("apps", "DaemonSet", schema_for!(apps::v1::DaemonSet)),
+        ("apps", "Deployment", schema_for!(apps::v1::Deployment)),
+        ("apps", "StatefulSet", schema_for!(apps::v1::StatefulSet)),
+        ("batch", "CronJob", schema_for!(batch::v1::CronJob)),
         ("batch", "Job", schema_for!(batch::v1::Job)),
         ("node.k8s.io", "RuntimeClass", schema_for!(node::v1::RuntimeClass)),
         ("policy", "PodDisruptionBudget", schema_for!(policy::v1::PodDisruptionBudget)),

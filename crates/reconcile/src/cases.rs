@@ -7,16 +7,19 @@ use muster_api::upstream::GangKind;
 use muster_engine::{
     Advice, Choices, GangId, Labels, Misfit, Name, NodeSpec, Policy, Reason, Rejection, Resources, Time,
 };
+use muster_translate::pod::PodState;
 use muster_translate::upstream::owner;
 use muster_translate::wording::Explanation;
 use muster_translate::{Surroundings, meta};
 
 use crate::jobs::Queueing;
 use crate::pods::PodRecord;
-use crate::{Key, Kind, Reconciler, Subject, Target};
+use crate::{Key, Kind, Ousting, Reconciler, Subject, Target};
 
 /// How many owners lie between a pod and the job that it is asked about by.
 const MOST_OWNERS: usize = 8;
+
+const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 
 /// How far a job has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -58,8 +61,8 @@ pub struct Case {
     pub nodes: Vec<Name>,
     /// Whether another scheduler places its pods, and `nodes` has all that it has placed.
     pub is_placed_by_another: bool,
-    /// What it was told when it was last evicted, and for whom.
-    pub eviction: Option<(String, Option<Target>)>,
+    /// Its last eviction, until it starts again.
+    pub eviction: Option<Ousting>,
 }
 
 impl Case {
@@ -197,6 +200,11 @@ impl Reconciler {
         pods.chain(workloads.map(|(name, value)| (*value, (Kind::WorkloadPriorityClass, name.clone())))).collect()
     }
 
+    /// Each ClusterQueue, with the cohorts above it, nearest first.
+    pub fn cluster_queues(&self) -> impl Iterator<Item = (&str, impl Iterator<Item = &str>)> {
+        self.store.cluster_queues.keys().map(|name| (&**name, self.store.cohorts_above(name)))
+    }
+
     /// The LocalQueues that a case could name instead of its own, by their ClusterQueues.
     pub fn other_queues(&self, case: &Case) -> BTreeMap<Name, Name> {
         let (store, namespace) = (&self.store, &case.subject.key.namespace);
@@ -211,6 +219,11 @@ impl Reconciler {
             case.local_queue.is_some() && cluster.is_some() && obstacle.is_none()
         });
         locals.map(|(key, local)| (Name::from(&local.spec.cluster_queue), key.name.clone())).collect()
+    }
+
+    /// Brings the numbers in the reasons of some waiting gangs up to date, for at most so many shapes of them.
+    pub fn reconsider(&mut self, gangs: impl Iterator<Item = GangId>, most: usize) {
+        self.engine.reconsider(gangs, most);
     }
 
     /// The changes that would start a gang now.
@@ -234,6 +247,37 @@ impl Reconciler {
         let flavors =
             flavors.iter().filter_map(|name| self.store.flavors.get(name)).flat_map(|it| &it.spec.node_labels);
         own.chain(flavors.map(|(key, value)| (&**key, &**value))).collect()
+    }
+
+    /// Each pod that is on a node: the node, the job, group or lone pod that it is of, and what it takes.
+    pub fn residents(&self) -> impl Iterator<Item = (&Name, Target, &Resources)> {
+        self.pods.within(None).filter_map(|(key, pod)| {
+            let (PodState::Bound(node) | PodState::Leaving(node, _)) = &pod.facts.state else { return None };
+            let subject = match self.file_of_pod(key, pod) {
+                File::Workload(key) => self.subject_of_workload(&key),
+                File::Group(id) => self.object_of_group(&id),
+                File::Pod(key) => Kind::Pod.at(&key),
+            };
+            Some((node, subject, pod.facts.request()))
+        })
+    }
+
+    /// The domains that a node is in, widest first: by its deepest Topology, its HyperNodes, or else its usual labels.
+    pub fn domains_of(&self, node: &Name) -> Vec<Name> {
+        let Some(labels) = self.store.nodes().get(node).map(|node| &node.labels) else { return Vec::new() };
+        let path = |levels: &[Name]| levels.iter().map(|level| labels.get(level).cloned()).collect::<Option<Vec<_>>>();
+        let paths = self.store.topology_specs.values().filter_map(|topology| path(&topology.levels));
+        let of_the_fabric = || {
+            let (fabric, homes) = (&self.store.fabric, self.store.fabric.labels.get(node)?);
+            let mut path = Vec::from_iter(fabric.topology().levels.iter().filter_map(|it| homes.get(it).cloned()));
+            path.dedup();
+            Some(path)
+        };
+        let usual = || {
+            let rack = labels.iter().find(|(key, _)| key.rsplit(['/', '-', '.']).next() == Some("rack"));
+            labels.get(ZONE_LABEL).into_iter().chain(rack.map(|(_, value)| value)).cloned().collect()
+        };
+        paths.max_by_key(Vec::len).filter(|path| !path.is_empty()).or_else(of_the_fabric).unwrap_or_else(usual)
     }
 
     /// Each node, with what is free on it.

@@ -66,10 +66,12 @@ impl Reconciler {
                 self.sentences.entry(inherited.first).or_default().push(inherited);
                 self.is_unsettled = true;
             }
+            let beneficiary = gang;
             for Sentence { victim: gang, ground, .. } in sentences {
                 let Some(victim) = self.subjects.get(&gang).cloned() else { continue };
                 let preemptor = preemptor.as_ref().filter(|_| record == Record::Written);
                 let verdict = preemptor.map(|preemptor| (ground, self.announce(preemptor, &victim, ground)));
+                verdict.iter().for_each(|(_, message)| self.remember([gang, beneficiary], ground, message));
                 match victim {
                     Subject::Workload(key) => self.sentence_workload(&key, verdict),
                     Subject::Pod(key) => self.sentence_pod(&key, verdict.map(|(_, message)| message)),

@@ -16,7 +16,9 @@ mod journal;
 mod lines;
 mod milestones;
 mod object;
+mod oustings;
 mod outbox;
+mod pending;
 mod pods;
 mod protocol;
 mod queues;
@@ -45,6 +47,8 @@ use self::journal::Journal;
 pub use self::lines::{Attempt, Cue, Entity, Lane, Lines, Traffic};
 pub use self::milestones::{Eviction, Milestone, Queues, Step};
 pub use self::object::{Fixture, Key, Kind, KindNames, Object, Owner, Scheduler, Target};
+use self::oustings::History;
+pub use self::oustings::Ousting;
 use self::outbox::{Errand, Outbox, Urgency};
 use self::pods::Pods;
 pub use self::protocol::{Action, Event, Outcome, Patch, Write};
@@ -117,6 +121,7 @@ pub struct Reconciler {
     journal: Journal,
     brake: Brake,
     milestones: Vec<Milestone>,
+    history: Option<History>,
     /// How many names were waiting to be looked at after those of deleted objects were last dropped.
     swept: usize,
     synced: bool,
@@ -158,6 +163,7 @@ impl Reconciler {
             journal: Journal::default(),
             brake: Brake::default(),
             milestones: Vec::new(),
+            history: None,
             swept: 0,
             synced: false,
             has_workloads: true,

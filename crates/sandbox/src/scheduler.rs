@@ -14,6 +14,12 @@ use crate::error::Error;
 use crate::ports::on_free_ports;
 use crate::process::{Guard, Process};
 
+const VISIBILITY: [&str; 3] = [
+    "/apis/visibility.muster.dev/v1",
+    "/apis/visibility.kueue.x-k8s.io/v1beta1",
+    "/apis/visibility.kueue.x-k8s.io/v1beta2",
+];
+
 /// A running `muster run --local`. It ends as a [`ControlPlane`] does, and likewise belongs to no async runtime.
 #[derive(Debug)]
 pub struct Scheduler {
@@ -41,6 +47,7 @@ impl Scheduler {
         let client = config.try_into()?;
         let editions = [Edition::V1Alpha2, Edition::V1Alpha3, Edition::V1Beta1];
         let paths = editions.map(|edition| format!("/apis/{}/workloads", edition.api_version()));
+        let paths = [&paths[..], &VISIBILITY.map(str::to_owned)].concat();
         scheduler.process.ready(&[], || serves(&client, &paths)).await?;
         Ok(scheduler)
     }

@@ -59,11 +59,6 @@ impl Snapshot {
         let items = [header].into_iter().chain(objects.into_iter().filter_map(cut)).collect();
         Self { api_version: "v1", kind: "List", items }
     }
-
-    /// As YAML.
-    pub fn to_yaml(&self) -> std::io::Result<String> {
-        serde_saphyr::to_string(self).map_err(std::io::Error::other)
-    }
 }
 
 fn kind_of(object: &Value) -> Option<Kind> {

@@ -16,6 +16,8 @@ use crate::{label_selector, meta};
 
 /// All annotations together may have 256 KiB. A larger plan is recorded without its nodes, which are then found again.
 const LONGEST_PLAN: usize = 100 << 10;
+/// How every message to a victim begins.
+pub const OPENING: &str = "Preempted";
 const BEFORE_THE_UID: &str = "(UID: ";
 
 #[derive(Serialize, Deserialize)]
@@ -95,6 +97,13 @@ pub(crate) fn reason(ground: Ground) -> &'static str {
         Ground::FairShare => "InCohortFairSharing",
         Ground::Overrun => "BackfillOverrun",
     }
+}
+
+/// By which right a Workload was preempted, unless it has been admitted since.
+pub fn ground_of(victim: &Workload) -> Option<Ground> {
+    use Ground::*;
+    let recorded = &status::condition(victim, PREEMPTED).filter(|_| victim.is_true(PREEMPTED))?.reason;
+    [Precedence, Reclaim, ReclaimWhileBorrowing, FairShare, Overrun].into_iter().find(|it| reason(*it) == recorded)
 }
 
 /// What a victim is told. Tools read Kueue's format, so this keeps to it. With no Workload, the preemptor is a pod.

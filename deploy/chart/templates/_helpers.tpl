@@ -46,3 +46,8 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 - {group: {{ .apiVersion | toString | splitList "/" | first | quote }}, plurals: [{{ required "each of config.jobKinds needs a plural" .plural | quote }}]}
 {{- end }}
 {{- end }}
+
+{{/* "true" unless the visibility API is switched off. Values that an older release stored have no word on it. */}}
+{{- define "muster.visibilityApi" -}}
+{{- if dig "enabled" true (.Values.visibilityApi | default dict) }}true{{ end -}}
+{{- end }}

@@ -65,11 +65,18 @@ spec:
             {{- if (.Values.aggregatedApi).enabled }}
             - --aggregated-api
             {{- end }}
+            {{- if not (include "muster.visibilityApi" .) }}
+            - --visibility-api=off
+            {{- end }}
           env:
             - name: POD_NAME
               valueFrom:
                 fieldRef:
                   fieldPath: metadata.name
+            - name: POD_IP
+              valueFrom:
+                fieldRef:
+                  fieldPath: status.podIP
             {{- with .Values.log.filter }}
             - name: RUST_LOG
               value: {{ . | quote }}

@@ -138,9 +138,10 @@ rules:
     resources: [validatingwebhookconfigurations]
     resourceNames: [{{ .Values.kueueName }}-validating-webhook-configuration]
     verbs: [delete]
+  # The same, and deleting Muster's own once the visibility API is switched off.
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
-    resourceNames: [v1beta1.visibility.kueue.x-k8s.io, v1beta2.visibility.kueue.x-k8s.io]
+    resourceNames: [v1.visibility.muster.dev, v1beta1.visibility.kueue.x-k8s.io, v1beta2.visibility.kueue.x-k8s.io]
     verbs: [delete, get]
   # Standing in for Volcano.
   - apiGroups: [scheduling.volcano.sh]

@@ -79,6 +79,9 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [localqueues/status, workloads/status]
     verbs: [get]
+  - apiGroups: [visibility.kueue.x-k8s.io]
+    resources: [localqueues/pendingworkloads]
+    verbs: [get]
   - apiGroups: [scheduling.k8s.io, scheduling.muster.dev]
     resources: [compositepodgroups, podgroups, workloads]
     verbs: [get, list, watch]
@@ -100,6 +103,22 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [clusterqueues/status, cohorts/status]
+    verbs: [get]
+---
+# It names the waiting jobs of all namespaces, and takes effect only through a ClusterRoleBinding.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: muster-pending-viewer
+  labels:
+    {{- include "muster.labels" . | nindent 4 }}
+    rbac.kueue.x-k8s.io/batch-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-admin: "true"
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+  - apiGroups: [visibility.kueue.x-k8s.io]
+    resources: [clusterqueues/pendingworkloads]
     verbs: [get]
 ---
 # No role here writes a status: whoever can write a Workload's can admit it.

@@ -1,25 +1,13 @@
 //! The report, in a real browser.
 
-use std::os::unix::fs::MetadataExt;
-
 use super::*;
-use crate::fixture::assert_says;
-
-const BROWSERS: [&str; 3] = ["chromium", "chromium-browser", "google-chrome"];
-const OFFLINE: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-                       --disable-component-update --disable-sync";
+use crate::fixture::{Browser, assert_says};
 
 /// The page as the browser has it once it has loaded.
 fn load(desk: &Desk, page: &str) -> String {
-    // The browser's own sandbox does not start for root.
-    let is_root = desk.0.path().metadata().unwrap().uid() == 0;
-    let output = BROWSERS.iter().find_map(|browser| {
-        let mut command = Command::new(browser);
-        command.args(OFFLINE.split_whitespace()).args(is_root.then_some("--no-sandbox"));
-        command.arg(format!("--user-data-dir={}", desk.path("profile").display()));
-        command.arg("--dump-dom").arg(format!("file://{}", desk.path(page).display())).output().ok()
-    });
-    String::from_utf8(output.expect("this test needs Chromium on PATH").stdout).unwrap()
+    let mut browser = Browser::start();
+    browser.open(&format!("file://{}", desk.path(page).display()));
+    browser.value_of("document.documentElement.outerHTML").as_str().unwrap().to_owned()
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Tells the API server from any other caller, by the client certificate that it shows to aggregated APIs.
 //!
-//! The API server has authorised what it passes on, so the headers that name the user are not read.
+//! Only once that is known can the headers that name the user be believed.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,6 +22,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
+use super::Relay;
 use super::refusal::Refusal;
 use crate::Error;
 use crate::api::{self, Api};
@@ -111,14 +112,31 @@ fn load(data: &Value) -> Option<Arc<FrontProxy>> {
     front_proxy.map(Arc::new)
 }
 
+/// Who has made a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Caller {
+    ApiServer,
+    /// It has been called by the API server.
+    Replica,
+}
+
+/// Who is let in.
+#[derive(Clone)]
+pub struct Gate {
+    pub front_proxy: watch::Receiver<Option<Arc<FrontProxy>>>,
+    /// `None` where replicas are not.
+    pub replicas: Option<Arc<Relay>>,
+}
+
 /// Checks each request, and not each connection, as a connection can outlive a certificate or its authority.
-pub async fn admit(
-    State(front_proxy): State<watch::Receiver<Option<Arc<FrontProxy>>>>,
-    request: Request,
-    next: Next,
-) -> Result<Response, Refusal> {
-    let front_proxy = front_proxy.borrow().clone().ok_or_else(stranger)?;
-    front_proxy.recognise(&request.extensions().get::<Arc<TlsInfo>>().ok_or_else(stranger)?.peer_certificates)?;
+pub async fn admit(State(gate): State<Gate>, mut request: Request, next: Next) -> Result<Response, Refusal> {
+    let chain = &request.extensions().get::<Arc<TlsInfo>>().ok_or_else(stranger)?.peer_certificates;
+    let front_proxy = gate.front_proxy.borrow().clone().ok_or_else(stranger)?;
+    let caller = match gate.replicas.zip(chain.first()) {
+        Some((relay, own)) if relay.recognises(own) => Caller::Replica,
+        _ => front_proxy.recognise(chain).map(|()| Caller::ApiServer)?,
+    };
+    request.extensions_mut().insert(caller);
     Ok(next.run(request).await)
 }
 

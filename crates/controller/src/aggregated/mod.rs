@@ -1,43 +1,85 @@
 //! The APIs that Muster serves behind the API server, on the webhooks' port.
 //!
-//! [`front_proxy`] and [`services`] hold what any such API needs, and [`gangs`] is one.
+//! [`front_proxy`] and [`services`] hold what any such API needs. They are [`gangs`] and those of [`visibility`].
 
 mod front_proxy;
 mod gangs;
 mod refusal;
 mod services;
+mod visibility;
 
 use std::sync::Arc;
 
 use axum::routing::get;
 use axum::{Json, Router, middleware};
+use muster_api::config::Config;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use self::front_proxy::FrontProxy;
 pub use self::front_proxy::ask_for_certificates;
-use self::services::Offer;
-pub use self::services::{Backend, LOOPBACK_NAMESPACE, LOOPBACK_SERVICE, Upkeep};
+use self::front_proxy::{FrontProxy, Gate};
+pub use self::services::{Backend, LOOPBACK_NAMESPACE, LOOPBACK_SERVICE, Upkeep, is_ours, reference_to};
+use self::services::{Offer, Origin};
+pub use self::visibility::{EXPLANATIONS, INSIGHT, OVERVIEWS, Relay};
 use crate::api::Api;
+use crate::desk::Desk;
 use crate::{AggregatedApi, Error};
 
-/// What a replica serves, if the aggregated API is on.
+/// Which APIs are to be served.
+#[derive(Clone, Copy)]
+pub struct Menu {
+    pub gangs: AggregatedApi,
+    pub visibility: AggregatedApi,
+}
+
+impl Menu {
+    const NONE: Self = Self { gangs: AggregatedApi::Off, visibility: AggregatedApi::Off };
+
+    fn has(self, offer: &Offer) -> bool {
+        AggregatedApi::On == if offer.origin == Origin::Visibility { self.visibility } else { self.gangs }
+    }
+}
+
+/// What a replica serves, if any aggregated API is on.
 pub struct Extension {
-    /// They answer nobody but the API server.
+    /// They answer nobody but the API server, and replicas that pass its calls on.
     pub routes: Router,
+    menu: Menu,
     front_proxy: watch::Receiver<Option<Arc<FrontProxy>>>,
 }
 
 impl Extension {
-    pub async fn start(api: &Api, choice: AggregatedApi, tasks: &mut JoinSet<Error>) -> Result<Option<Self>, Error> {
-        if choice == AggregatedApi::Off {
+    pub async fn start(
+        api: &Api,
+        menu: Menu,
+        (config, desk, relay): (Arc<Config>, Desk, Arc<Relay>),
+        tasks: &mut JoinSet<Error>,
+    ) -> Result<Option<Self>, Error> {
+        if !offers().any(|offer| menu.has(&offer)) {
             return Ok(None);
         }
-        let front_proxy = front_proxy::follow(api, tasks).await?;
-        let guard = middleware::from_fn_with_state(front_proxy.clone(), front_proxy::admit);
-        let routes = gangs::routes(api.clone()).route("/openapi/v2", get(empty_open_api));
-        Ok(Some(Self { routes: routes.layer(guard), front_proxy }))
+        let front_proxy = match front_proxy::follow(api, tasks).await {
+            // These are on by default, so a role that knows nothing of them must not keep Muster from scheduling.
+            Err(Error::Request { source, .. }) if source.is(403) && menu.gangs == AggregatedApi::Off => {
+                tracing::warn!(cause = %source, "the visibility API is not served");
+                return Ok(None);
+            }
+            outcome => outcome?,
+        };
+        let guarded = |routes: Router, replicas| {
+            let gate = Gate { front_proxy: front_proxy.clone(), replicas };
+            routes.layer(middleware::from_fn_with_state(gate, front_proxy::admit))
+        };
+        let mut routes = gangs::index(api.clone()).route("/openapi/v2", get(empty_open_api));
+        if menu.gangs == AggregatedApi::On {
+            routes = routes.merge(gangs::routes(api.clone()));
+        }
+        routes = guarded(routes, None);
+        if menu.visibility == AggregatedApi::On {
+            routes = routes.merge(guarded(visibility::routes(api.clone(), config, desk, relay.clone()), Some(relay)));
+        }
+        Ok(Some(Self { routes, menu, front_proxy }))
     }
 }
 
@@ -49,7 +91,7 @@ async fn empty_open_api() -> Json<Value> {
 
 /// Every version that Muster can serve.
 fn offers() -> impl Iterator<Item = Offer> {
-    gangs::offers()
+    gangs::offers().chain(visibility::offers())
 }
 
 /// Deletes what leads the API server to Muster, telling `report` of each object.

@@ -19,7 +19,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
 use super::front_proxy::FrontProxy;
-use super::{Extension, offers};
+use super::{Extension, Menu, gangs, offers, visibility};
 use crate::Error;
 use crate::api::{self, APPLY, Api, FIELD_MANAGER, JSON, REQUEST_TIMEOUT};
 use crate::election::{Role, Term};
@@ -41,10 +41,21 @@ const PRIORITY: i64 = 1;
 pub struct Offer {
     pub group: &'static str,
     pub version: &'static str,
-    /// The older versions that have the same kinds.
-    pub older: &'static [&'static str],
-    /// What becomes of the objects when Muster ceases to serve it.
-    pub legacy: &'static str,
+    pub origin: Origin,
+}
+
+/// Whose API it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    /// The server may have it, or gain it.
+    Kubernetes {
+        /// The older versions that have the same kinds.
+        older: &'static [&'static str],
+        /// What becomes of the objects when Muster ceases to serve it.
+        legacy: &'static str,
+    },
+    /// Kueue's or Muster's, and it has no objects.
+    Visibility,
 }
 
 impl fmt::Display for Offer {
@@ -65,8 +76,12 @@ pub struct Backend {
     pub owner: Value,
 }
 
-fn is_ours(object: &Value) -> bool {
-    object["metadata"]["labels"][AGGREGATED] == "true"
+pub fn is_ours(object: &Value) -> bool {
+    offers().any(|offer| object["metadata"]["labels"][AGGREGATED] == offer.label())
+}
+
+pub fn reference_to(owner: &Value) -> Value {
+    json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": api::name(owner), "uid": owner["metadata"]["uid"]})
 }
 
 /// Null if there is none.
@@ -75,6 +90,11 @@ async fn read(api: &Api, name: impl fmt::Display) -> Result<Value, Fault> {
 }
 
 impl Offer {
+    /// The value by which its APIService is known as Muster's.
+    fn label(self) -> &'static str {
+        if self.origin == Origin::Visibility { "visibility" } else { "true" }
+    }
+
     /// Whether its APIService is Muster's.
     pub async fn is_registered(self, api: &Api) -> Result<bool, Fault> {
         Ok(is_ours(&read(api, self).await?))
@@ -90,9 +110,19 @@ impl Offer {
         Ok(is_ours(&stored))
     }
 
+    /// What is on by default belongs to its own role, which also goes in a rollback to a release that lacks the API.
+    async fn owner(self, api: &Api, backend: &Backend) -> Result<Value, Fault> {
+        if self.origin != Origin::Visibility || backend.service == LOOPBACK_SERVICE {
+            return Ok(backend.owner.clone());
+        }
+        let path = format!("/apis/rbac.authorization.k8s.io/v1/clusterroles/{}", visibility::CHART_ROLE);
+        Ok(reference_to(&api.ask(Method::GET, &path, None).await?))
+    }
+
     /// `stored` is Muster's APIService, or null. Returns whether anything had to be written.
     async fn register(self, api: &Api, backend: &Backend, stored: &Value) -> Result<bool, Fault> {
-        let Backend { namespace, service, port, bundle, owner } = backend;
+        let Backend { namespace, service, port, bundle, .. } = backend;
+        let owner = &self.owner(api, backend).await?;
         let spec = json!({
             "group": self.group, "version": self.version, "groupPriorityMinimum": PRIORITY, "versionPriority": PRIORITY,
             "service": {"namespace": namespace, "name": service, "port": port},
@@ -103,9 +133,12 @@ impl Offer {
         }
         if *service == LOOPBACK_SERVICE {
             name_loopback(api, owner).await?;
+            if self.origin == Origin::Visibility {
+                visibility::open_to_all(api, owner).await?;
+            }
         }
         let metadata = json!({
-            "name": self.to_string(), "labels": {AGGREGATED: "true"}, "ownerReferences": [owner],
+            "name": self.to_string(), "labels": {AGGREGATED: self.label()}, "ownerReferences": [owner],
             "resourceVersion": stored["metadata"]["resourceVersion"],
         });
         let body = json!({"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": metadata, "spec": spec});
@@ -123,7 +156,8 @@ impl Offer {
     /// Whether it would be preferred to an older version of the server's own. The garbage collector and the deletion of
     /// namespaces see a kind only in its preferred version, and would miss the server's objects.
     async fn would_outrank(self, api: &Api) -> Result<bool, Fault> {
-        for version in self.older {
+        let Origin::Kubernetes { older, .. } = self.origin else { return Ok(false) };
+        for version in older {
             let spec = read(api, format!("{version}.{}", self.group)).await?["spec"].take();
             if spec["service"].is_null() && spec["versionPriority"] == PRIORITY {
                 return Ok(true);
@@ -172,7 +206,7 @@ impl Survey {
             StatusCode::NOT_MODIFIED => return Ok(()),
             status => return Err(Fault::answered(status.as_u16(), None, "")),
         }
-        let marks: Vec<_> = offers().map(|offer| (offer, offer.mark())).collect();
+        let marks: Vec<_> = gangs::offers().map(|offer| (offer, offer.mark())).collect();
         let overlap = marks.iter().map(|(_, mark)| mark.len()).max().unwrap_or_default();
         let (mut chunks, mut window) = (body.into_data_stream(), Vec::new());
         while let Some(chunk) = chunks.try_next().await.map_err(Fault::broken)? {
@@ -192,18 +226,22 @@ struct Memory {
     survey: Survey,
     /// The offers that are kept back, and have been logged.
     outranking: BTreeSet<Offer>,
+    /// Those that are switched off, and known to have no APIService of Muster's.
+    withdrawn: BTreeSet<Offer>,
 }
 
 pub struct Upkeep {
     cluster: kube::Config,
     backend: watch::Receiver<Option<Backend>>,
-    /// `None` if the aggregated API is off.
+    menu: Menu,
+    /// `None` if every API is off.
     front_proxy: Option<watch::Receiver<Option<Arc<FrontProxy>>>>,
 }
 
 impl Upkeep {
     pub fn new(cluster: kube::Config, backend: watch::Receiver<Option<Backend>>, served: Option<&Extension>) -> Self {
-        Self { cluster, backend, front_proxy: served.map(|served| served.front_proxy.clone()) }
+        let menu = served.map_or(Menu::NONE, |served| served.menu);
+        Self { cluster, backend, menu, front_proxy: served.map(|served| served.front_proxy.clone()) }
     }
 
     /// Trouble is logged and outlasted, since scheduling goes on without these APIs.
@@ -226,11 +264,11 @@ impl Upkeep {
         loop {
             let backend = self.backend.borrow_and_update().clone();
             let is_served = self.front_proxy.as_ref().is_some_and(|known| known.borrow().is_some());
-            let outcome = match backend {
-                _ if !is_served => clear(&api).await,
-                Some(backend) => round(&api, &backend, &mut memory).await,
-                None => Ok(()),
-            };
+            let menu = if is_served { self.menu } else { Menu::NONE };
+            let mut outcome = clear(&api, menu, &mut memory).await;
+            if let Some(backend) = backend {
+                outcome = round(&api, menu, &backend, &mut memory).await.and(outcome);
+            }
             let pause = match outcome {
                 Ok(()) if self.front_proxy.is_none() => return Ok(()),
                 Ok(()) => {
@@ -252,40 +290,39 @@ impl Upkeep {
     }
 }
 
-async fn clear(api: &Api) -> Result<(), Fault> {
-    for offer in offers() {
-        step_aside(api, offer, "the aggregated API is off").await?;
+async fn clear(api: &Api, menu: Menu, memory: &mut Memory) -> Result<(), Fault> {
+    memory.withdrawn.retain(|offer| !menu.has(offer));
+    for offer in offers().filter(|offer| !menu.has(offer)) {
+        if !memory.withdrawn.contains(&offer) {
+            // A role that may not touch it has not made it either.
+            let outcome = step_aside(api, offer, "the aggregated API is off").await;
+            outcome.or_else(
+                |fault| if fault.is(403) && offer.origin == Origin::Visibility { Ok(()) } else { Err(fault) },
+            )?;
+            memory.withdrawn.insert(offer);
+        }
     }
     Ok(())
 }
 
 async fn step_aside(api: &Api, offer: Offer, why: &str) -> Result<(), Fault> {
-    if offer.withdraw(api).await? {
-        tracing::warn!("deleted the APIService {offer}, as {why}. {}", offer.legacy);
+    match (offer.withdraw(api).await?, offer.origin) {
+        (true, Origin::Kubernetes { legacy, .. }) => {
+            tracing::warn!("deleted the APIService {offer}, as {why}. {legacy}")
+        }
+        (true, Origin::Visibility) => tracing::warn!("deleted the APIService {offer}, as {why}"),
+        (false, _) => {}
     }
     Ok(())
 }
 
-/// The survey comes last, so that a slow one does not hold up a new certificate.
-async fn round(api: &Api, backend: &Backend, memory: &mut Memory) -> Result<(), Fault> {
-    let mut may_hide_a_version = false;
-    for offer in offers().filter(|offer| !memory.survey.built_in.contains(offer)) {
-        let stored = read(api, offer).await?;
-        if !(is_ours(&stored) || stored.is_null() && !offer.is_answered(api).await?) {
-            continue;
-        }
-        if offer.would_outrank(api).await? {
-            const WHY: &str = "it would hide an older version of the server's own from the garbage collector";
-            step_aside(api, offer, WHY).await?;
-            if memory.outranking.insert(offer) {
-                tracing::warn!("{offer} is not served, as {WHY}");
-            }
-        } else if offer.register(api, backend, &stored).await? && stored.is_null() {
-            tracing::info!("serving {offer}");
-            // The server has just said that it lacks this one.
-            memory.survey.made.get_or_insert_with(Instant::now);
-        } else {
-            may_hide_a_version = true;
+/// Trouble with one offer stops no other. The survey comes last, so that a slow one does not hold up a new certificate.
+async fn round(api: &Api, menu: Menu, backend: &Backend, memory: &mut Memory) -> Result<(), Fault> {
+    let (mut may_hide_a_version, mut outcome) = (false, Ok(()));
+    for offer in offers().filter(|offer| menu.has(offer)) {
+        match keep(api, offer, backend, memory).await {
+            Ok(was_there) => may_hide_a_version |= was_there && offer.origin != Origin::Visibility,
+            Err(fault) => outcome = outcome.and(Err(fault)),
         }
     }
     if may_hide_a_version {
@@ -294,5 +331,33 @@ async fn round(api: &Api, backend: &Backend, memory: &mut Memory) -> Result<(), 
     for offer in &memory.survey.built_in {
         step_aside(api, *offer, "the API server now has that version built in").await?;
     }
-    Ok(())
+    outcome
+}
+
+/// Returns whether Muster has been serving it since before this round.
+async fn keep(api: &Api, offer: Offer, backend: &Backend, memory: &mut Memory) -> Result<bool, Fault> {
+    if memory.survey.built_in.contains(&offer) {
+        return Ok(false);
+    }
+    let stored = read(api, offer).await?;
+    if !(is_ours(&stored) || stored.is_null() && !offer.is_answered(api).await?) {
+        return Ok(false);
+    }
+    if offer.would_outrank(api).await? {
+        const WHY: &str = "it would hide an older version of the server's own from the garbage collector";
+        step_aside(api, offer, WHY).await?;
+        if memory.outranking.insert(offer) {
+            tracing::warn!("{offer} is not served, as {WHY}");
+        }
+        return Ok(false);
+    }
+    let is_new = offer.register(api, backend, &stored).await? && stored.is_null();
+    if is_new {
+        tracing::info!("serving {offer}");
+    }
+    if is_new && offer.origin != Origin::Visibility {
+        // The server has just said that it lacks this one.
+        memory.survey.made.get_or_insert_with(Instant::now);
+    }
+    Ok(!is_new)
 }

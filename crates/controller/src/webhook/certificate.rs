@@ -59,6 +59,23 @@ impl Identity {
         RustlsConfig::from_pem(self.certificate.clone().into_bytes(), self.key.clone().into_bytes()).await
     }
 
+    /// Whether this is its certificate, in DER.
+    pub fn has_certificate(&self, der: &[u8]) -> bool {
+        pem::parse(&self.certificate).is_ok_and(|first| first.contents() == der)
+    }
+
+    /// Each in DER.
+    pub fn authorities(&self) -> impl Iterator<Item = Vec<u8>> {
+        pem::parse_many(&self.authority).into_iter().flatten().map(pem::Pem::into_contents)
+    }
+
+    /// Has a client show it.
+    pub fn show_in(&self, client: &mut kube::Config) {
+        let base64 = |text: &str| encode(text).as_str().map(str::to_owned);
+        client.auth_info.client_certificate_data = base64(&self.certificate);
+        client.auth_info.client_key_data = base64(&self.key).map(Into::into);
+    }
+
     /// A merge patch that stores it in this version of the Secret, to be renewed with a third of its life left.
     pub fn patch(&self, secret: &Value, lifetime: Duration) -> Value {
         let renewal = Timestamp::now().saturating_add(lifetime * 2 / 3).unwrap_or(Timestamp::MAX);

@@ -26,6 +26,11 @@ pub const SERVICE: &str = "muster-webhook";
 pub const PROBE_LABEL: &str = "muster.dev/webhook-probe";
 const REGISTRATION: &str = "admissionregistration.k8s.io/v1";
 
+/// The name of the chart's Service.
+pub fn host(namespace: &str) -> String {
+    format!("{SERVICE}.{namespace}.svc")
+}
+
 /// Spares a Job's updates the webhook unless they touch what it checks, so that finalizers never wait for Muster.
 const JOB_EDITED: &str = "object.spec != oldObject.spec \
     || object.metadata.?labels != oldObject.metadata.?labels \

@@ -13,8 +13,8 @@ use tokio::time::{Instant, sleep};
 use super::Server;
 use super::certificate::{self, Identity, SECRET};
 use super::defaults::{Namespaces, Wanted};
-use super::hooks::{Hooks, NAME, PROBE_LABEL, Phase, Route, SERVICE};
-use crate::aggregated::{Backend, LOOPBACK_NAMESPACE, LOOPBACK_SERVICE};
+use super::hooks::{Hooks, NAME, PROBE_LABEL, Phase, Route, SERVICE, host};
+use crate::aggregated::{Backend, LOOPBACK_NAMESPACE, LOOPBACK_SERVICE, Relay, reference_to};
 use crate::api::{self, APPLY, Api, FIELD_MANAGER, JSON, MERGE};
 use crate::election::{Role, Term};
 use crate::fault::Fault;
@@ -37,6 +37,7 @@ pub struct Keeper {
     pub defaults: Wanted,
     /// What the leader last registered, which its APIServices follow.
     pub backend: watch::Sender<Option<Backend>>,
+    pub relay: Arc<Relay>,
 }
 
 /// What one round passes to the next.
@@ -80,9 +81,13 @@ fn backend(hooks: &Hooks, owner: &Value) -> Backend {
         Route::Loopback(address) => (LOOPBACK_NAMESPACE, LOOPBACK_SERVICE, address.port()),
         Route::Service { namespace, port } => (namespace, SERVICE, port),
     };
-    let uid = &owner["metadata"]["uid"];
-    let owner = json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": NAME, "uid": uid});
-    Backend { namespace: namespace.to_owned(), service, port, bundle: hooks.bundle.to_owned(), owner }
+    Backend {
+        namespace: namespace.to_owned(),
+        service,
+        port,
+        bundle: hooks.bundle.to_owned(),
+        owner: reference_to(owner),
+    }
 }
 
 impl Keeper {
@@ -199,7 +204,7 @@ impl Keeper {
         let fenced = || Api::new(&self.cluster, term.fence.clone());
         if certificate == Certificate::Issued && !identity.as_ref().is_ok_and(|identity| identity.is_current(&secret)) {
             let lifetime = self.config.certificate_lifetime;
-            let new = Identity::issue(&[format!("{SERVICE}.{namespace}.svc")], Some(lifetime)).map_err(Error::from)?;
+            let new = Identity::issue(&[host(namespace)], Some(lifetime)).map_err(Error::from)?;
             let (path, patch) = (format!("{path}?fieldManager={FIELD_MANAGER}"), new.patch(&secret, lifetime));
             let reply = fenced()?.send(Method::PATCH, &path, Some((MERGE, &patch))).await;
             reply.map_err(Error::doing(format!("write the Secret {SECRET}")))?;
@@ -220,6 +225,7 @@ impl Keeper {
     }
 
     async fn show(&self, identity: Identity, configurations: &[Value], memory: &mut Memory) -> Result<(), Trouble> {
+        self.relay.learn(&identity, memory.shown.as_ref());
         // The validating configuration is registered last, and always has a hook.
         let is_registered = configurations.last().is_some_and(|last| api::each(&last["webhooks"]).next().is_some());
         if !is_registered || !bundles(configurations).all(|bundle| identity.is_trusted_by(&bundle)) {
@@ -229,6 +235,7 @@ impl Keeper {
         if has_settled && memory.shown.as_ref() != Some(&identity) {
             self.server.show(&identity).await.map_err(|_| Trouble::Unusable)?;
             tracing::info!("serving the webhooks with the Secret's certificate");
+            self.relay.learn(&identity, Some(&identity));
             memory.shown = Some(identity);
             self.health.signs().has_webhooks.raise();
         }

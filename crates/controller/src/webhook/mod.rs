@@ -20,9 +20,9 @@ use muster_api::config::Config;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
-use self::certificate::Identity;
+pub use self::certificate::Identity;
 pub use self::defaults::Defaults;
-pub use self::hooks::{NAME, Phase};
+pub use self::hooks::{NAME, Phase, host};
 pub use self::keeper::Keeper;
 pub use self::volcano::Knowledge;
 use crate::Error;

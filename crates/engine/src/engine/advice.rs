@@ -17,10 +17,37 @@ use crate::{
 
 /// No more of each kind of choice are tried, so that an answer costs a bounded number of searches.
 const MOST_CHOICES: usize = 8;
+/// So many of the gangs that are reconsidered get a search for victims, which costs far more than the rest.
+const MOST_HUNTS: usize = 4;
 /// Stands for a gang that is only imagined.
 const NOBODY: GangId = GangId(u64::MAX);
 
 impl Engine {
+    /// Examines at most so many of some gangs again, for [`Self::latest_reason`]. One that does not fit is otherwise left
+    /// alone until a change could help it, so its numbers grow old. Gangs of one shape count once.
+    pub fn reconsider(&mut self, gangs: impl Iterator<Item = GangId>, most: usize) {
+        let unfit = self.line.one_of_each(gangs).filter(|id| matches!(self.reason(*id), Some(Reason::Unfit(_))));
+        let (steps, mut hunts) = (self.work.steps, 0..MOST_HUNTS);
+        for id in Vec::from_iter(unfit.take(most)) {
+            let (told, wake) = (self.reason(id), &mut Wake::default());
+            let peaceful = self.attempt(id, wake).and_then(|mut it| it.run(&View::default(), None).err());
+            let mut found = peaceful.filter(|it| told.is_some_and(|told| told.same_kind(it)));
+            // With its victims gone, something else may be in its way than without.
+            if found.is_none() && hunts.next().is_some() {
+                let force = self.force(id, &[], Offer::Free, wake);
+                found = self.attempt(id, wake).and_then(|mut it| it.run(&View::default(), force.as_ref()).err());
+            }
+            self.line.set_second_opinion(id, found);
+        }
+        self.work.steps = steps;
+    }
+
+    /// As [`Self::reason`], with what [`Self::reconsider`] has found since.
+    pub fn latest_reason(&self, id: GangId) -> Option<Reason> {
+        let reason = self.reason(id)?;
+        Some(self.line.second_opinion(id).filter(|_| matches!(reason, Reason::Unfit(_))).cloned().unwrap_or(reason))
+    }
+
     /// The changes of which each alone would start a waiting gang now. Call it straight after [`decide`](Self::decide).
     pub fn advise(&mut self, id: GangId, choices: &Choices) -> Vec<Advice> {
         let Some(spec) = self.place_of(id).and_then(|_| Some(self.gangs.get(&id)?.spec.clone())) else {

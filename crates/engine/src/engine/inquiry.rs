@@ -20,6 +20,12 @@ impl Engine {
         self.line.queues().into_iter().map(|queue| self.line.front(queue, &self.usage, usize::MAX)).collect()
     }
 
+    /// The gangs in the line of one queue, in order.
+    pub fn line_of(&self, queue: &str) -> Vec<GangId> {
+        let account = self.ledger.find(AccountKind::Queue, queue);
+        account.map(|account| self.line.front(account, &self.usage, usize::MAX)).unwrap_or_default()
+    }
+
     /// What a queue covers, in the order of its flavors.
     fn currencies(&self, queue: &str) -> impl Iterator<Item = (AccountId, Currency)> + use<'_> {
         let account = self.ledger.find(AccountKind::Queue, queue);

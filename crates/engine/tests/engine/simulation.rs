@@ -520,6 +520,7 @@ fn each_advice_starts_its_gang_and_asking_changes_nothing() {
             let Some(id) = simulation.dice.one_of(world.engine.lines().concat()).filter(|_| step % 4 == 0) else {
                 continue;
             };
+            world.engine.reconsider(world.engine.lines().concat().into_iter(), 8);
             let (advice, before) = (world.engine.advise(id, &choices), world.log.len());
             world.decide();
             assert_eq!(world.log[before..], []);

@@ -58,6 +58,12 @@ pub fn check(input: &Input, found: &mut Vec<Finding>) {
     for item in input.items.iter().filter(|item| !input.is_passed_over(item)) {
         let Some(kind) = item.current_kind() else {
             found.extend(stranger(input, item));
+            // These are no jobs, but make pods that may be Muster's.
+            if [("batch/v1", "CronJob"), ("apps/v1", "DaemonSet")]
+                .contains(&(item.text("apiVersion"), item.text("kind")))
+            {
+                found.extend(schema::check(&item.value).into_iter().map(|(field, finding)| item.at(field, finding)));
+            }
             continue;
         };
         found.extend(outdated(item));

@@ -143,3 +143,21 @@ fn a_running_job_may_have_been_cut_down_to_its_minimum() {
         .replace("parallelism: 2", "parallelism: 2\n  suspend: false");
     check(&[QUEUES, &job], ("uid: u, ", ""), &["error[invalid]", "must be less than the pod count"]);
 }
+
+#[test]
+fn kubernetes_own_kinds_are_checked_whole_and_in_typed_lists() {
+    let template = "template: {spec: {containers: [{name: main, image: server}]}}";
+    let of = |version: &str, kind: &str, spec: &str| {
+        format!("--- {{apiVersion: {version}, kind: {kind}, metadata: {{name: web}}, spec: {{{spec}}}}}\n")
+    };
+    let deployment = of("apps/v1", "Deployment", &format!("replicas: 2, selector: {{}}, {template}"));
+    check(&[&deployment], ("replicas", "replicaz"), &["spec.replicaz", "did you mean replicas?"]);
+    let cron = of(
+        "batch/v1",
+        "CronJob",
+        &format!("schedule: '@daily', jobTemplate: {{spec: {{parallelism: 2, {template}}}}}"),
+    );
+    check(&[&cron], ("parallelism", "paralelism"), &["spec.jobTemplate.spec.paralelism", "did you mean parallelism?"]);
+    let list = "apiVersion: v1\nkind: PodList\nitems:\n- metadata: {name: a}\n  spec:\n    containers: [{name: a, image: b}]\n";
+    check(&[list], ("containers", "containers: []\n    nodeSelecter"), &["a.yaml:7", "did you mean nodeSelector?"]);
+}

@@ -1,15 +1,15 @@
 //! How a group stands, for those who ask.
 
-use muster_api::upstream::GangObject;
-use muster_engine::{GangId, Reason};
+use muster_engine::{GangId, Reason, Time};
 use muster_translate::group::lineup::Scope;
 use muster_translate::group::sum;
+use muster_translate::meta;
 use muster_translate::pod::PodState;
 use muster_translate::wording::{self, Explanation, GroupWait};
 
 use super::Group;
 use super::units::{Stage, Unit};
-use crate::{Case, Key, Kind, Phase, Reconciler, Target};
+use crate::{Case, Key, Kind, Ousting, Phase, Reconciler, Target};
 
 impl Reconciler {
     pub(crate) fn group_ids(&self) -> impl Iterator<Item = &Target> {
@@ -54,7 +54,7 @@ impl Reconciler {
             admitted: admitted().map(|(gang, _)| *gang).collect(),
             size: (group.members.len() as u32, sum(pods().map(|pod| pod.facts.request()))),
             nodes,
-            eviction: self.groups.upstream.stored(id).and_then(|(_, it)| disruption(it)).map(|message| (message, None)),
+            eviction: self.ousting_of_group(id, group, started),
             ..Case::new(self.object_of_group(id), phase)
         })
     }
@@ -69,7 +69,7 @@ impl Reconciler {
             _ => GroupWait::of_plain_reason(&wording::gist(&reason), &rules.billing.queue),
         };
         // What Volcano's Queues say is more to the point than what the engine makes of them.
-        let of_a_unit = waiting.and_then(|(gang, unit)| match (&unit.wait, self.engine.reason(*gang)) {
+        let of_a_unit = waiting.and_then(|(gang, unit)| match (&unit.wait, self.engine.latest_reason(*gang)) {
             (Some((wait, true)), _) | (Some((wait, _)), Some(Reason::Queue(_))) => Some(GroupWait::clone(wait)),
             (_, reason) => reason.map(word),
         });
@@ -77,9 +77,15 @@ impl Reconciler {
         let wait = rules.obstacle.clone().or(of_a_unit).or_else(of_a_pod);
         wait.or_else(|| group.lack.as_ref().map(GroupWait::of_lack)).map(|wait| wait.explanation)
     }
-}
 
-fn disruption(group: &GangObject) -> Option<String> {
-    let found = group.status()?.conditions.iter().find(|it| it.type_ == "DisruptionTarget" && it.status == "True");
-    found.map(|condition| condition.message.clone())
+    /// Volcano's groups record nothing of it.
+    fn ousting_of_group(&self, id: &Target, group: &Group, started: Option<Time>) -> Option<Ousting> {
+        let (subject, created) = (self.object_of_group(id), group.rules.as_ref().map(|rules| rules.created));
+        if let Some(remembered) = self.last_ousting(&subject).filter(|it| it.at >= started.max(created)) {
+            return Some(remembered.clone());
+        }
+        let conditions = &self.groups.upstream.stored(id)?.1.status()?.conditions;
+        let found = conditions.iter().find(|it| it.type_ == "DisruptionTarget" && it.status == "True")?;
+        Some(Ousting::told(subject, found.message.clone(), Some(meta::time(found.last_transition_time.0))))
+    }
 }

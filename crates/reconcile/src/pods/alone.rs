@@ -51,7 +51,9 @@ impl Reconciler {
         let PodRecord { facts, alone, affiliation, .. } = self.pods.all.get(key)?;
         let (solo, gang) = (facts.solo.as_ref()?, alone.as_ref().map(|alone| alone.gang));
         let cause = match (gang, affiliation, solo.unsupported) {
-            (Some(gang), ..) => self.engine.reason(gang).map(|it| Explanation::of_reason(&wording::gist(&it), "")),
+            (Some(gang), ..) => {
+                self.engine.latest_reason(gang).map(|it| Explanation::of_reason(&wording::gist(&it), ""))
+            }
             (_, Affiliation::Unclear(wait), _) => Some(wait.explanation.clone()),
             (.., Some(cause)) if !facts.is_spoken_for => Some(GroupWait::of_obstacle(cause.to_owned()).explanation),
             _ => return None,

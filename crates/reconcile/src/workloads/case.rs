@@ -2,8 +2,7 @@
 
 use muster_engine::{GangSpec, Mode, Resources};
 use muster_translate::pod::PodState;
-use muster_translate::preemption;
-use muster_translate::status::{self, EVICTED, FINISHED};
+use muster_translate::status::FINISHED;
 use muster_translate::wording::{self, Explanation};
 
 use super::situation::Owner;
@@ -44,7 +43,7 @@ impl Reconciler {
             Life::Admitted(_) | Life::Stopping(Halt::Condemned | Halt::Reprieved) => Phase::Running,
             Life::Stopping(_) => Phase::Stopping,
         };
-        let (reason, queue) = (self.engine.reason(entry.gang), entry.cluster_queue.as_deref());
+        let (reason, queue) = (self.engine.latest_reason(entry.gang), entry.cluster_queue.as_deref());
         let cause = match &entry.life {
             Life::Outside(Some(obstacle)) => Some(Explanation::of_obstacle(obstacle)),
             _ => {
@@ -79,12 +78,7 @@ impl Reconciler {
                 && are_pods_known
                 && entry.submitted.as_ref().is_some_and(|it| it.mode == Mode::Quota),
             nodes,
-            eviction: stored.filter(|it| it.is_true(EVICTED)).and_then(|victim| {
-                let uid = preemption::preemptor_of(victim);
-                let by = uid.and_then(|uid| self.workloads.values().find(|it| it.metadata.uid.as_deref() == Some(uid)));
-                let by = by.map(|it| self.subject_of_workload(&Key::of(&it.metadata)));
-                Some((status::condition(victim, EVICTED)?.message.clone(), by))
-            }),
+            eviction: stored.and_then(|workload| self.ousting_of(&subject, workload)),
             ..Case::new(subject, phase)
         })
     }

@@ -70,13 +70,12 @@ impl Results {
 
     /// Writes the summary as JSON.
     pub fn write_json(&self, out: &mut dyn io::Write) -> io::Result<()> {
-        serde_json::to_writer_pretty(&mut *out, &self.document())?;
-        writeln!(out)
+        out.write_all(muster_api::text::json(&self.document())?.as_bytes())
     }
 
     /// Writes the summary as YAML.
     pub fn write_yaml(&self, out: &mut dyn io::Write) -> io::Result<()> {
-        out.write_all(serde_saphyr::to_string(&self.document()).map_err(io::Error::other)?.as_bytes())
+        out.write_all(muster_api::text::yaml(&self.document())?.as_bytes())
     }
 
     /// Writes CSV with a row for each job.

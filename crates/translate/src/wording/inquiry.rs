@@ -1,6 +1,6 @@
 //! Words for those who ask about one job.
 
-use muster_engine::{Exclusion, Misfit, Peril, Reason, Targets};
+use muster_engine::{Exclusion, Ground, Misfit, Peril, Reason, Targets};
 
 use super::{clock, room};
 
@@ -41,5 +41,16 @@ pub fn peril(peril: Peril) -> String {
         Peril::Overrun(time) => {
             format!("It uses room held for another job, and may be preempted after {}", clock(time))
         }
+    }
+}
+
+/// Why a victim could be preempted.
+pub fn ground(ground: Ground) -> &'static str {
+    match ground {
+        Ground::Precedence => "The other job comes before it in the queue that they share",
+        Ground::Reclaim => "Its queue had borrowed quota that the other job's queue took back",
+        Ground::ReclaimWhileBorrowing => "Both queues borrowed quota, and the other job has the higher priority",
+        Ground::FairShare => "Its queue had a larger share of the borrowed quota than the other job's",
+        Ground::Overrun => "It ran past its expected time, in room that was held for the other job",
     }
 }

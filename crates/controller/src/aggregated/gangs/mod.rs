@@ -23,7 +23,7 @@ use self::call::{Action, Call, Validation};
 use self::reply::Reply;
 use self::view::Owner;
 use super::refusal::Refusal;
-use super::services::Offer;
+use super::services::{Offer, Origin};
 use crate::api::{APPLY, Api, JSON};
 
 /// Those that are served. A pod of v1alpha1 names its group in a way that no other server keeps.
@@ -35,7 +35,7 @@ const ATTEMPTS: usize = 16;
 
 fn offer(edition: Edition) -> Offer {
     let older = VERSIONS.split(|version| *version == edition.version()).next().unwrap_or_default();
-    Offer { group: GROUP, version: edition.version(), older, legacy: LEGACY }
+    Offer { group: GROUP, version: edition.version(), origin: Origin::Kubernetes { older, legacy: LEGACY } }
 }
 
 pub fn offers() -> impl Iterator<Item = Offer> {
@@ -46,9 +46,13 @@ fn edition(version: &str) -> Result<Edition, Refusal> {
     EDITIONS.into_iter().find(|edition| edition.version() == version).ok_or_else(Refusal::no_such_path)
 }
 
+/// The API server asks it of whoever serves any API, and no other has a document in it.
+pub fn index(api: Api) -> Router {
+    Router::new().route("/openapi/v3", get(discovery::index)).with_state(api)
+}
+
 pub fn routes(api: Api) -> Router {
     Router::new()
-        .route("/openapi/v3", get(discovery::index))
         .route(&format!("/openapi/v3/apis/{GROUP}/{{version}}"), get(discovery::open_api))
         .route(&format!("/apis/{GROUP}/{{version}}"), get(discovery::resources))
         .route(&format!("/apis/{GROUP}/{{version}}/"), get(discovery::resources))

@@ -1,12 +1,16 @@
 //! The answers, as they are printed in JSON and YAML. Amounts are Kubernetes' quantities, and times are RFC 3339.
 
+mod cluster;
+
 use muster_engine::{Time, Total};
-use muster_reconcile::{Phase, Target};
-use muster_translate::{amounts, meta};
-use serde::Serialize;
+use muster_reconcile::{Ousting, Phase, Target};
+use muster_translate::{amounts, meta, wording};
+use serde::{Deserialize, Serialize};
+
+pub use self::cluster::*;
 
 /// An object.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Subject {
     /// Its group and version.
@@ -14,7 +18,7 @@ pub struct Subject {
     /// Its kind.
     pub kind: String,
     /// Empty for a kind that has none.
-    #[serde(skip_serializing_if = "String::is_empty")]
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub namespace: String,
     /// Its name.
     pub name: String,
@@ -28,7 +32,7 @@ impl From<&Target> for Subject {
 }
 
 /// How far a job has come.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum State {
     /// It has quota, and the nodes have no room for its pods.
     Unplaceable,
@@ -43,6 +47,23 @@ pub enum State {
     Stopping,
     /// It is over.
     Ended,
+}
+
+impl State {
+    /// Those of jobs that have not ended.
+    pub const LIVE: [Self; 5] = [Self::Unplaceable, Self::Ready, Self::Waiting, Self::Running, Self::Stopping];
+
+    /// As it is printed.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unplaceable => "Unplaceable",
+            Self::Ready => "Ready",
+            Self::Waiting => "Waiting",
+            Self::Running => "Running",
+            Self::Stopping => "Stopping",
+            Self::Ended => "Ended",
+        }
+    }
 }
 
 impl From<Phase> for State {
@@ -67,12 +88,19 @@ impl Serialize for Moment {
     }
 }
 
+impl<'de> Deserialize<'de> for Moment {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        meta::parse_time(&text).map(Self).ok_or_else(|| serde::de::Error::custom("not a time in RFC 3339"))
+    }
+}
+
 pub(crate) fn quantity(resource: &str, total: Total) -> String {
     amounts::quantity(resource, total).to_string()
 }
 
 /// What is said of every job.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     /// The job, group or pod.
@@ -101,7 +129,7 @@ pub struct Summary {
 }
 
 /// All that is known of one job.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Account {
     /// What is said of every job.
@@ -130,7 +158,7 @@ pub struct Account {
 }
 
 /// What a job needs of one resource, and what its queue has in one flavor.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Need {
     /// `None` in Volcano's Queues.
@@ -150,11 +178,11 @@ pub struct Need {
 }
 
 /// A job that has quota.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Holder {
-    /// The job.
+    /// The job, unless the user may not know of it.
     #[serde(flatten)]
-    pub subject: Subject,
+    pub subject: Option<Subject>,
     /// Its queue.
     pub queue: Option<String>,
     /// How much.
@@ -162,7 +190,7 @@ pub struct Holder {
 }
 
 /// How the nodes fall short for some pods that are alike.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Funnel {
     /// How many nodes the cluster has.
@@ -180,7 +208,7 @@ pub struct Funnel {
 }
 
 /// Some nodes that take no pod for one cause.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Filter {
     /// The cause.
     pub cause: String,
@@ -191,7 +219,7 @@ pub struct Filter {
 }
 
 /// A change with which a job started in a trial.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Suggestion {
     /// What to change, for programs.
     pub change: Change,
@@ -204,7 +232,7 @@ pub struct Suggestion {
 }
 
 /// A change to a job.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Change {
     /// Its largest set has so many pods.
@@ -226,83 +254,30 @@ pub enum Change {
 }
 
 /// An eviction.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Eviction {
-    /// The job that took its place, if that still exists.
+    /// The job that took its place, if that is known and the user may know of it.
     pub by: Option<Subject>,
+    /// When.
+    pub at: Option<Moment>,
+    /// Why it could be preempted, if it was.
+    pub why: Option<String>,
     /// What it was told.
     pub message: String,
 }
 
-/// The whole cluster.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Overview {
-    /// The queues, each tree together.
-    pub queues: Vec<QueueRow>,
-    /// The jobs that have not ended: those that need attention first, then those that wait in their order.
-    pub jobs: Vec<Summary>,
-    /// The accelerators.
-    pub accelerators: Accelerators,
+impl From<&Ousting> for Eviction {
+    fn from(Ousting { by, at, ground, message, .. }: &Ousting) -> Self {
+        let why = ground.map(|ground| wording::ground(ground).to_owned());
+        Self { by: by.as_ref().map(Subject::from), at: at.map(Moment), why, message: message.clone() }
+    }
 }
 
-/// A queue.
-#[derive(Clone, Debug, Serialize)]
-pub struct QueueRow {
-    /// The ClusterQueue or Queue.
-    #[serde(flatten)]
-    pub subject: Subject,
-    /// The cohorts or Queues above it, from the root down.
-    pub parents: Vec<String>,
-    /// How many of its jobs have quota.
-    pub running: usize,
-    /// How many do not.
-    pub waiting: usize,
-    /// What it uses.
-    pub quota: Vec<Use>,
-}
-
-/// What a queue uses of one resource.
-#[derive(Clone, Debug, Serialize)]
-pub struct Use {
-    /// `None` in Volcano's Queues.
-    pub flavor: Option<String>,
-    /// The resource.
-    pub resource: String,
-    /// What it uses.
-    pub used: String,
-    /// What it owns, or in Volcano's Queues deserves or else may use at most.
-    pub quota: Option<String>,
-}
-
-/// The accelerators of all nodes.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Accelerators {
-    /// All.
-    pub total: i64,
-    /// Those that no pod has.
-    pub free: i64,
-    /// Those of them that cannot be used.
-    pub stranded: Vec<Stranded>,
-}
-
-/// The free accelerators of a node that cannot be used.
-#[derive(Clone, Debug, Serialize)]
-pub struct Stranded {
-    /// The node.
-    pub node: String,
-    /// How many.
-    pub accelerators: i64,
-    /// Why not.
-    pub cause: Stranding,
-}
-
-/// Why free accelerators cannot be used.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub enum Stranding {
-    /// The node is cordoned, not ready or unreachable.
-    OutOfService,
-    /// It has no processors, memory or room for pods left.
-    Exhausted,
-    /// What is left of it is too little for any pod that waits for room.
-    Fragment,
+/// What is known of an object.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Explained {
+    /// The jobs that it is, is part of, or has as its parts.
+    pub items: Vec<Account>,
+    /// How many more parts it has.
+    pub more: usize,
 }
