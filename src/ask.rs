@@ -144,7 +144,12 @@ impl Status {
             if redraws || shown.is_none() || state != shown {
                 let mut text = view.overview.text(now());
                 if view.hidden > 0 {
-                    text += &format!("\nLeft out: {} that you may not list.\n", counted(view.hidden, "job"));
+                    text += &format!(
+                        "\nLeft out: {}, which you may list neither everywhere nor in {namespace}.\n",
+                        counted(view.hidden, "job")
+                    );
+                    text +=
+                        if selection.namespace.is_none() { "For another namespace of yours, pass -n.\n" } else { "" };
                 }
                 let opening = match self.output {
                     _ if redraws => CLEAR_THE_SCREEN,

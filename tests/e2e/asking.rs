@@ -55,7 +55,10 @@ fn a_wait_for_quota_names_who_has_it_and_what_would_start_the_job() {
     let evicted = account(&w, "job/first");
     assert_eq!(evicted["eviction"]["by"]["name"], "third");
     assert_says(evicted["eviction"]["message"].as_str().unwrap(), "prioritization in the ClusterQueue");
-    assert_eq!(evicted["eviction"]["why"], "The other job comes before it in the queue that they share");
+    assert_eq!(
+        evicted["eviction"]["why"],
+        "The other job has a higher priority, or the same and is ahead of it in their queue"
+    );
 
     // With a configuration it runs the engine itself, and has only the objects to go by.
     let local = json_of(&w, &format!("explain job/first --config={}", w.cluster.write("{}")));
@@ -92,6 +95,12 @@ fn a_group_that_was_preempted_is_told_by_whom() {
     w.bound("urgent");
     let eviction = account(&w, "mpg/low")["eviction"].take();
     assert_eq!([&eviction["by"]["kind"], &eviction["by"]["name"]], ["Pod", "urgent"]);
+    assert_says(&account(&w, "pod/urgent")["perils"].to_string(), "in no queue either");
+
+    let user = w.as_account(&w.role(json!(["batch"]), json!(["jobs"]), &["list"]), "rolebinding");
+    let status =
+        until(|| w.ask(&format!("status {user}")), |it| it.as_ref().is_ok_and(|it| it.contains("/low"))).unwrap();
+    assert!(!status.contains("/urgent"), "{status}");
 }
 
 #[test]
@@ -174,8 +183,11 @@ fn a_user_of_one_namespace_gets_the_numbers_and_no_other_namespaces_names() {
     };
     let everything = raw(&format!("{}/overviews/cluster?map=true", w.name)).unwrap();
     assert_says(&everything, r#""preemptions":[{"victim":"#);
-    let probing = raw(&format!("{}/overviews/cluster?namespace={}&search=secret", w.name, other.name)).unwrap();
+    let probing = raw(&format!("{}/overviews/cluster?search=secret", w.name)).unwrap();
     assert_says(&probing, r#""matches":0"#);
+    assert_says(&raw(&format!("{}/overviews/cluster?namespace={}", w.name, other.name)).unwrap_err(), "in the path");
+    let config = format!("--config={}", w.cluster.write("{}"));
+    assert_says(&w.ask(&format!("explain job/lost {user} {config}")).unwrap(), "for the scheduler's configuration");
     for told in [text, w.ask(&format!("explain job/lost -o json {user}")).unwrap(), everything, probing] {
         assert!(!told.contains("secret") && !told.contains(&format!("\"{}\"", other.name)), "{told}");
     }
@@ -205,6 +217,9 @@ fn with_muster_down_a_user_of_one_namespace_gets_what_the_objects_record() {
         (jobs(&status), &status["source"]),
         (json!([["second", "Waiting"], ["first", "Running"]]), &json!("Records"))
     );
+    let of_jobs = w.as_account(&w.role(json!(["batch"]), json!(["jobs"]), &["get", "list"]), "rolebinding");
+    let text = until(|| w.ask(&format!("explain job/second {of_jobs}")), Result::is_ok).unwrap();
+    ["second waits", "LocalQueue main", "Muster is not running"].iter().for_each(|it| assert_says(&text, it));
     let elsewhere = w.cluster.try_run(MUSTER, &["explain", "job/second", "-n", "default", &user]);
     assert_says(&elsewhere.unwrap_err(), "forbidden");
 }
@@ -278,8 +293,24 @@ fn a_watch_tells_of_each_change() {
 }
 
 #[test]
+fn what_the_leader_does_not_know_is_not_looked_for_in_the_whole_cluster() {
+    let w = World::empty().with_nodes(1, 1).live();
+    w.occupy("1-1", 1);
+    let (proxy, role) = (Proxy::start(&w.cluster), w.role(json!(["*"]), json!(["*"]), &["get", "list", "watch"]));
+    w.as_account(&role, "clusterrolebinding");
+    let reader = format!("--kubeconfig={}", w.cluster.kubeconfig_of(&w.name, &role, Some(&proxy.url)));
+    let text = until(|| w.ask(&format!("explain pod/tenant-1-1 {reader}")), Result::is_ok).unwrap();
+    assert_says(&text, "as Muster is not scheduling it");
+    assert_says(&w.ask(&format!("explain job/gone {reader}")).unwrap_err(), "there is no Job named gone");
+    assert_eq!(proxy.count(|call| call.is_watch() || call.path.starts_with("/api/v1/nodes")), 0);
+}
+
+#[test]
 fn mistakes_are_named() {
     let w = World::empty();
+    w.create(job("stray", 1, 1));
+    w.waits("stray", "Misconfigured");
+    assert_says(&w.ask("explain job/stray").unwrap(), "LocalQueue main\n");
     assert_says(&w.ask("explain job/nothing").unwrap_err(), "there is no Job named nothing in the namespace");
     assert_says(&w.ask("explain service/web").unwrap_err(), "is not a kind that Muster schedules");
     assert_says(&w.ask("explain job/../x").unwrap_err(), "is not KIND/NAME");

@@ -13,7 +13,7 @@ const PARTS: u32 = 5;
 /// So much work is done at once after a quiet spell.
 const BURST: Duration = Duration::from_secs(2);
 /// A question that has no answer by then is given up.
-const PATIENCE: Duration = Duration::from_secs(8);
+pub const PATIENCE: Duration = Duration::from_secs(8);
 /// So many questions of one user may wait.
 const MOST_OF_A_USER: usize = 64;
 

@@ -14,7 +14,7 @@ pub use muster_reconcile::Time;
 use muster_reconcile::{Key, Kind, Target};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::sync::{Mutex, watch};
+use tokio::sync::{Mutex, OnceCell, watch};
 use tokio::time::sleep;
 
 use crate::aggregated::{EXPLANATIONS, INSIGHT, OVERVIEWS};
@@ -29,6 +29,8 @@ use crate::{Error, Fault};
 const LEADERS_PATIENCE: Duration = Duration::from_secs(10);
 /// How long the API server has to show that it is there.
 const SERVERS_PATIENCE: Duration = Duration::from_secs(5);
+/// How long the leader may take to hear of an object that has just been made.
+const LEADERS_LAG: Duration = Duration::from_millis(500);
 /// How often a busy leader is asked.
 const ATTEMPTS: usize = 4;
 
@@ -50,7 +52,7 @@ pub enum Source {
     Leader,
     /// The scheduler's code, run here.
     Engine,
-    /// The objects of one namespace, as the user may not list these kinds everywhere.
+    /// The objects of one namespace, as the user may not list these kinds everywhere. With none, the leader has no such job.
     Records(Vec<Kind>),
 }
 
@@ -63,15 +65,22 @@ pub struct Provenance {
     pub source: Source,
     /// Whether the API server's changes are arriving.
     pub is_current: bool,
+    /// Those that were wanted.
+    settings: Settings,
 }
 
 impl Provenance {
-    const LEADER: Self = Self { activity: Activity::Running, source: Source::Leader, is_current: true };
-
     /// What the user should know of it, if anything.
     pub fn notice(&self) -> Option<String> {
         let down = (self.activity == Activity::Stopped).then(|| "Muster is not running.".to_owned());
         let source = match &self.source {
+            Source::Leader if self.settings == Settings::Given => Some(
+                "This is for the scheduler's configuration. Another takes the right to list all that it reads."
+                    .to_owned(),
+            ),
+            Source::Records(hidden) if hidden.is_empty() => {
+                Some("This is what the objects record, as Muster is not scheduling it.".to_owned())
+            }
             Source::Records(hidden) => {
                 let hidden = listed(hidden.iter().map(|kind| kind.names().plural.to_owned()), 3);
                 Some(format!("This is what the objects record, as you may not list {hidden} in all namespaces."))
@@ -92,7 +101,7 @@ pub struct Explanation {
 }
 
 /// Whose settings an answer is to go by.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Settings {
     /// The leader's, if it answers.
     OfTheLeader,
@@ -111,7 +120,17 @@ pub struct Inquirer {
 
 struct Fallback {
     vantage: Vantage,
-    means: Means,
+    /// It may mean reading the whole cluster, so it is not begun before it is needed.
+    means: OnceCell<Means>,
+}
+
+/// What comes from the leader.
+enum Word<T> {
+    Answer(T),
+    /// It has no such job.
+    Unknown,
+    /// It is not to be asked, is not there, or will not say.
+    None,
 }
 
 enum Means {
@@ -134,34 +153,26 @@ impl Inquirer {
     /// How an object stands. The kind is spelled as for kubectl, and may be one that only the leader knows.
     pub async fn explain(&self, namespace: &str, kind: &str, name: &str) -> Result<(Explanation, Provenance), Error> {
         let query = Query::parse(&format!("{kind}/{name}"), &self.config);
-        let parameters = serde_urlencoded::to_string([("kind", kind)]).unwrap_or_default();
-        if is_object_name(name)
-            && let Some(explained) =
-                self.ask_the_leader(namespace, &format!("{EXPLANATIONS}/{name}?{parameters}")).await?
-        {
-            return Ok((Explanation { explained, recorded: None }, Provenance::LEADER));
+        let query = query.map_err(|fault| Error::Unanswerable(fault.to_string()));
+        let resource =
+            format!("{EXPLANATIONS}/{name}?{}", serde_urlencoded::to_string([("kind", kind)]).unwrap_or_default());
+        let live = |explained| Ok((Explanation { explained, recorded: None }, self.of_the_leader()));
+        let mut word = if is_object_name(name) { self.ask_the_leader(namespace, &resource).await? } else { Word::None };
+        if let Word::Answer(explained) = word {
+            return live(explained);
         }
-        let query = query.map_err(|fault| Error::Unanswerable(fault.to_string()))?;
-        let (fallback, activity) = self.fall_back().await?;
+        let (query, (fallback, activity)) = (query?, self.fall_back().await?);
         let (target, object) = fallback.find(namespace, &query).await?;
-        let (model, provenance) = fallback.model(activity).await?;
-        let (record, asked) = ((target.kind, object), target.clone());
-        let mut explained = match model {
-            Some(model) => apart(move || muster_insight::explain(&mut model.reconciler(), &asked).0).await?,
-            None => Explained::default(),
+        if let Word::Unknown = word {
+            sleep(LEADERS_LAG).await;
+            word = self.ask_the_leader(namespace, &resource).await?;
+        }
+        let (model, provenance) = match word {
+            Word::Answer(explained) => return live(explained),
+            Word::Unknown => (None, Provenance { source: Source::Records(Vec::new()), ..self.of_the_leader() }),
+            Word::None => self.model(&fallback, activity).await?,
         };
-        let mut recorded = None;
-        if explained.items.is_empty() {
-            explained.items = records::explain(&record, &fallback.records(namespace).await?);
-        } else if activity == Activity::Stopped {
-            let accounts = records::explain(&record, &fallback.records(namespace).await?);
-            recorded = accounts.into_iter().find_map(|it| it.summary.cause);
-        }
-        if explained.items.is_empty() {
-            let cause = format!("{target} is in no queue and has no pods, so there is nothing to schedule");
-            return Err(Error::Unanswerable(cause));
-        }
-        Ok((Explanation { explained, recorded }, provenance))
+        Ok((fallback.explain(model, activity, (target, object)).await?, provenance))
     }
 
     /// How the cluster stands. A user who may not read all of it is shown what they may in `namespace`.
@@ -170,11 +181,12 @@ impl Inquirer {
             return Err(Error::Unanswerable(fault));
         }
         let parameters = serde_urlencoded::to_string(&selection).unwrap_or_default();
-        if let Some(view) = self.ask_the_leader(namespace, &format!("{OVERVIEWS}/cluster?{parameters}")).await? {
-            return Ok((view, Provenance::LEADER));
+        if let Word::Answer(view) = self.ask_the_leader(namespace, &format!("{OVERVIEWS}/cluster?{parameters}")).await?
+        {
+            return Ok((view, self.of_the_leader()));
         }
         let (fallback, activity) = self.fall_back().await?;
-        let (model, provenance) = fallback.model(activity).await?;
+        let (model, provenance) = self.model(&fallback, activity).await?;
         let view = match model {
             Some(model) => apart(move || model.panorama().view(&selection, &Sight::Everything)).await?,
             None => {
@@ -185,13 +197,28 @@ impl Inquirer {
         Ok((view, provenance))
     }
 
-    /// `None` if it is not to be asked, is not there, or has no answer.
-    async fn ask_the_leader<T: DeserializeOwned>(&self, namespace: &str, resource: &str) -> Result<Option<T>, Error> {
+    fn of_the_leader(&self) -> Provenance {
+        Provenance { activity: Activity::Running, source: Source::Leader, is_current: true, settings: self.settings }
+    }
+
+    async fn model(&self, fallback: &Fallback, activity: Activity) -> Result<(Option<Arc<Model>>, Provenance), Error> {
+        let (model, source, is_current) = match fallback.means().await? {
+            Means::Records(hidden) => (None, Source::Records(hidden.clone()), true),
+            Means::Engine(reports) => {
+                let report = reports.clone().wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
+                let (model, is_current) = report.ok_or(Error::TaskStopped)?.map_err(Error::Shared)?;
+                (Some(model), Source::Engine, is_current)
+            }
+        };
+        Ok((model, Provenance { activity, source, is_current, settings: self.settings }))
+    }
+
+    async fn ask_the_leader<T: DeserializeOwned>(&self, namespace: &str, resource: &str) -> Result<Word<T>, Error> {
         if !is_object_name(namespace) {
             return Err(Error::Unanswerable(format!("{namespace:?} is not the name of a namespace")));
         }
-        if self.settings == Settings::Given && matches!(self.fall_back().await?.0.means, Means::Engine(_)) {
-            return Ok(None);
+        if self.settings == Settings::Given && matches!(self.fall_back().await?.0.means().await?, Means::Engine(_)) {
+            return Ok(Word::None);
         }
         let (path, mut backoff) = (format!("{INSIGHT}/namespaces/{namespace}/{resource}"), Backoff::default());
         let mut attempts = 1;
@@ -199,12 +226,15 @@ impl Inquirer {
             match api::within(LEADERS_PATIENCE, self.api.send(Method::GET, &path, None)).await {
                 Err(fault) if fault.is(429) && attempts < ATTEMPTS => sleep(backoff.after(&fault)).await,
                 Err(fault) if fault.is(429) => return Err(Error::doing("ask Muster")(fault)),
+                Err(fault) if fault.is(404) && fault.object.is_some() => break Word::Unknown,
                 // A leader of another release may answer in another form.
-                reply => break reply.ok().and_then(|text| serde_json::from_str(&text).ok()),
+                reply => {
+                    break reply.ok().and_then(|text| serde_json::from_str(&text).ok()).map_or(Word::None, Word::Answer);
+                }
             }
             attempts += 1;
         };
-        if answer.is_some()
+        if !matches!(answer, Word::None)
             && self.settings == Settings::OfTheLeader
             && let Ok(mut fallback) = self.fallback.try_lock()
         {
@@ -224,7 +254,10 @@ impl Inquirer {
         let mut kept = self.fallback.lock().await;
         let fallback = match kept.as_ref().filter(|it| !it.has_failed()) {
             Some(fallback) => fallback.clone(),
-            None => kept.insert(Arc::new(Fallback::new(&self.api, &self.config).await?)).clone(),
+            None => {
+                let vantage = Vantage::new(self.api.clone(), self.config.clone()).await?;
+                kept.insert(Arc::new(Fallback { vantage, means: OnceCell::new() })).clone()
+            }
         };
         drop(kept);
         if leases.is_none() {
@@ -251,30 +284,44 @@ impl Inquirer {
 }
 
 impl Fallback {
-    async fn new(api: &Api, config: &Config) -> Result<Self, Error> {
-        let vantage = Vantage::new(api.clone(), config.clone()).await?;
-        if let Some(cause) = vantage.mismatch() {
-            return Err(Error::Unanswerable(format!("cannot read the queues: {cause}")));
-        }
-        let hidden = vantage.hidden_kinds().await?;
-        let means = if hidden.is_empty() { Means::Engine(vantage.observe()) } else { Means::Records(hidden) };
-        Ok(Self { vantage, means })
+    async fn means(&self) -> Result<&Means, Error> {
+        let choose = || async {
+            if let Some(cause) = self.vantage.mismatch() {
+                return Err(Error::Unanswerable(format!("cannot read the queues: {cause}")));
+            }
+            let hidden = self.vantage.hidden_kinds().await?;
+            Ok(if hidden.is_empty() { Means::Engine(self.vantage.observe()) } else { Means::Records(hidden) })
+        };
+        self.means.get_or_try_init(choose).await
     }
 
     fn has_failed(&self) -> bool {
-        matches!(&self.means, Means::Engine(reports) if matches!(*reports.borrow(), Some(Err(_))))
+        matches!(self.means.get(), Some(Means::Engine(reports)) if matches!(*reports.borrow(), Some(Err(_))))
     }
 
-    async fn model(&self, activity: Activity) -> Result<(Option<Arc<Model>>, Provenance), Error> {
-        let (model, source, is_current) = match &self.means {
-            Means::Records(hidden) => (None, Source::Records(hidden.clone()), true),
-            Means::Engine(reports) => {
-                let report = reports.clone().wait_for(Option::is_some).await.ok().and_then(|it| it.clone());
-                let (model, is_current) = report.ok_or(Error::TaskStopped)?.map_err(Error::Shared)?;
-                (Some(model), Source::Engine, is_current)
-            }
+    async fn explain(
+        &self,
+        model: Option<Arc<Model>>,
+        activity: Activity,
+        (target, object): (Target, Value),
+    ) -> Result<Explanation, Error> {
+        let (record, asked, namespace) = ((target.kind, object), target.clone(), &target.key.namespace);
+        let mut explained = match model {
+            Some(model) => apart(move || muster_insight::explain(&mut model.reconciler(), &asked).0).await?,
+            None => Explained::default(),
         };
-        Ok((model, Provenance { activity, source, is_current }))
+        let mut recorded = None;
+        if explained.items.is_empty() {
+            explained.items = records::explain(&record, &self.records(namespace).await?);
+        } else if activity == Activity::Stopped {
+            let accounts = records::explain(&record, &self.records(namespace).await?);
+            recorded = accounts.into_iter().find_map(|it| it.summary.cause);
+        }
+        if explained.items.is_empty() {
+            let cause = format!("{target} is in no queue and has no pods, so there is nothing to schedule");
+            return Err(Error::Unanswerable(cause));
+        }
+        Ok(Explanation { explained, recorded })
     }
 
     async fn records(&self, namespace: &str) -> Result<Vec<Record>, Error> {

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use http::Method;
 use muster_api::config::Config;
 use muster_api::keys::BRAKE;
+use muster_api::upstream::Edition;
 use muster_insight::Panorama;
 use muster_reconcile::{Event, Key, Kind, Object, Reconciler, Target, Time};
 use serde_json::Value;
@@ -22,6 +23,7 @@ use crate::{Error, Installation, election, replica, survey};
 
 /// How long the first lists may take.
 const PATIENCE: Duration = Duration::from_secs(300);
+const BACKENDS_PATIENCE: Duration = Duration::from_secs(5);
 /// A model serves at least this long, and as long as it took to make.
 const SHORTEST_LIFE: Duration = Duration::from_secs(1);
 /// Time alone changes what the scheduler would do.
@@ -65,6 +67,13 @@ impl Vantage {
                 }
                 _ => Ok(None),
             };
+        // A frozen Muster may be what serves Kubernetes' gang API.
+        let probe = async |kind: Kind| match kind {
+            Kind::Upstream(edition, _) if edition != Edition::Muster => {
+                timeout(BACKENDS_PATIENCE, probe(kind)).await.unwrap_or(Ok(None))
+            }
+            _ => probe(kind).await,
+        };
         let fixed = Kind::WATCHED.iter().chain(Kind::OF_VOLCANO.iter()).chain(Kind::OPERATED.iter()).copied();
         let kinds = fixed.chain(Kind::for_jobs(&self.config)).chain(Kind::of_upstream());
         // A server refuses a kind before it looks whether it has it.

@@ -257,6 +257,25 @@ fn preemption(criterion: &mut Criterion) {
     }
 }
 
+/// The engine's part of `muster explain`, for a gang that only a higher priority would start.
+fn advice(criterion: &mut Criterion) {
+    const NODES: u64 = 5000;
+    const FIRST: u64 = 1_000_000;
+    for (running, size) in [("5000 jobs of 1 node", (1, 8)), ("40000 jobs of 1 GPU", (1, 1))] {
+        let mut engine = empty_cluster(NODES, 8 * NODES as Amount);
+        fill(&mut engine, NODES, size);
+        let job = |id| submission(id, pods(16, 8, Locality::Require("rack".into())));
+        (FIRST..FIRST + 10_000).for_each(|id| engine.apply(job(id), NOW));
+        engine.decide(NOW);
+        let (gang, choices) = (GangId(FIRST + 5000), Choices { priorities: vec![3, 9], ..Choices::default() });
+        let mut once = || {
+            engine.reconsider([gang].into_iter(), 1);
+            assert_eq!(engine.advise(gang, &choices).len(), 1);
+        };
+        criterion.bench_function(&format!("advise one of 10000/{running}"), |bencher| bencher.iter(&mut once));
+    }
+}
+
 fn main() {
     let criterion = Criterion::default().warm_up_time(Duration::from_secs(1)).measurement_time(Duration::from_secs(2));
     let mut criterion = criterion.sample_size(20).configure_from_args();
@@ -264,5 +283,6 @@ fn main() {
     small_gangs(&mut criterion);
     [1, 100, 1000].into_iter().for_each(|shapes| long_line(&mut criterion, shapes));
     preemption(&mut criterion);
+    advice(&mut criterion);
     criterion.final_summary();
 }

@@ -18,8 +18,10 @@ use crate::model::*;
 
 /// How many of those who have a resource are named.
 const MOST_HOLDERS: usize = 5;
-/// So many parts of one object are explained, those that wait first. Each takes some searches.
+/// So many parts of one object are explained, those that wait first.
 const MOST_PARTS: usize = 20;
+/// For so many of those, changes are tried. The scheduler decides nothing meanwhile.
+const MOST_ADVISED: usize = 3;
 
 /// What the answers about many jobs share.
 pub(crate) struct Inquiry<'a> {
@@ -29,6 +31,8 @@ pub(crate) struct Inquiry<'a> {
     places: FxHashMap<GangId, (usize, usize)>,
     /// The other jobs that the accounts have named.
     named: Vec<Target>,
+    /// For how many gangs changes have been tried.
+    advised: usize,
 }
 
 /// The accounts of an object, and the other jobs that they name.
@@ -95,7 +99,7 @@ impl<'a> Inquiry<'a> {
     pub fn new(reconciler: &'a mut Reconciler) -> Self {
         let lines = reconciler.engine().lines();
         let places = lines.iter().flat_map(|line| (1..).zip(line).map(|(place, gang)| (*gang, (place, line.len()))));
-        Self { places: places.collect(), named: Vec::new(), policy: reconciler.policy(), reconciler }
+        Self { places: places.collect(), named: Vec::new(), advised: 0, policy: reconciler.policy(), reconciler }
     }
 
     /// With the engine's reason, if it has one.
@@ -123,7 +127,9 @@ impl<'a> Inquiry<'a> {
         let (summary, reason) = self.summary(case);
         let rejections = reason.as_ref().map_or(&[][..], rejections);
         let in_line = case.waiting.and_then(|gang| Some((gang, self.places.get(&gang)?.1)));
-        let remedies = in_line.map(|(gang, _)| self.remedies(case, gang, taints(rejections)));
+        let advised = in_line.filter(|_| self.advised < MOST_ADVISED);
+        let remedies = advised.map(|(gang, _)| self.remedies(case, gang, taints(rejections)));
+        self.advised += usize::from(remedies.is_some());
         let mut ousting = case.eviction.clone();
         self.reconciler.name_preemptors(ousting.as_mut_slice());
         let mut named = Vec::from_iter(ousting.iter().filter_map(|it| it.by.clone()));
@@ -132,6 +138,7 @@ impl<'a> Inquiry<'a> {
         let word =
             |it: &Rejection| Explanation::of_reason(&wording::gist(&Reason::Unfit(vec![it.clone()])), "").message;
         let perils = case.admitted.first().filter(|_| case.phase == Phase::Running).map(|gang| engine.perils(*gang));
+        let peril = if case.queue.is_some() { wording::peril } else { wording::peril_in_no_queue };
         let account = Account {
             summary,
             priority: spec.map(|spec| spec.priority),
@@ -142,7 +149,7 @@ impl<'a> Inquiry<'a> {
             funnel: rejections.first().and_then(shortfall).map(funnel),
             remedies,
             nodes: case.nodes.iter().map(ToString::to_string).collect(),
-            perils: perils.map(|all| all.into_iter().map(wording::peril).collect()),
+            perils: perils.map(|all| all.into_iter().map(peril).collect()),
             eviction: ousting.as_ref().map(Eviction::from),
         };
         self.named.extend(named);

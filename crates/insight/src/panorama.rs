@@ -28,7 +28,7 @@ pub struct Selection {
     pub search: String,
     /// Only those in this state.
     pub state: Option<State>,
-    /// Only those of the ClusterQueue or Queue of this name.
+    /// Only those of the queue of this name, or below it.
     pub queue: Option<String>,
     /// Only those with a pod in the rack, or on the node, of this name.
     pub place: Option<String>,
@@ -130,7 +130,9 @@ impl Panorama {
     fn select<'a>(&self, mut jobs: Vec<&'a Summary>, selection: &Selection) -> Vec<&'a Summary> {
         jobs.retain(|job| selection.state.is_none_or(|state| job.state == state));
         if let Some(name) = &selection.queue {
-            jobs.retain(|job| job.queue.as_ref().is_some_and(|queue| queue.name == *name));
+            let below = self.overview.queues.iter().filter(|row| row.parents.contains(name)).map(|row| &row.subject);
+            let below = BTreeSet::from_iter(below);
+            jobs.retain(|job| job.queue.as_ref().is_some_and(|queue| queue.name == *name || below.contains(queue)));
         }
         if let Some(there) = selection.place.as_deref().map(|place| self.jobs_in(place)) {
             jobs.retain(|job| there.contains(&job.subject));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use muster_api::kueue::keys::QUEUE_NAME;
 use muster_api::upstream::link::POD_GROUP;
 use muster_api::upstream::{Edition, GangKind, LINKED, PLACED};
 use muster_api::volcano::keys::GROUP_NAME;
@@ -21,6 +22,9 @@ pub const KINDS: [Kind; 6] = [
     Kind::Job,
     Kind::Pod,
 ];
+
+/// The conditions by which the kinds of job say that they are over.
+const ENDINGS: [&str; 4] = ["Complete", "Completed", "Failed", "Succeeded"];
 
 /// An object and its kind, which a list leaves out.
 pub type Record = (Kind, Value);
@@ -61,8 +65,21 @@ fn standing((kind, object): &Record) -> Option<(State, Option<&Value>)> {
     })
 }
 
-fn account(record @ (kind, object): &Record) -> Option<Account> {
-    let ((state, why), metadata, names) = (standing(record)?, &object["metadata"], kind.names());
+/// How a queued job stands, if its Workload does not exist yet or may not be read.
+fn bare_standing((_, object): &Record) -> Option<(State, Option<&Value>)> {
+    let is_over = |it: &Value| it["status"] == "True" && ENDINGS.iter().any(|ending| it["type"] == *ending);
+    let is_held = [&object["spec"]["suspend"], &object["spec"]["runPolicy"]["suspend"]].contains(&&Value::Bool(true));
+    let state = if is_held { State::Waiting } else { State::Running };
+    let state = if each(&object["status"]["conditions"]).any(is_over) { State::Ended } else { state };
+    object["metadata"]["labels"][QUEUE_NAME].is_string().then_some((state, None))
+}
+
+fn account(record: &Record) -> Option<Account> {
+    account_with(record, standing(record)?)
+}
+
+fn account_with((kind, object): &Record, (state, why): (State, Option<&Value>)) -> Option<Account> {
+    let (metadata, names) = (&object["metadata"], kind.names());
     let of_its_job = each(&metadata["ownerReferences"]).find(|it| it["controller"] == true && *kind == Kind::Workload);
     let subject = Subject {
         api_version: of_its_job.and_then(|it| text(&it["apiVersion"])).unwrap_or_else(|| names.api_version.to_owned()),
@@ -76,7 +93,7 @@ fn account(record @ (kind, object): &Record) -> Option<Account> {
         state,
         reason: why.and_then(|it| text(&it["reason"])),
         cause: why.and_then(|it| text(&it["message"])),
-        local_queue: text(&object["spec"]["queueName"]),
+        local_queue: text(&object["spec"]["queueName"]).or_else(|| text(&metadata["labels"][QUEUE_NAME])),
         since: metadata["creationTimestamp"]
             .as_str()
             .and_then(meta::parse_time)
@@ -123,7 +140,7 @@ pub fn explain(asked: &Record, all: &[Record]) -> Vec<Account> {
         Vec::from_iter(own),
         all.iter().filter(is_its).filter_map(account).collect(),
         pods().filter_map(account).collect(),
-        Vec::from_iter(account(asked)),
+        Vec::from_iter(account(asked).or_else(|| account_with(asked, bare_standing(asked)?))),
     ];
     candidates.into_iter().find(|accounts| !accounts.is_empty()).unwrap_or_default()
 }

@@ -25,19 +25,21 @@ pub enum Sight {
     Only(BTreeSet<Shelf>),
 }
 
-/// A Workload names its job, and no group or lone pod.
-fn has_a_workload(kind: &str) -> bool {
-    !["Pod", "PodGroup", "CompositePodGroup"].contains(&kind)
+/// The other kinds whose objects in the same namespace tell of one of this kind.
+fn witnesses(kind: &str) -> &'static [Kind] {
+    match kind {
+        "PodGroup" | "CompositePodGroup" => &[Kind::Pod, Kind::Job, Kind::VolcanoJob],
+        "Pod" => &[],
+        _ => &[Kind::Workload],
+    }
 }
 
 impl Shelf {
     /// Those of which any would show an object's name, the widest first.
     pub fn showing(Target { kind, key }: &Target) -> impl Iterator<Item = Self> + use<> {
-        let is_job = kind.is_namespaced() && has_a_workload(kind.names().kind);
-        let kinds = [Some(*kind), is_job.then_some(Kind::Workload)];
-        let of = move |namespace: Name| {
-            kinds.into_iter().flatten().map(move |kind| Self { kind, namespace: namespace.clone() })
-        };
+        let witnesses = if kind.is_namespaced() { witnesses(kind.names().kind) } else { &[] };
+        let kinds = [*kind].into_iter().chain(witnesses.iter().copied());
+        let of = move |namespace: Name| kinds.clone().map(move |kind| Self { kind, namespace: namespace.clone() });
         [Name::from(""), key.namespace.clone()].into_iter().flat_map(of)
     }
 }
@@ -55,7 +57,7 @@ impl Sight {
     pub(crate) fn sees(&self, Subject { api_version, kind, namespace, .. }: &Subject) -> bool {
         self.any(namespace, |listed| {
             (listed.names().kind == kind && listed.names().api_version == api_version)
-                || (listed == Kind::Workload && !namespace.is_empty() && has_a_workload(kind))
+                || (!namespace.is_empty() && witnesses(kind).contains(&listed))
         })
     }
 }

@@ -507,10 +507,36 @@ fn the_same_inputs_give_the_same_decisions() {
     }
 }
 
+fn choices() -> Choices {
+    Choices { priorities: vec![1, 2, 3], queues: QUEUES.map(Name::from).to_vec(), taints: vec!["odd".into()] }
+}
+
+#[test]
+fn a_history_is_the_same_whether_or_not_anybody_asks() {
+    let play = |seed: u64, asks: bool| {
+        let dice = &mut Dice::new(seed);
+        let mut simulation = Simulation::new(dice);
+        for step in 0..STEPS {
+            simulation.step();
+            simulation.world.decide();
+            let engine = &mut simulation.world.engine;
+            let waiting = if asks { engine.lines().concat() } else { Vec::new() };
+            engine.reconsider(waiting.iter().copied(), 8);
+            if let Some(id) = waiting.iter().cycle().nth(step as usize) {
+                engine.advise(*id, &choices());
+            }
+            simulation.world.facts.gangs.keys().filter(|_| asks).for_each(|id| _ = engine.homelessness(*id, 0));
+        }
+        simulation.world.log
+    };
+    for seed in 0..60 {
+        assert_eq!(play(seed, true), play(seed, false), "seed {seed}");
+    }
+}
+
 #[test]
 fn each_advice_starts_its_gang_and_asking_changes_nothing() {
-    let choices =
-        Choices { priorities: vec![1, 2, 3], queues: QUEUES.map(Name::from).to_vec(), taints: vec!["odd".into()] };
+    let choices = choices();
     let followed = for_each_seed(150, |dice| {
         let (mut simulation, mut kinds) = (Simulation::new(dice), Vec::new());
         for step in 0..STEPS {

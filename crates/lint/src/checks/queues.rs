@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use muster_api::config::volcano::Action;
 use muster_api::kueue::{ClusterQueue, LocalQueue, PreemptionPolicy};
 use muster_api::text::listed;
+use muster_api::volcano::keys::DEFAULT_QUEUE;
 use muster_engine::Labels;
 use muster_reconcile::{Key, Kind};
 use muster_translate::label_selector;
@@ -30,12 +32,36 @@ pub fn check(input: &Input, priorities: &Priorities, found: &mut Vec<Finding>) {
     for (name, (item, queue)) in &queues {
         let priorities = priorities.get(*name).unwrap_or(&classes);
         if priorities.len() > 1 && queue.spec.preemption.within_cluster_queue == PreemptionPolicy::Never {
-            let values = listed(priorities.iter().rev().map(i32::to_string), 5);
-            let cause =
-                format!("there are the priorities {values}, and the highest waits for as long as lower ones run");
-            let finding = Finding::warning(Code::PriorityStarves, cause, "set it to LowerPriority");
-            found.push(item.at("spec.preemption.withinClusterQueue", finding));
+            found.push(item.at("spec.preemption.withinClusterQueue", starves(priorities, "set it to LowerPriority")));
         }
+    }
+    of_volcano(input, found);
+}
+
+fn starves(priorities: &BTreeSet<i32>, fix: &str) -> Finding {
+    let values = listed(priorities.iter().rev().map(i32::to_string), 5);
+    let cause = format!("there are the priorities {values}, and the highest waits for as long as lower ones run");
+    Finding::warning(Code::PriorityStarves, cause, fix)
+}
+
+/// Whether its Queues preempt is up to Volcano's scheduler file, so without that nothing is said.
+fn of_volcano(input: &Input, found: &mut Vec<Finding>) {
+    if input.config.volcano.given.policy.as_ref().is_none_or(|policy| policy.actions.contains(&Action::Preempt)) {
+        return;
+    }
+    let mut priorities = BTreeMap::<&str, BTreeSet<i32>>::new();
+    for item in input.of(Kind::PodGroup).chain(input.of(Kind::VolcanoJob)).filter(|item| !input.is_passed_over(item)) {
+        let text = |field: &str| item.value["spec"][field].as_str().filter(|text| !text.is_empty());
+        let value =
+            |class| input.get(Kind::PriorityClass, &Key::new("", class))?.value["value"].as_i64()?.try_into().ok();
+        priorities
+            .entry(text("queue").unwrap_or(DEFAULT_QUEUE))
+            .or_default()
+            .extend(text("priorityClassName").map_or(Some(0), value));
+    }
+    for (name, priorities) in priorities.iter().filter(|(_, priorities)| priorities.len() > 1) {
+        let finding = starves(priorities, "add preempt to the actions in Volcano's scheduler file");
+        found.extend(input.get(Kind::Queue, &Key::new("", name)).map(|queue| queue.at("spec", finding)));
     }
 }
 

@@ -90,3 +90,18 @@ fn a_job_may_borrow_from_a_cohort_that_the_files_leave_out() {
     let text = printed(&lint(&[queues, job, cohort.replace("other", "org")].concat()));
     assert!(text.contains("error[never-fits]"), "{text}");
 }
+
+#[test]
+fn priorities_starve_in_a_volcano_queue_unless_its_scheduler_file_preempts() {
+    let file = "actions: enqueue, allocate, preempt\ntiers: [{plugins: [{name: priority}, {name: gang}]}]\n";
+    let of = |kind: &str, name: &str, spec: &str| {
+        format!(
+            "--- {{apiVersion: scheduling.volcano.sh/v1beta1, kind: {kind}, metadata: {{name: {name}}}, spec: {{{spec}}}}}\n"
+        )
+    };
+    let class = "--- {apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 9}\n";
+    let groups = of("PodGroup", "a", "queue: q") + &of("PodGroup", "b", "queue: q, priorityClassName: high");
+    let objects = [class, &of("Queue", "q", ""), &groups].concat();
+    passes(&[&objects]);
+    check(&[file, &objects], (", preempt", ""), &["warning[priority-starves]: Queue q", "9, 0", "add preempt"]);
+}

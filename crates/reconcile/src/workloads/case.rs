@@ -64,7 +64,7 @@ impl Reconciler {
         Some(Case {
             cause,
             local_queue: workload.and_then(|it| it.spec.queue_name.as_deref()).map(Name::from),
-            queue: queue.map(|name| Kind::ClusterQueue.at(&Key::global(name))),
+            queue: queue.filter(|name| !name.is_empty()).map(|name| Kind::ClusterQueue.at(&Key::global(name))),
             since: admission
                 .as_ref()
                 .filter(|_| phase > Phase::Ready)

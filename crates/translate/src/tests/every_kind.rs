@@ -228,7 +228,7 @@ fn every_right_to_preempt_has_its_words() {
             "It uses room held for another job, and may be preempted after 1970-01-01T00:00:00Z";
     }
     each_kind! { wording::ground;
-        Ground::Precedence => Ground::Precedence, "The other job comes before it in the queue that they share";
+        Ground::Precedence => Ground::Precedence, "The other job has a higher priority, or the same and is ahead of it in their queue";
         Ground::Reclaim => Ground::Reclaim, "Its queue had borrowed quota that the other job's queue took back";
         Ground::ReclaimWhileBorrowing => Ground::ReclaimWhileBorrowing,
             "Both queues borrowed quota, and the other job has the higher priority";

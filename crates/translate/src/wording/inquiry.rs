@@ -44,10 +44,20 @@ pub fn peril(peril: Peril) -> String {
     }
 }
 
+/// The same for a job that names no queue.
+pub fn peril_in_no_queue(it: Peril) -> String {
+    match it {
+        Peril::Within(Targets::Lower) => {
+            "A job of higher priority that is in no queue either may preempt it".to_owned()
+        }
+        other => peril(other),
+    }
+}
+
 /// Why a victim could be preempted.
 pub fn ground(ground: Ground) -> &'static str {
     match ground {
-        Ground::Precedence => "The other job comes before it in the queue that they share",
+        Ground::Precedence => "The other job has a higher priority, or the same and is ahead of it in their queue",
         Ground::Reclaim => "Its queue had borrowed quota that the other job's queue took back",
         Ground::ReclaimWhileBorrowing => "Both queues borrowed quota, and the other job has the higher priority",
         Ground::FairShare => "Its queue had a larger share of the borrowed quota than the other job's",

@@ -8,7 +8,7 @@ mod room;
 use muster_engine::{Blocker, Failure, Misfit, Name, QueueFault, Reason, Rejection, Time, Total};
 
 pub use self::group::{Cap, GroupWait, is_about_quota, preempted_for_group};
-pub use self::inquiry::{filter, gist, ground, peril};
+pub use self::inquiry::{filter, gist, ground, peril, peril_in_no_queue};
 pub use self::prospect::{has_prospect, span, without_prospect};
 use crate::obstacle::{Bound, Closure, Obstacle};
 use crate::{amounts, meta};

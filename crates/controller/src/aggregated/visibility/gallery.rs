@@ -5,13 +5,15 @@ use std::time::Duration;
 
 use muster_insight::Panorama;
 use tokio::sync::{Mutex, watch};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
-use crate::desk::{Desk, Silence};
+use crate::desk::{Desk, PATIENCE, Silence};
 
 /// A panorama is fresh for so many times as long as it took.
 const KEEPING: u32 = 10;
 const LONGEST_KEEPING: Duration = Duration::from_secs(5);
+/// No user has this name, so it waits behind nobody's other questions.
+const EVERYBODY: &str = "";
 
 pub struct Gallery {
     desk: Arc<Desk>,
@@ -26,27 +28,31 @@ impl Gallery {
         Arc::new(Self { desk, shown: watch::Sender::new(None), easel: Arc::default() })
     }
 
-    pub async fn panorama(self: &Arc<Self>, user: &str) -> Result<Arc<Panorama>, Silence> {
+    pub async fn panorama(self: &Arc<Self>) -> Result<Arc<Panorama>, Silence> {
         let shown = self.shown.borrow().clone();
         let Some((panorama, fresh_until)) = shown else {
-            let _easel = self.easel.lock().await;
-            let made_meanwhile = self.shown.borrow().clone();
-            return if let Some((panorama, _)) = made_meanwhile { Ok(panorama) } else { self.make(user).await };
+            return timeout(PATIENCE, self.first()).await.unwrap_or(Err(Silence::Busy));
         };
         if fresh_until < Instant::now()
             && let Ok(easel) = self.easel.clone().try_lock_owned()
         {
-            let (gallery, user) = (self.clone(), user.to_owned());
+            let gallery = self.clone();
             tokio::spawn(async move {
-                _ = gallery.make(&user).await;
+                _ = gallery.make().await;
                 drop(easel);
             });
         }
         Ok(panorama)
     }
 
-    async fn make(self: &Arc<Self>, user: &str) -> Result<Arc<Panorama>, Silence> {
-        let (panorama, cost) = self.desk.ask(user, Panorama::of).await?;
+    async fn first(self: &Arc<Self>) -> Result<Arc<Panorama>, Silence> {
+        let _easel = self.easel.lock().await;
+        let made_meanwhile = self.shown.borrow().clone();
+        if let Some((panorama, _)) = made_meanwhile { Ok(panorama) } else { self.make().await }
+    }
+
+    async fn make(self: &Arc<Self>) -> Result<Arc<Panorama>, Silence> {
+        let (panorama, cost) = self.desk.ask(EVERYBODY, Panorama::of).await?;
         let (panorama, keeping, gallery) = (Arc::new(panorama), (cost * KEEPING).min(LONGEST_KEEPING), self.clone());
         let fresh_until = Instant::now() + keeping;
         self.shown.send_replace(Some((panorama.clone(), fresh_until)));

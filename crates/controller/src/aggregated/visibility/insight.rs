@@ -99,8 +99,11 @@ async fn overview(
     if let Some(fault) = selection.fault() {
         return Err(Refusal::bad_request(fault));
     }
+    if selection.namespace.as_ref().is_some_and(|selected| *selected != namespace) {
+        return Err(Refusal::bad_request("namespace: it must be the one in the path"));
+    }
     service.require_a_reader(&user, &namespace).await?;
-    let panorama = service.gallery.panorama(&user.name).await?;
+    let panorama = service.gallery.panorama().await?;
     let sight = service.authority.sight(&user, panorama.shelves(&namespace)).await?;
     // With many jobs this takes too long for a thread that also answers webhooks.
     let view = tokio::task::spawn_blocking(move || reply("Overview", panorama.view(&selection, &sight)));
