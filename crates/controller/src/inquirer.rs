@@ -229,7 +229,10 @@ impl Inquirer {
                 Err(fault) if fault.is(404) && fault.object.is_some() => break Word::Unknown,
                 // A leader of another release may answer in another form.
                 reply => {
-                    break reply.ok().and_then(|text| serde_json::from_str(&text).ok()).map_or(Word::None, Word::Answer);
+                    break reply
+                        .ok()
+                        .and_then(|text| serde_json::from_str(&text).ok())
+                        .map_or(Word::None, Word::Answer);
                 }
             }
             attempts += 1;

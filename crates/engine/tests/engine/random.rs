@@ -43,6 +43,7 @@ pub fn for_each_seed<T>(usual: u64, case: impl Fn(&mut Dice) -> T) -> Vec<T> {
     outcomes
 }
 
+#[derive(Clone)]
 pub struct Dice(ChaCha8Rng);
 
 /// How likely a pod set is to have each feature, in per cent.

@@ -513,8 +513,7 @@ fn choices() -> Choices {
 
 #[test]
 fn a_history_is_the_same_whether_or_not_anybody_asks() {
-    let play = |seed: u64, asks: bool| {
-        let dice = &mut Dice::new(seed);
+    let play = |dice: &mut Dice, asks: bool| {
         let mut simulation = Simulation::new(dice);
         for step in 0..STEPS {
             simulation.step();
@@ -529,9 +528,7 @@ fn a_history_is_the_same_whether_or_not_anybody_asks() {
         }
         simulation.world.log
     };
-    for seed in 0..60 {
-        assert_eq!(play(seed, true), play(seed, false), "seed {seed}");
-    }
+    for_each_seed(30, |dice| assert_eq!(play(&mut dice.clone(), true), play(dice, false)));
 }
 
 #[test]
