@@ -64,7 +64,8 @@ impl Engine {
         advice.extend(higher.find_map(|priority| self.try_out(id, &spec, Remedy::Priority(priority))));
         let minutes = self.time_to_pass_a_hold(id).map(|span| span.as_secs() / 60).filter(|minutes| *minutes > 0);
         // A hold does not move to another queue, and a trial would count on it.
-        let queues = if self.reservations.hold_of(id).is_none() { &choices.queues[..] } else { &[] };
+        let may_move = !choices.queues.is_empty() && self.reservations.hold_of(id).is_none() && !self.dams_another(id);
+        let queues = if may_move { &choices.queues[..] } else { &[] };
         let others = [Remedy::Spread, Remedy::AnyNode]
             .into_iter()
             .chain(minutes.map(|minutes| Remedy::EndWithin(Duration::from_secs(minutes * 60))))
@@ -158,6 +159,16 @@ impl Engine {
         real.lessons = self.gangs.remove(&id)?.lessons;
         self.gangs.insert(id, real);
         plan
+    }
+
+    /// Whether a gang heads a strict queue whose next would start if it left, and might then take the same room.
+    fn dams_another(&mut self, id: GangId) -> bool {
+        let queue = self.gangs[&id].queue;
+        let is_strict = self.catalog.open_queue(queue).is_ok_and(|it| it.spec.strategy == Strategy::Strict);
+        match self.line.front(queue, &self.usage, 2)[..] {
+            [head, next] if is_strict && head == id => self.way_beside_holds(next).is_some(),
+            _ => false,
+        }
     }
 
     fn is_its_turn(&self, id: GangId) -> bool {

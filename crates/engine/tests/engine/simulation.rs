@@ -534,7 +534,7 @@ fn a_history_is_the_same_whether_or_not_anybody_asks() {
 #[test]
 fn each_advice_starts_its_gang_and_asking_changes_nothing() {
     let choices = choices();
-    let followed = for_each_seed(150, |dice| {
+    let followed = for_each_seed(160, |dice| {
         let (mut simulation, mut kinds) = (Simulation::new(dice), Vec::new());
         for step in 0..STEPS {
             simulation.step();
