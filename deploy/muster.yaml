@@ -18,6 +18,157 @@ metadata:
     app.kubernetes.io/component: crds
     app.kubernetes.io/name: muster
     app.kubernetes.io/version: 0.1.0
+  name: admissionchecks.kueue.x-k8s.io
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: AdmissionCheck
+    listKind: AdmissionCheckList
+    plural: admissionchecks
+    shortNames:
+    - ac
+    singular: admissioncheck
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.controllerName
+      name: Controller
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Active')].status
+      name: Active
+      type: string
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: A condition that a workload must meet after it has reserved quota,
+          and the controller that judges it.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Who judges it.
+            properties:
+              controllerName:
+                description: The controller that judges it. That cannot change.
+                maxLength: 253
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: is immutable
+                  rule: self == oldSelf
+              parameters:
+                description: An object with settings for that controller.
+                properties:
+                  apiGroup:
+                    description: Its API group.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  kind:
+                    description: Its kind.
+                    maxLength: 63
+                    pattern: ^[A-Za-z]([-A-Za-z0-9]*[A-Za-z0-9])?$
+                    type: string
+                  name:
+                    description: Its name.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - apiGroup
+                - kind
+                - name
+                type: object
+            required:
+            - controllerName
+            type: object
+          status:
+            description: What its controller says of it.
+            properties:
+              conditions:
+                description: Active says whether its controller is ready to judge
+                  workloads.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
   name: clusterqueues.kueue.x-k8s.io
 spec:
   group: kueue.x-k8s.io
@@ -4547,6 +4698,135 @@ spec:
                 description: How many have succeeded.
                 format: int32
                 type: integer
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
+  name: provisioningrequestconfigs.kueue.x-k8s.io
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: ProvisioningRequestConfig
+    listKind: ProvisioningRequestConfigList
+    plural: provisioningrequestconfigs
+    shortNames:
+    - prc
+    singular: provisioningrequestconfig
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.provisioningClassName
+      name: Class
+      type: string
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: How an admission check asks an autoscaler for the nodes of a
+          workload.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: What is asked, and how often.
+            properties:
+              managedResources:
+                description: Nodes are asked for only for the pod sets that use one
+                  of these. For all if empty.
+                items:
+                  type: string
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: set
+              parameters:
+                additionalProperties:
+                  maxLength: 255
+                  type: string
+                description: Settings of that class.
+                maxProperties: 100
+                type: object
+              podSetMergePolicy:
+                description: Which pod sets are asked for as one. None if absent.
+                enum:
+                - IdenticalPodTemplates
+                - IdenticalWorkloadSchedulingRequirements
+                type: string
+              podSetUpdates:
+                description: What the pods are given once their nodes exist.
+                properties:
+                  nodeSelector:
+                    description: Entries of their node selector.
+                    items:
+                      description: A node label whose value the autoscaler reports.
+                      properties:
+                        key:
+                          description: The label.
+                          maxLength: 317
+                          minLength: 1
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                          type: string
+                        valueFromProvisioningClassDetail:
+                          description: The entry of the request's provisioningClassDetails
+                            that has the value.
+                          maxLength: 32768
+                          minLength: 1
+                          type: string
+                      required:
+                      - key
+                      - valueFromProvisioningClassDetail
+                      type: object
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - key
+                    x-kubernetes-list-type: map
+                type: object
+              provisioningClassName:
+                description: The autoscaler's way of providing nodes.
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              retryStrategy:
+                default:
+                  backoffBaseSeconds: 60
+                  backoffLimitCount: 3
+                  backoffMaxSeconds: 1800
+                description: What follows a request that has failed.
+                properties:
+                  backoffBaseSeconds:
+                    default: 60
+                    description: The wait before the first. It doubles with each.
+                    format: int32
+                    type: integer
+                  backoffLimitCount:
+                    default: 3
+                    description: How many retries there are before the workload is
+                      deactivated.
+                    format: int32
+                    type: integer
+                  backoffMaxSeconds:
+                    default: 1800
+                    description: The longest wait.
+                    format: int32
+                    type: integer
+                type: object
+            required:
+            - provisioningClassName
             type: object
         type: object
     selectableFields: []

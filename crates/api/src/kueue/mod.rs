@@ -2,12 +2,14 @@
 //!
 //! Types and fields keep Kueue's names. Their doc comments become the descriptions in the CRDs.
 
+mod admission_check;
 mod admission_gates;
 mod cluster_queue;
 mod cohort;
 mod job;
 pub mod keys;
 mod local_queue;
+mod provisioning_request_config;
 mod quota;
 mod resource_flavor;
 #[cfg(test)]
@@ -18,12 +20,14 @@ mod topology_request;
 mod workload;
 mod workload_priority_class;
 
+pub use admission_check::*;
 pub use admission_gates::admission_gates;
 pub use cluster_queue::*;
 pub use cohort::*;
 pub use job::*;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 pub use local_queue::*;
+pub use provisioning_request_config::*;
 pub use quota::*;
 pub use resource_flavor::*;
 pub use topology::*;
@@ -50,5 +54,7 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         Topology::crd(),
         WorkloadPriorityClass::crd(),
         Workload::crd(),
+        AdmissionCheck::crd(),
+        ProvisioningRequestConfig::crd(),
     ]
 }
