@@ -53,6 +53,46 @@ fn the_sandbox_runs_a_manifest_to_its_end() {
     assert_says(&output, "hello");
 }
 
+const POOLED: &str = "
+apiVersion: config.muster.dev/v1beta1
+kind: Configuration
+repairGrace: 1m
+---
+apiVersion: v1
+kind: Node
+metadata:
+  name: slow
+  annotations: {sandbox.muster.dev/max-nodes: '2', sandbox.muster.dev/node-delay: 7s}
+status: {allocatable: {cpu: 4}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: lone, annotations: {muster.dev/expected-runtime: 1s}}
+spec: {schedulerName: muster, containers: [{name: main, image: hello, resources: {requests: {cpu: 1}}}]}
+";
+
+#[test]
+fn the_sandbox_waits_for_a_pool_that_is_slower_than_its_patience() {
+    binaries();
+    let (status, output, errors) = muster("sandbox input.yaml", POOLED);
+    assert_eq!(status, 0, "{output}{errors}");
+    ["slow orders 1 node", "node slow-1 has arrived", "lone runs 1 pod on slow-1"]
+        .iter()
+        .for_each(|line| assert_says(&output, line));
+}
+
+#[test]
+fn the_sandbox_names_the_faults_of_a_pool_and_of_a_configuration_before_it_starts() {
+    for (old, new, expected) in [
+        ("7s", "soon", "Node slow (input.yaml:6): metadata.annotations[sandbox.muster.dev/node-delay]: must be a"),
+        ("1m", "soon", "input.yaml:2: repairGrace: "),
+    ] {
+        let (status, _, errors) = muster("sandbox input.yaml", &POOLED.replace(old, new));
+        assert!(status == 1 && !errors.contains("Starting"), "{errors}");
+        assert_says(&errors, expected);
+    }
+}
+
 #[test]
 fn the_sandbox_runs_volcanos_objects() {
     binaries();

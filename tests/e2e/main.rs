@@ -27,6 +27,7 @@ mod lint;
 mod metrics;
 mod placement;
 mod pods;
+mod pools;
 mod prebuilt;
 mod preemption;
 mod queues;

@@ -1,5 +1,6 @@
 //! The objects to check, each with where it is written.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -9,7 +10,7 @@ use muster_api::config::{self, Config};
 use muster_api::document::{self, Document, Origin};
 use muster_api::kinds::group_of;
 use muster_api::manifest::Manifest;
-use muster_api::simulated;
+use muster_api::simulated::{self, Growth};
 use muster_api::upstream::link::Carrier;
 use muster_migrate::Layout;
 use muster_reconcile::{Key, Kind, KindNames};
@@ -18,6 +19,8 @@ use serde_json::Value;
 
 use crate::{Code, Finding, Report, checks};
 
+/// Keeps a small file of many templates from taking all memory.
+const MAX_POOL_MEMBERS: usize = 100_000;
 pub const RBAC: &str = "rbac.authorization.k8s.io/v1";
 const RBAC_KINDS: [(&str, &str); 4] = [
     ("Role", "roles"),
@@ -318,6 +321,17 @@ impl Input {
     pub(crate) fn typed<K: DeserializeOwned>(&self, kind: Kind) -> impl Iterator<Item = (&Item, K)> {
         let current = self.of(kind).filter(|item| item.current_kind().is_some());
         current.filter_map(|item| Some((item, K::deserialize(&item.value).ok()?)))
+    }
+
+    /// The template of a sandbox's pool stands for the most nodes that it may have. A stockout will pass.
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = Cow<'_, Value>> {
+        let current = self.of(Kind::Node).filter(|item| item.current_kind().is_some());
+        let nodes = current.flat_map(|Item { value, .. }| match Growth::of(value) {
+            Ok(None) => vec![Cow::Borrowed(value)],
+            Ok(Some(growth)) => (1..=growth.max_nodes).map(|n| Cow::Owned(simulated::pool_member(value, n))).collect(),
+            Err(_) => Vec::new(),
+        });
+        nodes.take(self.items.len().saturating_add(MAX_POOL_MEMBERS))
     }
 
     pub(crate) fn is_live(&self) -> bool {

@@ -3,6 +3,7 @@
 mod creator;
 mod hardware;
 mod narration;
+mod pools;
 mod session;
 mod story;
 
@@ -10,7 +11,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use muster_api::config::volcano::File;
-use muster_api::document::read_paths;
+use muster_api::config::{is_configuration, resolve};
+use muster_api::document::{Document, read_paths};
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::session::{Sandbox, Session};
@@ -61,9 +63,12 @@ struct Chapter {
 
 /// Starts a sandbox, creates the objects, and tells what happens on standard output until nothing more can.
 pub async fn run(mut options: Options) -> Result<Outcome, Error> {
-    let chapters = if options.paths.is_empty() { story::chapters()? } else { vec![read_chapter(&mut options)?] };
+    let (chapters, settings) =
+        if options.paths.is_empty() { (story::chapters()?, Vec::new()) } else { read(&mut options)? };
+    let templates = pools::templates(chapters.iter().map(|chapter| &chapter.batch))?;
+    let files = read_paths(&options.configs).map_err(Error::Read)?;
     // Muster would say the same, but later, and only in its log.
-    for warning in muster_api::config::load(&options.configs).map_err(Error::Config)?.warnings {
+    for warning in resolve([settings.clone(), files].concat()).map_err(Error::Config)?.warnings {
         progress(&format!("warning: {warning}"));
     }
 
@@ -71,9 +76,9 @@ pub async fn run(mut options: Options) -> Result<Outcome, Error> {
     let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
     let mut outcome = Outcome::Interrupted;
     let perform = async {
-        let sandbox = Sandbox::start(&options).await?;
+        let sandbox = Sandbox::start(&options, &settings, !templates.is_empty()).await?;
         let mut session = Session::open(&sandbox).await?;
-        outcome = session.perform(chapters, options.keep).await?;
+        outcome = session.perform(chapters, templates, options.keep).await?;
         if options.keep {
             session.linger().await?;
         }
@@ -89,14 +94,19 @@ pub async fn run(mut options: Options) -> Result<Outcome, Error> {
     Ok(outcome)
 }
 
-/// Volcano's own files are no objects, and join the configuration.
-fn read_chapter(options: &mut Options) -> Result<Chapter, Error> {
+/// Returns the objects, and the Configuration documents that were among them. Volcano's own files join the options.
+fn read(options: &mut Options) -> Result<(Vec<Chapter>, Vec<Document>), Error> {
     let mut documents = read_paths(&options.paths).map_err(Error::Read)?;
     let files = documents
         .extract_if(.., |each| File::of_bare(&each.value).is_some() && Path::new(&*each.origin.source).is_file());
     options.configs.extend(files.map(|each| PathBuf::from(&*each.origin.source)));
+    // Others have a kind of that name too.
+    let is_ours = |version: &str| version.contains("kueue.x-k8s.io") || version.contains("muster.dev");
+    let is_setting =
+        |each: &mut Document| is_configuration(each) && each.value["apiVersion"].as_str().is_none_or(is_ours);
+    let settings = documents.extract_if(.., is_setting).collect();
     if documents.is_empty() {
         return Err(Error::NoObjects);
     }
-    Ok(Chapter { caption: None, batch: Batch::of_documents(documents)? })
+    Ok((vec![Chapter { caption: None, batch: Batch::of_documents(documents)? }], settings))
 }

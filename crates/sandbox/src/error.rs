@@ -21,6 +21,14 @@ pub enum Error {
     /// A document is not a Kubernetes object.
     #[error(transparent)]
     NotAnObject(#[from] muster_api::manifest::NotAnObject),
+    /// A Node is meant as the template of a pool, and is not a valid one.
+    #[error("{}", printable(&format!("{node}: {fault}")))]
+    Template {
+        /// Its name and place.
+        node: String,
+        /// The field and the cause.
+        fault: muster_api::validation::FieldError,
+    },
     /// The given paths hold no object.
     #[error("the given paths hold no Kubernetes objects")]
     NoObjects,
@@ -50,7 +58,7 @@ pub enum Error {
         /// Its last words.
         log: LogTail,
     },
-    /// The API server would not list a kind that the narration follows.
+    /// The API server would not list a kind that the sandbox follows.
     #[error("the API server does not serve {0} objects")]
     NotServed(String),
     /// The operating system refused something.

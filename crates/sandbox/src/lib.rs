@@ -1,9 +1,10 @@
 //! A real Kubernetes control plane on this machine, with simulated nodes and Muster as a child process.
 //!
 //! [`run`] is the whole of `muster sandbox`. The end-to-end tests assemble its parts themselves: [`Binaries`], a
-//! [`ControlPlane`], a [`Scheduler`], the nodes of a [`NodePool`] and a [`Kubelet`]. This crate knows Muster only
-//! through API objects.
+//! [`ControlPlane`], a [`Scheduler`], the nodes of a [`NodePool`] or an [`Autoscaler`], and a [`Kubelet`]. This crate
+//! knows Muster only through API objects.
 
+mod autoscaler;
 mod binaries;
 mod command;
 mod console;
@@ -16,12 +17,13 @@ mod ports;
 mod process;
 mod scheduler;
 
+pub use autoscaler::{Autoscaler, GrowingPool, Reach, announce_autoscaler, install_provisioning_requests};
 pub use binaries::Binaries;
 pub use command::{Options, Outcome, run};
 pub use control_plane::ControlPlane;
 pub use error::{Error, InstallError, LogTail};
 pub use kubelet::{Exit, Kubelet, RunTime, STOP_TIME, finish_pod};
-pub use muster_api::simulated::{BLOCK_LABEL, GPU, RACK_LABEL};
+pub use muster_api::simulated::{BLOCK_LABEL, GPU, Growth, RACK_LABEL};
 pub use nodes::{NodePool, Tier};
 pub use process::Process;
 pub use rustix::process::Signal;

@@ -1,4 +1,4 @@
-//! Questions about a pod that both the kubelet and the narration ask.
+//! Questions about a pod that the kubelet, the autoscaler and the narration share.
 
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
@@ -32,6 +32,15 @@ impl Phase {
 /// The node that a pod is bound to.
 pub(crate) fn node_name(pod: &Pod) -> Option<&str> {
     pod.spec.as_ref()?.node_name.as_deref()
+}
+
+/// Whether a pod's scheduler says that it lacks a node and nothing else, which is what autoscalers go by.
+pub(crate) fn is_unschedulable(pod: &Pod) -> bool {
+    let is_gated = pod.spec.iter().flat_map(|spec| &spec.scheduling_gates).any(|gates| !gates.is_empty());
+    let is_live = pod.metadata.deletion_timestamp.is_none() && !Phase::of(pod).has_ended();
+    let conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+    let mut verdicts = conditions.filter(|it| it.type_ == "PodScheduled" && it.status == "False");
+    is_live && !is_gated && node_name(pod).is_none() && verdicts.any(|it| it.reason.as_deref() == Some("Unschedulable"))
 }
 
 /// The `batch/v1` Job that a pod belongs to.

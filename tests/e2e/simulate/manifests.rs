@@ -156,3 +156,17 @@ fn generated_names_are_the_same_in_both_runs() {
     let jobs = desk.jobs(". --nodes 1x8 --compare more.txt", "name started alternative_started");
     assert_eq!(jobs, ["train-00001 0 0", "train-00002 60 60"]);
 }
+
+#[test]
+fn the_template_of_a_pool_stands_for_the_nodes_that_it_can_give() {
+    let pool = |name| object("Node", name).annotation("sandbox.muster.dev/max-nodes", "3");
+    let pools = [pool("big"), pool("spot").annotation("sandbox.muster.dev/stockout", "true")];
+    let desk = Desk::new().with("queues.yaml", queues(&[("main", 24)], "")).with("pools.json", list(pools));
+    let desk = desk.with("job.json", list([job("train", 3, 8).annotation(RUNTIME, "1m")]));
+
+    let Outcome { status, out, errors } = desk.run("queues.yaml pools.json job.json --per-job -");
+    assert_eq!(status, 0, "{errors}");
+    ["big-1", "big-2", "big-3"].iter().for_each(|node| assert_says(&out, node));
+    assert_says(&errors, "Node big (pools.json:1): a pool does not grow here, and has its 3 nodes from the start");
+    assert_says(&errors, "Node spot (pools.json:1): a pool does not grow here, and has its 0 nodes");
+}

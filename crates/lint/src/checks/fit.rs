@@ -28,8 +28,7 @@ use crate::spelling::suggest;
 use crate::{Code, Finding, Input};
 
 const NOW: Time = Time(0);
-const SETTING: [Kind; 16] = [
-    Kind::Node,
+const SETTING: [Kind; 15] = [
     Kind::Namespace,
     Kind::LimitRange,
     Kind::RuntimeClass,
@@ -96,11 +95,13 @@ impl<'a> Bench<'a> {
         let mut reconciler = Reconciler::new(input.config.clone()).unobserved();
         Kind::OF_VOLCANO.iter().for_each(|kind| reconciler.handle(Event::Served(*kind, true), NOW));
         let mut has_nodes = false;
+        for node in input.nodes().filter_map(|node| Kind::Node.parse(&healthy(&node).to_string()).ok()) {
+            has_nodes = true;
+            reconciler.handle(Event::Applied(node), NOW);
+        }
         for kind in SETTING {
             for item in input.of(kind).filter(|item| item.current_kind().is_some()) {
-                let value = if kind == Kind::Node { healthy(&item.value) } else { item.value.clone() };
-                if let Ok(object) = kind.parse(&value.to_string()) {
-                    has_nodes |= kind == Kind::Node;
+                if let Ok(object) = kind.parse(&item.value.to_string()) {
                     reconciler.handle(Event::Applied(object), NOW);
                 }
             }

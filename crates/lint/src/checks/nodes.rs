@@ -4,22 +4,31 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::Node;
 use muster_api::kueue::{ClusterQueue, Cohort, ResourceFlavor, ResourceGroup, Topology};
+use muster_api::simulated::Growth;
 use muster_api::text::listed;
 use muster_api::upstream;
 use muster_api::volcano::Queue;
 use muster_engine::{Labels, NodeSpec, Total};
 use muster_reconcile::{Key, Kind};
 use muster_translate::{amounts, node, queues};
+use serde::Deserialize;
 
 use crate::input::Item;
 use crate::spelling::{did_you_mean, nearest, suggest};
 use crate::{Code, Finding, Input, Severity};
 
 /// Some nodes, with their names.
-type Pool<'a> = Vec<&'a (&'a str, NodeSpec)>;
+type Pool<'a> = Vec<&'a (String, NodeSpec)>;
 
 pub fn check(input: &Input, found: &mut Vec<Finding>) {
-    let nodes: Vec<_> = input.typed::<Node>(Kind::Node).map(|(item, it)| (&*item.key.name, node::node(&it))).collect();
+    for item in input.of(Kind::Node) {
+        if let Err(fault) = Growth::of(&item.value) {
+            let fix = "see docs/sandbox.md for the annotations of a pool";
+            found.push(item.at(fault.field, Finding::error(Code::Invalid, fault.cause, fix)));
+        }
+    }
+    let nodes = input.nodes().filter_map(|value| Node::deserialize(&*value).ok());
+    let nodes: Vec<_> = nodes.map(|it| (name_of(&it), node::node(&it))).collect();
     if nodes.is_empty() {
         return;
     }
@@ -48,6 +57,10 @@ pub fn check(input: &Input, found: &mut Vec<Finding>) {
     }
 }
 
+fn name_of(Node { metadata, .. }: &Node) -> String {
+    metadata.name.as_ref().or(metadata.generate_name.as_ref()).cloned().unwrap_or_default()
+}
+
 fn label_keys<'a>(pool: &Pool<'a>) -> BTreeSet<&'a str> {
     pool.iter().flat_map(|(_, node)| node.labels.iter().map(|(key, _)| &**key)).collect()
 }
@@ -67,7 +80,7 @@ fn empty_flavor(item: &Item, labels: &Labels, all: &Pool) -> Finding {
 }
 
 fn levels(item: &Item, flavor: &str, pool: &Pool) -> Vec<Finding> {
-    let topology: Option<Topology> = serde::Deserialize::deserialize(&item.value).ok();
+    let topology = Topology::deserialize(&item.value).ok();
     let labels = topology.iter().flat_map(|topology| &topology.spec.levels).map(|level| &level.node_label);
     let finding = |(index, label): (usize, &String)| {
         let lacking: Vec<_> =

@@ -23,6 +23,15 @@ fn quota_above_capacity() {
 }
 
 #[test]
+fn the_template_of_a_pool_counts_as_its_most_nodes() {
+    let pool = "--- {apiVersion: v1, kind: Node, metadata: {name: pool, labels: {example.com/model: h100}, \
+                annotations: {sandbox.muster.dev/max-nodes: '2'}}}\n";
+    passes(&[QUEUES, JOB, pool]);
+    check(&[QUEUES, pool], ("'2'", "'1'"), &["the nodes have 8"]);
+    check(&[QUEUES, JOB, pool], ("'2'", "two"), &["error[invalid]: Node pool", "max-nodes]: must be from 0 to 1000"]);
+}
+
+#[test]
 fn topology_labels_that_nodes_lack() {
     let parts = [&*with_racks(), &nodes()];
     check(

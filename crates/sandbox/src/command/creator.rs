@@ -86,6 +86,14 @@ impl Creator {
         Ok(accepted)
     }
 
+    /// Whether the server would take a Node, its name being free.
+    pub(super) async fn rehearse_node(&self, node: &Value) -> Result<(), Refusal> {
+        match self.send(Method::POST, "/api/v1/nodes?dryRun=All", node).await {
+            Ok(_) | Err(Refusal::Denied { code: StatusCode::CONFLICT, .. }) => Ok(()),
+            Err(refusal) => Err(refusal),
+        }
+    }
+
     /// Whether an object that is in no namespace has been given a status.
     pub(super) async fn has_status(&mut self, manifest: &Manifest) -> bool {
         let Some((resource, name)) = self.resource(manifest).await.ok().zip(manifest.name()) else { return true };
@@ -153,9 +161,10 @@ impl Creator {
 
     async fn send(&self, method: Method, path: &str, object: &Value) -> Result<Accepted, Refusal> {
         let content_type = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let joint = if path.contains('?') { '&' } else { '?' };
         let request = Request::builder()
             .method(method)
-            .uri(format!("{path}?fieldValidation=Strict&fieldManager=muster-sandbox"))
+            .uri(format!("{path}{joint}fieldValidation=Strict&fieldManager=muster-sandbox"))
             .header(CONTENT_TYPE, content_type)
             .body(object.to_string().into_bytes().into())
             .map_err(kube::Error::HttpError)?;

@@ -44,7 +44,8 @@ impl Traits {
     }
 }
 
-/// A pool for each kind of node that the flavors describe. There are none if the manifests bring their own nodes.
+/// A pool for each kind of node that the flavors describe. There are none if the manifests bring their own nodes,
+/// or templates of them.
 pub(super) fn pools_for(batch: &Batch) -> Vec<NodePool> {
     if batch.with_role(Role::Node).next().is_some() {
         return Vec::new();

@@ -49,6 +49,12 @@ pub(super) struct Narrator {
     expected: HashSet<String>,
     /// Whether there is work whose Workloads and pods may yet appear.
     expects_more: bool,
+    /// Whether there is an autoscaler, without which nothing here passes an admission check.
+    has_pools: bool,
+    /// Whether a job has quota and waits for its checks.
+    checks_are_pending: bool,
+    /// When something was last seen to be on its way: a node, a time-out or the end of a backoff.
+    awaited_at: Option<Instant>,
     /// What each queue was last said to borrow.
     loans: BTreeMap<String, String>,
     changed_at: Instant,
@@ -60,6 +66,9 @@ impl Narrator {
             told: HashMap::new(),
             expected: HashSet::new(),
             expects_more: false,
+            has_pools: false,
+            checks_are_pending: false,
+            awaited_at: None,
             loans: BTreeMap::new(),
             changed_at: now,
         }
@@ -76,11 +85,21 @@ impl Narrator {
         self.expects_more = true;
     }
 
+    /// Keeps the story open while the autoscaler is at work.
+    pub(super) fn observe_pools(&mut self, is_busy: bool, now: Instant) {
+        self.has_pools = true;
+        self.awaited_at = is_busy.then_some(now).or(self.awaited_at);
+    }
+
     /// What has happened since the last look.
     pub(super) fn observe(&mut self, snapshot: &Snapshot, now: Instant) -> Vec<String> {
         let mut subjects = subject::find(snapshot);
         // One job's end is often why another starts.
         subjects.sort_by_key(|subject| !subject.state.has_ended());
+        if subjects.iter().any(|subject| subject.is_on_a_timer(snapshot.taken_at)) {
+            self.awaited_at = Some(now);
+        }
+        self.checks_are_pending = subjects.iter().any(Subject::awaits_checks);
         let racks = Racks::new(snapshot);
         let mut lines = Vec::new();
         for subject in &subjects {
@@ -131,7 +150,10 @@ impl Narrator {
     /// Whether nothing more can happen.
     pub(super) fn is_at_rest(&self, now: Instant) -> bool {
         let may_change = self.expects_more || self.any(|state| matches!(state, State::Waiting(_)));
-        let calm = now.duration_since(self.changed_at) >= CALM || !may_change;
+        // A check may have no controller here, so even with pools it is not awaited for ever.
+        let patience = if self.has_pools && self.checks_are_pending { STALL } else { CALM };
+        let has_stood = |since| now.duration_since(since) >= patience;
+        let calm = (has_stood(self.changed_at) || !may_change) && self.awaited_at.is_none_or(has_stood);
         calm && self.has_verdicts(now) && !self.any(|state| *state == State::Running)
     }
 

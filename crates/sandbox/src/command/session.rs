@@ -12,9 +12,13 @@ use tokio::time::sleep;
 
 use super::creator::Creator;
 use super::narration::{Mirror, Narrator};
+use super::pools::{self, Template};
 use super::{Chapter, Options, Outcome, hardware};
 use crate::console::{Timeline, progress, say};
-use crate::{Binaries, ControlPlane, Error, Kubelet, RunTime, Scheduler};
+use crate::{Autoscaler, Binaries, ControlPlane, Error, Kubelet, Reach, RunTime, Scheduler};
+use crate::{announce_autoscaler, install_provisioning_requests};
+use muster_api::autoscaling::ProvisioningRequest;
+use muster_api::document::Document;
 use muster_api::duration;
 use muster_api::keys::EXPECTED_RUNTIME;
 use muster_api::kueue::keys::QUEUE_NAME;
@@ -38,14 +42,25 @@ pub(super) struct Sandbox {
 }
 
 impl Sandbox {
-    pub(super) async fn start(options: &Options) -> Result<Self, Error> {
+    /// `settings` are Configuration documents, which the options' files override.
+    pub(super) async fn start(options: &Options, settings: &[Document], has_pools: bool) -> Result<Self, Error> {
         let binaries = Binaries::find_or_install().await?;
         progress("Starting etcd, kube-apiserver and kube-controller-manager");
         let control_plane = ControlPlane::start(&binaries).await?;
         let kubelet = Kubelet::start(&control_plane, RunTime::default()).await?;
+        // Muster is to find both when it first looks.
+        let client = control_plane.client()?;
+        install_provisioning_requests(&client).await?;
+        if has_pools {
+            announce_autoscaler(&client).await?;
+        }
+        let mut configs = Vec::new();
+        for (index, document) in settings.iter().enumerate() {
+            configs.push(control_plane.guard().write(&format!("config-{index}.json"), &document.value.to_string())?);
+        }
+        configs.extend_from_slice(&options.configs);
         progress("Starting Muster");
-        let scheduler =
-            Scheduler::start_with_aggregated_api(&options.program, &control_plane, &options.configs).await?;
+        let scheduler = Scheduler::start_with_aggregated_api(&options.program, &control_plane, &configs).await?;
         Ok(Self { scheduler, _kubelet: kubelet, control_plane, binaries })
     }
 
@@ -67,6 +82,7 @@ impl Sandbox {
 pub(super) struct Session<'a> {
     sandbox: &'a Sandbox,
     client: Client,
+    autoscaler: Option<Autoscaler>,
     mirror: Mirror,
     narrator: Narrator,
     timeline: Timeline,
@@ -76,15 +92,22 @@ impl<'a> Session<'a> {
     pub(super) async fn open(sandbox: &'a Sandbox) -> Result<Self, Error> {
         let client = sandbox.control_plane.client()?;
         let mirror = Mirror::start(&client).await?;
-        Ok(Self { sandbox, client, mirror, narrator: Narrator::new(Instant::now()), timeline: Timeline::start() })
+        let (narrator, timeline) = (Narrator::new(Instant::now()), Timeline::start());
+        Ok(Self { sandbox, client, autoscaler: None, mirror, narrator, timeline })
     }
 
     /// Creates the chapters' objects, narrates until nothing more can happen, and sums up.
-    pub(super) async fn perform(&mut self, chapters: Vec<Chapter>, keep: bool) -> Result<Outcome, Error> {
+    pub(super) async fn perform(
+        &mut self,
+        chapters: Vec<Chapter>,
+        templates: Vec<Template>,
+        keep: bool,
+    ) -> Result<Outcome, Error> {
         if keep {
             self.sandbox.say_how_to_connect();
         }
         let mut submitter = Submitter::new(self.client.clone(), self.timeline, keep);
+        self.autoscaler = submitter.add_pools(templates).await?;
         for (index, Chapter { caption, batch }) in chapters.into_iter().enumerate() {
             if index > 0 {
                 self.narrate_until(|session| session.narrator.has_verdicts(Instant::now())).await?;
@@ -116,7 +139,8 @@ impl<'a> Session<'a> {
 
     async fn submit(&mut self, submitter: &mut Submitter, batch: Batch) -> Result<(), Error> {
         batch.notes.iter().for_each(|note| self.timeline.say(&format!("note: {note}")));
-        let (work, setup): (Vec<_>, Vec<_>) = batch.manifests.into_iter().partition(|one| one.role() >= Role::IdleWork);
+        let objects = batch.manifests.into_iter().filter(|one| !pools::is_template(one));
+        let (work, setup): (Vec<_>, Vec<_>) = objects.partition(|one| one.role() >= Role::IdleWork);
 
         let setup = self.narrate_during(submitter.create(setup)).await?;
         if !setup.is_empty() {
@@ -144,7 +168,7 @@ impl<'a> Session<'a> {
         };
         let (indirect, direct): (Vec<_>, Vec<_>) = work.into_iter().partition(|(manifest, _)| is_indirect(manifest));
         self.narrator.expect(direct.into_iter().map(|(_, uid)| uid), Instant::now());
-        if !indirect.is_empty() {
+        if !indirect.is_empty() || setup.iter().any(|(one, _)| one.kind == ProvisioningRequest::KIND) {
             self.narrator.expect_more();
         }
         Ok(())
@@ -172,7 +196,15 @@ impl<'a> Session<'a> {
 
     fn narrate(&mut self) -> Result<(), Error> {
         self.sandbox.check()?;
-        self.narrator.observe(&self.mirror.snapshot(), Instant::now()).iter().for_each(|line| self.timeline.say(line));
+        // Taken first, so that no pod is said to run on a node before that is said to have come.
+        let (snapshot, now) = (self.mirror.snapshot(), Instant::now());
+        let mut lines = Vec::new();
+        if let Some(autoscaler) = &self.autoscaler {
+            lines = autoscaler.take_news();
+            self.narrator.observe_pools(autoscaler.is_growing() || !lines.is_empty(), now);
+        }
+        lines.extend(self.narrator.observe(&snapshot, now));
+        lines.iter().for_each(|line| self.timeline.say(line));
         Ok(())
     }
 }
@@ -200,6 +232,21 @@ impl Submitter {
                 Err(error) => self.refuse(format!("node pool {}: {error}", pool.name())),
             }
         }
+    }
+
+    async fn add_pools(&mut self, templates: Vec<Template>) -> Result<Option<Autoscaler>, Error> {
+        let mut accepted = Vec::new();
+        for template in templates {
+            match template.check(&self.creator).await {
+                Ok(pool) => accepted.push(pool),
+                Err(refusal) => self.refuse(refusal),
+            }
+        }
+        if accepted.is_empty() {
+            return Ok(None);
+        }
+        accepted.iter().for_each(|pool| self.timeline.say(&pools::describe(pool)));
+        Autoscaler::start(&self.client, accepted, Reach::Cluster).await.map(Some)
     }
 
     /// Returns those that were accepted, with their UIDs.

@@ -8,7 +8,8 @@ use muster_api::document::Document;
 use muster_api::kinds::group_of;
 use muster_api::manifest::{Batch, DEFAULT_NAMESPACE, Manifest, Role};
 use muster_api::quantity::Quantity;
-use muster_api::simulated;
+use muster_api::simulated::{self, Growth};
+use muster_api::text::counted;
 use muster_api::upstream::GangObject;
 use muster_api::upstream::link::Carrier;
 use muster_api::validation::Validate;
@@ -18,6 +19,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::MAX_NODES;
 use crate::Remarks;
 
 const NAMESPACE_LABEL: &str = "kubernetes.io/metadata.name";
@@ -31,6 +33,27 @@ pub fn is_work(kind: Kind) -> bool {
         kind,
         Kind::Job | Kind::Workload | Kind::Pod | Kind::VolcanoJob | Kind::CronJob | Kind::JobFlow | Kind::Command
     )
+}
+
+/// There is no autoscaler here, so the template of a sandbox's pool stands for all the nodes that it can give.
+fn with_pools_grown(manifests: Vec<Manifest>, remarks: &mut Remarks) -> Vec<Manifest> {
+    // One more than a run may have is enough to have it refused.
+    let (mut all, mut allowance) = (Vec::new(), MAX_NODES + 1);
+    for manifest in manifests {
+        match if manifest.role() == Role::Node { Growth::of(&manifest.value) } else { Ok(None) } {
+            Ok(None) => all.push(manifest),
+            Ok(Some(growth)) => {
+                let count = if growth.stockout { 0 } else { growth.max_nodes.min(allowance) };
+                allowance -= count;
+                let nodes = counted(count, "node");
+                remarks.warn(format!("{manifest}: a pool does not grow here, and has its {nodes} from the start"));
+                let member = |number| simulated::pool_member(&manifest.value, number);
+                all.extend((1..=count).map(|number| Manifest { value: member(number), ..manifest.clone() }));
+            }
+            Err(fault) => remarks.invalid(manifest.to_string(), fault.to_string()),
+        }
+    }
+    all
 }
 
 /// An object that is known to be readable as its kind.
@@ -52,7 +75,7 @@ impl Objects {
         };
         let batch = Batch::new(documents.filter_map(read).collect::<Vec<_>>());
         let (mut objects, mut stems) = (Self::default(), BTreeMap::new());
-        for manifest in batch.manifests {
+        for manifest in with_pools_grown(batch.manifests, remarks) {
             let place = manifest.to_string();
             match Self::admit(manifest, &mut stems, config, remarks) {
                 Ok(Some((target, value))) => _ = objects.0.insert(target, Stored { value, place }),

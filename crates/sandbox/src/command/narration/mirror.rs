@@ -8,6 +8,7 @@ use std::time::Duration;
 use futures::{StreamExt, TryStreamExt};
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{Event, Node, Pod};
+use k8s_openapi::jiff::Timestamp;
 use kube::runtime::reflector::{self, Store};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client, Resource, ResourceExt};
@@ -23,6 +24,8 @@ const SYNC_TIMEOUT: Duration = Duration::from_secs(120);
 /// The cluster at one moment. Each kind has its own watch, so one may be a little ahead of another.
 #[derive(Debug, Default)]
 pub(in crate::command) struct Snapshot {
+    /// By the clock that the objects' times are of.
+    pub(super) taken_at: Timestamp,
     pub(super) jobs: Vec<Arc<Job>>,
     pub(super) volcano_jobs: Vec<Arc<volcano::Job>>,
     pub(super) flows: Vec<Arc<JobFlow>>,
@@ -108,6 +111,7 @@ impl Mirror {
 
     pub(in crate::command) fn snapshot(&self) -> Snapshot {
         Snapshot {
+            taken_at: Timestamp::now(),
             jobs: self.jobs.state(),
             volcano_jobs: self.volcano_jobs.state(),
             flows: self.flows.state(),

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{Event, Pod};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use muster_api::keys::{QUEUED_WITH, SCHEDULER_NAME, is_musters};
@@ -14,7 +15,7 @@ use muster_api::kueue::keys::{ADMISSION_GATE, MANAGED, QUEUE_NAME, WORKLOAD};
 
 use super::mirror::Snapshot;
 use super::volcano;
-use crate::pods::{Phase, node_name, owning_job, serves};
+use crate::pods::{Phase, is_unschedulable, node_name, owning_job, serves};
 use muster_api::text::counted;
 
 /// Where a subject stands.
@@ -53,12 +54,13 @@ pub(super) struct Subject<'a> {
     /// Why it was evicted.
     pub(super) eviction: Option<String>,
     metadata: &'a ObjectMeta,
+    workload: Option<&'a Workload>,
     queue: Option<&'a str>,
     pods: Vec<&'a Pod>,
 }
 
 impl<'a> Subject<'a> {
-    fn new(kind: &str, metadata: &'a ObjectMeta, workload: Option<&Workload>, state: State) -> Self {
+    fn new(kind: &str, metadata: &'a ObjectMeta, workload: Option<&'a Workload>, state: State) -> Self {
         let text = |field: &'a Option<String>| field.as_deref().unwrap_or_default();
         Self {
             uid: text(&metadata.uid),
@@ -68,6 +70,7 @@ impl<'a> Subject<'a> {
             admission: workload.and_then(admission),
             eviction: workload.and_then(|workload| condition(workload, "Evicted", "True")).map(explanation),
             metadata,
+            workload,
             queue: queue_name(metadata),
             pods: Vec::new(),
         }
@@ -79,6 +82,23 @@ impl<'a> Subject<'a> {
             Some(queue) => format!("{} is queued in {queue}{size}", self.name),
             None => format!("{} is created{size}", self.name),
         }
+    }
+
+    /// Whether one of Muster's timers will end its wait, if nothing else does: that for nodes, or a backoff.
+    pub(super) fn is_on_a_timer(&self, now: Timestamp) -> bool {
+        let Some(workload) = self.workload.filter(|it| it.spec.active && !self.state.has_ended()) else { return false };
+        let requeue_at = workload.status.as_ref().and_then(|status| status.requeue_state.as_ref()?.requeue_at.as_ref());
+        let awaits_nodes = matches!(self.state, State::Waiting(_))
+            && self.admission.is_some()
+            && self.pods.iter().any(|pod| is_unschedulable(pod))
+            && self.pods.iter().all(|pod| node_name(pod).is_none() || Phase::of(pod).has_ended());
+        awaits_nodes || requeue_at.is_some_and(|time| time.0 > now)
+    }
+
+    /// Whether it has quota, and its admission checks have yet to pass.
+    pub(super) fn awaits_checks(&self) -> bool {
+        let is = |type_| self.workload.is_some_and(|workload| condition(workload, type_, "True").is_some());
+        is("QuotaReserved") && !is("Admitted") && !self.state.has_ended()
     }
 
     /// The UID and node of each pod that has a node.

@@ -113,6 +113,39 @@ fn a_wait_is_final_once_it_has_stood_a_while() {
 }
 
 #[test]
+fn a_job_that_waits_for_nodes_or_a_backoff_keeps_the_story_open() {
+    let mut stage = Stage::new();
+    let verdict = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": "no node"});
+    let pod = json!({"metadata": owned("a-0"), "spec": {}, "status": {"conditions": [verdict]}});
+    stage.job(false, json!([])).workload(&[ADMITTED]).snapshot.pods.push(object(pod));
+    stage.news();
+    assert!(!stage.after(STALL).is_at_rest(), "its time-out is to come");
+
+    stage.snapshot.pods.clear();
+    stage.job(true, json!([])).workload(&[("QuotaReserved", "False", "it backs off")]);
+    let (mut workload, end) = (json!(*stage.snapshot.workloads[0]), "2030-01-01T00:00:00Z");
+    workload["status"]["requeueState"] = json!({"requeueAt": end});
+    stage.snapshot.workloads = vec![object(workload)];
+    assert!(!stage.after(STALL).is_at_rest());
+
+    stage.snapshot.taken_at = end.parse().unwrap();
+    assert!(!stage.is_at_rest(), "Muster has yet to act");
+    assert!(stage.after(CALM).is_at_rest());
+}
+
+#[test]
+fn checks_are_awaited_while_pools_grow_and_for_a_while_after() {
+    let mut stage = Stage::new();
+    stage.job(true, json!([])).workload(&[("QuotaReserved", "True", "")]).news();
+    assert!(stage.after(CALM).is_at_rest(), "nothing could pass them");
+
+    let now = stage.after(STALL).now;
+    stage.narrator.observe_pools(true, now);
+    assert!(!stage.is_at_rest() && !stage.after(CALM).is_at_rest());
+    assert!(stage.after(STALL).is_at_rest());
+}
+
+#[test]
 fn a_step_that_never_comes_does_not_hang_the_sandbox() {
     let mut stage = Stage::new();
     stage.job(true, json!([])).news();
