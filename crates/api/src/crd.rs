@@ -133,7 +133,7 @@ pub(crate) fn definition<K: Resource<Scope: Scope> + JsonSchema>(shown: Presenta
     }
 }
 
-fn root_schema<K: JsonSchema>() -> JSONSchemaProps {
+pub(crate) fn root_schema<K: JsonSchema>() -> JSONSchemaProps {
     let generator = SchemaSettings::draft07()
         .with(|settings| settings.inline_subschemas = true)
         .with(|settings| settings.meta_schema = None)

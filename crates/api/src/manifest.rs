@@ -7,23 +7,38 @@ use serde_json::Value;
 
 use crate::document::{Document, Origin};
 use crate::kueue::keys::QUEUE_NAME;
+use crate::kueue::v1beta1;
+use crate::validation::FieldError;
 
 /// That of an object that names none.
 pub const DEFAULT_NAMESPACE: &str = "default";
 
-/// A document that lacks what every Kubernetes object has.
+/// A document that lacks what every Kubernetes object has, or cannot be converted from its old version.
 #[derive(Debug, thiserror::Error)]
 #[error("{origin}: {}", self.cause())]
 pub struct NotAnObject {
     origin: Origin,
-    field: &'static str,
-    expected: &'static str,
+    flaw: Flaw,
+}
+
+#[derive(Debug)]
+enum Flaw {
+    Shape { field: &'static str, expected: &'static str },
+    Old { object: String, fault: FieldError },
 }
 
 impl NotAnObject {
     /// What is wrong, without where.
     pub fn cause(&self) -> String {
-        format!("not a Kubernetes object: `{}` must be {}", self.field, self.expected)
+        match &self.flaw {
+            Flaw::Shape { field, expected } => format!("not a Kubernetes object: `{field}` must be {expected}"),
+            Flaw::Old { object, fault } => format!("{object}: {fault}"),
+        }
+    }
+
+    /// The kind and name of an object that cannot be converted, and its field that is in the way.
+    pub fn unconvertible(&self) -> Option<(&str, &FieldError)> {
+        if let Flaw::Old { object, fault } = &self.flaw { Some((object, fault)) } else { None }
     }
 }
 
@@ -72,9 +87,14 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    /// Checks that a document is an object.
+    /// Checks that a document is an object, and converts one of Kueue's from `v1beta1`.
     pub fn new(Document { origin, mut value }: Document) -> Result<Self, NotAnObject> {
-        let invalid = |field, expected| NotAnObject { origin: origin.clone(), field, expected };
+        if let Err(fault) = v1beta1::upgrade(&mut value) {
+            let [kind, name] = [&value["kind"], &value["metadata"]["name"]].map(|it| it.as_str().unwrap_or_default());
+            let object = format!("{kind} {name}").trim_end().to_owned();
+            return Err(NotAnObject { origin, flaw: Flaw::Old { object, fault } });
+        }
+        let invalid = |field, expected| NotAnObject { origin: origin.clone(), flaw: Flaw::Shape { field, expected } };
         let text = |field| {
             let text = value[field].as_str().filter(|text| !text.is_empty());
             text.map(String::from).ok_or_else(|| invalid(field, "a string that is not empty"))

@@ -3,6 +3,7 @@
 mod kueue;
 mod muster;
 mod settings;
+pub mod v1beta1;
 pub mod volcano;
 
 use std::collections::BTreeMap;
@@ -296,7 +297,8 @@ pub fn resolve(documents: Vec<Document>) -> Result<Loaded, Error> {
         let of_volcano = draft.config.volcano.given.apply(&value);
         draft.config.volcano.paths.extend(of_volcano.is_some().then(|| PathBuf::from(&*origin.source)));
         draft.config.volcano.paths.dedup();
-        match of_volcano.unwrap_or_else(|| draft.apply(&origin, Settings::new(value))) {
+        let of_old_kueue = || v1beta1::is_old(&value).then(|| v1beta1::apply(&mut draft, &origin, &value));
+        match of_volcano.or_else(of_old_kueue).unwrap_or_else(|| draft.apply(&origin, Settings::new(value))) {
             Ok(inert) => warnings.extend(inert.into_iter().map(|setting| Warning { origin: origin.clone(), setting })),
             Err(fault) => return Err(Error::Invalid { origin, fault }),
         }
@@ -325,7 +327,6 @@ impl Draft {
         let cause = match api_version.as_str() {
             muster::API_VERSION => return muster::apply(&mut self.config, settings),
             kueue::API_VERSION => return kueue::apply(self, origin, settings),
-            kueue::OLD_API_VERSION => format!("{api_version} is unsupported, use v1beta2"),
             _ => format!("must be {} or {}, not {api_version:?}", muster::API_VERSION, kueue::API_VERSION),
         };
         Err(FieldError::new("apiVersion", cause))

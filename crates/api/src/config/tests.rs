@@ -232,9 +232,9 @@ fn refuses_settings_that_make_no_sense() {
 
 #[test]
 fn refuses_other_kinds_and_versions() {
-    let old = KUEUE.replace("v1beta2", "v1beta1");
+    let old = KUEUE.replace("v1beta2", "v1alpha2");
     let cases = [
-        (old.as_str(), "apiVersion: config.kueue.x-k8s.io/v1beta1 is unsupported, use v1beta2"),
+        (old.as_str(), "apiVersion: must be config.muster.dev/v1beta1 or config.kueue.x-k8s.io/v1beta2, not"),
         ("kind: Configuration", "apiVersion: must be config.muster.dev/v1beta1 or config.kueue.x-k8s.io/v1beta2"),
         ("kind: Configuration\nrepairGrace: 1s", "apiVersion: must be"),
         ("apiVersion: config.muster.dev/v1beta1\nrepairGrace: 1s", "kind: must be Configuration"),

@@ -1,4 +1,4 @@
-//! Kueue's API: the group `kueue.x-k8s.io` at version `v1beta2`.
+//! Kueue's API: the group `kueue.x-k8s.io` at version `v1beta2`. [`v1beta1`] converts from and to the one before.
 //!
 //! Types and fields keep Kueue's names. Their doc comments become the descriptions in the CRDs.
 
@@ -9,6 +9,7 @@ mod cohort;
 mod job;
 pub mod keys;
 mod local_queue;
+mod multi_kueue;
 mod provisioning_request_config;
 mod quota;
 mod resource_flavor;
@@ -17,6 +18,7 @@ mod tests;
 mod topology;
 mod topology_assignment;
 mod topology_request;
+pub mod v1beta1;
 mod workload;
 mod workload_priority_class;
 
@@ -27,6 +29,7 @@ pub use cohort::*;
 pub use job::*;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 pub use local_queue::*;
+pub use multi_kueue::*;
 pub use provisioning_request_config::*;
 pub use quota::*;
 pub use resource_flavor::*;
@@ -44,9 +47,9 @@ macro_rules! kueue_resource {
 }
 use kueue_resource;
 
-/// The definitions of all the kinds in this module.
+/// The definitions of all the kinds in this module, in both versions.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    vec![
+    let current = [
         ResourceFlavor::crd(),
         ClusterQueue::crd(),
         LocalQueue::crd(),
@@ -56,5 +59,8 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         Workload::crd(),
         AdmissionCheck::crd(),
         ProvisioningRequestConfig::crd(),
-    ]
+        MultiKueueConfig::crd(),
+        MultiKueueCluster::crd(),
+    ];
+    current.map(v1beta1::add_to).into()
 }

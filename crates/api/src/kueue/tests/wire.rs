@@ -77,9 +77,11 @@ fn every_schema_is_structural() {
         let elements = ["items", "additionalProperties"].into_iter().filter_map(|key| Some((key, schema.get(key)?)));
         fields.chain(elements).for_each(|(name, child)| check(child, &format!("{path}.{name}")));
     }
-    assert_eq!(crds().len(), 7);
+    assert_eq!(crds().len(), 11);
     for crd in crds() {
-        check(&json!(crd.spec.versions[0].schema)["openAPIV3Schema"], &crd.spec.names.kind);
+        for version in &crd.spec.versions {
+            check(&json!(version.schema)["openAPIV3Schema"], &crd.spec.names.kind);
+        }
     }
 }
 

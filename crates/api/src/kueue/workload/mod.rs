@@ -58,7 +58,7 @@ fn update_rules() -> [Rule<String>; 3] {
 
 /// CEL that starts with the comparison, which nearly always settles it. An update of the spec leaves the status alone,
 /// so the old status will do.
-fn frozen_while(condition: &str, field: &str) -> String {
+pub(super) fn frozen_while(condition: &str, field: &str) -> String {
     let (new, old) = (format!("self.spec.{field}"), format!("oldSelf.spec.{field}"));
     format!(
         "!has(oldSelf.spec) || (has({old}) ? has({new}) && {new} == {old} : !has({new})) \
