@@ -20,6 +20,17 @@ metadata:
     app.kubernetes.io/version: 0.1.0
   name: admissionchecks.kueue.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: muster-webhook
+          namespace: muster-system
+          path: /convert
+          port: 9443
+      conversionReviewVersions:
+      - v1
   group: kueue.x-k8s.io
   names:
     kind: AdmissionCheck
@@ -158,6 +169,108 @@ spec:
     storage: true
     subresources:
       status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .spec.controllerName
+      name: Controller
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Active')].status
+      name: Active
+      type: string
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 AdmissionCheck is deprecated: use
+      v1beta2, to which muster migrate converts'
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Deprecated. The fields are described in v1beta2.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              controllerName:
+                maxLength: 253
+                minLength: 1
+                type: string
+                x-kubernetes-validations:
+                - message: is immutable
+                  rule: self == oldSelf
+              parameters:
+                properties:
+                  apiGroup:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  kind:
+                    maxLength: 63
+                    pattern: ^[A-Za-z]([-A-Za-z0-9]*[A-Za-z0-9])?$
+                    type: string
+                  name:
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - apiGroup
+                - kind
+                - name
+                type: object
+              retryDelayMinutes:
+                format: int64
+                type: integer
+            required:
+            - controllerName
+            type: object
+          status:
+            properties:
+              conditions:
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      maxLength: 1024
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -171,6 +284,17 @@ metadata:
     app.kubernetes.io/version: 0.1.0
   name: clusterqueues.kueue.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: muster-webhook
+          namespace: muster-system
+          path: /convert
+          port: 9443
+      conversionReviewVersions:
+      - v1
   group: kueue.x-k8s.io
   names:
     kind: ClusterQueue
@@ -721,6 +845,444 @@ spec:
     storage: true
     subresources:
       status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .spec.cohort
+      name: Cohort
+      type: string
+    - jsonPath: .spec.queueingStrategy
+      name: Strategy
+      priority: 1
+      type: string
+    - jsonPath: .status.pendingWorkloads
+      name: Pending Workloads
+      type: integer
+    - jsonPath: .status.admittedWorkloads
+      name: Admitted Workloads
+      priority: 1
+      type: integer
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 ClusterQueue is deprecated: use v1beta2,
+      to which muster migrate converts'
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Deprecated. The fields are described in v1beta2.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              admissionChecks:
+                items:
+                  maxLength: 316
+                  minLength: 1
+                  type: string
+                maxItems: 64
+                type: array
+              admissionChecksStrategy:
+                properties:
+                  admissionChecks:
+                    items:
+                      properties:
+                        name:
+                          maxLength: 316
+                          minLength: 1
+                          type: string
+                        onFlavors:
+                          items:
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          maxItems: 64
+                          type: array
+                          x-kubernetes-list-type: set
+                      required:
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
+              admissionScope:
+                properties:
+                  admissionMode:
+                    enum:
+                    - UsageBasedAdmissionFairSharing
+                    - NoAdmissionFairSharing
+                    type: string
+                required:
+                - admissionMode
+                type: object
+              cohort:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              fairSharing:
+                properties:
+                  weight:
+                    default: "1"
+                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                    x-kubernetes-int-or-string: true
+                type: object
+              flavorFungibility:
+                default:
+                  whenCanBorrow: MayStopSearch
+                  whenCanPreempt: TryNextFlavor
+                properties:
+                  preference:
+                    enum:
+                    - BorrowingOverPreemption
+                    - PreemptionOverBorrowing
+                    type: string
+                  whenCanBorrow:
+                    default: MayStopSearch
+                    enum:
+                    - MayStopSearch
+                    - TryNextFlavor
+                    - Borrow
+                    - null
+                    type: string
+                  whenCanPreempt:
+                    default: TryNextFlavor
+                    enum:
+                    - MayStopSearch
+                    - TryNextFlavor
+                    - Preempt
+                    - null
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: preference needs whenCanBorrow and whenCanPreempt to be
+                    TryNextFlavor
+                  rule: '!has(self.preference) || self.whenCanBorrow == ''TryNextFlavor''
+                    && self.whenCanPreempt == ''TryNextFlavor'''
+              namespaceSelector:
+                properties:
+                  matchExpressions:
+                    items:
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          type: string
+                        values:
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              preemption:
+                default:
+                  borrowWithinCohort:
+                    policy: Never
+                  reclaimWithinCohort: Never
+                  withinClusterQueue: Never
+                properties:
+                  borrowWithinCohort:
+                    default:
+                      policy: Never
+                    properties:
+                      maxPriorityThreshold:
+                        format: int32
+                        type: integer
+                      policy:
+                        default: Never
+                        enum:
+                        - Never
+                        - LowerPriority
+                        type: string
+                    type: object
+                  reclaimWithinCohort:
+                    default: Never
+                    enum:
+                    - Never
+                    - LowerPriority
+                    - Any
+                    type: string
+                  withinClusterQueue:
+                    default: Never
+                    enum:
+                    - Never
+                    - LowerPriority
+                    - LowerOrNewerEqualPriority
+                    type: string
+                type: object
+                x-kubernetes-validations:
+                - message: borrowWithinCohort.policy must be Never when reclaimWithinCohort
+                    is
+                  rule: self.reclaimWithinCohort != 'Never' || self.borrowWithinCohort.policy
+                    == 'Never'
+              queueingStrategy:
+                default: BestEffortFIFO
+                enum:
+                - StrictFIFO
+                - BestEffortFIFO
+                type: string
+              resourceGroups:
+                items:
+                  properties:
+                    coveredResources:
+                      items:
+                        type: string
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                    flavors:
+                      items:
+                        properties:
+                          name:
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          resources:
+                            items:
+                              properties:
+                                borrowingLimit:
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                                lendingLimit:
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                                name:
+                                  type: string
+                                nominalQuota:
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - name
+                              - nominalQuota
+                              type: object
+                            maxItems: 64
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                        required:
+                        - name
+                        - resources
+                        type: object
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - coveredResources
+                  - flavors
+                  type: object
+                  x-kubernetes-validations:
+                  - message: every flavor must list as many resources as coveredResources
+                      does
+                    rule: self.flavors.all(flavor, size(flavor.resources) == size(self.coveredResources))
+                maxItems: 16
+                type: array
+              stopPolicy:
+                default: None
+                enum:
+                - None
+                - Hold
+                - HoldAndDrain
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - message: borrowingLimit must not be set without cohort
+              rule: has(self.cohort) || !has(self.resourceGroups) || self.resourceGroups.all(group,
+                group.flavors.all(flavor, flavor.resources.all(quota, !has(quota.borrowingLimit))))
+            - message: admissionChecks must not be set together with admissionChecksStrategy
+              rule: '!has(self.admissionChecks) || size(self.admissionChecks) == 0
+                || !has(self.admissionChecksStrategy)'
+          status:
+            properties:
+              admittedWorkloads:
+                default: 0
+                format: int32
+                type: integer
+              conditions:
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      maxLength: 1024
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              fairSharing:
+                properties:
+                  admissionFairSharingStatus:
+                    properties:
+                      consumedResources:
+                        additionalProperties:
+                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        type: object
+                      lastUpdate:
+                        format: date-time
+                        type: string
+                    required:
+                    - consumedResources
+                    - lastUpdate
+                    type: object
+                  weightedShare:
+                    format: int64
+                    type: integer
+                required:
+                - weightedShare
+                type: object
+              flavorsReservation:
+                items:
+                  properties:
+                    name:
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    resources:
+                      items:
+                        properties:
+                          borrowed:
+                            default: "0"
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                          name:
+                            type: string
+                          total:
+                            default: "0"
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - name
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  - resources
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              flavorsUsage:
+                items:
+                  properties:
+                    name:
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    resources:
+                      items:
+                        properties:
+                          borrowed:
+                            default: "0"
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                          name:
+                            type: string
+                          total:
+                            default: "0"
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - name
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  - resources
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              pendingWorkloads:
+                default: 0
+                format: int32
+                type: integer
+              pendingWorkloadsStatus:
+                properties:
+                  clusterQueuePendingWorkload:
+                    items:
+                      properties:
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      required:
+                      - name
+                      - namespace
+                      type: object
+                    type: array
+                  lastChangeTime:
+                    format: date-time
+                    type: string
+                required:
+                - lastChangeTime
+                type: object
+              reservingWorkloads:
+                default: 0
+                format: int32
+                type: integer
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -734,6 +1296,17 @@ metadata:
     app.kubernetes.io/version: 0.1.0
   name: cohorts.kueue.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: muster-webhook
+          namespace: muster-system
+          path: /convert
+          port: 9443
+      conversionReviewVersions:
+      - v1
   group: kueue.x-k8s.io
   names:
     kind: Cohort
@@ -874,6 +1447,125 @@ spec:
     selectableFields: []
     served: true
     storage: true
+    subresources:
+      status: {}
+  - additionalPrinterColumns: []
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 Cohort is deprecated: use v1beta2,
+      to which muster migrate converts'
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Deprecated. The fields are described in v1beta2.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              fairSharing:
+                properties:
+                  weight:
+                    default: "1"
+                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                    x-kubernetes-int-or-string: true
+                type: object
+              parentName:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              resourceGroups:
+                items:
+                  properties:
+                    coveredResources:
+                      items:
+                        type: string
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                    flavors:
+                      items:
+                        properties:
+                          name:
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          resources:
+                            items:
+                              properties:
+                                borrowingLimit:
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                                lendingLimit:
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                                name:
+                                  type: string
+                                nominalQuota:
+                                  pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                  x-kubernetes-int-or-string: true
+                              required:
+                              - name
+                              - nominalQuota
+                              type: object
+                            maxItems: 64
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                        required:
+                        - name
+                        - resources
+                        type: object
+                      maxItems: 64
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - coveredResources
+                  - flavors
+                  type: object
+                  x-kubernetes-validations:
+                  - message: every flavor must list as many resources as coveredResources
+                      does
+                    rule: self.flavors.all(flavor, size(flavor.resources) == size(self.coveredResources))
+                maxItems: 16
+                type: array
+            type: object
+          status:
+            properties:
+              fairSharing:
+                properties:
+                  admissionFairSharingStatus:
+                    properties:
+                      consumedResources:
+                        additionalProperties:
+                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        type: object
+                      lastUpdate:
+                        format: date-time
+                        type: string
+                    required:
+                    - consumedResources
+                    - lastUpdate
+                    type: object
+                  weightedShare:
+                    format: int64
+                    type: integer
+                required:
+                - weightedShare
+                type: object
+            type: object
+        type: object
+    served: true
+    storage: false
     subresources:
       status: {}
 ---
@@ -2753,6 +3445,17 @@ metadata:
     app.kubernetes.io/version: 0.1.0
   name: localqueues.kueue.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: muster-webhook
+          namespace: muster-system
+          path: /convert
+          port: 9443
+      conversionReviewVersions:
+      - v1
   group: kueue.x-k8s.io
   names:
     kind: LocalQueue
@@ -3012,6 +3715,630 @@ spec:
     storage: true
     subresources:
       status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .spec.clusterQueue
+      name: ClusterQueue
+      type: string
+    - jsonPath: .status.pendingWorkloads
+      name: Pending Workloads
+      type: integer
+    - jsonPath: .status.admittedWorkloads
+      name: Admitted Workloads
+      type: integer
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 LocalQueue is deprecated: use v1beta2,
+      to which muster migrate converts'
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Deprecated. The fields are described in v1beta2.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              clusterQueue:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+                x-kubernetes-validations:
+                - message: is immutable
+                  rule: self == oldSelf
+              fairSharing:
+                properties:
+                  weight:
+                    default: "1"
+                    pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                    x-kubernetes-int-or-string: true
+                type: object
+              stopPolicy:
+                default: None
+                enum:
+                - None
+                - Hold
+                - HoldAndDrain
+                type: string
+            type: object
+          status:
+            properties:
+              admittedWorkloads:
+                default: 0
+                format: int32
+                type: integer
+              conditions:
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      maxLength: 1024
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              fairSharing:
+                properties:
+                  admissionFairSharingStatus:
+                    properties:
+                      consumedResources:
+                        additionalProperties:
+                          pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        type: object
+                      lastUpdate:
+                        format: date-time
+                        type: string
+                    required:
+                    - consumedResources
+                    - lastUpdate
+                    type: object
+                  weightedShare:
+                    format: int64
+                    type: integer
+                required:
+                - weightedShare
+                type: object
+              flavorUsage:
+                items:
+                  properties:
+                    name:
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    resources:
+                      items:
+                        properties:
+                          name:
+                            type: string
+                          total:
+                            default: "0"
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - name
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  - resources
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              flavors:
+                items:
+                  properties:
+                    name:
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    nodeLabels:
+                      additionalProperties:
+                        type: string
+                      type: object
+                      x-kubernetes-map-type: atomic
+                    nodeTaints:
+                      items:
+                        properties:
+                          effect:
+                            type: string
+                          key:
+                            type: string
+                          timeAdded:
+                            format: date-time
+                            type: string
+                          value:
+                            type: string
+                        required:
+                        - effect
+                        - key
+                        type: object
+                      maxItems: 8
+                      type: array
+                    resources:
+                      items:
+                        type: string
+                      maxItems: 64
+                      type: array
+                    topology:
+                      properties:
+                        levels:
+                          items:
+                            type: string
+                          maxItems: 16
+                          minItems: 1
+                          type: array
+                        name:
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - name
+                      - levels
+                      type: object
+                  required:
+                  - name
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              flavorsReservation:
+                items:
+                  properties:
+                    name:
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    resources:
+                      items:
+                        properties:
+                          name:
+                            type: string
+                          total:
+                            default: "0"
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - name
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  - resources
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              pendingWorkloads:
+                default: 0
+                format: int32
+                type: integer
+              reservingWorkloads:
+                default: 0
+                format: int32
+                type: integer
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
+  name: multikueueclusters.kueue.x-k8s.io
+spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: muster-webhook
+          namespace: muster-system
+          path: /convert
+          port: 9443
+      conversionReviewVersions:
+      - v1
+  group: kueue.x-k8s.io
+  names:
+    kind: MultiKueueCluster
+    listKind: MultiKueueClusterList
+    plural: multikueueclusters
+    shortNames:
+    - mkc
+    singular: multikueuecluster
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Active')].status
+      name: Connected
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: A worker cluster of MultiKueue. Muster does not act on it.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: How it is reached.
+            properties:
+              clusterSource:
+                description: Where its address and credentials are.
+                maxProperties: 1
+                minProperties: 1
+                properties:
+                  clusterProfileRef:
+                    description: A ClusterProfile.
+                    properties:
+                      name:
+                        description: Its name.
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  kubeConfig:
+                    description: A kubeconfig.
+                    properties:
+                      location:
+                        description: The name of a Secret, or a path.
+                        maxLength: 256
+                        minLength: 1
+                        type: string
+                      locationType:
+                        default: Secret
+                        description: Which of the two.
+                        enum:
+                        - Secret
+                        - Path
+                        type: string
+                    required:
+                    - location
+                    type: object
+                type: object
+            required:
+            - clusterSource
+            type: object
+          status:
+            description: Whether it is reached.
+            properties:
+              conditions:
+                description: Active says whether the manager is connected to it.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: lastTransitionTime is the last time the condition
+                        transitioned from one status to another. This should be when
+                        the underlying condition changed.  If that is not known, then
+                        using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: message is a human readable message indicating
+                        details about the transition. This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: observedGeneration represents the .metadata.generation
+                        that the condition was set based upon. For instance, if .metadata.generation
+                        is currently 12, but the .status.conditions[x].observedGeneration
+                        is 9, the condition is out of date with respect to the current
+                        state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: reason contains a programmatic identifier indicating
+                        the reason for the condition's last transition. Producers
+                        of specific condition types may define expected values and
+                        meanings for this field, and whether the values are considered
+                        a guaranteed API. The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=='Active')].status
+      name: Connected
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 MultiKueueCluster is deprecated: use
+      v1beta2, to which muster migrate converts'
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Deprecated. The fields are described in v1beta2.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              clusterProfileRef:
+                properties:
+                  name:
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              kubeConfig:
+                properties:
+                  location:
+                    maxLength: 256
+                    type: string
+                  locationType:
+                    default: Secret
+                    enum:
+                    - Secret
+                    - Path
+                    type: string
+                required:
+                - location
+                type: object
+            required: []
+            type: object
+            x-kubernetes-validations:
+            - message: exactly one of kubeConfig.location and clusterProfileRef must
+                be set
+              rule: (has(self.kubeConfig) && self.kubeConfig.location != '') != has(self.clusterProfileRef)
+          status:
+            properties:
+              conditions:
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      maxLength: 1024
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+            type: object
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Delete=false,Prune=false
+    helm.sh/resource-policy: keep
+  labels:
+    app.kubernetes.io/component: crds
+    app.kubernetes.io/name: muster
+    app.kubernetes.io/version: 0.1.0
+  name: multikueueconfigs.kueue.x-k8s.io
+spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: muster-webhook
+          namespace: muster-system
+          path: /convert
+          port: 9443
+      conversionReviewVersions:
+      - v1
+  group: kueue.x-k8s.io
+  names:
+    kind: MultiKueueConfig
+    listKind: MultiKueueConfigList
+    plural: multikueueconfigs
+    shortNames:
+    - mkconf
+    singular: multikueueconfig
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns: []
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: The clusters that a MultiKueue admission check may send workloads
+          to. Muster does not act on it.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Its clusters.
+            properties:
+              clusters:
+                description: The names of MultiKueueClusters.
+                items:
+                  maxLength: 256
+                  type: string
+                maxItems: 20
+                minItems: 1
+                type: array
+                x-kubernetes-validations:
+                - message: must not name a cluster twice
+                  rule: self.all(a, self.exists_one(b, a == b))
+              quotaManagement:
+                description: Who sets the quota of the manager's ClusterQueue.
+                enum:
+                - Manual
+                - Automated
+                type: string
+            required:
+            - clusters
+            type: object
+        type: object
+    selectableFields: []
+    served: true
+    storage: true
+  - additionalPrinterColumns: []
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 MultiKueueConfig is deprecated: use
+      v1beta2, to which muster migrate converts'
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Deprecated. The fields are described in v1beta2.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              clusters:
+                items:
+                  maxLength: 256
+                  type: string
+                maxItems: 20
+                minItems: 1
+                type: array
+                x-kubernetes-validations:
+                - message: must not name a cluster twice
+                  rule: self.all(a, self.exists_one(b, a == b))
+            required:
+            - clusters
+            type: object
+        type: object
+    served: true
+    storage: false
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -4832,6 +6159,96 @@ spec:
     selectableFields: []
     served: true
     storage: true
+  - additionalPrinterColumns:
+    - jsonPath: .spec.provisioningClassName
+      name: Class
+      type: string
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 ProvisioningRequestConfig is deprecated:
+      use v1beta2, to which muster migrate converts'
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Deprecated. The fields are described in v1beta2.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              managedResources:
+                items:
+                  type: string
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: set
+              parameters:
+                additionalProperties:
+                  maxLength: 255
+                  type: string
+                maxProperties: 100
+                type: object
+              podSetMergePolicy:
+                enum:
+                - IdenticalPodTemplates
+                - IdenticalWorkloadSchedulingRequirements
+                type: string
+              podSetUpdates:
+                properties:
+                  nodeSelector:
+                    items:
+                      properties:
+                        key:
+                          maxLength: 317
+                          minLength: 1
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                          type: string
+                        valueFromProvisioningClassDetail:
+                          maxLength: 32768
+                          minLength: 1
+                          type: string
+                      required:
+                      - key
+                      - valueFromProvisioningClassDetail
+                      type: object
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - key
+                    x-kubernetes-list-type: map
+                type: object
+              provisioningClassName:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              retryStrategy:
+                default:
+                  backoffBaseSeconds: 60
+                  backoffLimitCount: 3
+                  backoffMaxSeconds: 1800
+                properties:
+                  backoffBaseSeconds:
+                    default: 60
+                    format: int32
+                    type: integer
+                  backoffLimitCount:
+                    default: 3
+                    format: int32
+                    type: integer
+                  backoffMaxSeconds:
+                    default: 1800
+                    format: int32
+                    type: integer
+                type: object
+            required:
+            - provisioningClassName
+            type: object
+        type: object
+    served: true
+    storage: false
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -5196,6 +6613,95 @@ spec:
     selectableFields: []
     served: true
     storage: true
+  - additionalPrinterColumns: []
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 ResourceFlavor is deprecated: use
+      v1beta2, to which muster migrate converts'
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Deprecated. The fields are described in v1beta2.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              nodeLabels:
+                additionalProperties:
+                  type: string
+                maxProperties: 8
+                type: object
+                x-kubernetes-map-type: atomic
+              nodeTaints:
+                items:
+                  properties:
+                    effect:
+                      type: string
+                    key:
+                      type: string
+                    timeAdded:
+                      format: date-time
+                      type: string
+                    value:
+                      type: string
+                  required:
+                  - effect
+                  - key
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-validations:
+                - message: an effect must be NoSchedule, PreferNoSchedule or NoExecute
+                  rule: self.all(t, !has(t.effect) || t.effect in ['NoSchedule', 'PreferNoSchedule',
+                    'NoExecute'])
+              tolerations:
+                items:
+                  properties:
+                    effect:
+                      type: string
+                    key:
+                      type: string
+                    operator:
+                      type: string
+                    tolerationSeconds:
+                      format: int64
+                      type: integer
+                    value:
+                      type: string
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-validations:
+                - message: an effect must be NoSchedule, PreferNoSchedule or NoExecute
+                  rule: self.all(t, !has(t.effect) || t.effect in ['NoSchedule', 'PreferNoSchedule',
+                    'NoExecute'])
+                - message: the operator must be Equal (the default) with a key, or
+                    Exists with no value
+                  rule: 'self.all(t, t.?operator.orValue(''Equal'') == ''Exists''
+                    ? !has(t.value) : has(t.key) && t.?operator.orValue(''Equal'')
+                    == ''Equal'')'
+                - message: tolerationSeconds needs the effect NoExecute
+                  rule: self.all(t, !has(t.tolerationSeconds) || has(t.effect) &&
+                    t.effect == 'NoExecute')
+              topologyName:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - message: nodeLabels must not be empty when topologyName is set
+              rule: '!has(self.topologyName) || has(self.nodeLabels) && size(self.nodeLabels)
+                > 0'
+            - message: topologyName is immutable once set
+              rule: '!has(oldSelf.topologyName) || has(self.topologyName) && self.topologyName
+                == oldSelf.topologyName'
+        type: object
+    served: true
+    storage: false
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -5269,6 +6775,52 @@ spec:
     selectableFields: []
     served: true
     storage: true
+  - additionalPrinterColumns: []
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 Topology is deprecated: use v1beta2,
+      to which muster migrate converts'
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Deprecated. The fields are described in v1beta2.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              levels:
+                items:
+                  properties:
+                    nodeLabel:
+                      maxLength: 316
+                      minLength: 1
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - nodeLabel
+                  type: object
+                maxItems: 16
+                minItems: 1
+                type: array
+                x-kubernetes-validations:
+                - message: a level must not be listed twice
+                  rule: self.all(a, self.exists_one(b, a == b))
+                - message: kubernetes.io/hostname must be the last level
+                  rule: self.all(level, level.nodeLabel != 'kubernetes.io/hostname'
+                    || level == self[size(self) - 1])
+                - message: levels are immutable unless the last one is and stays kubernetes.io/hostname
+                  rule: self == oldSelf || self[size(self) - 1].nodeLabel == 'kubernetes.io/hostname'
+                    && oldSelf[size(oldSelf) - 1].nodeLabel == 'kubernetes.io/hostname'
+            required:
+            - levels
+            type: object
+        type: object
+    served: true
+    storage: false
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -5322,6 +6874,35 @@ spec:
     selectableFields: []
     served: true
     storage: true
+  - additionalPrinterColumns:
+    - jsonPath: .value
+      name: Value
+      type: integer
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 WorkloadPriorityClass is deprecated:
+      use v1beta2, to which muster migrate converts'
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Deprecated. The fields are described in v1beta2.
+        properties:
+          apiVersion:
+            type: string
+          description:
+            maxLength: 2048
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          value:
+            format: int32
+            type: integer
+        required:
+        - value
+        type: object
+    served: true
+    storage: false
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -5335,6 +6916,17 @@ metadata:
     app.kubernetes.io/version: 0.1.0
   name: workloads.kueue.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: muster-webhook
+          namespace: muster-system
+          path: /convert
+          port: 9443
+      conversionReviewVersions:
+      - v1
   group: kueue.x-k8s.io
   names:
     kind: Workload
@@ -6067,6 +7659,456 @@ spec:
     storage: true
     subresources:
       status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .spec.queueName
+      name: Queue
+      type: string
+    - jsonPath: .status.admission.clusterQueue
+      name: Reserved in
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Admitted')].status
+      name: Admitted
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Finished')].status
+      name: Finished
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 Workload is deprecated: use v1beta2,
+      to which muster migrate converts'
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Deprecated. The fields are described in v1beta2.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              active:
+                default: true
+                type: boolean
+              maximumExecutionTimeSeconds:
+                format: int32
+                minimum: 1
+                type: integer
+              podSets:
+                items:
+                  properties:
+                    count:
+                      default: 1
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    minCount:
+                      format: int32
+                      minimum: 1
+                      type: integer
+                    name:
+                      default: main
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    template:
+                      type: object
+                      x-kubernetes-map-type: atomic
+                      x-kubernetes-preserve-unknown-fields: true
+                    topologyRequest:
+                      properties:
+                        podIndexLabel:
+                          maxLength: 317
+                          type: string
+                        podSetGroupName:
+                          maxLength: 256
+                          type: string
+                        podSetSliceRequiredTopology:
+                          maxLength: 63
+                          type: string
+                        podSetSliceSize:
+                          format: int32
+                          minimum: 1
+                          type: integer
+                        preferred:
+                          maxLength: 63
+                          type: string
+                        required:
+                          maxLength: 63
+                          type: string
+                        subGroupCount:
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        subGroupIndexLabel:
+                          maxLength: 317
+                          type: string
+                        unconstrained:
+                          type: boolean
+                      type: object
+                  required:
+                  - template
+                  type: object
+                maxItems: 18
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              priority:
+                format: int32
+                type: integer
+              priorityClassName:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              priorityClassSource:
+                enum:
+                - kueue.x-k8s.io/workloadpriorityclass
+                - scheduling.k8s.io/priorityclass
+                - ""
+                - null
+                type: string
+              queueName:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+            type: object
+          status:
+            properties:
+              accumulatedPastExexcutionTimeSeconds:
+                format: int32
+                type: integer
+              admission:
+                properties:
+                  clusterQueue:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  podSetAssignments:
+                    items:
+                      properties:
+                        count:
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        delayedTopologyRequest:
+                          enum:
+                          - Pending
+                          - Ready
+                          type: string
+                        flavors:
+                          additionalProperties:
+                            type: string
+                          type: object
+                        name:
+                          default: main
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        resourceUsage:
+                          additionalProperties:
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                          type: object
+                        topologyAssignment:
+                          properties:
+                            domains:
+                              items:
+                                properties:
+                                  count:
+                                    format: int32
+                                    minimum: 1
+                                    type: integer
+                                  values:
+                                    items:
+                                      maxLength: 63
+                                      type: string
+                                    maxItems: 16
+                                    minItems: 1
+                                    type: array
+                                required:
+                                - values
+                                - count
+                                type: object
+                              type: array
+                            levels:
+                              items:
+                                maxLength: 317
+                                type: string
+                              maxItems: 16
+                              minItems: 1
+                              type: array
+                          required:
+                          - levels
+                          - domains
+                          type: object
+                      type: object
+                    maxItems: 18
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
+              admissionChecks:
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      maxLength: 32768
+                      type: string
+                    name:
+                      maxLength: 316
+                      minLength: 1
+                      type: string
+                    podSetUpdates:
+                      items:
+                        properties:
+                          annotations:
+                            additionalProperties:
+                              type: string
+                            type: object
+                          labels:
+                            additionalProperties:
+                              type: string
+                            type: object
+                          name:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          nodeSelector:
+                            additionalProperties:
+                              type: string
+                            type: object
+                          tolerations:
+                            items:
+                              properties:
+                                effect:
+                                  type: string
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                tolerationSeconds:
+                                  format: int64
+                                  type: integer
+                                value:
+                                  type: string
+                              type: object
+                            maxItems: 8
+                            type: array
+                        required:
+                        - name
+                        type: object
+                      maxItems: 18
+                      type: array
+                    requeueAfterSeconds:
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    retryCount:
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    state:
+                      enum:
+                      - Pending
+                      - Ready
+                      - Retry
+                      - Rejected
+                      type: string
+                  required:
+                  - name
+                  - state
+                  - lastTransitionTime
+                  - message
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              clusterName:
+                maxLength: 256
+                type: string
+                x-kubernetes-validations:
+                - message: is immutable once set
+                  rule: self == oldSelf
+              conditions:
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      maxLength: 1024
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              nominatedClusterNames:
+                items:
+                  maxLength: 256
+                  type: string
+                maxItems: 20
+                type: array
+              reclaimablePods:
+                items:
+                  properties:
+                    count:
+                      format: int32
+                      minimum: 0
+                      type: integer
+                    name:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  - count
+                  type: object
+                maxItems: 18
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              requeueState:
+                properties:
+                  count:
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  requeueAt:
+                    format: date-time
+                    type: string
+                type: object
+              resourceRequests:
+                items:
+                  properties:
+                    name:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    resources:
+                      additionalProperties:
+                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                        x-kubernetes-int-or-string: true
+                      type: object
+                  required:
+                  - name
+                  type: object
+                maxItems: 18
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              schedulingStats:
+                properties:
+                  evictions:
+                    items:
+                      properties:
+                        count:
+                          format: int32
+                          minimum: 0
+                          type: integer
+                        reason:
+                          maxLength: 316
+                          type: string
+                        underlyingCause:
+                          maxLength: 316
+                          type: string
+                      required:
+                      - reason
+                      - underlyingCause
+                      - count
+                      type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - reason
+                    - underlyingCause
+                    x-kubernetes-list-type: map
+                type: object
+              unhealthyNodes:
+                items:
+                  properties:
+                    name:
+                      maxLength: 63
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: spec.queueName is immutable while quota is reserved
+          rule: '!has(oldSelf.spec) || (has(oldSelf.spec.queueName) ? has(self.spec.queueName)
+            && self.spec.queueName == oldSelf.spec.queueName : !has(self.spec.queueName))
+            || !has(oldSelf.status) || !has(oldSelf.status.conditions) || !oldSelf.status.conditions.exists(c,
+            c.type == ''QuotaReserved'' && c.status == ''True'')'
+        - message: spec.maximumExecutionTimeSeconds is immutable while the workload
+            is admitted
+          rule: '!has(oldSelf.spec) || (has(oldSelf.spec.maximumExecutionTimeSeconds)
+            ? has(self.spec.maximumExecutionTimeSeconds) && self.spec.maximumExecutionTimeSeconds
+            == oldSelf.spec.maximumExecutionTimeSeconds : !has(self.spec.maximumExecutionTimeSeconds))
+            || !has(oldSelf.status) || !has(oldSelf.status.conditions) || !oldSelf.status.conditions.exists(c,
+            c.type == ''Admitted'' && c.status == ''True'')'
+        - message: while quota is reserved, spec.priorityClassName may only change
+            from one WorkloadPriorityClass to another
+          rule: '(!has(oldSelf.spec) || (has(oldSelf.spec.priorityClassName) ? has(self.spec.priorityClassName)
+            && self.spec.priorityClassName == oldSelf.spec.priorityClassName : !has(self.spec.priorityClassName))
+            || !has(oldSelf.status) || !has(oldSelf.status.conditions) || !oldSelf.status.conditions.exists(c,
+            c.type == ''QuotaReserved'' && c.status == ''True'')) && (!has(self.spec.priorityClassName)
+            || !has(oldSelf.spec) || (has(oldSelf.spec.priorityClassSource) ? has(self.spec.priorityClassSource)
+            && self.spec.priorityClassSource == oldSelf.spec.priorityClassSource :
+            !has(self.spec.priorityClassSource)) || !has(oldSelf.status) || !has(oldSelf.status.conditions)
+            || !oldSelf.status.conditions.exists(c, c.type == ''QuotaReserved'' &&
+            c.status == ''True'')) || has(self.spec.priorityClassName) && has(self.spec.priorityClassSource)
+            && self.spec.priorityClassSource == ''kueue.x-k8s.io/workloadpriorityclass''
+            && has(oldSelf.spec.priorityClassName) && has(oldSelf.spec.priorityClassSource)
+            && oldSelf.spec.priorityClassSource == ''kueue.x-k8s.io/workloadpriorityclass'''
+    served: true
+    storage: false
+    subresources:
+      status: {}
 ---
 apiVersion: v1
 kind: ServiceAccount
@@ -6216,6 +8258,18 @@ rules:
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [muster]
+    verbs: [get, patch]
+  # The same for the one that converts between the versions of Kueue's kinds.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames:
+      - admissionchecks.kueue.x-k8s.io
+      - clusterqueues.kueue.x-k8s.io
+      - cohorts.kueue.x-k8s.io
+      - localqueues.kueue.x-k8s.io
+      - multikueueclusters.kueue.x-k8s.io
+      - multikueueconfigs.kueue.x-k8s.io
+      - workloads.kueue.x-k8s.io
     verbs: [get, patch]
   # Noticing a running Kueue.
   - apiGroups: [apps]

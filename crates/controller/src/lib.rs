@@ -214,7 +214,7 @@ pub async fn run_until(options: Options, stop: impl Future<Output = ()>) -> Resu
     outcome
 }
 
-/// Removes the APIServices, webhooks, finalizers, Lease and brake of a Muster that has been stopped, telling `report` of each.
+/// Removes the APIServices, webhooks, conversion, finalizers, Lease and brake of a Muster that has been stopped, telling `report` of each.
 pub async fn retire(kubeconfig: Option<&Path>, context: Option<String>, report: impl FnMut(&str)) -> Result<(), Error> {
     retire::retire(&Api::connect(&find_cluster(kubeconfig, context).await?).await?, report).await
 }

@@ -8,10 +8,10 @@ use muster_api::{kueue, upstream, volcano};
 use serde_json::{Value, json};
 
 use crate::Error;
-use crate::api::{self, APPLY, Api, FIELD_MANAGER, MERGE};
+use crate::api::{self, APPLY, Api, FIELD_MANAGER};
 use crate::fault::Fault;
+use crate::webhook::CRDS;
 
-const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const PATIENCE: Duration = Duration::from_secs(180);
 const POLL: Duration = Duration::from_millis(50);
 
@@ -23,9 +23,16 @@ pub fn check(cluster: &kube::Config) -> Result<(), Error> {
     if is_loopback { Ok(()) } else { Err(Error::NotLocal(cluster.cluster_url.to_string())) }
 }
 
-/// Returns once the API server serves them.
-pub async fn install_crds(api: &Api) -> Result<(), Error> {
+/// Returns once the API server serves them. `conversion` leads to this replica.
+pub async fn install_crds(api: &Api, conversion: &Value) -> Result<(), Error> {
     let mut crds: Vec<Value> = [kueue::crds(), upstream::crds()].concat().iter().map(|crd| json!(crd)).collect();
+    // One that is there may lead to the leader, and is replaced by whoever leads next.
+    for crd in crds.iter_mut().filter(|crd| crd["spec"]["conversion"].is_object()) {
+        let stored = api::or_absent(api.insist(Method::GET, &format!("{CRDS}/{}", api::name(crd)), None).await);
+        let stored = stored.map_err(Error::doing("look for Kueue's CustomResourceDefinitions"))?;
+        let present = Some(&stored["spec"]["conversion"]).filter(|present| present["strategy"] == "Webhook");
+        crd["spec"]["conversion"] = present.unwrap_or(conversion).clone();
+    }
     // Volcano's own stay, so that it can be started again.
     for crd in volcano::crds().iter().map(|crd| json!(crd)) {
         let stored = api::or_absent(api.insist(Method::GET, &format!("{CRDS}/{}", api::name(&crd)), None).await);
@@ -46,19 +53,13 @@ pub async fn install_crds(api: &Api) -> Result<(), Error> {
 
 async fn install(api: &Api, crd: &Value) -> Result<(), Fault> {
     let (name, path) = (api::name(crd), format!("{CRDS}/{}?fieldManager={FIELD_MANAGER}", api::name(crd)));
-    let installed = match api.insist(Method::PATCH, &format!("{path}&force=true"), Some((APPLY, crd))).await {
+    match api.insist(Method::PATCH, &format!("{path}&force=true"), Some((APPLY, crd))).await {
         Err(fault) if fault.message.contains("storedVersions") => {
             tracing::warn!("the CRD {name} stays as Kueue left it, as it may hold objects of an older version");
-            return Ok(());
+            Ok(())
         }
-        outcome => outcome?,
-    };
-    // Kueue's is left over, and there is only one version.
-    if installed["spec"]["conversion"]["strategy"] == "Webhook" {
-        let patch = json!({"spec": {"conversion": {"strategy": "None", "webhook": null}}});
-        api.insist(Method::PATCH, &path, Some((MERGE, &patch))).await?;
+        outcome => outcome.map(drop),
     }
-    Ok(())
 }
 
 pub async fn until<F: Future<Output = Result<bool, Fault>>>(what: &str, holds: impl Fn() -> F) -> Result<(), Error> {

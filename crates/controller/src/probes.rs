@@ -37,6 +37,8 @@ pub struct Signs {
     pub has_model: Flag,
     /// The API server can call its webhooks, or it has none.
     pub has_webhooks: Flag,
+    /// Objects may be stored as `v1beta1`. None of those can be listed until a replica is behind the Service.
+    pub converts_storage: Flag,
     pub is_stopping: Flag,
 }
 
@@ -105,9 +107,9 @@ async fn alive(State(Probes { health, .. }): State<Probes>) -> (StatusCode, &'st
 
 async fn ready(State(Probes { health, .. }): State<Probes>) -> (StatusCode, &'static str) {
     let signs = health.signs();
-    match [&signs.is_stopping, &signs.has_model, &signs.has_webhooks].map(Flag::is_raised) {
+    match [&signs.is_stopping, &signs.has_webhooks, &signs.has_model, &signs.converts_storage].map(Flag::is_raised) {
         [true, ..] => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
-        [_, true, true] => (StatusCode::OK, "ok\n"),
+        [_, true, true, _] | [_, true, _, true] => (StatusCode::OK, "ok\n"),
         _ => (StatusCode::SERVICE_UNAVAILABLE, "starting\n"),
     }
 }

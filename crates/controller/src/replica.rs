@@ -60,7 +60,7 @@ impl Replica {
         }
         let api = Api::connect(&cluster).await?;
         succeed_kueue(&api, &config, tasks).await?;
-        let address = prepare(&api, installation).await?;
+        let address = webhook_address(installation);
         let ((desk, questions), relay) = (Desk::new(), Arc::new(Relay::new(webhook::host(&config.namespace))));
         let menu = Menu { gangs, visibility: address.map_or(AggregatedApi::Off, |_| visibility_api) };
         let extension = Extension::start(&api, menu, (config.clone(), desk, relay.clone()), tasks).await?;
@@ -70,6 +70,9 @@ impl Replica {
             Some(address) => Some(Arc::new(Server::start(address, lore, extension.as_ref(), tasks).await?)),
             None => None,
         };
+        if let Some(server) = server.as_ref().filter(|_| installation == Installation::Local) {
+            local::install_crds(&api, &server.local_conversion()).await?;
+        }
         let files = files::follow(&config.volcano, tasks);
         let home = home(&api, &config, installation).await?;
         let reach = server.as_ref().and_then(|server| reach(server.address, installation));
@@ -163,12 +166,11 @@ async fn enter(election: &mut Election, installation: Installation) -> Result<()
     }
 }
 
-/// Installs what `--local` does, and returns where the webhooks are to be served.
-async fn prepare(api: &Api, installation: Installation) -> Result<Option<SocketAddr>, Error> {
+fn webhook_address(installation: Installation) -> Option<SocketAddr> {
     match installation {
-        Installation::Local => local::install_crds(api).await.map(|()| Some((Ipv4Addr::LOCALHOST, 0).into())),
-        Installation::InCluster { webhooks, .. } => Ok(Some(webhooks)),
-        Installation::Existing => Ok(None),
+        Installation::Local => Some((Ipv4Addr::LOCALHOST, 0).into()),
+        Installation::InCluster { webhooks, .. } => Some(webhooks),
+        Installation::Existing => None,
     }
 }
 

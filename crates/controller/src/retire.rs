@@ -18,7 +18,7 @@ use crate::api::{self, APPLY, Api, FIELD_MANAGER};
 use crate::election::{self, LEASE};
 use crate::fault::Fault;
 use crate::kueue::Traces;
-use crate::webhook::{NAME, Phase};
+use crate::webhook::{Definitions, NAME, Phase};
 use crate::{Error, aggregated};
 
 /// Longer than the Lease of a Muster that was just killed lasts by default.
@@ -32,10 +32,17 @@ pub async fn retire(api: &Api, mut report: impl FnMut(&str)) -> Result<(), Error
     for phase in Phase::BOTH {
         delete(api, &phase.ours(), &format!("{} {NAME}", phase.kind()), &mut report).await?;
     }
+    let definitions = Definitions::read(api).await?;
+    definitions.withdraw(api, &mut report).await?;
     // The finalizers are Kueue's too.
     if Traces::find(api, &Config::default()).await?.sign_of_life().await?.is_none() {
         for kind in [Kind::Workload, Kind::ClusterQueue, Kind::ResourceFlavor, Kind::Topology] {
-            release(api, kind, &mut report).await?;
+            let plural = kind.names().plural;
+            if definitions.old_plurals().any(|old| old == plural) {
+                report(&format!("left the finalizers on {plural}, as those stored as v1beta1 cannot be read"));
+            } else {
+                release(api, kind, &mut report).await?;
+            }
         }
     }
     for namespace in leases {

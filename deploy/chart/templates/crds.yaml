@@ -15,6 +15,12 @@
 {{- $isWanted = and $isWanted (eq (dig "metadata" "labels" "muster.dev/api" "" .) "volcano") }}
 {{- end }}
 {{- end }}
+{{- with dig "conversion" "webhook" "clientConfig" "service" nil $crd.spec }}
+{{- $_ := set . "namespace" $.Release.Namespace }}
+{{- end }}
+{{- range $crd.spec.versions }}
+{{- if and .deprecated (not (dig "serveV1beta1" true $.Values.crds)) }}{{ $_ := set . "served" false }}{{ end }}
+{{- end }}
 {{- if $isWanted }}
 ---
 {{ set $crd "metadata" (dict "name" $crd.metadata.name "labels" $own "annotations" $keep) | toYaml }}

@@ -118,6 +118,18 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [muster]
     verbs: [get, patch]
+  # The same for the one that converts between the versions of Kueue's kinds.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames:
+      - admissionchecks.kueue.x-k8s.io
+      - clusterqueues.kueue.x-k8s.io
+      - cohorts.kueue.x-k8s.io
+      - localqueues.kueue.x-k8s.io
+      - multikueueclusters.kueue.x-k8s.io
+      - multikueueconfigs.kueue.x-k8s.io
+      - workloads.kueue.x-k8s.io
+    verbs: [get, patch]
   # Noticing a running Kueue.
   - apiGroups: [apps]
     resources: [deployments]

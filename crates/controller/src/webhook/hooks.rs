@@ -8,6 +8,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelectorRequirement;
 use muster_api::config::Config;
 use muster_api::keys::QUEUED_WITH;
 use muster_api::kinds::JobKind;
+use muster_api::kueue::v1beta1::CONVERSION_PATH;
 use muster_api::kueue::{self, keys};
 use muster_api::upstream::link::{CARRIERS, Carrier};
 use muster_reconcile::{Kind, KindNames};
@@ -16,9 +17,9 @@ use serde_json::{Value, json};
 
 use super::certificate::encode;
 use super::defaults::Namespaces;
-use super::links;
 use super::routes::{DEFAULT_PATH, LINK_PATH, PROBE_PATH, REVIEW_PATH, TRESPASS_PATH, VOLCANO_PATH};
-use crate::api::FIELD_MANAGER;
+use super::{definitions, links};
+use crate::api::{self, FIELD_MANAGER};
 
 /// That of both configurations.
 pub const NAME: &str = "muster";
@@ -81,6 +82,32 @@ pub enum Route<'a> {
     Service { namespace: &'a str, port: u16 },
 }
 
+impl Route<'_> {
+    fn client(&self, path: &str, bundle: &str) -> Value {
+        let mut client = match self {
+            Self::Loopback(address) => json!({"url": format!("https://{address}{path}")}),
+            Self::Service { namespace, port } => {
+                json!({"service": {"namespace": namespace, "name": SERVICE, "port": port, "path": path}})
+            }
+        };
+        client["caBundle"] = encode(bundle);
+        client
+    }
+
+    /// The `spec.conversion` of a CRD.
+    pub fn conversion(&self, bundle: &str) -> Value {
+        definitions::conversion(&self.client(CONVERSION_PATH, bundle))
+    }
+}
+
+/// The namespaces that registered configurations take to have a default LocalQueue.
+pub fn defaults_in(configurations: &[Value]) -> Namespaces {
+    let hooks = configurations.iter().flat_map(|configuration| api::each(&configuration["webhooks"]));
+    let hooks = hooks.filter(|hook| hook["clientConfig"]["service"]["path"] == DEFAULT_PATH);
+    let requirements = hooks.filter_map(|hook| api::each(&hook["namespaceSelector"]["matchExpressions"]).last());
+    requirements.flat_map(|it| api::each(&it["values"])).filter_map(Value::as_str).map(Into::into).collect()
+}
+
 pub struct Hooks<'a> {
     pub route: Route<'a>,
     pub bundle: &'a str,
@@ -130,6 +157,7 @@ impl Hooks<'_> {
         self.only_if(&links::condition(carrier), hook)
     }
 
+    /// The server converts a write in `v1beta1` for the review.
     fn queue_objects(&self) -> Value {
         let plurals: Vec<String> = kueue::crds().into_iter().map(|crd| crd.spec.names.plural).collect();
         let rule = json!({"apiGroups": ["kueue.x-k8s.io"], "apiVersions": ["v1beta2"], "resources": plurals, "operations": ["CREATE", "UPDATE"]});
@@ -242,14 +270,7 @@ impl Hooks<'_> {
     }
 
     fn client(&self, path: &str) -> Value {
-        let mut client = match self.route {
-            Route::Loopback(address) => json!({"url": format!("https://{address}{path}")}),
-            Route::Service { namespace, port } => {
-                json!({"service": {"namespace": namespace, "name": SERVICE, "port": port, "path": path}})
-            }
-        };
-        client["caBundle"] = encode(self.bundle);
-        client
+        self.route.client(path, self.bundle)
     }
 
     fn hook(&self, name: &str, path: &str, rules: Vec<Value>) -> Value {

@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
-use super::Server;
 use super::certificate::{self, Identity, SECRET};
 use super::defaults::{Namespaces, Wanted};
-use super::hooks::{Hooks, NAME, PROBE_LABEL, Phase, Route, SERVICE, host};
+use super::hooks::{self, Hooks, NAME, PROBE_LABEL, Phase, Route, SERVICE, host};
+use super::{Definitions, Server};
 use crate::aggregated::{Backend, LOOPBACK_NAMESPACE, LOOPBACK_SERVICE, Relay, reference_to};
 use crate::api::{self, APPLY, Api, FIELD_MANAGER, JSON, MERGE};
 use crate::election::{Role, Term};
@@ -96,10 +96,10 @@ impl Keeper {
         loop {
             let (role, defaults) =
                 (self.roles.borrow_and_update().clone(), self.defaults.namespaces.borrow_and_update().clone());
-            if let Some((term, defaults)) = role.as_ref().zip(defaults.as_ref()) {
+            if let Some(term) = &role {
                 let mut roles = self.roles.clone();
                 tokio::select! {
-                    outcome = self.point_here(term, defaults) => if let Err(error) = outcome && term.fence.is_open() {
+                    outcome = self.point_here(term, defaults.as_ref()) => if let Err(error) = outcome && term.fence.is_open() {
                         return error;
                     },
                     Ok(()) = roles.changed() => continue,
@@ -117,9 +117,13 @@ impl Keeper {
         }
     }
 
-    async fn point_here(&self, term: &Term, defaults: &Namespaces) -> Result<(), Error> {
+    async fn point_here(&self, term: &Term, defaults: Option<&Namespaces>) -> Result<(), Error> {
         let (route, bundle) = (Route::Loopback(self.server.address), &self.server.first.authority);
-        self.register(&Api::new(&self.cluster, term.fence.clone())?, route, bundle, defaults).await?;
+        let api = Api::new(&self.cluster, term.fence.clone())?;
+        // The lists that give the defaults may need conversion.
+        Definitions::read(&self.api).await?.set(&api, &route.conversion(bundle)).await?;
+        let Some(defaults) = defaults else { return Ok(()) };
+        self.register(&api, route, bundle, defaults).await?;
         local::until("the API server to call the webhooks", || self.are_called()).await
     }
 
@@ -199,7 +203,11 @@ impl Keeper {
         let Some(term) = term else {
             memory.registered = None;
             self.backend.send_replace(None);
-            return self.show(identity?, &configurations, memory).await;
+            self.show(identity?, &configurations, memory).await?;
+            if !self.health.signs().has_model.is_raised() {
+                self.definitions().await?;
+            }
+            return Ok(());
         };
         let fenced = || Api::new(&self.cluster, term.fence.clone());
         if certificate == Certificate::Issued && !identity.as_ref().is_ok_and(|identity| identity.is_current(&secret)) {
@@ -213,15 +221,39 @@ impl Keeper {
         }
         let identity = identity?;
         let bundle = identity.added_to(&bundles(&configurations).next().unwrap_or_default());
-        let Some(defaults) = self.defaults.namespaces.borrow().clone() else {
-            return memory.shown.as_ref().map(drop).ok_or(Trouble::Untrusted);
+        let route = Route::Service { namespace, port: self.server.address.port() };
+        // The CRDs go first, so what the hooks trust they trust too. Trouble with them must not keep jobs from review.
+        let converted = self.convert_here(term, &route.conversion(&bundle)).await;
+        let known = self.defaults.namespaces.borrow().clone();
+        let is_awaited = self.health.signs().converts_storage.is_raised();
+        let Some(defaults) = known.or_else(|| is_awaited.then(|| hooks::defaults_in(&configurations))) else {
+            return converted.and(memory.shown.as_ref().map(drop).ok_or(Trouble::Untrusted));
         };
         if memory.registered != Some((bundle.clone(), defaults.clone(), versions(&configurations))) {
-            let route = Route::Service { namespace, port: self.server.address.port() };
             configurations = self.register(&fenced()?, route, &bundle, &defaults).await?;
             memory.registered = Some((bundle, defaults, versions(&configurations)));
         }
-        self.show(identity, &configurations, memory).await
+        converted.and(self.show(identity, &configurations, memory).await)
+    }
+
+    async fn definitions(&self) -> Result<Definitions, Error> {
+        let definitions = Definitions::read(&self.api).await?;
+        if definitions.may_hold_old() && !self.health.signs().converts_storage.is_raised() {
+            tracing::warn!(
+                "objects may be stored as v1beta1, which only Muster can read: run muster migrate --cluster --storage"
+            );
+            self.health.signs().converts_storage.raise();
+        }
+        Ok(definitions)
+    }
+
+    async fn convert_here(&self, term: &Term, conversion: &Value) -> Result<(), Trouble> {
+        let definitions = self.definitions().await?;
+        if !definitions.have(conversion) {
+            definitions.set(&Api::new(&self.cluster, term.fence.clone())?, conversion).await?;
+            tracing::info!("registered the conversion webhook");
+        }
+        Ok(())
     }
 
     async fn show(&self, identity: Identity, configurations: &[Value], memory: &mut Memory) -> Result<(), Trouble> {

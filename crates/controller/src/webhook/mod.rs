@@ -1,7 +1,9 @@
-//! The admission webhooks: their server, their certificate and their registration.
+//! The admission and conversion webhooks: their server, their certificate and their registration.
 
 mod certificate;
+mod conversion;
 mod defaults;
+mod definitions;
 mod hooks;
 mod keeper;
 mod links;
@@ -17,11 +19,14 @@ use axum_server::Handle;
 use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::RustlsConfig;
 use muster_api::config::Config;
+use serde_json::Value;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 pub use self::certificate::Identity;
 pub use self::defaults::Defaults;
+pub use self::definitions::{CRDS, Definitions};
+use self::hooks::Route;
 pub use self::hooks::{NAME, Phase, host};
 pub use self::keeper::Keeper;
 pub use self::volcano::Knowledge;
@@ -57,6 +62,7 @@ impl Server {
         let (first, is_extended) = (Identity::issue(&hosts, None)?, extension.is_some());
         let tls = RustlsConfig::from_config(secure(&first, is_extended).await.map_err(failed)?);
         let ((routes, probes), handle) = (routes::routes(lore), Handle::new());
+        let routes = routes.merge(conversion::routes());
         let routes = extension.into_iter().fold(routes, |routes, extension| routes.merge(extension.routes.clone()));
         let server = axum_server::from_tcp_rustls(listener, tls.clone()).map_err(failed)?;
         let server = server.map(|tls| tls.acceptor(NoDelayAcceptor::new())).handle(handle.clone());
@@ -64,6 +70,11 @@ impl Server {
             server.serve(routes.into_make_service()).await.map_or_else(failed, |()| Error::TaskStopped)
         });
         Ok(Self { address, tls, is_extended, first, probes, handle })
+    }
+
+    /// The `spec.conversion` of a CRD that leads to this very process.
+    pub fn local_conversion(&self) -> Value {
+        Route::Loopback(self.address).conversion(&self.first.authority)
     }
 
     /// Shows this to new connections.

@@ -67,8 +67,16 @@ pub fn routes((config, volcano): (Arc<Config>, Knowledge)) -> (Router, watch::Re
 }
 
 async fn answer(State(config): State<Arc<Config>>, Json(Envelope { request }): Json<Envelope>) -> Json<Value> {
-    let verdict = review(&request.kind.kind, &request.object, request.old_object.as_ref(), &config);
+    let mut verdict = review(&request.kind.kind, &request.object, request.old_object.as_ref(), &config);
+    verdict.faults.extend(smuggled_gates(&request));
     Json(reply(&request, verdict))
+}
+
+/// No write of a status is reviewed. But in `v1beta1` this part of it is an annotation, which takes no right to that.
+fn smuggled_gates(Request { kind, object, old_object, .. }: &Request) -> Option<FieldError> {
+    let [new, old] = [object, old_object.as_ref()?].map(|object| &object["status"]["preemptionGates"]);
+    let fault = || FieldError::new("status.preemptionGates", "can only be changed through the status, in v1beta2");
+    (kind.kind == "Workload" && !new.is_null() && new != old).then(fault)
 }
 
 async fn answer_by_default(

@@ -139,3 +139,89 @@ spec:
     selectableFields: []
     served: true
     storage: true
+  - additionalPrinterColumns: []
+    deprecated: true
+    deprecationWarning: "kueue.x-k8s.io/v1beta1 ResourceFlavor is deprecated: use v1beta2, to which muster migrate converts"
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Deprecated. The fields are described in v1beta2.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              nodeLabels:
+                additionalProperties:
+                  type: string
+                maxProperties: 8
+                type: object
+                x-kubernetes-map-type: atomic
+              nodeTaints:
+                items:
+                  properties:
+                    effect:
+                      type: string
+                    key:
+                      type: string
+                    timeAdded:
+                      format: date-time
+                      type: string
+                    value:
+                      type: string
+                  required:
+                  - effect
+                  - key
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-validations:
+                - message: an effect must be NoSchedule, PreferNoSchedule or NoExecute
+                  rule: >-
+                    self.all(t, !has(t.effect) || t.effect in ['NoSchedule', 'PreferNoSchedule',
+                    'NoExecute'])
+              tolerations:
+                items:
+                  properties:
+                    effect:
+                      type: string
+                    key:
+                      type: string
+                    operator:
+                      type: string
+                    tolerationSeconds:
+                      format: int64
+                      type: integer
+                    value:
+                      type: string
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-validations:
+                - message: an effect must be NoSchedule, PreferNoSchedule or NoExecute
+                  rule: >-
+                    self.all(t, !has(t.effect) || t.effect in ['NoSchedule', 'PreferNoSchedule',
+                    'NoExecute'])
+                - message: the operator must be Equal (the default) with a key, or Exists with no value
+                  rule: "self.all(t, t.?operator.orValue('Equal') == 'Exists' ? !has(t.value) : has(t.key) && t.?operator.orValue('Equal') == 'Equal')"
+                - message: tolerationSeconds needs the effect NoExecute
+                  rule: >-
+                    self.all(t, !has(t.tolerationSeconds) || has(t.effect) && t.effect ==
+                    'NoExecute')
+              topologyName:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+            type: object
+            x-kubernetes-validations:
+            - message: nodeLabels must not be empty when topologyName is set
+              rule: "!has(self.topologyName) || has(self.nodeLabels) && size(self.nodeLabels) > 0"
+            - message: topologyName is immutable once set
+              rule: "!has(oldSelf.topologyName) || has(self.topologyName) && self.topologyName == oldSelf.topologyName"
+        type: object
+    served: true
+    storage: false

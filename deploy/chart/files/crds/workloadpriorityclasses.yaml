@@ -45,3 +45,31 @@ spec:
     selectableFields: []
     served: true
     storage: true
+  - additionalPrinterColumns:
+    - jsonPath: .value
+      name: Value
+      type: integer
+    deprecated: true
+    deprecationWarning: "kueue.x-k8s.io/v1beta1 WorkloadPriorityClass is deprecated: use v1beta2, to which muster migrate converts"
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Deprecated. The fields are described in v1beta2.
+        properties:
+          apiVersion:
+            type: string
+          description:
+            maxLength: 2048
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          value:
+            format: int32
+            type: integer
+        required:
+        - value
+        type: object
+    served: true
+    storage: false

@@ -4,6 +4,17 @@ kind: CustomResourceDefinition
 metadata:
   name: workloads.kueue.x-k8s.io
 spec:
+  conversion:
+    strategy: Webhook
+    webhook:
+      clientConfig:
+        service:
+          name: muster-webhook
+          namespace: muster-system
+          path: /convert
+          port: 9443
+      conversionReviewVersions:
+      - v1
   group: kueue.x-k8s.io
   names:
     kind: Workload
@@ -713,5 +724,437 @@ spec:
     - jsonPath: .status.admission.clusterQueue
     served: true
     storage: true
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .spec.queueName
+      name: Queue
+      type: string
+    - jsonPath: .status.admission.clusterQueue
+      name: Reserved in
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Admitted')].status
+      name: Admitted
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Finished')].status
+      name: Finished
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    deprecated: true
+    deprecationWarning: "kueue.x-k8s.io/v1beta1 Workload is deprecated: use v1beta2, to which muster migrate converts"
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: Deprecated. The fields are described in v1beta2.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              active:
+                default: true
+                type: boolean
+              maximumExecutionTimeSeconds:
+                format: int32
+                minimum: 1.0
+                type: integer
+              podSets:
+                items:
+                  properties:
+                    count:
+                      default: 1
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    minCount:
+                      format: int32
+                      minimum: 1.0
+                      type: integer
+                    name:
+                      default: main
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    template:
+                      type: object
+                      x-kubernetes-map-type: atomic
+                      x-kubernetes-preserve-unknown-fields: true
+                    topologyRequest:
+                      properties:
+                        podIndexLabel:
+                          maxLength: 317
+                          type: string
+                        podSetGroupName:
+                          maxLength: 256
+                          type: string
+                        podSetSliceRequiredTopology:
+                          maxLength: 63
+                          type: string
+                        podSetSliceSize:
+                          format: int32
+                          minimum: 1.0
+                          type: integer
+                        preferred:
+                          maxLength: 63
+                          type: string
+                        required:
+                          maxLength: 63
+                          type: string
+                        subGroupCount:
+                          format: int32
+                          minimum: 0.0
+                          type: integer
+                        subGroupIndexLabel:
+                          maxLength: 317
+                          type: string
+                        unconstrained:
+                          type: boolean
+                      type: object
+                  required:
+                  - template
+                  type: object
+                maxItems: 18
+                minItems: 1
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              priority:
+                format: int32
+                type: integer
+              priorityClassName:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+              priorityClassSource:
+                enum:
+                - kueue.x-k8s.io/workloadpriorityclass
+                - scheduling.k8s.io/priorityclass
+                - ""
+                - null
+                type: string
+              queueName:
+                maxLength: 253
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                type: string
+            type: object
+          status:
+            properties:
+              accumulatedPastExexcutionTimeSeconds:
+                format: int32
+                type: integer
+              admission:
+                properties:
+                  clusterQueue:
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                    type: string
+                  podSetAssignments:
+                    items:
+                      properties:
+                        count:
+                          format: int32
+                          minimum: 0.0
+                          type: integer
+                        delayedTopologyRequest:
+                          enum:
+                          - Pending
+                          - Ready
+                          type: string
+                        flavors:
+                          additionalProperties:
+                            type: string
+                          type: object
+                        name:
+                          default: main
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        resourceUsage:
+                          additionalProperties:
+                            pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                          type: object
+                        topologyAssignment:
+                          properties:
+                            domains:
+                              items:
+                                properties:
+                                  count:
+                                    format: int32
+                                    minimum: 1.0
+                                    type: integer
+                                  values:
+                                    items:
+                                      maxLength: 63
+                                      type: string
+                                    maxItems: 16
+                                    minItems: 1
+                                    type: array
+                                required:
+                                - values
+                                - count
+                                type: object
+                              type: array
+                            levels:
+                              items:
+                                maxLength: 317
+                                type: string
+                              maxItems: 16
+                              minItems: 1
+                              type: array
+                          required:
+                          - levels
+                          - domains
+                          type: object
+                      type: object
+                    maxItems: 18
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
+              admissionChecks:
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      maxLength: 32768
+                      type: string
+                    name:
+                      maxLength: 316
+                      minLength: 1
+                      type: string
+                    podSetUpdates:
+                      items:
+                        properties:
+                          annotations:
+                            additionalProperties:
+                              type: string
+                            type: object
+                          labels:
+                            additionalProperties:
+                              type: string
+                            type: object
+                          name:
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
+                          nodeSelector:
+                            additionalProperties:
+                              type: string
+                            type: object
+                          tolerations:
+                            items:
+                              properties:
+                                effect:
+                                  type: string
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                tolerationSeconds:
+                                  format: int64
+                                  type: integer
+                                value:
+                                  type: string
+                              type: object
+                            maxItems: 8
+                            type: array
+                        required:
+                        - name
+                        type: object
+                      maxItems: 18
+                      type: array
+                    requeueAfterSeconds:
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    retryCount:
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    state:
+                      enum:
+                      - Pending
+                      - Ready
+                      - Retry
+                      - Rejected
+                      type: string
+                  required:
+                  - name
+                  - state
+                  - lastTransitionTime
+                  - message
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              clusterName:
+                maxLength: 256
+                type: string
+                x-kubernetes-validations:
+                - message: is immutable once set
+                  rule: self == oldSelf
+              conditions:
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      type: string
+                    message:
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      minimum: 0.0
+                      type: integer
+                    reason:
+                      maxLength: 1024
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      maxLength: 316
+                      pattern: >-
+                        ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?[A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              nominatedClusterNames:
+                items:
+                  maxLength: 256
+                  type: string
+                maxItems: 20
+                type: array
+              reclaimablePods:
+                items:
+                  properties:
+                    count:
+                      format: int32
+                      minimum: 0.0
+                      type: integer
+                    name:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - name
+                  - count
+                  type: object
+                maxItems: 18
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              requeueState:
+                properties:
+                  count:
+                    format: int32
+                    minimum: 0.0
+                    type: integer
+                  requeueAt:
+                    format: date-time
+                    type: string
+                type: object
+              resourceRequests:
+                items:
+                  properties:
+                    name:
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    resources:
+                      additionalProperties:
+                        pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                        x-kubernetes-int-or-string: true
+                      type: object
+                  required:
+                  - name
+                  type: object
+                maxItems: 18
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              schedulingStats:
+                properties:
+                  evictions:
+                    items:
+                      properties:
+                        count:
+                          format: int32
+                          minimum: 0.0
+                          type: integer
+                        reason:
+                          maxLength: 316
+                          type: string
+                        underlyingCause:
+                          maxLength: 316
+                          type: string
+                      required:
+                      - reason
+                      - underlyingCause
+                      - count
+                      type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - reason
+                    - underlyingCause
+                    x-kubernetes-list-type: map
+                type: object
+              unhealthyNodes:
+                items:
+                  properties:
+                    name:
+                      maxLength: 63
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+            type: object
+        type: object
+        x-kubernetes-validations:
+        - message: spec.queueName is immutable while quota is reserved
+          rule: "!has(oldSelf.spec) || (has(oldSelf.spec.queueName) ? has(self.spec.queueName) && self.spec.queueName == oldSelf.spec.queueName : !has(self.spec.queueName)) || !has(oldSelf.status) || !has(oldSelf.status.conditions) || !oldSelf.status.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'True')"
+        - message: spec.maximumExecutionTimeSeconds is immutable while the workload is admitted
+          rule: "!has(oldSelf.spec) || (has(oldSelf.spec.maximumExecutionTimeSeconds) ? has(self.spec.maximumExecutionTimeSeconds) && self.spec.maximumExecutionTimeSeconds == oldSelf.spec.maximumExecutionTimeSeconds : !has(self.spec.maximumExecutionTimeSeconds)) || !has(oldSelf.status) || !has(oldSelf.status.conditions) || !oldSelf.status.conditions.exists(c, c.type == 'Admitted' && c.status == 'True')"
+        - message: >-
+            while quota is reserved, spec.priorityClassName may only change from one
+            WorkloadPriorityClass to another
+          rule: "(!has(oldSelf.spec) || (has(oldSelf.spec.priorityClassName) ? has(self.spec.priorityClassName) && self.spec.priorityClassName == oldSelf.spec.priorityClassName : !has(self.spec.priorityClassName)) || !has(oldSelf.status) || !has(oldSelf.status.conditions) || !oldSelf.status.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'True')) && (!has(self.spec.priorityClassName) || !has(oldSelf.spec) || (has(oldSelf.spec.priorityClassSource) ? has(self.spec.priorityClassSource) && self.spec.priorityClassSource == oldSelf.spec.priorityClassSource : !has(self.spec.priorityClassSource)) || !has(oldSelf.status) || !has(oldSelf.status.conditions) || !oldSelf.status.conditions.exists(c, c.type == 'QuotaReserved' && c.status == 'True')) || has(self.spec.priorityClassName) && has(self.spec.priorityClassSource) && self.spec.priorityClassSource == 'kueue.x-k8s.io/workloadpriorityclass' && has(oldSelf.spec.priorityClassName) && has(oldSelf.spec.priorityClassSource) && oldSelf.spec.priorityClassSource == 'kueue.x-k8s.io/workloadpriorityclass'"
+    served: true
+    storage: false
     subresources:
       status: {}
