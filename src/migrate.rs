@@ -8,8 +8,9 @@ use anyhow::Context;
 use clap::Args;
 use http::Method;
 use muster_api::validation::is_dns_label;
-use muster_controller::Api;
+use muster_controller::{Api, Fault};
 use muster_migrate::cluster::{self, Action, Reply, Server};
+use muster_migrate::storage::{self, Store};
 use muster_migrate::{Console, Destination, Target};
 use serde_json::Value;
 use tokio::runtime::Runtime;
@@ -21,7 +22,8 @@ pub const EXAMPLES: &str = "Examples:
   muster migrate jobs/ | kubectl apply -f -
   muster migrate --in-place jobs/ kind.yaml
   muster migrate --check .
-  muster migrate --cluster --output groups.yaml --delete";
+  muster migrate --cluster --output groups.yaml --delete
+  muster migrate --cluster --storage";
 
 const FILES: [&str; 2] = ["paths", "in_place"];
 
@@ -43,6 +45,9 @@ pub struct Migrate {
     /// List the live objects that block an upgrade to Kubernetes 1.37, and export them converted.
     #[arg(long, conflicts_with_all = FILES)]
     cluster: bool,
+    /// Instead, have Kueue's objects that are stored as v1beta1 stored as v1beta2.
+    #[arg(long, requires = "cluster", conflicts_with_all = ["to", "output", "delete", "namespace", "paths", "in_place"])]
+    storage: bool,
     /// Export to this file, which must not exist, instead of standard output.
     #[arg(long, value_name = "FILE", value_parser = file, requires = "cluster", conflicts_with_all = FILES)]
     output: Option<PathBuf>,
@@ -72,7 +77,11 @@ impl Migrate {
             };
             let runtime = Runtime::new().context("cannot start")?;
             let server = Cluster { api: runtime.block_on(self.connection.connect())?, runtime };
-            cluster::migrate(&server, self.namespace.as_deref(), target, &action, &mut console);
+            match (self.storage, self.check) {
+                (true, true) => storage::check(&server, &mut console),
+                (true, false) => storage::migrate(&server, &mut console),
+                (false, _) => cluster::migrate(&server, self.namespace.as_deref(), target, &action, &mut console),
+            }
         } else if self.check {
             muster_migrate::check(&self.inputs(), target, &mut console);
         } else {
@@ -110,10 +119,27 @@ struct Cluster {
 
 impl Cluster {
     fn ask(&self, method: Method, path: &str, body: Option<&Value>) -> Reply {
-        match self.runtime.block_on(self.api.ask(method, path, body.map(|body| ("application/json", body)))) {
-            Err(fault) if fault.is(404) => Ok(None),
-            reply => Ok(Some(reply?)),
-        }
+        found(self.runtime.block_on(self.api.ask(method, path, body.map(|body| ("application/json", body)))))
+    }
+}
+
+fn found(reply: Result<Value, Fault>) -> Reply {
+    match reply {
+        Err(fault) if fault.is(404) => Ok(None),
+        reply => Ok(Some(reply?)),
+    }
+}
+
+impl Store for Cluster {
+    fn patch(&self, paths: &[String], patch: &Value) -> Vec<Reply> {
+        let send = |path: &String| {
+            let (api, path, patch) = (self.api.clone(), path.clone(), patch.clone());
+            let request =
+                async move { api.insist(Method::PATCH, &path, Some(("application/merge-patch+json", &patch))).await };
+            self.runtime.spawn(request)
+        };
+        let requests: Vec<_> = paths.iter().map(send).collect();
+        requests.into_iter().map(|request| found(self.runtime.block_on(request)?)).collect()
     }
 }
 

@@ -38,6 +38,7 @@ mod scale;
 mod security;
 mod simulate;
 mod validation;
+mod versions;
 mod visibility;
 mod volcano;
 mod volcano_jobs;

@@ -9,9 +9,11 @@ use std::sync::Arc;
 use muster_api::config::{self, Config};
 use muster_api::document::{self, Document, Origin};
 use muster_api::kinds::group_of;
+use muster_api::kueue::v1beta1;
 use muster_api::manifest::Manifest;
 use muster_api::simulated::{self, Growth};
 use muster_api::upstream::link::Carrier;
+use muster_api::validation::FieldError;
 use muster_migrate::Layout;
 use muster_reconcile::{Key, Kind, KindNames};
 use serde::de::DeserializeOwned;
@@ -79,6 +81,8 @@ pub(crate) struct Item {
     /// In whichever version it is written.
     pub kind: Option<Kind>,
     pub key: Key,
+    /// As it is written, if that is in Kueue's `v1beta1`.
+    pub old: Option<Value>,
     place: Option<Place>,
 }
 
@@ -98,7 +102,8 @@ impl Item {
 
     /// A finding about one of its fields.
     pub fn at(&self, field: impl Into<String>, finding: Finding) -> Finding {
-        let (field, Key { namespace, name }) = (field.into(), &self.key);
+        let field = self.old.iter().fold(field.into(), |field, old| v1beta1::field_as_written(old, &field));
+        let Key { namespace, name } = &self.key;
         let object = format!("{} {namespace}{}{name}", self.text("kind"), if namespace.is_empty() { "" } else { "/" });
         let finding = Finding { object: Some(object.trim_end().to_owned()), field: field.clone(), ..finding };
         self.place.iter().fold(finding, |finding, place| place.mark(&field, finding))
@@ -167,7 +172,7 @@ impl Input {
                 let source = format!("ConfigMap {}", value["metadata"]["name"].as_str().unwrap_or_default()).into();
                 self.configs.insert(0, Document { origin: Origin { source, line: 1 }, value });
             } else {
-                self.items.push(Item { value, kind: None, key: Key::new("", ""), place: None });
+                self.items.push(Item { value, kind: None, key: Key::new("", ""), old: None, place: None });
             }
         }
     }
@@ -229,6 +234,7 @@ impl Input {
             || config::volcano::is_in(value)
             || (is_bare && value.is_object() && is_named)
         {
+            self.findings.extend(config::v1beta1::is_old(value).then(|| place.mark("apiVersion", deprecated())));
             self.configs.push(document);
         } else if !is_bare || is_named {
             match Manifest::new(document) {
@@ -241,8 +247,14 @@ impl Input {
                         value: manifest.value,
                         kind: None,
                         key: Key::new("", ""),
+                        old: v1beta1::is_old(value).then(|| value.clone()),
                         place: Some(place),
                     });
+                }
+                Err(ref fault) if let Some((object, FieldError { field, cause })) = fault.unconvertible() => {
+                    let finding = Finding::error(Code::Invalid, cause, "change the field so that this holds");
+                    let finding = Finding { object: Some(object.to_owned()), field: field.clone(), ..finding };
+                    self.findings.push(place.mark(field, finding));
                 }
                 Err(fault) => {
                     let fix = "give it an apiVersion, a kind and metadata";
@@ -365,6 +377,12 @@ impl Input {
                 || [&status["phase"], &status["state"]["phase"]].into_iter().any(is_final)
                 || each(&status["conditions"]).any(|(_, it)| it["status"] == "True" && is_final(&it["type"])))
     }
+}
+
+/// Of a document in Kueue's `v1beta1`.
+pub(crate) fn deprecated() -> Finding {
+    let finding = Finding::warning(Code::OldApi, "v1beta1 is deprecated", "muster migrate --in-place rewrites it");
+    Finding { field: "apiVersion".to_owned(), ..finding }
 }
 
 fn at_origin(origin: &Origin, finding: Finding) -> Finding {

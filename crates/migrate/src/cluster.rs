@@ -120,7 +120,7 @@ fn list_all(
     edition.kinds().iter().filter(is_served).map(objects).collect()
 }
 
-fn each(array: &Value) -> impl Iterator<Item = &Value> {
+pub(crate) fn each(array: &Value) -> impl Iterator<Item = &Value> {
     array.as_array().into_iter().flatten()
 }
 
@@ -130,7 +130,7 @@ fn collection(edition: Edition, kind: GangKind, namespace: Option<&str>) -> Stri
 }
 
 /// For part of a URL.
-fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     text.bytes().fold(String::new(), |mut url, byte| {
         let is_safe = byte.is_ascii_alphanumeric() || b"-._".contains(&byte);
         _ = if is_safe { url.write_char(byte.into()) } else { write!(url, "%{byte:02X}") };
@@ -139,10 +139,19 @@ fn escape(text: &str) -> String {
 }
 
 fn list(server: &dyn Server, collection: &str) -> Result<Vec<Value>, Box<dyn Error>> {
+    list_as(server, collection, Value::clone)
+}
+
+/// Keeps only what `keep` makes of each object.
+pub(crate) fn list_as<T>(
+    server: &dyn Server,
+    collection: &str,
+    keep: impl Fn(&Value) -> T,
+) -> Result<Vec<T>, Box<dyn Error>> {
     let (mut objects, mut from) = (Vec::new(), String::new());
     loop {
         let page = server.get(&format!("{collection}?limit={PAGE}{from}"))?.ok_or("it is no longer served")?;
-        objects.extend(each(&page["items"]).filter(|object| object["metadata"].is_object()).cloned());
+        objects.extend(each(&page["items"]).filter(|object| object["metadata"].is_object()).map(&keep));
         match page["metadata"]["continue"].as_str().filter(|token| !token.is_empty()) {
             Some(token) => from = format!("&continue={}", escape(token)),
             None => return Ok(objects),

@@ -8,6 +8,8 @@ pub struct Hints {
     pub renamed: &'static [(&'static str, &'static str)],
     /// Keys that only wrap a mapping, and that one version lacks.
     pub wrappers: &'static [&'static str],
+    /// Keys that may be new in a mapping whose other members stay.
+    pub added: &'static [&'static str],
 }
 
 /// What to do with a value.
@@ -17,6 +19,8 @@ pub enum Edit<'a> {
     Replace(&'a Value),
     /// Change some of its members, and leave the others.
     Members(Vec<(Member<'a>, Fate<'a>)>),
+    /// The same, and add these to a mapping.
+    Extend(Vec<(Member<'a>, Fate<'a>)>, Vec<(&'a String, &'a Value)>),
     /// Put the mapping that is its only member in its place, and edit that.
     Unwrap(Option<Box<Self>>),
     /// Edit it, and put it under a key.
@@ -61,13 +65,14 @@ impl Hints {
         (self.wrappers.contains(&key.as_str()) && inner.is_object()).then_some((key, inner))
     }
 
-    /// `None` if a key is wholly new.
+    /// `None` if a key is wholly new, and not one that may be added.
     fn mappings<'a>(&self, old: &'a Map<String, Value>, new: &'a Map<String, Value>) -> Option<Edit<'a>> {
         let mut added: Vec<_> = new.iter().filter(|(key, _)| !old.contains_key(*key)).collect();
         let mut fates = Vec::new();
         for (key, before) in old {
             let is_successor = |(name, after): &(&String, &Value)| {
-                *after == before || self.renamed.iter().any(|&pair| pair == (key, name) || pair == (name, key))
+                (*after == before && !self.added.contains(&name.as_str()))
+                    || self.renamed.iter().any(|&pair| pair == (key, name) || pair == (name, key))
             };
             let fate = match (new.get(key), added.iter().position(is_successor)) {
                 (Some(after), _) => self.diff(before, after).map(Fate::Edited),
@@ -79,7 +84,12 @@ impl Hints {
             };
             fates.extend(fate.map(|fate| (Member::Key(key), fate)));
         }
-        added.is_empty().then_some(Edit::Members(fates))
+        if added.is_empty() {
+            return Some(Edit::Members(fates));
+        }
+        let has_anchor = old.keys().any(|key| new.contains_key(key));
+        (has_anchor && added.iter().all(|(key, _)| self.added.contains(&key.as_str())))
+            .then_some(Edit::Extend(fates, added))
     }
 
     /// `None` if it has grown. Where it has shrunk, items are told by their `name`, as in Kubernetes' own lists.

@@ -76,8 +76,8 @@ fn inventory<'a>(manifests: impl IntoIterator<Item = &'a Manifest>) -> Inventory
 /// Reports the remarks. Returns the new PodGroups too, which count once the file is written.
 fn convert(manifest: &Manifest, target: Target, inventory: &Inventory, console: &mut Console) -> (Rewrite, Made) {
     let mut groups = Groups { inventory, folder: &manifest.folder, made: Made::default() };
-    let converted = manifest.source.values().map(|document| rules::convert(document, target, &mut groups)).collect();
-    let rewrite = manifest.source.rewrite(converted, &HINTS);
+    let converted = manifest.source.values().map(|document| rules::convert(document, target, &mut groups));
+    let rewrite = manifest.source.rewrite(converted.map(rules::kueue::convert).collect(), &HINTS);
     for (line, remark) in &rewrite.remarks {
         console.remark(format_args!("{}:{line}", manifest.name), remark);
     }

@@ -12,6 +12,7 @@ mod inspect;
 mod report;
 mod rules;
 mod scan;
+pub mod storage;
 mod target;
 mod text;
 

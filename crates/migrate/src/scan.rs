@@ -35,6 +35,8 @@ struct OldName {
 enum Removed {
     In1_36,
     In1_37,
+    /// It is deprecated, whatever the target.
+    ByKueue,
     /// In 1.37, and only that release minds.
     AsGate,
     /// It has not, but it is of this edition alone.
@@ -81,6 +83,12 @@ fn versions() -> Vec<OldName> {
         api(1, In1_36).unless(Doubt::PriorityClass),
         api(2, In1_37),
         api(3, Removed::Outside(Edition::V1Alpha3)).unless(Doubt::Composite),
+        // The visibility API's group ends in the same way.
+        OldName::new(
+            r#"(?m)(?:^|[\s"'`=/(,:\[{])((?:config\.)?kueue\.x-k8s\.io/v1beta1)\b"#,
+            Removed::ByKueue,
+            "use v1beta2",
+        ),
     ];
     for (n, removed) in [(1, In1_36), (2, In1_37)] {
         let client = format!(r"\b(?:SchedulingV1alpha{n}(?:Api)?|Scheduling\(\)\.V1alpha{n}|schedulingv1alpha{n})\b");
@@ -134,7 +142,7 @@ static OTHER_PACKAGE: LazyLock<Regex> =
 impl Removed {
     fn matters_to(self, target: Target) -> bool {
         match self {
-            In1_36 => true,
+            In1_36 | Self::ByKueue => true,
             In1_37 => target.edition() != Edition::V1Alpha2,
             AsGate => target.is_of_1_37(),
             Self::Outside(edition) => target.edition() != edition,

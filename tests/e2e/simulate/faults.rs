@@ -40,8 +40,12 @@ fn a_bad_object_is_named_and_the_others_run() {
             "Job j (bad.yaml:1): spec.parallelism",
         ),
         (
-            "{apiVersion: kueue.x-k8s.io/v1beta1, kind: LocalQueue, metadata: {name: q}}",
+            "{apiVersion: kueue.x-k8s.io/v1alpha1, kind: LocalQueue, metadata: {name: q}}",
             "must be kueue.x-k8s.io/v1beta2",
+        ),
+        (
+            "{apiVersion: kueue.x-k8s.io/v1beta1, kind: ClusterQueue, metadata: {name: q}, spec: {cohort: [a]}}",
+            "bad.yaml:1: ClusterQueue q: spec.cohort: invalid type",
         ),
         (
             "{apiVersion: v1, kind: Node, metadata: {name: no}}",

@@ -36,6 +36,17 @@ fn urgent(job: Manifest) -> Manifest {
 }
 
 #[test]
+fn queues_in_v1beta1_run_as_they_do_in_v1beta2() {
+    let new = std::fs::read_to_string(format!("{EXAMPLES}/preemption.yaml")).unwrap();
+    let old = new
+        .replace("kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1")
+        .replace("  preemption:", "  cohort: all\n  preemption:");
+    assert_ne!(old, new);
+    let [old, new] = [old, new].map(|text| Desk::new().with("all.yaml", text).run("all.yaml"));
+    assert_eq!((old.status, old.out), (0, new.out));
+}
+
+#[test]
 fn jobs_come_at_their_creation_and_run_for_as_long_as_they_say() {
     let desk = desk([
         job("late", 1, 8).set("metadata.creationTimestamp", at("09:30")).set("spec.activeDeadlineSeconds", 60),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use muster_api::config::volcano::Policy;
 use muster_api::keys;
 use muster_api::kinds::group_of;
-use muster_api::kueue::keys as kueue;
+use muster_api::kueue::{keys as kueue, v1beta1};
 use muster_api::upstream::{self, Edition, GangObject, link};
 use muster_api::validation::{FieldError, Validate, is_object_name};
 use muster_api::volcano::{Queue, keys as volcano};
@@ -15,7 +15,7 @@ use muster_translate::volcano::queues::Tree;
 use serde_json::Value;
 
 use super::templates;
-use crate::input::Item;
+use crate::input::{Item, deprecated};
 use crate::schema::{self, below};
 use crate::spelling::{did_you_mean, nearest, within};
 use crate::{Code, Finding, Input, Severity};
@@ -25,8 +25,8 @@ const KUEUE: &str = "kueue.x-k8s.io";
 const UNKNOWN_TO_THE_WEBHOOK: &str = "is no field of a pod";
 /// In its notice of a job that another scheduler places, which is no mistake.
 const PLACED_BY_ANOTHER: &str = "admits it on quota alone";
-const ABSENT_KINDS: [&str; 4] =
-    ["AdmissionCheck", "MultiKueueCluster", "MultiKueueConfig", "ProvisioningRequestConfig"];
+const ABSENT_KINDS: [&str; 2] = ["AdmissionCheck", "ProvisioningRequestConfig"];
+const MULTI_KUEUE: [&str; 2] = ["MultiKueueCluster", "MultiKueueConfig"];
 const LABELS: [&str; 5] = [
     kueue::QUEUE_NAME,
     kueue::PRIORITY_CLASS,
@@ -56,6 +56,7 @@ const ANNOTATIONS: [&str; 17] = [
 
 pub fn check(input: &Input, found: &mut Vec<Finding>) {
     for item in input.items.iter().filter(|item| !input.is_passed_over(item)) {
+        found.extend(of_v1beta1(item));
         let Some(kind) = item.current_kind() else {
             found.extend(stranger(input, item));
             // These are no jobs, but make pods that may be Muster's.
@@ -86,12 +87,12 @@ fn stranger(input: &Input, item: &Item) -> Option<Finding> {
     let (version, name) = (item.text("apiVersion"), item.text("kind"));
     if let Some(kind) = item.kind {
         let current = kind.names().api_version;
-        let renamed =
-            if group_of(current) == KUEUE { ", and spec.cohort to spec.cohortName if it has one" } else { "" };
         let cause = format!("Muster does not read {name} in {version}");
-        return Some(
-            item.at("apiVersion", Finding::error(Code::OldApi, cause, format!("change it to {current}{renamed}"))),
-        );
+        return Some(item.at("apiVersion", Finding::error(Code::OldApi, cause, format!("change it to {current}"))));
+    }
+    if group_of(version) == KUEUE && MULTI_KUEUE.contains(&name) {
+        let cause = format!("MultiKueue is not supported: Muster stores a {name}, and sends no job to another cluster");
+        return Some(item.at("kind", Finding::warning(Code::Unsupported, cause, "remove it, and what refers to it")));
     }
     if group_of(version) == KUEUE && ABSENT_KINDS.contains(&name) {
         let cause = format!("Muster does not act on any {name}");
@@ -107,6 +108,14 @@ fn stranger(input: &Input, item: &Item) -> Option<Finding> {
             Finding::error(Code::UnknownField, format_args!("{version} has no {name}"), did_you_mean(meant)),
         ),
     )
+}
+
+/// Its version, and the fields that were dropped when it was converted.
+fn of_v1beta1(item: &Item) -> Vec<Finding> {
+    let Some(mut old) = item.old.clone() else { return Vec::new() };
+    let lost = v1beta1::upgrade(&mut old).unwrap_or_default().into_iter().filter(|it| it.field.starts_with("spec."));
+    let lost = lost.map(|it| item.at(it.field, Finding::warning(Code::Unsupported, it.cause, "remove it")));
+    lost.chain([item.at("apiVersion", deprecated())]).collect()
 }
 
 fn outdated(item: &Item) -> Option<Finding> {

@@ -93,9 +93,32 @@ fn cycles() {
 
 #[test]
 fn old_versions() {
-    check(&[QUEUES], ("v1beta2", "v1beta1"), &[":1: error[old-api]", "kueue.x-k8s.io/v1beta2"]);
+    check(&[QUEUES], ("v1beta2", "v1alpha1"), &[":1: error[old-api]", "kueue.x-k8s.io/v1beta2"]);
+    check(&[QUEUES], ("v1beta2", "v1beta1"), &[":1: warning[old-api]", "muster migrate"]);
     check(&[GROUP], ("v1beta1", "v1alpha2"), &["warning[old-api]", "muster migrate"]);
     check(&[&unqueued()], ("restartPolicy: Never", "workloadRef: {name: w, podGroup: g}"), &["warning[old-api]"]);
+}
+
+#[test]
+fn v1beta1_is_checked_under_its_own_names() {
+    let old =
+        |spec| printed(&lint(&QUEUES.replace("v1beta2", "v1beta1").replace("queueingStrategy: StrictFIFO", spec)));
+    assert!(!old("cohort: all").contains("error"), "{}", old("cohort: all"));
+    for (spec, field) in [("cohort: [all]", "spec.cohort"), ("admissionChecks: 1", "spec.admissionChecks")] {
+        let text = old(spec);
+        assert!(
+            text.contains(":11: error[invalid]: ClusterQueue research") && text.contains(&format!("{field}:")),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn multi_kueue_is_unsupported_in_either_version() {
+    for version in ["v1beta1", "v1beta2"] {
+        let config = format!("{{apiVersion: kueue.x-k8s.io/{version}, kind: MultiKueueConfig, metadata: {{name: m}}}}");
+        assert!(printed(&lint(&config)).contains("MultiKueue is not supported"));
+    }
 }
 
 #[test]

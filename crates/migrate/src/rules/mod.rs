@@ -2,6 +2,7 @@
 
 mod gangs;
 mod gates;
+pub mod kueue;
 mod pods;
 
 use muster_api::upstream::Edition;
@@ -21,8 +22,14 @@ pub const HINTS: Hints = Hints {
         ("podGroupTemplateName", "templateName"),
         ("workloadRef", "schedulingGroup"),
         ("name", "podGroupName"),
+        ("admissionChecks", "admissionChecksStrategy"),
+        ("priorityClassName", "priorityClassRef"),
+        ("domains", "slices"),
+        ("kubeConfig", "clusterSource"),
+        ("clusterProfileRef", "clusterSource"),
     ],
     wrappers: &["workload"],
+    added: &["blockAdmission", "DisableWaitForPodsReady", "featureGates", "preemptionStrategies", "timeout"],
 };
 
 /// API groups that have a Workload or a PodGroup of their own.

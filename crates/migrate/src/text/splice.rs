@@ -90,6 +90,10 @@ impl<'a> Splicer<'a> {
             None => {}
             Some(Edit::Replace(value)) => self.replace(site, value),
             Some(Edit::Members(fates)) => self.members(site.node, fates),
+            Some(Edit::Extend(fates, added)) => {
+                self.members(site.node, fates);
+                self.extend(site.node, fates, added);
+            }
             Some(Edit::Unwrap(inner)) => {
                 if let [only @ Entry { key: Some(key), .. }] = site.node.entries() {
                     self.unwrap(site.node, key, &only.value);
@@ -128,6 +132,27 @@ impl<'a> Splicer<'a> {
                 self.remove(parent, first..first + run.len());
             }
             first += run.len();
+        }
+    }
+
+    /// New entries go on lines of their own after the last, or in brackets before the first that stays.
+    fn extend(&mut self, parent: &Node, fates: &[(Member, Fate)], added: &[(&String, &Value)]) {
+        let is_removed = |entry: &Entry| {
+            fates.iter().any(|(member, fate)| *fate == Fate::Removed && entry.name().map(Member::Key) == Some(*member))
+        };
+        let (lines, entries) = (self.lines, parent.entries());
+        let Some((kept, last)) = entries.iter().find(|entry| !is_removed(entry)).zip(entries.last()) else { return };
+        let (start, style) = (kept.span().start, Site::of(kept, parent).key_style());
+        let line = lines.whole(last.span().end.saturating_sub(1));
+        for (key, value) in added {
+            let entry = format!("{}: {}", style::string(key, style, true), style::inline(value, style));
+            self.note(start, format!("add {entry}"));
+            let indentation = " ".repeat(lines.column(start));
+            match lines.text[..line.end].ends_with(['\n', '\r']) {
+                _ if parent.is_flow() => self.insert(start, &format!("{entry}, ")),
+                true => self.insert(line.end, &format!("{indentation}{entry}\n")),
+                false => self.insert(line.end, &format!("\n{indentation}{entry}")),
+            }
         }
     }
 
@@ -208,7 +233,12 @@ impl<'a> Splicer<'a> {
     }
 
     fn replace(&mut self, site: Site, value: &Value) {
-        let span = site.node.span.clone();
+        let mut span = site.node.span.clone();
+        // The dashes of a sequence may be as far left as its key, where no other value can stand.
+        let has_dashes = !site.node.is_flow() && site.node.entries().first().is_some_and(|it| it.key.is_none());
+        if let Some(key) = site.key.filter(|_| has_dashes) {
+            span.start = self.lines.text.ceil_char_boundary(self.lines.after_blanks(key.node.span.end) + 1);
+        }
         let new = match (&site.node.shape, value) {
             (Shape::Scalar(ScalarStyle::Literal | ScalarStyle::Folded), Value::String(new)) => {
                 return self.replace_block(span, new);

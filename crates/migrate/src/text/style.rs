@@ -23,6 +23,9 @@ pub fn inline(value: &Value, style: ScalarStyle) -> String {
             let field = |(key, value): (&String, _)| format!("{}: {}", string(key, style, true), inline(value, style));
             format!("{{{}}}", fields.iter().map(field).collect::<Vec<_>>().join(", "))
         }
+        Value::Array(items) => {
+            format!("[{}]", items.iter().map(|item| inline(item, style)).collect::<Vec<_>>().join(", "))
+        }
         other => other.to_string(),
     }
 }

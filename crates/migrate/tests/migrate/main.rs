@@ -6,6 +6,7 @@ mod check;
 mod cluster;
 mod files;
 mod gates;
+mod kueue;
 mod objects;
 mod pods;
 mod random;

@@ -101,7 +101,7 @@ fn namesakes_and_current_objects_are_left_alone() {
 --- [a, list]
 --- words
 ---
-{apiVersion: kueue.x-k8s.io/v1beta1, kind: Workload}
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload}
 ---
 {apiVersion: argoproj.io/v1alpha1, kind: Rollout, spec: {workloadRef: {kind: Deployment, name: d}}}
 ---
