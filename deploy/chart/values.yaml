@@ -34,8 +34,6 @@ log:
 crds:
   # They are upgraded with the chart, and kept when it is uninstalled.
   install: true
-  # Whether Kueue's kinds are served in their deprecated version too. That costs the API server time on every write.
-  serveV1beta1: true
 
 aggregatedApi:
   # Serves the versions of Kubernetes' gang API that the API server lacks. While no replica is up, no namespace can be deleted.

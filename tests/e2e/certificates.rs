@@ -77,6 +77,10 @@ fn certificates_are_renewed_and_replaced_without_a_restart() {
     }
 
     assert_eq!(keys.len(), 4);
+    w.create(workload("converted", 1, 1));
+    cluster.hang_up_on_webhooks();
+    let old = || cluster.try_kubectl(&["get", "-n", &w.name, "workloads.v1beta1.kueue.x-k8s.io", "converted"]);
+    until(old, Result::is_ok).unwrap();
     let log = cluster.log();
     assert!(!log.contains("PRIVATE KEY") && !log.contains("eyJhbGci") && keys.iter().all(|key| !log.contains(key)));
 

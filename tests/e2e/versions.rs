@@ -192,6 +192,7 @@ fn workloads_stored_as_v1beta1_are_listed_while_muster_starts_and_then_migrated(
     let cluster = Cluster::installed();
     let w = World::on(&cluster);
     leave_old_workloads(&w, count);
+    assert_says(&cluster.try_run(MUSTER, &["retire"]).unwrap(), "left the finalizers on workloads");
     cluster.install(&["--force-conflicts"]);
     let proxy = Proxy::start(&cluster);
     // Without one of its lists, it stays in the midst of starting.
@@ -228,9 +229,14 @@ fn local_takes_over_stored_v1beta1_and_retire_leaves_it_to_kueue() {
     until(|| cluster.log(), |log| log.contains(SCHEDULING));
     assert_eq!(list_classes(&w), Ok(3));
 
+    // Muster stores these anew as it says why they wait.
+    ["probe", "old-1", "old-2"]
+        .into_iter()
+        .for_each(|name| _ = w.reaches("Workload", name, "QuotaReserved", "False Misconfigured"));
     muster.signal(Signal::TERM);
     let report = cluster.try_run(MUSTER, &["retire"]).unwrap();
     assert_says(&report, "left the conversion of workloads.kueue.x-k8s.io to Kueue");
+    assert!(!report.contains("left the finalizers"), "{report}");
     let service =
         json!({"namespace": "kueue-system", "name": "kueue-webhook-service", "path": "/convert", "port": 443});
     assert_eq!(crd(&cluster, WORKLOADS)["spec"]["conversion"]["webhook"]["clientConfig"], json!({"service": service}));

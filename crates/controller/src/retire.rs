@@ -38,7 +38,7 @@ pub async fn retire(api: &Api, mut report: impl FnMut(&str)) -> Result<(), Error
     if Traces::find(api, &Config::default()).await?.sign_of_life().await?.is_none() {
         for kind in [Kind::Workload, Kind::ClusterQueue, Kind::ResourceFlavor, Kind::Topology] {
             let plural = kind.names().plural;
-            if definitions.old_plurals().any(|old| old == plural) {
+            if definitions.old_plurals().any(|old| old == plural) && needs_conversion(api, kind).await {
                 report(&format!("left the finalizers on {plural}, as those stored as v1beta1 cannot be read"));
             } else {
                 release(api, kind, &mut report).await?;
@@ -57,6 +57,20 @@ pub async fn retire(api: &Api, mut report: impl FnMut(&str)) -> Result<(), Error
         .await?;
     }
     Ok(())
+}
+
+/// Whether a list fails for want of a conversion webhook, which [`list`] would wait for.
+async fn needs_conversion(api: &Api, kind: Kind) -> bool {
+    let mut token = String::new();
+    loop {
+        match api.ask(Method::GET, &format!("{}?limit=500&continue={token}", api::collection(kind, "")), None).await {
+            Ok(page) => token = page["metadata"]["continue"].as_str().unwrap_or_default().to_owned(),
+            Err(fault) => return fault.message.contains("conversion webhook"),
+        }
+        if token.is_empty() {
+            return false;
+        }
+    }
 }
 
 /// `path` ends where a parameter may follow.

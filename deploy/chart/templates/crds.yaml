@@ -18,9 +18,6 @@
 {{- with dig "conversion" "webhook" "clientConfig" "service" nil $crd.spec }}
 {{- $_ := set . "namespace" $.Release.Namespace }}
 {{- end }}
-{{- range $crd.spec.versions }}
-{{- if and .deprecated (not (dig "serveV1beta1" true $.Values.crds)) }}{{ $_ := set . "served" false }}{{ end }}
-{{- end }}
 {{- if $isWanted }}
 ---
 {{ set $crd "metadata" (dict "name" $crd.metadata.name "labels" $own "annotations" $keep) | toYaml }}

@@ -299,3 +299,17 @@ fn on_condition(name: &str, expression: String, mut hook: Value) -> Value {
 fn labelled(key: &str) -> Value {
     json!({"matchExpressions": [{"key": key, "operator": "Exists"}]})
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_namespaces_are_read_back_from_a_registration() {
+        for defaults in [Namespaces::new(), ["a", "b"].into_iter().map(Into::into).collect()] {
+            let route = Route::Service { namespace: "home", port: 1 };
+            let hooks = Hooks { route, bundle: "", config: &Config::default(), user: "", defaults: &defaults };
+            assert_eq!(defaults_in(&Phase::BOTH.map(|phase| hooks.configuration(phase))), defaults);
+        }
+    }
+}
