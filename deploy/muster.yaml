@@ -8149,6 +8149,27 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [clusterqueues, cohorts, localqueues, resourceflavors, topologies, workloadpriorityclasses, workloads]
     verbs: [list, watch]
+  # Admission checks, and the requests of those that Muster judges.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [admissionchecks, provisioningrequestconfigs]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [admissionchecks, admissionchecks/status]
+    verbs: [patch]
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [provisioningrequests]
+    verbs: [create, delete, list, watch]
+  - apiGroups: [""]
+    resources: [podtemplates]
+    verbs: [create, delete, list, watch]
+  # Noticing an autoscaler.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list, watch]
   # Binding and evicting pods, and saying why.
   - apiGroups: [""]
     resources: [pods]
@@ -8673,7 +8694,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [kueue.x-k8s.io]
-    resources: [clusterqueues, cohorts, resourceflavors, topologies, workloadpriorityclasses]
+    resources: [admissionchecks, clusterqueues, cohorts, provisioningrequestconfigs, resourceflavors, topologies, workloadpriorityclasses]
     verbs: [get, list, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [clusterqueues/status, cohorts/status]
@@ -8707,7 +8728,16 @@ metadata:
     rbac.kueue.x-k8s.io/batch-admin: "true"
 rules:
   - apiGroups: [kueue.x-k8s.io]
-    resources: [clusterqueues, cohorts, localqueues, resourceflavors, topologies, workloadpriorityclasses, workloads]
+    resources:
+      - admissionchecks
+      - clusterqueues
+      - cohorts
+      - localqueues
+      - provisioningrequestconfigs
+      - resourceflavors
+      - topologies
+      - workloadpriorityclasses
+      - workloads
     verbs: [create, delete, patch, update]
 ---
 apiVersion: v1

@@ -16,7 +16,7 @@ const JSON: &str = "application/json";
 const MERGE: &str = "application/merge-patch+json";
 const STRATEGIC: &str = "application/strategic-merge-patch+json";
 /// The certificate is renewed while the test runs.
-const CONFIG: &str = "{certificateLifetime: 30s, leaseDuration: 6s}";
+const CONFIG: &str = "{certificateLifetime: 45s, leaseDuration: 6s}";
 
 fn manifest(version: &str, kind: &str, name: &str, spec: Value) -> Value {
     json!({"apiVersion": format!("scheduling.k8s.io/{version}"), "kind": kind, "metadata": {"name": name}, "spec": spec})

@@ -50,7 +50,7 @@ fn put_certificate(cluster: &Cluster) {
 fn certificates_are_renewed_and_replaced_without_a_restart() {
     let cluster = Cluster::installed();
     let w = World::on(&cluster);
-    let launch = |pod| Launch::new(&cluster, pod).config("certificateLifetime: 30s").log_level("trace");
+    let launch = |pod| Launch::new(&cluster, pod).config("certificateLifetime: 45s").log_level("trace");
     let stored = |key: &str| {
         cluster.kubectl(&[
             "get",

@@ -82,6 +82,15 @@ fn the_sandbox_waits_for_a_pool_that_is_slower_than_its_patience() {
 }
 
 #[test]
+fn the_sandbox_starts_a_gang_on_the_second_pool_once_the_first_has_timed_out() {
+    binaries();
+    let (status, output, errors) = muster("sandbox input.yaml", include_str!("../../examples/autoscaling.yaml"));
+    assert_eq!(status, 0, "{output}{errors}");
+    assert_eq!(output.matches("No node came in time for 4 pods in flavor spot").count(), 1, "{output}");
+    assert_says(&output, "train runs 4 pods on on-demand-1");
+}
+
+#[test]
 fn the_sandbox_names_the_faults_of_a_pool_and_of_a_configuration_before_it_starts() {
     for (old, new, expected) in [
         ("7s", "soon", "Node slow (input.yaml:6): metadata.annotations[sandbox.muster.dev/node-delay]: must be a"),

@@ -35,8 +35,9 @@ fn a_hold_lets_past_only_what_ends_in_time_and_evicts_what_does_not() {
     w.waits_saying("large", "It holds what will come free first");
     w.create(job("too-long", 1, 1).annotation(RUNTIME, "2h"));
     assert_says(&w.waits("too-long", "Waiting"), "Only work that is expected to end by");
-    // The simulated kubelet goes by the annotation alone, so this one never ends.
-    w.create(job("overrunner", 1, 1).label("kueue.x-k8s.io/max-exec-time-seconds", "1"));
+    // The simulated kubelet goes by the job's annotation alone, so this one never ends.
+    w.create(w.local_queue("brief").annotation("muster.dev/default-runtime", "1s"));
+    w.create(job("overrunner", 1, 1).queue("brief"));
     w.runs("overrunner", 1);
     w.becomes("overrunner", "Backfilled", "True EndsInTime");
 

@@ -7,6 +7,7 @@
 
 mod aggregated;
 mod asking;
+mod autoscaling;
 mod binds;
 mod brake;
 mod certificates;
@@ -23,6 +24,7 @@ mod holds;
 mod jobs;
 mod kinds;
 mod kueue;
+mod lifecycle;
 mod lint;
 mod metrics;
 mod placement;

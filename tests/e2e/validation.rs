@@ -37,13 +37,13 @@ fn a_slice_size_that_does_not_divide_the_count_is_refused() {
 fn a_field_without_effect_is_warned_about_and_named_in_the_status() {
     let w = World::empty().with_nodes(1, 1);
     let queue = w.cluster_queue(json!({GPU: 8})).set("spec.fairSharing.weight", 2);
-    let timed = job("timed", 1, 1).label("kueue.x-k8s.io/max-exec-time-seconds", "60");
+    let rigid = job("rigid", 1, 1).annotation("kueue.x-k8s.io/elastic-job", "true").pod("schedulerName", "other");
     assert_says(&w.rehearse(queue.clone()).warnings[0], "spec.fairSharing without fairSharing in the configuration");
-    assert_says(&w.rehearse(timed.clone()).warnings[0], "max-exec-time-seconds is not supported");
+    assert_says(&w.rehearse(rigid.clone()).warnings[0], "elastic-job with another scheduler is not supported");
     assert_eq!(w.rehearse(job("plain", 1, 1)).warnings, [""; 0]);
 
-    w.open([w.flavor(), queue, w.local_queue("main"), timed]);
+    w.open([w.flavor(), queue, w.local_queue("main"), rigid]);
 
     assert_says(&w.reaches("ClusterQueue", &w.name, "Active", "True Ready"), "without effect: spec.fairSharing");
-    assert_says(&message(&w.admits("timed"), "Admitted"), "max-exec-time-seconds");
+    assert_says(&message(&w.admits("rigid"), "Admitted"), "elastic-job");
 }

@@ -84,7 +84,7 @@ fn call_directly(replica: &Replica, w: &World, identity: kube::config::AuthInfo)
 #[test]
 fn a_standby_passes_calls_on_and_the_api_goes_when_it_is_not_wanted() {
     let cluster = Cluster::installed();
-    let launch = |pod| Launch::new(&cluster, pod).config("certificateLifetime: 30s");
+    let launch = |pod| Launch::new(&cluster, pod).config("certificateLifetime: 45s");
     let (leader, standby) = (launch("a").start(), launch("b").start());
     let w = World::on(&cluster).with_nodes(1, 1).with_queue(json!({GPU: 4}));
     w.create(job("large", 1, 8));

@@ -3,6 +3,9 @@
 /// The `schedulerName` of the pods that Muster binds.
 pub const SCHEDULER_NAME: &str = "muster";
 
+/// That of kube-scheduler.
+pub const DEFAULT_SCHEDULER: &str = "default-scheduler";
+
 /// Whether Muster binds the pods with a `schedulerName`, where Volcano does not run.
 pub fn is_musters(scheduler: Option<&str>) -> bool {
     matches!(scheduler, Some(SCHEDULER_NAME | crate::volcano::keys::SCHEDULER_NAME))
@@ -11,7 +14,7 @@ pub fn is_musters(scheduler: Option<&str>) -> bool {
 /// Annotation on a job: how long it is expected to run, as a [duration](crate::duration).
 pub const EXPECTED_RUNTIME: &str = "muster.dev/expected-runtime";
 
-/// On a ResourceFlavor: who places the pods that are admitted to it.
+/// Annotation or label on a ResourceFlavor: its [placement mode](crate::placement::Placement).
 pub const PLACEMENT: &str = "muster.dev/placement";
 
 /// Annotation on a job or its pod: when it last saved its work, in RFC 3339.
@@ -66,3 +69,18 @@ pub const FLAVORS: &str = "muster.dev/flavors";
 pub const CHARGED_TO: &str = "muster.dev/charged-to";
 /// Key in a Volcano Job's `status.controlledResources`: its restarts and timeouts that are under way, in JSON.
 pub const LIFECYCLE: &str = "muster.dev/lifecycle";
+
+/// Annotation on a ClusterQueue or Cohort: its [share](crate::kueue::CapacityShares) of what the nodes have.
+pub const CAPACITY_SHARE: &str = "muster.dev/capacity-share";
+/// Annotation on a LocalQueue: the most that its jobs may be charged together, as in `nvidia.com/gpu=5,cpu=40`.
+pub const CAP: &str = "muster.dev/cap";
+/// Label that Muster puts on the templates of a job whose pods are to go to the default scheduler: `true`.
+pub const HANDED_OVER: &str = "muster.dev/handed-over";
+/// Annotation that Muster puts on the templates of a job: the labels and annotations that admission checks have added.
+pub const ADDED_BY_CHECKS: &str = "muster.dev/added-by-checks";
+/// Annotation that Muster puts on a ProvisioningRequest and its PodTemplates: a digest of what they were made for.
+pub const REQUESTED_FOR: &str = "muster.dev/requested-for";
+/// Annotation that Muster puts on a PodGroup: since when it has waited for new nodes, in RFC 3339.
+pub const AWAITS_NODES_SINCE: &str = "muster.dev/awaits-nodes-since";
+/// Annotation that Muster puts on a PodGroup: the flavors in which its nodes did not come, in JSON.
+pub const SETBACK: &str = "muster.dev/setback";

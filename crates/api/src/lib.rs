@@ -11,6 +11,7 @@ pub mod keys;
 pub mod kinds;
 pub mod kueue;
 pub mod manifest;
+pub mod placement;
 pub mod quantity;
 pub mod simulated;
 #[cfg(test)]

@@ -36,7 +36,7 @@ pub async fn retire(api: &Api, mut report: impl FnMut(&str)) -> Result<(), Error
     definitions.withdraw(api, &mut report).await?;
     // The finalizers are Kueue's too.
     if Traces::find(api, &Config::default()).await?.sign_of_life().await?.is_none() {
-        for kind in [Kind::Workload, Kind::ClusterQueue, Kind::ResourceFlavor, Kind::Topology] {
+        for kind in [Kind::Workload, Kind::ClusterQueue, Kind::ResourceFlavor, Kind::Topology, Kind::AdmissionCheck] {
             let plural = kind.names().plural;
             if definitions.old_plurals().any(|old| old == plural) && needs_conversion(api, kind).await {
                 report(&format!("left the finalizers on {plural}, as those stored as v1beta1 cannot be read"));

@@ -132,9 +132,12 @@ fn request(Target { kind, key }: &Target, action: Action) -> (Method, String, &'
         Action::Create(body) | Action::CreateWithKeyPair(body) => (Method::POST, collection, JSON, body),
         Action::Patch(body) => patch(object, body),
         Action::PatchStatus(body) => patch(format!("{object}/status"), body),
-        Action::Delete(version) => {
-            (Method::DELETE, object, JSON, json!({"preconditions": {"resourceVersion": version}}))
-        }
+        Action::Delete(version) => (
+            Method::DELETE,
+            object,
+            JSON,
+            json!({"preconditions": {"resourceVersion": version}, "propagationPolicy": "Background"}),
+        ),
         Action::Evict(uid) => (Method::DELETE, object, JSON, json!({"preconditions": {"uid": &*uid}})),
         Action::Bind { uid, node, annotations } => {
             let metadata = json!({"name": &*key.name, "uid": &*uid, "annotations": annotations});

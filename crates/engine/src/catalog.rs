@@ -6,9 +6,11 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{Cluster, ResourceId, Site};
-use crate::quota::{AccountId, AccountKind, FlavorId, Ledger, Limits, Rank};
+use crate::quota::{AccountId, AccountKind, Currency, FlavorId, Ledger, Limits, Rank};
 use crate::store::{Dense, Interner};
-use crate::{CohortSpec, FlavorSpec, Intake, Name, QueueFault, QueueSpec, Quota, Rights, Targets};
+use crate::{
+    Amount, CohortSpec, FlavorSpec, Intake, Name, NodeSupply, PodSet, QueueFault, QueueSpec, Quota, Rights, Targets,
+};
 
 pub struct Queue {
     pub spec: QueueSpec,
@@ -16,9 +18,25 @@ pub struct Queue {
     pub covers: FxHashMap<Name, (ResourceId, usize)>,
     /// The flavors of each group.
     pub groups: Vec<Vec<FlavorId>>,
+    /// By lane. A cap is quota in a currency of its own that is never lent, so evictions and holds count it like any.
+    pub caps: FxHashMap<Name, Vec<Cap>>,
     /// These two follow from other objects too, and are current once the catalog is settled.
     fault: Option<QueueFault>,
     pub all_have_topology: bool,
+}
+
+pub struct Cap {
+    pub resource: Name,
+    pub currency: Currency,
+}
+
+impl Queue {
+    /// What one pod of a set counts against the caps of a lane.
+    pub fn cap_charges(&self, lane: &Name, set: &PodSet) -> impl Iterator<Item = (Currency, Amount)> {
+        let charge =
+            |cap: &Cap| (cap.currency, set.charge.get(&cap.resource).max(set.charge_if_covered.get(&cap.resource)));
+        self.caps.get(lane).into_iter().flatten().map(charge).filter(|(_, amount)| *amount > 0)
+    }
 }
 
 pub struct Catalog {
@@ -28,21 +46,27 @@ pub struct Catalog {
     queues: BTreeMap<AccountId, Queue>,
     /// The queue of gangs that name none. It covers nothing and charges nothing, and in it higher priority evicts lower.
     implicit: AccountId,
+    /// That of pods with no flavor.
+    supply: NodeSupply,
 }
 
 impl Catalog {
     pub fn new(ledger: &mut Ledger) -> Self {
         let implicit = ledger.account(AccountKind::Implicit, "");
-        let (covers, groups) = Default::default();
+        let (covers, groups, caps) = Default::default();
+        let mut flavor_names = Interner::default();
+        // The first id is that of caps.
+        flavor_names.intern(&"/caps".into());
         let spec = QueueSpec { rights: Rights { within: Targets::Lower, ..Rights::default() }, ..QueueSpec::default() };
         let queues =
-            BTreeMap::from([(implicit, Queue { spec, covers, groups, fault: None, all_have_topology: false })]);
+            BTreeMap::from([(implicit, Queue { spec, covers, groups, caps, fault: None, all_have_topology: false })]);
         Self {
-            flavor_names: Interner::default(),
+            flavor_names,
             flavors: Dense::default(),
             cohorts: FxHashMap::default(),
             queues,
             implicit,
+            supply: NodeSupply::Fixed,
         }
     }
 
@@ -76,7 +100,17 @@ impl Catalog {
         queue.fault.clone().map_or(Ok(queue), Err)
     }
 
+    /// Whether any gang could wait for nodes.
+    pub fn may_grow(&self) -> bool {
+        let of_flavors = self.flavors.iter().filter_map(|(_, flavor)| Some(flavor.as_ref()?.supply));
+        of_flavors.chain([self.supply]).any(|supply| supply != NodeSupply::Fixed)
+    }
+
     /// Each setter returns whether anything changed.
+    pub fn set_supply(&mut self, supply: NodeSupply) -> bool {
+        std::mem::replace(&mut self.supply, supply) != supply
+    }
+
     pub fn set_flavor(&mut self, name: &Name, spec: Option<FlavorSpec>) -> bool {
         let id = self.flavor_id(name);
         let changed = self.flavor(id) != spec.as_ref();
@@ -96,7 +130,7 @@ impl Catalog {
         }
         let id = ledger.account(AccountKind::Cohort, &name);
         let CohortSpec { parent, quotas, weight, priority, sharing } = spec.clone().unwrap_or_default();
-        self.configure(cluster, ledger, id, parent.as_ref(), Rank { weight, priority, sharing }, &quotas);
+        ledger.configure(id, parent.as_ref(), Rank { weight, priority, sharing }, self.limits(cluster, &quotas));
         match spec {
             Some(spec) => self.cohorts.insert(name, spec),
             None => self.cohorts.remove(&name),
@@ -116,11 +150,17 @@ impl Catalog {
             return false;
         }
         let Some(spec) = spec else {
-            self.configure(cluster, ledger, id, None, Rank::default(), &[]);
+            ledger.configure(id, None, Rank::default(), FxHashMap::default());
             return self.queues.remove(&id).is_some();
         };
         let rank = Rank { weight: spec.weight, priority: spec.priority, ..Rank::default() };
-        self.configure(cluster, ledger, id, spec.cohort.as_ref(), rank, &spec.quotas);
+        let (mut limits, mut caps) = (self.limits(cluster, &spec.quotas), FxHashMap::<Name, Vec<Cap>>::default());
+        for (lane, (resource, most)) in spec.caps.iter().flat_map(|(lane, all)| all.iter().map(move |it| (lane, it))) {
+            let currency = (FlavorId::of_caps(), cluster.resource(&format!(" {lane} {resource}").into()));
+            limits.insert(currency, Limits::new(most, Some(0), Some(0)));
+            caps.entry(lane.clone()).or_default().push(Cap { resource: resource.clone(), currency });
+        }
+        ledger.configure(id, spec.cohort.as_ref(), rank, limits);
         let mut covers = FxHashMap::default();
         let mut groups = Vec::new();
         for (index, group) in spec.groups.iter().enumerate().filter(|(_, group)| !group.flavors.is_empty()) {
@@ -128,24 +168,16 @@ impl Catalog {
             groups.resize(index, Vec::new());
             groups.push(group.flavors.iter().map(|name| self.flavor_id(name)).collect());
         }
-        self.queues.insert(id, Queue { spec, covers, groups, fault: None, all_have_topology: false });
+        self.queues.insert(id, Queue { spec, covers, groups, caps, fault: None, all_have_topology: false });
         true
     }
 
-    fn configure(
-        &mut self,
-        cluster: &mut Cluster,
-        ledger: &mut Ledger,
-        id: AccountId,
-        parent: Option<&Name>,
-        rank: Rank,
-        quotas: &[Quota],
-    ) {
+    fn limits(&mut self, cluster: &mut Cluster, quotas: &[Quota]) -> FxHashMap<Currency, Limits> {
         let limits = quotas.iter().map(|quota| {
             let currency = (self.flavor_id(&quota.flavor), cluster.resource(&quota.resource));
             (currency, Limits::new(quota.nominal, quota.borrowing_limit, quota.lending_limit))
         });
-        ledger.configure(id, parent, rank, limits.collect());
+        limits.collect()
     }
 
     /// Works out every queue's fault, given a settled ledger.
@@ -183,7 +215,14 @@ impl Catalog {
         flavors.dedup();
         let specs = || flavors.iter().filter_map(|id| self.flavor(*id));
         let topology = own.or_else(|| specs().find_map(|spec| spec.topology.as_ref()));
+        let supply = match () {
+            () if flavors.is_empty() => self.supply,
+            () if specs().any(|spec| spec.supply == NodeSupply::Foreign) => NodeSupply::Foreign,
+            () if specs().any(|spec| spec.supply == NodeSupply::Fixed) => NodeSupply::Fixed,
+            () => specs().next().map_or(NodeSupply::Fixed, |spec| spec.supply),
+        };
         Arc::new(Site {
+            supply,
             flavors: flavors.iter().map(|id| self.flavor_name(*id).clone()).collect(),
             labels: specs().map(|spec| spec.labels.clone()).collect(),
             tolerations: specs().flat_map(|spec| spec.tolerations.iter().cloned()).collect(),

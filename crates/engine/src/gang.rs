@@ -128,6 +128,8 @@ pub struct Lessons {
     shapes: Vec<(Name, Arc<PodShape>, Arc<PodShape>)>,
     /// Nodes on which a bind was refused.
     pub avoid: Vec<NodeId>,
+    /// Since when it had waited for nodes before a restart.
+    pub awaits_since: Option<Time>,
     /// Releases in a row in which it never got going.
     strikes: u32,
     pub rest: Option<(Time, Failure)>,
@@ -152,6 +154,10 @@ impl Lessons {
 
     /// Notes a release. A gang that lost a node may try again at once; one that keeps failing rests ever longer.
     pub fn note_release(&mut self, failure: &Failure, had_started: bool, now: Time) {
+        // Its setback keeps it from waiting for the same nodes again, and it may well start elsewhere at once.
+        if matches!(failure, Failure::NoNodes { .. }) {
+            return;
+        }
         let refused = matches!(failure, Failure::BindRefused { .. });
         self.strikes = if had_started && !refused { 0 } else { self.strikes + 1 };
         let rests = self.strikes.saturating_sub(u32::from(!refused));

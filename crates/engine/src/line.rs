@@ -14,7 +14,8 @@ use crate::store::{Dense, Slab, id};
 use crate::usage::{LaneId, Usage};
 use crate::wake::{News, Wake};
 use crate::{
-    GangId, GangSpec, Group, Holds, Identity, Member, Mode, PodShape, Reason, Runtime, Strategy, Temper, Time,
+    GangId, GangSpec, Group, Holds, Identity, Latitude, Member, Mode, Name, Pacing, PodShape, Reason, Runtime,
+    Strategy, Temper, Terms, Time,
 };
 
 id!(ClassId);
@@ -65,14 +66,15 @@ fn first(places: &BTreeSet<Place>, usage: &Usage) -> Option<Place> {
 /// The exception is one that is short enough to pass a hold, which a [`Verdict`] allows for.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum ClassKey {
-    Shared(Mode, Temper, Holds, Arc<Group>),
+    /// The name is that of their lane, if it has a cap.
+    Shared((Mode, Temper, Holds, Latitude, Pacing), Option<Name>, Arc<Group>),
     /// For a gang whose verdict depends on something of its own, such as its labels.
     Own(GangId),
 }
 
 impl ClassKey {
     /// Every job labels its pods differently, so labels are left out: a verdict that they affect is never shared.
-    pub fn shared(spec: &GangSpec) -> Self {
+    pub fn shared(spec: &GangSpec, capped_lane: Option<Name>) -> Self {
         fn anonymise(group: &mut Group) {
             for member in &mut group.members {
                 match member {
@@ -85,7 +87,8 @@ impl ClassKey {
         }
         let mut root = spec.root.clone();
         anonymise(&mut root);
-        Self::Shared(spec.mode, spec.terms.temper, spec.terms.holds, Arc::new(root))
+        let Terms { temper, holds, approach, .. } = &spec.terms;
+        Self::Shared((spec.mode, *temper, *holds, approach.latitude, approach.pacing), capped_lane, Arc::new(root))
     }
 }
 

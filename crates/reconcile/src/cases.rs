@@ -113,7 +113,7 @@ impl Reconciler {
     /// The object that a gang's user knows it by.
     pub fn subject_of(&self, gang: GangId) -> Option<Target> {
         match self.subjects.get(&gang)? {
-            Subject::Workload(key) => Some(self.subject_of_workload(key)),
+            Subject::Workload(key) | Subject::Growth(key) => Some(self.subject_of_workload(key)),
             Subject::Group(id) => Some(self.object_of_group(id)),
             other => other.target(),
         }
@@ -215,6 +215,7 @@ impl Reconciler {
                 Some(local),
                 cluster,
                 store.namespace_labels(namespace),
+                &store.panel,
             );
             case.local_queue.is_some() && cluster.is_some() && obstacle.is_none()
         });

@@ -36,6 +36,10 @@ impl Reconciler {
                 Some(Subject::Workload(key)) => self.condemn_workload(&key),
                 Some(Subject::Pod(key)) => self.condemn_pod(&key),
                 Some(Subject::Group(id)) if self.condemn_unit(&id, victim) => {}
+                Some(Subject::Growth(key)) => {
+                    self.requeue_growth(&key);
+                    continue;
+                }
                 Some(Subject::Guest) => self.guest_news.push((victim, GuestNews::Evicted)),
                 Some(Subject::Group(_)) | None => continue,
             }
@@ -55,7 +59,8 @@ impl Reconciler {
                 Some(Subject::Workload(key)) => self.workload_record(key),
                 Some(Subject::Pod(key)) => self.pod_record(key),
                 Some(Subject::Group(id)) => self.unit_record(id, gang),
-                Some(Subject::Guest) => Record::Written,
+                // The job that has grown is its record, and plans again after a restart.
+                Some(Subject::Guest | Subject::Growth(_)) => Record::Written,
                 None => Record::Void,
             };
             if record == Record::Due {
@@ -78,6 +83,7 @@ impl Reconciler {
                     Subject::Group(id) => self.sentence_unit(&id, gang, verdict.map(|(_, message)| message)),
                     // It has lost its slots, so there is nothing to reprieve.
                     Subject::Guest => self.requeue_guest(gang),
+                    Subject::Growth(_) => {}
                 }
             }
         }
@@ -89,8 +95,9 @@ impl Reconciler {
             return self.group_verdict(id, ground);
         }
         let parties = [preemptor, victim];
-        let workload_of =
-            |subject: &Subject| if let Subject::Workload(key) = subject { self.workloads.get(key) } else { None };
+        let workload_of = |subject: &Subject| {
+            if let Subject::Workload(key) | Subject::Growth(key) = subject { self.workloads.get(key) } else { None }
+        };
         let [ours, theirs] = parties.map(workload_of);
         if ours.is_none() && theirs.is_none() {
             return "Preempted by Muster to accommodate a pod of higher priority".to_owned();
@@ -112,7 +119,8 @@ impl Reconciler {
 
     /// Its ClusterQueue after the cohorts above it, as in `/all/research/vision`.
     fn path_of(&self, subject: &Subject) -> String {
-        let entry = if let Subject::Workload(key) = subject { self.entries.get(key) } else { None };
+        let entry =
+            if let Subject::Workload(key) | Subject::Growth(key) = subject { self.entries.get(key) } else { None };
         let Some(queue) = entry.and_then(|entry| entry.cluster_queue.as_deref()) else { return "no queue".to_owned() };
         self.store.cohorts_above(queue).fold(format!("/{queue}"), |path, cohort| format!("/{cohort}{path}"))
     }

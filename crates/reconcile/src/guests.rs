@@ -26,7 +26,13 @@ impl Reconciler {
         let queue = local.map(|local| Name::from(&local.spec.cluster_queue));
         let cluster = queue.as_ref().and_then(|name| self.store.cluster_queues.get(name));
         let pods = gang::pods(workload, None, &self.config, &self.store);
-        let of_queue = obstacle::to_queueing(workload, local, cluster, self.store.namespace_labels(&key.namespace));
+        let of_queue = obstacle::to_queueing(
+            workload,
+            local,
+            cluster,
+            self.store.namespace_labels(&key.namespace),
+            &self.store.panel,
+        );
         if let Some(obstacle) = of_queue.or(pods.obstacle) {
             return Err(Explanation::of_obstacle(&obstacle));
         }

@@ -56,6 +56,7 @@ impl Reconciler {
             Event::Served(kind, is_served) if Kind::OF_VOLCANO.contains(&kind) => {
                 self.note_volcano_service(kind, is_served)
             }
+            Event::Served(Kind::ProvisioningRequest, is_served) => self.note_provisioning_service(is_served),
             Event::Served(kind @ Kind::Upstream(..), is_served) => self.note_upstream_service(kind, is_served),
             Event::Served(kind, is_served) => self.note_service(kind, is_served),
             Event::Defaulting(namespaces) => {
@@ -115,6 +116,7 @@ impl Reconciler {
             Kind::Upstream(..) => self.knows_upstream_object(target),
             _ if self.has_finding(target) => true,
             Kind::PodOwner(_) => self.wants_owner(target),
+            _ if self.provisions.wanted_by(target).is_some() => true,
             Kind::HyperNode => self.knows_hyper_node(&key.name),
             Kind::Workload if self.entries.contains_key(key) || self.jobs.claimants(key).next().is_some() => true,
             _ => self.stored(target).is_some(),
@@ -145,6 +147,8 @@ impl Reconciler {
             Kind::LocalQueue => self.store.local_queues.get(key).map(|queue| &queue.metadata),
             Kind::ResourceFlavor => self.store.flavors.get(&key.name).map(|flavor| &flavor.metadata),
             Kind::Topology => self.store.topologies.get(&key.name).map(|topology| &topology.metadata),
+            Kind::AdmissionCheck => self.store.panel.checks.get(&key.name).map(|check| &check.metadata),
+            Kind::ProvisioningRequest | Kind::PodTemplate => self.provisions.metadata(&kind.at(key)),
             Kind::PodGroup => self.group_metadata(key),
             Kind::Upstream(..) => self.upstream_object(&kind.at(key)).map(GangObject::metadata),
             Kind::Queue => self.queue_object(&key.name).map(|queue| &queue.metadata),
@@ -251,6 +255,9 @@ impl Reconciler {
             Kind::VolcanoJob | Kind::TaskPod | Kind::Command | Kind::CronJob | Kind::JobFlow | Kind::JobTemplate => {
                 self.set_operated(target, object)
             }
+            Kind::AdmissionCheck | Kind::ProvisioningRequestConfig => self.set_check(target, object),
+            Kind::ProvisioningRequest | Kind::PodTemplate => self.set_provision(target, object),
+            Kind::Sign(_) => self.set_sign(target, object.is_some()),
             Kind::PodOwner(_) | Kind::Fixture(_) | Kind::Event => {}
         }
     }
@@ -272,6 +279,7 @@ impl Reconciler {
             _ => put(&mut self.store.attach_limits, name, as_kind!(object, CSINode).as_ref().map(node::attach_limits)),
         };
         if changed {
+            self.sources.forget_capacities();
             self.tell(Input::Node(name.clone(), self.store.node(name)));
         }
     }
@@ -290,7 +298,8 @@ impl Reconciler {
         match kind {
             Kind::ResourceFlavor => {
                 replace(&mut self.store.flavors, &name, as_kind!(object, ResourceFlavor));
-                self.tell(Input::Flavor(name.clone(), self.store.flavors.get(&name).map(queues::flavor)));
+                self.sources.forget_capacities();
+                self.tell_flavor(&name);
             }
             Kind::Topology => {
                 replace(&mut self.store.topologies, &name, as_kind!(object, Topology));
@@ -300,20 +309,22 @@ impl Reconciler {
             }
             Kind::ClusterQueue => {
                 replace(&mut self.store.cluster_queues, &name, as_kind!(object, ClusterQueue));
-                self.tell(Input::Queue(name.clone(), self.store.cluster_queues.get(&name).map(queues::cluster_queue)));
+                self.take_in_quotas(&kind.at(key));
             }
             Kind::LocalQueue => self.set_local_queue(key, as_kind!(object, LocalQueue)),
             _ => {
                 replace(&mut self.store.cohorts, &name, as_kind!(object, Cohort));
-                self.tell(Input::Cohort(name.clone(), self.store.cohorts.get(&name).map(queues::cohort)));
+                self.take_in_quotas(&kind.at(key));
             }
         }
         if before != self.stored(&kind.at(key)).map(meaning) {
+            self.sources.note_queue_change();
             self.spread_queue_change(&kind.at(key));
         }
     }
 
     fn set_local_queue(&mut self, key: &Key, queue: Option<LocalQueue>) {
+        self.set_cap(key, queue.as_ref());
         let (weight, defaults) = (queue.as_ref().map(weight_of), &mut self.store.default_queues);
         if *key.name == *DEFAULT_QUEUE {
             defaults.remove(&key.namespace);

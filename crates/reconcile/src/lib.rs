@@ -22,6 +22,7 @@ mod pending;
 mod pods;
 mod protocol;
 mod queues;
+mod sources;
 mod store;
 mod volcano;
 mod workloads;
@@ -46,17 +47,18 @@ use self::jobs::{Gated, Jobs};
 use self::journal::Journal;
 pub use self::lines::{Attempt, Cue, Entity, Lane, Lines, Traffic};
 pub use self::milestones::{Eviction, Milestone, Queues, Step};
-pub use self::object::{Fixture, Key, Kind, KindNames, Object, Owner, Scheduler, Target};
+pub use self::object::{Autoscaler, Fixture, Key, Kind, KindNames, Object, Owner, Scheduler, Target};
 use self::oustings::History;
 pub use self::oustings::Ousting;
 use self::outbox::{Errand, Outbox, Urgency};
 use self::pods::Pods;
 pub use self::protocol::{Action, Event, Outcome, Patch, Write};
 use self::queues::Tallies;
+use self::sources::Sources;
 use self::store::Store;
 pub use self::volcano::QueueView;
 use self::volcano::Volcano;
-use self::workloads::Entry;
+use self::workloads::{Entry, Provisions};
 
 /// Decisions that keep undoing one another must not keep events out and writes in.
 const ROUNDS: usize = 1000;
@@ -66,6 +68,8 @@ const BREATHER: Duration = Duration::from_millis(100);
 #[derive(Clone)]
 enum Subject {
     Workload(Key),
+    /// What the elastic job of this Workload grows by.
+    Growth(Key),
     Pod(Key),
     /// One of the units of this group.
     Group(Target),
@@ -75,7 +79,7 @@ enum Subject {
 impl Subject {
     fn target(&self) -> Option<Target> {
         match self {
-            Self::Workload(key) => Some(Kind::Workload.at(key)),
+            Self::Workload(key) | Self::Growth(key) => Some(Kind::Workload.at(key)),
             Self::Pod(key) => Some(Kind::Pod.at(key)),
             Self::Group(id) => Some(id.clone()),
             Self::Guest => None,
@@ -95,6 +99,8 @@ pub struct Reconciler {
     config: Config,
     engine: Engine,
     store: Store,
+    sources: Sources,
+    provisions: Provisions,
     jobs: Jobs,
     gated: Gated,
     pods: Pods,
@@ -103,6 +109,8 @@ pub struct Reconciler {
     workloads: BTreeMap<Key, Workload>,
     /// One for each Workload that exists or is about to.
     entries: BTreeMap<Key, Entry>,
+    /// The Workloads that block admissions until their pods are ready.
+    unready: BTreeSet<Key>,
     subjects: FxHashMap<GangId, Subject>,
     gangs_made: u64,
     admissions: u64,
@@ -142,6 +150,9 @@ impl Reconciler {
             volcano: Volcano::new(&config),
             config,
             store: Store::new(),
+            sources: Sources::default(),
+            provisions: Provisions::default(),
+            unready: BTreeSet::new(),
             jobs: Jobs::default(),
             gated: Gated::default(),
             pods: Pods::default(),
@@ -210,6 +221,7 @@ impl Reconciler {
             return;
         }
         for _ in 0..ROUNDS {
+            self.observe_sources();
             self.observe_volcano();
             self.observe_crews();
             self.present_volcano_jobs();
@@ -225,6 +237,7 @@ impl Reconciler {
             if self.announce_the_brake() {
                 continue;
             }
+            self.announce_readiness();
             for decision in self.engine.decide(now) {
                 self.carry_out(decision);
             }
@@ -311,12 +324,14 @@ impl Reconciler {
                 gang
             }
             Decision::Head(gang, _)
+            | Decision::Pledge(gang, _)
             | Decision::Amend(gang, _)
             | Decision::Wait(gang, _)
             | Decision::Release(gang, _) => gang,
         };
         match self.subjects.get(&gang).cloned() {
             Some(Subject::Workload(key)) => self.decide_for_workload(&key, decision),
+            Some(Subject::Growth(key)) => self.decide_for_growth(&key, decision),
             Some(Subject::Pod(key)) => self.decide_for_pod(&key, decision),
             Some(Subject::Group(id)) => self.decide_for_group(&id, gang, decision),
             Some(Subject::Guest) => self.decide_for_guest(gang, decision),
@@ -326,6 +341,11 @@ impl Reconciler {
 
     fn errand(&self, target: &Target) -> Option<Errand> {
         match target.kind {
+            kind if kind.is_job()
+                && let Some(deletion) = self.expiry_errand(target) =>
+            {
+                Some(deletion)
+            }
             Kind::Pod => self.pod_errand(&target.key),
             Kind::Job | Kind::OtherJob(_) => self.job_errand(target).or_else(|| self.finding_errand(target)),
             Kind::QueuedPod => self.queued_pod_errand(&target.key),
@@ -341,6 +361,7 @@ impl Reconciler {
             Kind::CronJob => self.cron_job_errand(&target.key),
             Kind::JobFlow => self.flow_errand(&target.key),
             Kind::JobTemplate => self.template_errand(&target.key),
+            Kind::ProvisioningRequest | Kind::PodTemplate => self.provision_errand(target),
             Kind::TaskPod | Kind::Fixture(_) => None,
             _ if self.audience == Audience::Nobody => None,
             _ => self.queue_errand(target),
@@ -360,6 +381,11 @@ impl Reconciler {
         }
         self.revisit_operated(&target);
         self.outbox.touch(target);
+    }
+
+    /// The time that lies a span back, if there was one.
+    fn ago(&self, span: Duration) -> Option<Time> {
+        self.now.since(Time::default()).checked_sub(span).map(|rest| Time::default() + rest)
     }
 
     fn tell(&mut self, input: Input) {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use muster_api::kueue::Workload;
 use muster_engine::{Name, Resources, Time};
-use muster_translate::status::{self, EVICTED, FINISHED, PREEMPTED, QUOTA_RESERVED, REQUEUED};
-use muster_translate::{amounts, meta, preemption};
+use muster_translate::status::{self, ADMITTED, EVICTED, FINISHED, PODS_READY, PREEMPTED, QUOTA_RESERVED, REQUEUED};
+use muster_translate::{amounts, checks, meta, preemption};
 
 use crate::{Audience, Key, Kind, Reconciler, Target};
 
@@ -39,6 +39,12 @@ pub struct Queues {
 pub enum Step {
     /// It was made, this long after its Job.
     Created(Duration),
+    /// It got quota, after waiting this long.
+    Reserved(Duration),
+    /// Its checks took this long.
+    Vetted(Duration),
+    /// Its pods were ready, this long after it joined its queue and after it was admitted.
+    Ready(Duration, Duration),
     /// It was admitted, after waiting this long.
     Admitted(Duration),
     /// It was told to stop.
@@ -52,8 +58,10 @@ pub enum Step {
 /// Why something was evicted, and at what cost.
 #[derive(Debug, PartialEq)]
 pub struct Eviction {
-    /// The reason of the `Evicted` condition.
+    /// The reason that it is counted under.
     pub reason: String,
+    /// What lies behind that, if there are several possibilities.
+    pub cause: String,
     /// The cause in words.
     pub message: String,
     /// Whether it had never been evicted for this reason.
@@ -95,7 +103,15 @@ impl Reconciler {
             Some(old) if old.is_true(FINISHED) => {}
             Some(old) => {
                 let begins = |condition| new.is_true(condition) && !old.is_true(condition);
-                steps.extend((is_reserved(new) && !is_reserved(old)).then(|| Step::Admitted(ago(queued_since(old)))));
+                steps.extend((is_reserved(new) && !is_reserved(old)).then(|| Step::Reserved(ago(queued_since(old)))));
+                let was_vetted = begins(ADMITTED) && checks::states(new).next().is_some();
+                steps.extend(was_vetted.then(|| Step::Vetted(ago(status::since(new, QUOTA_RESERVED)))));
+                steps.extend(begins(ADMITTED).then(|| Step::Admitted(ago(queued_since(old)))));
+                let has_started =
+                    begins(PODS_READY) && status::condition(new, PODS_READY).is_some_and(|it| it.reason == "Started");
+                steps.extend(
+                    has_started.then(|| Step::Ready(ago(queued_since(new)), ago(status::since(new, ADMITTED)))),
+                );
                 steps.extend(begins(EVICTED).then(|| self.eviction(key, old, new)).flatten().map(Step::Evicted));
                 let evicted = status::condition(new, EVICTED).filter(|_| new.is_true(EVICTED));
                 let vacated = evicted.filter(|_| is_reserved(old) && !is_reserved(new));
@@ -110,8 +126,14 @@ impl Reconciler {
 
     pub(crate) fn note_pod_eviction(&mut self, key: &Key, message: String, lost_work: f64) {
         if self.audience == Audience::Users {
-            let eviction =
-                Eviction { reason: PREEMPTED.to_owned(), message, is_first: true, preemptor: None, lost_work };
+            let eviction = Eviction {
+                reason: PREEMPTED.to_owned(),
+                cause: String::new(),
+                message,
+                is_first: true,
+                preemptor: None,
+                lost_work,
+            };
             self.milestones.push(Milestone {
                 subject: Kind::Pod.at(key),
                 queues: Queues::default(),
@@ -137,21 +159,28 @@ impl Reconciler {
 
     fn eviction(&self, key: &Key, old: &Workload, new: &Workload) -> Option<Eviction> {
         let evicted = status::condition(new, EVICTED)?;
-        let mut earlier =
-            old.status.iter().flat_map(|status| &status.scheduling_stats).flat_map(|stats| &stats.evictions);
+        let [earlier, later] = [old, new].map(|it| {
+            Vec::from_iter(
+                it.status.iter().flat_map(|status| &status.scheduling_stats).flat_map(|stats| &stats.evictions),
+            )
+        });
+        let counted = later.iter().find(|each| !earlier.contains(each));
+        let (reason, cause) = counted.map_or((&*evicted.reason, ""), |it| (&it.reason, &it.underlying_cause));
         let preempted = status::condition(new, PREEMPTED).filter(|_| evicted.reason == PREEMPTED);
         let checkpoint = self.entries.get(key).and_then(|entry| entry.spec()?.terms.checkpoint);
         let since = status::since(old, QUOTA_RESERVED).max(checkpoint).unwrap_or(self.now);
         let assignments =
             old.status.iter().flat_map(|status| &status.admission).flat_map(|record| &record.pod_set_assignments);
-        let held = assignments.map(|assignment| {
-            let usage = assignment.resource_usage.iter();
-            usage.map(|(name, quantity)| (Name::from(name), amounts::amount(name, quantity))).collect()
-        });
+        let held =
+            assignments.filter(|_| old.is_true(ADMITTED) && !old.is_true(status::AWAITING_NODES)).map(|assignment| {
+                let usage = assignment.resource_usage.iter();
+                usage.map(|(name, quantity)| (Name::from(name), amounts::amount(name, quantity))).collect()
+            });
         Some(Eviction {
-            reason: evicted.reason.clone(),
+            reason: reason.to_owned(),
+            cause: cause.to_owned(),
             message: evicted.message.clone(),
-            is_first: earlier.all(|each| each.reason != evicted.reason),
+            is_first: earlier.iter().all(|each| (&*each.reason, &*each.underlying_cause) != (reason, cause)),
             preemptor: preempted.map(|each| {
                 (preemption::preempting_queue(&each.message).unwrap_or_default().to_owned(), each.reason.clone())
             }),

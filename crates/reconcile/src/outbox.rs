@@ -107,6 +107,9 @@ pub struct Outbox {
     holds: FxHashMap<Target, Hold>,
     failures: FxHashMap<Target, u32>,
     alarms: BTreeSet<(Time, Target)>,
+    /// Alarms that are far off, and mostly called off before.
+    timers: BTreeSet<(Time, Target)>,
+    timer_of: FxHashMap<Target, Time>,
     /// Until when the server has asked for no writes.
     respite: Time,
 }
@@ -267,8 +270,19 @@ impl Outbox {
         self.alarms.insert((time, target));
     }
 
+    /// As [`Self::remind`], in place of the object's last timer.
+    pub fn set_timer(&mut self, target: Target, time: Option<Time>) {
+        self.timer_of.remove(&target).map(|old| self.timers.remove(&(old, target.clone())));
+        self.timer_of.extend(time.map(|time| (target.clone(), time)));
+        self.timers.extend(time.map(|time| (time, target)));
+    }
+
     /// The next object whose time has come.
     pub fn pop_due(&mut self, now: Time) -> Option<Target> {
+        if let Some((_, target)) = self.timers.first().filter(|(time, _)| *time <= now).cloned() {
+            self.set_timer(target.clone(), None);
+            return Some(target);
+        }
         self.alarms.first().filter(|(time, _)| *time <= now)?;
         let (_, target) = self.alarms.pop_first()?;
         if self.holds.get(&target).is_some_and(|hold| hold.until <= now) {
@@ -278,6 +292,6 @@ impl Outbox {
     }
 
     pub fn next_alarm(&self) -> Option<Time> {
-        self.alarms.first().map(|(time, _)| *time)
+        self.alarms.first().into_iter().chain(self.timers.first()).map(|(time, _)| *time).min()
     }
 }

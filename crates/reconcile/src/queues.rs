@@ -1,4 +1,4 @@
-//! Queues, cohorts, flavors and topologies: their status, and the finalizer that keeps each while it is in use.
+//! Queues, cohorts, flavors, topologies and checks: their status, and the finalizer that keeps each while it is in use.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -8,7 +8,7 @@ use muster_api::kueue::keys::{DEFAULT_QUEUE, RESOURCE_IN_USE};
 use muster_api::kueue::{ClusterQueue, ClusterQueueStatus, LocalQueue, LocalQueueStatus};
 use muster_translate::queue_status::{self, Tally};
 use muster_translate::status::merge_patch;
-use muster_translate::{meta, usage};
+use muster_translate::{checks, meta, usage};
 use serde::Serialize;
 use serde_json::json;
 
@@ -77,7 +77,8 @@ impl Reconciler {
         local.for_each(|(key, _)| outbox.touch(Kind::LocalQueue.at(key)));
         let flavors = store.flavors.values().map(|flavor| (Kind::ResourceFlavor, &flavor.metadata));
         let guarded = flavors.chain(store.topologies.values().map(|topology| (Kind::Topology, &topology.metadata)));
-        let leaving = guarded.filter(|(_, metadata)| metadata.deletion_timestamp.is_some());
+        let checks = store.panel.checks.values().map(|check| (Kind::AdmissionCheck, &check.metadata));
+        let leaving = guarded.chain(checks).filter(|(_, metadata)| metadata.deletion_timestamp.is_some());
         leaving.for_each(|(kind, metadata)| outbox.touch(kind.at(&Key::of(metadata))));
     }
 
@@ -88,7 +89,13 @@ impl Reconciler {
 
     pub(crate) fn cluster_queue_status(&self, name: &str, queue: &ClusterQueue) -> ClusterQueueStatus {
         let usage = (self.tally(&Kind::ClusterQueue.at(&Key::global(name))), self.engine.queue_share(name));
-        queue_status::cluster_queue(queue, self.engine.queue_fault(name).as_ref(), usage, &self.config, self.now)
+        queue_status::cluster_queue(
+            queue,
+            (self.engine.queue_fault(name).as_ref(), &self.store.panel),
+            usage,
+            &self.config,
+            self.now,
+        )
     }
 
     pub(crate) fn local_queue_status(&self, key: &Key, queue: &LocalQueue) -> LocalQueueStatus {
@@ -96,7 +103,7 @@ impl Reconciler {
         let (parent, fault) = (self.store.cluster_queues.get(parent), self.engine.queue_fault(parent));
         let usage =
             (self.tally(&Kind::LocalQueue.at(key)), self.engine.consumption(&usage::lane(&key.namespace, &key.name)));
-        queue_status::local_queue(queue, parent, fault.as_ref(), usage, &self.config, self.now)
+        queue_status::local_queue(queue, parent, (fault.as_ref(), &self.store.panel), usage, &self.config, self.now)
     }
 
     pub(crate) fn queue_errand(&self, target: &Target) -> Option<Errand> {
@@ -125,6 +132,13 @@ impl Reconciler {
                 let groups = store.cluster_queues.values().flat_map(|queue| &queue.spec.resource_groups);
                 groups.flat_map(|group| &group.flavors).any(|flavor| flavor.name == name)
             }),
+            Kind::AdmissionCheck => {
+                let check = store.panel.checks.get(name)?;
+                guard(&check.metadata, || {
+                    store.cluster_queues.values().any(|queue| checks::is_required_by(queue, Some(name)))
+                })
+                .or_else(|| report(&check.metadata, &check.status, store.panel.status(check, self.now)?))
+            }
             Kind::Topology => guard(&store.topologies.get(name)?.metadata, || {
                 store.flavors.values().any(|flavor| flavor.spec.topology_name.as_deref() == Some(name))
             }),

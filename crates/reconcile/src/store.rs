@@ -10,6 +10,7 @@ use muster_api::kueue::{
 };
 use muster_engine::{Labels, Name, NodeSpec, Taint, TopologySpec, Total};
 use muster_translate::admission::Geography;
+use muster_translate::checks::Panel;
 use muster_translate::volcano::fabric::Fabric;
 use muster_translate::volumes::{Claim, Volume};
 use muster_translate::{Surroundings, node};
@@ -41,6 +42,7 @@ pub struct Store {
     pub flavors: BTreeMap<Name, ResourceFlavor>,
     pub topologies: BTreeMap<Name, Topology>,
     pub topology_specs: BTreeMap<Name, TopologySpec>,
+    pub panel: Panel,
     pub cohorts: BTreeMap<Name, Cohort>,
     pub cluster_queues: BTreeMap<Name, ClusterQueue>,
     pub local_queues: BTreeMap<Key, LocalQueue>,

@@ -1,6 +1,8 @@
 //! The engine's admissions as Workloads record them, and back.
 
-use muster_api::kueue::{self, DomainPods, HOSTNAME_LABEL, PodSetAssignment, TopologyAssignment, Workload};
+use muster_api::kueue::{
+    self, DelayedTopologyRequestState, DomainPods, HOSTNAME_LABEL, PodSetAssignment, TopologyAssignment, Workload,
+};
 use muster_engine::{Admission, Amount, Charge, Grant, Labels, MAX_GANG_PODS, Name, Time, TopologySpec, Total};
 
 use crate::gang::count;
@@ -88,6 +90,22 @@ fn same_domains(a: &TopologyAssignment, b: &TopologyAssignment) -> bool {
         Some(domains)
     };
     a.levels == b.levels && sorted(a) == sorted(b)
+}
+
+/// A record as it is written. The topology of pods whose nodes are being provisioned is assigned only once they exist.
+pub fn delayed(
+    record: &kueue::Admission,
+    state: Option<DelayedTopologyRequestState>,
+    geography: &dyn Geography,
+) -> kueue::Admission {
+    let mut record = record.clone();
+    for set in &mut record.pod_set_assignments {
+        let has_topology = set.flavors.values().any(|flavor| geography.topology_of(flavor).is_some());
+        let settled = set.delayed_topology_request.map(|_| DelayedTopologyRequestState::Ready);
+        set.delayed_topology_request = state.filter(|_| has_topology).or(settled);
+        set.topology_assignment.take_if(|_| set.delayed_topology_request == Some(DelayedTopologyRequestState::Pending));
+    }
+    record
 }
 
 /// What a Workload's record says that it holds.

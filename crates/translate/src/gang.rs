@@ -5,13 +5,13 @@ use std::sync::Arc;
 use k8s_openapi::api::core::v1::{PodSpec, PodTemplateSpec};
 use muster_api::config::Config;
 use muster_api::kueue::{self, PodSetRequest, PodSetTopologyRequest, PriorityClassKind, Workload};
-use muster_engine::{Group, Labels, Locality, Member, Mode, PodSet, Sizing, Slice, Sourcing, Total};
+use muster_engine::{GangSpec, Group, Labels, Locality, Member, Mode, Name, PodSet, Sizing, Slice, Sourcing, Total};
 
 use crate::jobs::{QueuedJob, Set, Staging};
 use crate::obstacle::Obstacle;
-use crate::seating::{Row, Seating};
+use crate::seating::{self, Row, Seating};
 use crate::shape::{self, Draft, Origin};
-use crate::{Surroundings, amounts, charge, fence, meta, phases, request, selectors};
+use crate::{Surroundings, amounts, charge, checks, fence, meta, phases, request, selectors};
 
 /// A Workload's pods, in the engine's terms.
 pub struct Pods {
@@ -127,6 +127,12 @@ fn pod_set(
         nodes.tolerations.extend(scheduling.tolerations.iter().flatten().map(selectors::toleration));
     }
 
+    for (_, update) in checks::updates(workload, &wire.name) {
+        let nodes = Arc::make_mut(&mut shape.nodes);
+        let own = nodes.selector.iter().map(|(key, value)| (&**key, &**value));
+        nodes.selector = own.chain(update.node_selector.iter().map(|(key, value)| (&**key, &**value))).collect();
+        nodes.tolerations.extend(update.tolerations.iter().map(selectors::toleration));
+    }
     let topology = wire.topology_request.as_ref();
     let slices = topology.into_iter().flat_map(PodSetTopologyRequest::slice_layers);
     let set = PodSet {
@@ -141,6 +147,24 @@ fn pod_set(
         lodging: None,
     };
     (set, obstacle)
+}
+
+/// The flavors that a record gives to each pod set of a gang.
+pub(crate) fn pins(spec: &GangSpec, record: &kueue::Admission) -> Vec<(Name, Name)> {
+    let sets = spec.root.pod_sets().into_iter().flat_map(|set| {
+        let own = record.pod_set_assignments.iter().filter(|it| it.name == seating::whole_name(&set.name));
+        own.flat_map(|it| it.flavors.values()).map(|flavor| (set.name.clone(), Name::from(flavor)))
+    });
+    std::collections::BTreeSet::from_iter(sets).into_iter().collect()
+}
+
+/// Keeps a gang that is still in line to the flavors and the size of its record.
+pub fn pin(spec: &mut GangSpec, record: &kueue::Admission) {
+    spec.terms.approach.pins = pins(spec, record);
+    spec.root.edit(&|_| {}, &mut |set| {
+        let granted = record.pod_set_assignments.iter().find(|it| *it.name == *set.name).and_then(|it| it.count);
+        (set.count, set.sizing) = (granted.map_or(set.count, |it| set.count.min(count(it))), Sizing::Fixed);
+    });
 }
 
 pub(crate) fn count(wire: i32) -> u32 {

@@ -3,24 +3,30 @@
 pub mod admission;
 pub mod amounts;
 mod charge;
+pub mod checks;
+pub mod elastic;
 mod fence;
 pub mod gang;
 pub mod group;
 pub mod jobs;
+pub mod lifecycle;
 pub mod meta;
 pub mod node;
 pub mod obstacle;
 mod phases;
 pub mod pod;
 pub mod preemption;
+pub mod provisioning;
 pub mod queue_status;
 pub mod queues;
 mod request;
 pub mod review;
 pub mod seating;
 mod selectors;
+pub mod setback;
 mod shape;
 pub mod status;
+pub mod supply;
 pub mod terms;
 #[cfg(test)]
 mod tests;
@@ -76,6 +82,7 @@ pub fn policy(config: &Config) -> Policy {
     };
     Policy {
         repair_grace: config.repair_grace,
+        provisioning_timeout: config.provisioning_timeout,
         reserve_after: config.reserve_after,
         restart_cost: config.restart_cost,
         victim_deadline: config.victim_deadline,

@@ -3,8 +3,10 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kueue::{self, ClusterQueue, LocalQueue, StopPolicy, Workload};
 use muster_api::validation::{FieldError, Validate};
-use muster_engine::{Amount, Labels, Name};
+use muster_engine::{Amount, Labels, Name, Time};
 
+use crate::checks::{Inactivity, Panel};
+use crate::status::{self, Deactivation, EVICTED};
 use crate::{label_selector, queues};
 
 /// What keeps a Workload out of its queue, its pods aside. A ClusterQueue that is missing or held is the engine's to report.
@@ -13,18 +15,20 @@ pub fn to_queueing(
     local: Option<&LocalQueue>,
     cluster: Option<&ClusterQueue>,
     namespace: Option<&Labels>,
+    panel: &Panel,
 ) -> Option<Obstacle> {
     if let Some(fault) = workload.faults().into_iter().next() {
         return Some(Obstacle::Invalid(fault));
     } else if !workload.spec.active {
-        return Some(Obstacle::Inactive);
+        let cause = Deactivation::of_eviction(workload).and(status::condition(workload, EVICTED));
+        return Some(cause.map_or(Obstacle::Inactive, |evicted| Obstacle::Deactivated(evicted.message.clone())));
     } else if let Some(gated) = gated(&workload.metadata) {
         return Some(gated);
     }
     let Some(name) = workload.spec.queue_name.clone().filter(|name| !name.is_empty()) else {
         return Some(Obstacle::NoQueue);
     };
-    to_queue(name, local, cluster, namespace)
+    to_queue(name, local, cluster, namespace, panel)
 }
 
 /// What keeps anything of a namespace out of the LocalQueue with a name.
@@ -33,14 +37,18 @@ pub fn to_queue(
     local: Option<&LocalQueue>,
     cluster: Option<&ClusterQueue>,
     namespace: Option<&Labels>,
+    panel: &Panel,
 ) -> Option<Obstacle> {
     let Some(local) = local else { return Some(Obstacle::LocalQueueMissing(name)) };
     if local.spec.stop_policy != StopPolicy::None {
         return Some(Obstacle::LocalQueueStopped(name));
     }
+    if let Err(fault) = kueue::cap(&local.metadata) {
+        return Some(Obstacle::LocalQueueInvalid(name, fault));
+    }
     let (name, cluster) = (local.spec.cluster_queue.clone(), cluster?);
     let selector = label_selector(cluster.spec.namespace_selector.as_ref());
-    match queues::closure(cluster) {
+    match queues::closure(cluster, panel) {
         Some(closure) => Some(Obstacle::Closed(name, closure)),
         None if selector.matches(namespace.unwrap_or(&Labels::default())) => None,
         None => Some(Obstacle::NamespaceNotSelected(name)),
@@ -72,6 +80,14 @@ pub enum Obstacle {
     Unprepared,
     /// `spec.active` is false.
     Inactive,
+    /// The scheduler has deactivated it, or is about to, with this message.
+    Deactivated(String),
+    /// It was evicted, and stays out of its queue until this time.
+    BackingOff(Time),
+    /// An admission check has it try again, with this message.
+    Retrying(String),
+    /// It is a group, which has no Workload, and this ClusterQueue has admission checks.
+    Unvettable(String),
     /// These controllers hold it back.
     Gated(Vec<String>),
     /// It names no queue.
@@ -80,6 +96,8 @@ pub enum Obstacle {
     LocalQueueMissing(String),
     /// This LocalQueue is stopped.
     LocalQueueStopped(String),
+    /// This LocalQueue has a cap that cannot be read.
+    LocalQueueInvalid(String, FieldError),
     /// This ClusterQueue admits nothing.
     Closed(String, Closure),
     /// This ClusterQueue does not select its namespace.
@@ -121,8 +139,10 @@ pub enum Bound {
 pub enum Closure {
     /// It is being deleted.
     Terminating,
-    /// It requires these admission checks, which Muster cannot run.
+    /// It requires these admission checks, which do not exist.
     AdmissionChecks(Vec<String>),
+    /// It requires this one, which is inactive.
+    InactiveCheck(String, Inactivity),
     /// It is invalid, and was stored while nothing checked it.
     Invalid(FieldError),
 }

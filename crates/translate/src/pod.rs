@@ -38,6 +38,8 @@ pub struct PodFacts {
     pub is_spoken_for: bool,
     /// Its rank among the pods of its `batch/v1` Job.
     pub(crate) rank: Option<u32>,
+    /// Whether it is of a Workload, runs, and has not been found unready.
+    pub is_ready: bool,
     /// When it last saved its work.
     pub checkpoint: Option<Time>,
     /// A malformed annotation of Muster's, which is left out of account.
@@ -79,6 +81,8 @@ pub enum PodState {
     Expected,
     /// It waits for Kueue or Volcano to lift a gate that Muster has no need of. These are its other gates.
     Gated(Vec<String>),
+    /// It is of a Workload, and waits for another scheduler.
+    Elsewhere,
     /// Another scheduler is making room for it on this node.
     Nominated(Name),
     /// It is on this node.
@@ -122,6 +126,7 @@ impl PodFacts {
         }
         Some(Self {
             state,
+            is_ready: is_of_a_workload(pod) && is_ready(pod),
             ties: Tie::of_pod(metadata),
             is_spoken_for,
             controller: meta::controller(metadata).filter(|_| is_free).map(|owner| Box::new(owner.into())),
@@ -210,6 +215,15 @@ fn is_ours(spec: &PodSpec) -> bool {
     is_musters(spec.scheduler_name.as_deref())
 }
 
+fn is_of_a_workload(pod: &Pod) -> bool {
+    meta::annotation(&pod.metadata, keys::WORKLOAD).or_else(|| meta::label(&pod.metadata, keys::PODSET)).is_some()
+}
+
+fn is_ready(pod: &Pod) -> bool {
+    let runs = || pod.status.as_ref().is_some_and(|status| status.phase.as_deref() == Some("Running"));
+    condition(pod, "Ready").map_or_else(runs, |ready| ready.status == "True")
+}
+
 fn state(pod: &Pod, spec: &PodSpec) -> Option<PodState> {
     let status = pod.status.as_ref();
     let named = |name: Option<&String>| name.filter(|name| !name.is_empty()).map(Name::from);
@@ -234,7 +248,8 @@ fn state(pod: &Pod, spec: &PodSpec) -> Option<PodState> {
         return (others.len() < gates.len() && is_admitted).then_some(PodState::Gated(others));
     }
     if !is_ours(spec) {
-        return named(status?.nominated_node_name.as_ref()).map(PodState::Nominated);
+        let nominee = status.and_then(|status| named(status.nominated_node_name.as_ref()));
+        return nominee.map(PodState::Nominated).or(is_of_a_workload(pod).then_some(PodState::Elsewhere));
     }
     Some(PodState::Pending(Pending {
         nominee: status.and_then(|status| named(status.nominated_node_name.as_ref())),

@@ -11,8 +11,9 @@ use muster_api::kueue::{
 use muster_engine::{Charge, Consumption, Grant, QueueFault, Time, Total};
 
 use crate::amounts::{amount, quantity};
+use crate::checks::Panel;
 use crate::obstacle::Closure;
-use crate::status::{Conditions, FINISHED};
+use crate::status::{ADMITTED, Conditions, FINISHED};
 use crate::{admission, gang, queues, unsupported, wording};
 
 const ACTIVE: &str = "Active";
@@ -21,14 +22,19 @@ const ACTIVE: &str = "Active";
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
     pending: i32,
-    admitted: i32,
-    /// By flavor and resource.
+    reserving: i32,
+    /// Those among them that are not admitted yet.
+    vetted: i32,
+    /// By flavor and resource, what is reserved.
     usage: BTreeMap<(String, String), Total>,
+    /// The part of that which is not admitted.
+    unadmitted: BTreeMap<(String, String), Total>,
 }
 
 impl Tally {
     /// That of no Workloads.
-    pub const EMPTY: Self = Self { pending: 0, admitted: 0, usage: BTreeMap::new() };
+    pub const EMPTY: Self =
+        Self { pending: 0, reserving: 0, vetted: 0, usage: BTreeMap::new(), unadmitted: BTreeMap::new() };
 
     /// What one Workload counts for, going by its status.
     pub fn of(workload: &Workload) -> Self {
@@ -40,7 +46,7 @@ impl Tally {
         if workload.is_true(FINISHED) {
             return tally;
         }
-        tally.admitted = 1;
+        tally.reserving = 1;
         for assignment in status.admission.iter().flat_map(|admission| &admission.pod_set_assignments) {
             let granted = admission::granted(workload, assignment);
             let set = workload.spec.pod_sets.iter().find(|set| set.name == assignment.name);
@@ -51,6 +57,9 @@ impl Tally {
                 *tally.usage.entry((flavor.clone(), resource.clone())).or_default() += used;
             }
         }
+        if !workload.is_true(ADMITTED) {
+            (tally.vetted, tally.unadmitted) = (1, tally.usage.clone());
+        }
         tally
     }
 
@@ -58,38 +67,53 @@ impl Tally {
     pub fn of_group<'a>(grants: impl Iterator<Item = &'a Grant>, is_waiting: bool) -> Self {
         let mut tally = Self::default();
         for grant in grants {
-            tally.admitted = 1;
+            tally.reserving = 1;
             for Charge { resource, flavor, per_pod } in &grant.charges {
                 let used = tally.usage.entry((flavor.to_string(), resource.to_string())).or_default();
                 *used += Total::from(*per_pod) * Total::from(grant.count);
             }
         }
-        Self { pending: i32::from(is_waiting && tally.admitted == 0), ..tally }
+        Self { pending: i32::from(is_waiting && tally.reserving == 0), ..tally }
     }
 
     /// Adds another, or takes it away if `sign` is -1.
     pub fn add(&mut self, other: &Self, sign: i32) {
         self.pending += sign * other.pending;
-        self.admitted += sign * other.admitted;
-        for (key, used) in &other.usage {
-            *self.usage.entry(key.clone()).or_default() += Total::from(sign) * used;
+        self.reserving += sign * other.reserving;
+        self.vetted += sign * other.vetted;
+        for (sums, more) in [(&mut self.usage, &other.usage), (&mut self.unadmitted, &other.unadmitted)] {
+            more.iter().for_each(|(key, used)| *sums.entry(key.clone()).or_default() += Total::from(sign) * used);
+            sums.retain(|_, used| *used != 0);
         }
-        self.usage.retain(|_, used| *used != 0);
     }
 
     /// Whether any Workload holds quota.
     pub fn holds_quota(&self) -> bool {
-        self.admitted > 0
+        self.reserving > 0
+    }
+
+    /// The pending, the reserving and the admitted.
+    fn counts(&self) -> (i32, i32, i32) {
+        (self.pending, self.reserving, self.reserving - self.vetted)
+    }
+
+    fn reserved(&self, key: &(String, String)) -> Total {
+        self.usage.get(key).copied().unwrap_or(0)
+    }
+
+    fn admitted(&self, key: &(String, String)) -> Total {
+        self.reserved(key) - self.unadmitted.get(key).unwrap_or(&0)
     }
 }
 
 /// The `Active` reason and message of a ClusterQueue that admits nothing.
-fn inactivity(queue: &ClusterQueue, fault: Option<&QueueFault>) -> Option<(&'static str, String)> {
+fn inactivity(queue: &ClusterQueue, (fault, panel): (Option<&QueueFault>, &Panel)) -> Option<(&'static str, String)> {
     let name = queue.metadata.name.as_deref().unwrap_or_default();
-    if let Some(closure) = queues::closure(queue) {
+    if let Some(closure) = queues::closure(queue, panel) {
         let reason = match closure {
             Closure::Terminating => "Terminating",
             Closure::AdmissionChecks(_) => "AdmissionCheckNotFound",
+            Closure::InactiveCheck(..) => "AdmissionCheckInactive",
             Closure::Invalid(_) => "Unknown",
         };
         return Some((reason, wording::closure(name, &closure)));
@@ -103,12 +127,12 @@ fn inactivity(queue: &ClusterQueue, fault: Option<&QueueFault>) -> Option<(&'sta
     Some((reason, wording::queue_fault(name, fault?)))
 }
 
-fn usage(queue: &ClusterQueue, tally: &Tally) -> Vec<FlavorUsage> {
+fn usage(queue: &ClusterQueue, used: impl Fn(&(String, String)) -> Total) -> Vec<FlavorUsage> {
     let flavors = queue.spec.resource_groups.iter().flat_map(|group| &group.flavors);
     let mut usage: Vec<FlavorUsage> = Vec::new();
     for flavor in flavors {
         let resources = flavor.resources.iter().map(|quota| {
-            let used = tally.usage.get(&(flavor.name.clone(), quota.name.clone())).copied().unwrap_or(0);
+            let used = used(&(flavor.name.clone(), quota.name.clone()));
             let beyond = used - Total::from(amount(&quota.name, &quota.nominal_quota));
             let borrowed = if queue.spec.cohort_name.is_some() { beyond } else { 0 };
             ResourceUsage {
@@ -140,7 +164,7 @@ pub fn cohort(share: i64, config: &Config) -> CohortStatus {
 /// The status that a ClusterQueue should have.
 pub fn cluster_queue(
     queue: &ClusterQueue,
-    fault: Option<&QueueFault>,
+    fault: (Option<&QueueFault>, &Panel),
     (tally, share): (&Tally, i64),
     config: &Config,
     now: Time,
@@ -152,10 +176,9 @@ pub fn cluster_queue(
         None => conditions.set(ACTIVE, true, "Ready", &ready(&unsupported::cluster_queue(queue, config))),
     }
     status.fair_sharing = fair_sharing(share, config);
-    status.flavors_usage = usage(queue, tally);
-    status.flavors_reservation = status.flavors_usage.clone();
-    (status.pending_workloads, status.reserving_workloads, status.admitted_workloads) =
-        (tally.pending, tally.admitted, tally.admitted);
+    status.flavors_usage = usage(queue, |key| tally.admitted(key));
+    status.flavors_reservation = usage(queue, |key| tally.reserved(key));
+    (status.pending_workloads, status.reserving_workloads, status.admitted_workloads) = tally.counts();
     status
 }
 
@@ -163,7 +186,7 @@ pub fn cluster_queue(
 pub fn local_queue(
     queue: &LocalQueue,
     parent: Option<&ClusterQueue>,
-    fault: Option<&QueueFault>,
+    fault: (Option<&QueueFault>, &Panel),
     (tally, consumed): (&Tally, Option<Consumption>),
     config: &Config,
     now: Time,
@@ -173,6 +196,9 @@ pub fn local_queue(
     match parent.map(|parent| inactivity(parent, fault)) {
         _ if queue.spec.stop_policy != StopPolicy::None => {
             conditions.set(ACTIVE, false, "Stopped", "The LocalQueue is stopped")
+        }
+        _ if let Err(fault) = muster_api::kueue::cap(&queue.metadata) => {
+            conditions.set(ACTIVE, false, "Unknown", &format!("The LocalQueue is invalid: {fault}"))
         }
         None => {
             let message = wording::queue_fault(&queue.spec.cluster_queue, &QueueFault::Missing);
@@ -190,9 +216,10 @@ pub fn local_queue(
             flavor.resources.into_iter().map(|each| LocalQueueResourceUsage { name: each.name, total: each.total });
         LocalQueueFlavorUsage { name: flavor.name, resources: resources.collect() }
     };
-    status.flavors_usage = parent.into_iter().flat_map(|parent| usage(parent, tally)).map(local).collect();
-    status.flavors_reservation = status.flavors_usage.clone();
-    (status.pending_workloads, status.reserving_workloads, status.admitted_workloads) =
-        (tally.pending, tally.admitted, tally.admitted);
+    status.flavors_usage =
+        parent.into_iter().flat_map(|parent| usage(parent, |key| tally.admitted(key))).map(local).collect();
+    status.flavors_reservation =
+        parent.into_iter().flat_map(|it| usage(it, |key| tally.reserved(key))).map(local).collect();
+    (status.pending_workloads, status.reserving_workloads, status.admitted_workloads) = tally.counts();
     status
 }

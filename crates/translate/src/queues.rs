@@ -2,22 +2,25 @@
 
 use muster_api::kueue::{
     self, AdmissionMode, BorrowWithinCohortPolicy, ClusterQueue, ClusterQueuePreemption, Cohort, FairSharing,
-    FlavorFungibilityPolicy, FlavorFungibilityPreference, HOSTNAME_LABEL, PreemptionPolicy, QueueingStrategy,
-    ResourceFlavor, StopPolicy, Topology,
+    FlavorFungibilityPolicy, FlavorFungibilityPreference, HOSTNAME_LABEL, LocalQueue, PreemptionPolicy,
+    QueueingStrategy, ResourceFlavor, StopPolicy, Topology,
 };
 use muster_api::validation::Validate;
 use muster_engine::{
     CohortSpec, EvictionOrder, FlavorOrder, FlavorSpec, Form, Intake, LineOrder, Name, QueueSpec, Quota, ResourceGroup,
-    Rights, Strategy, Targets, TopologySpec, Weight,
+    Resources, Rights, Strategy, Targets, TopologySpec, Weight,
 };
 
 use crate::amounts::amount;
+use crate::checks::{self, Panel};
 use crate::obstacle::Closure;
 use crate::selectors;
+use crate::supply::Market;
 
 /// A ResourceFlavor.
-pub fn flavor(flavor: &ResourceFlavor) -> FlavorSpec {
+pub fn flavor(flavor: &ResourceFlavor, market: &Market) -> FlavorSpec {
     FlavorSpec {
+        supply: market.supply(flavor),
         labels: flavor.spec.node_labels.iter().collect(),
         taints: flavor.spec.node_taints.iter().map(selectors::taint).collect(),
         tolerations: flavor.spec.tolerations.iter().map(selectors::toleration).collect(),
@@ -42,8 +45,13 @@ pub fn cohort(cohort: &Cohort) -> CohortSpec {
     }
 }
 
-/// A ClusterQueue.
-pub fn cluster_queue(queue: &ClusterQueue) -> QueueSpec {
+/// The cap of a LocalQueue, if it has one that can be read.
+pub fn cap(queue: &LocalQueue) -> Option<Resources> {
+    Some(kueue::cap(&queue.metadata).ok()??.iter().map(|(name, most)| (name, amount(name, most))).collect())
+}
+
+/// A ClusterQueue, given the lanes that have a cap.
+pub fn cluster_queue(queue: &ClusterQueue, panel: &Panel, caps: Vec<(Name, Resources)>) -> QueueSpec {
     let spec = &queue.spec;
     let group = |group: &kueue::ResourceGroup| ResourceGroup {
         resources: group.covered_resources.iter().map(Name::from).collect(),
@@ -69,11 +77,13 @@ pub fn cluster_queue(queue: &ClusterQueue) -> QueueSpec {
         rights: rights(&spec.preemption),
         weight: weight(spec.fair_sharing.as_ref()),
         line_order: if goes_by_usage(queue) { LineOrder::Usage } else { LineOrder::Priority },
-        intake: if spec.stop_policy == StopPolicy::None && closure(queue).is_none() {
+        intake: if spec.stop_policy == StopPolicy::None && closure(queue, panel).is_none() {
             Intake::Open
         } else {
             Intake::Held
         },
+        vetted: checks::vetted(queue),
+        caps,
         ..QueueSpec::default()
     }
 }
@@ -108,19 +118,13 @@ pub fn weight(sharing: Option<&FairSharing>) -> Weight {
 }
 
 /// Why a ClusterQueue admits nothing, where that is not the engine's to know.
-pub fn closure(queue: &ClusterQueue) -> Option<Closure> {
-    let checks = queue.spec.admission_checks_strategy.iter().flat_map(|strategy| &strategy.admission_checks);
-    let checks: Vec<String> = checks.map(|check| check.name.clone()).collect();
-    if queue.metadata.deletion_timestamp.is_some() {
-        Some(Closure::Terminating)
-    } else if !checks.is_empty() {
-        Some(Closure::AdmissionChecks(checks))
-    } else {
-        queue.faults().into_iter().next().map(Closure::Invalid)
-    }
+pub fn closure(queue: &ClusterQueue, panel: &Panel) -> Option<Closure> {
+    let terminating = queue.metadata.deletion_timestamp.is_some().then_some(Closure::Terminating);
+    terminating.or_else(|| panel.closure(queue)).or_else(|| queue.faults().into_iter().next().map(Closure::Invalid))
 }
 
-fn quotas(groups: &[kueue::ResourceGroup]) -> Vec<Quota> {
+/// The quotas of a ClusterQueue or Cohort.
+pub fn quotas(groups: &[kueue::ResourceGroup]) -> Vec<Quota> {
     let flavors = groups.iter().flat_map(|group| &group.flavors);
     let quotas = flavors.flat_map(|flavor| {
         flavor.resources.iter().map(|quota| Quota {

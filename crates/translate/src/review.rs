@@ -9,17 +9,19 @@ mod volcano;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use muster_api::config::Config;
 use muster_api::kinds::{JobKind, Path, group_of};
-use muster_api::kueue::{ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology, Workload, keys};
+use muster_api::kueue::{
+    AdmissionCheck, CheckController, ClusterQueue, Cohort, LocalQueue, ProvisioningRequestConfig, ResourceFlavor,
+    Topology, Workload, keys,
+};
 use muster_api::validation::{FieldError, Validate};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use self::link::review_links;
-pub use self::pod::IDENTITY as POD_IDENTITY;
+pub use self::pod::{IDENTITY as POD_IDENTITY, hand_over};
 pub use self::volcano::Intake;
 use crate::jobs::{difference, is_marked, may_make};
-use crate::obstacle::Closure;
-use crate::{meta, queues, unsupported, wording};
+use crate::{meta, unsupported};
 
 const RESUSPENDED: &str = "the job is suspended: a queued job is resumed once it is admitted at its size";
 /// The controllers that stand between a job and its pods, and are no jobs themselves.
@@ -48,17 +50,18 @@ pub fn review(kind: &str, object: &Value, old: Option<&Value>, config: &Config) 
         _ if let Some(kind) = config.job_kinds().find(|each| each.is(version, kind)) => {
             review_job(kind, object, old, config)
         }
-        "ClusterQueue" => checked(object, old, |queue: &ClusterQueue| {
-            let name = queue.metadata.name.as_deref().unwrap_or_default();
-            let checks = queues::closure(queue).filter(|closure| matches!(closure, Closure::AdmissionChecks(_)));
-            warnings(unsupported::cluster_queue(queue, config))
-                .into_iter()
-                .chain(checks.map(|each| wording::closure(name, &each)))
-                .collect()
-        }),
+        "ClusterQueue" => {
+            checked(object, old, |queue: &ClusterQueue| warnings(unsupported::cluster_queue(queue, config)))
+        }
         "LocalQueue" => checked(object, old, |queue: &LocalQueue| warnings(unsupported::local_queue(queue, config))),
         "Cohort" => checked(object, old, |cohort: &Cohort| warnings(unsupported::cohort(cohort, config))),
-        "ResourceFlavor" => checked(object, old, |flavor: &ResourceFlavor| warnings(unsupported::flavor(flavor))),
+        "ResourceFlavor" => checked(object, old, |_: &ResourceFlavor| Vec::new()),
+        "AdmissionCheck" => checked(object, old, |check: &AdmissionCheck| {
+            warnings(Vec::from_iter(
+                (check.controller() == CheckController::MultiKueue).then(|| "MultiKueue".to_owned()),
+            ))
+        }),
+        "ProvisioningRequestConfig" => checked(object, old, |_: &ProvisioningRequestConfig| Vec::new()),
         "Workload" => checked(object, old, |workload: &Workload| warnings(unsupported::workload(workload))),
         "Topology" => checked(object, old, |_: &Topology| Vec::new()),
         _ => Ok(Review::default()),

@@ -35,12 +35,17 @@ pub(crate) fn part_name(set: &str, part: u32) -> Name {
     format!("{set}{PART_MARK}{part}").into()
 }
 
+/// The name of the Workload's pod set that one of the engine's is, or is a part of.
+pub(crate) fn whole_name(name: &str) -> &str {
+    name.split(PART_MARK).next().unwrap_or_default()
+}
+
 /// The grants of a set's parts as one.
 pub(crate) fn joined(grants: &[Grant]) -> Cow<'_, [Grant]> {
     if !grants.iter().any(|grant| grant.name.contains(PART_MARK)) {
         return grants.into();
     }
-    let set = |grant: &Grant| Name::from(grant.name.split(PART_MARK).next().unwrap_or_default());
+    let set = |grant: &Grant| Name::from(whole_name(&grant.name));
     let whole = |parts: &[Grant]| Grant {
         name: set(&parts[0]),
         count: parts.iter().map(|part| part.count).sum(),

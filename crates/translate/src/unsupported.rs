@@ -3,10 +3,10 @@
 use k8s_openapi::api::core::v1::PodSpec;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::config::Config;
-use muster_api::keys::PLACEMENT;
-use muster_api::kueue::{ClusterQueue, Cohort, FairSharing, LocalQueue, ResourceFlavor, Workload, keys};
+use muster_api::kueue::{self, ClusterQueue, Cohort, FairSharing, LocalQueue, Workload, keys};
 use muster_engine::Weight;
 
+use crate::jobs::QueuedJob;
 use crate::{meta, queues};
 
 const SUBGROUP_EXCLUSIVE: &str = "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology";
@@ -20,7 +20,7 @@ fn has(metadata: &ObjectMeta, annotation: &str) -> bool {
     meta::annotation(metadata, annotation).is_some()
 }
 
-/// Those of a ClusterQueue. Admission checks are not among them: a queue that has any admits nothing.
+/// Those of a ClusterQueue.
 pub fn cluster_queue(queue: &ClusterQueue, config: &Config) -> Vec<String> {
     let by_usage = queues::goes_by_usage(queue) && config.admission_fair_sharing.is_none();
     used([
@@ -45,30 +45,33 @@ pub fn cohort(cohort: &Cohort, config: &Config) -> Vec<String> {
     used([(IDLE_WEIGHT, is_weighted(&cohort.spec.fair_sharing) && config.fair_sharing.is_empty())])
 }
 
-/// Those of a ResourceFlavor.
-pub fn flavor(flavor: &ResourceFlavor) -> Vec<String> {
-    let mode = meta::annotation(&flavor.metadata, PLACEMENT).or_else(|| meta::label(&flavor.metadata, PLACEMENT));
-    used([(PLACEMENT, !matches!(mode, None | Some("nodes" | "auto")))])
-}
-
 /// Those of a Workload.
 pub fn workload(workload: &Workload) -> Vec<String> {
     used([
-        ("stopping at spec.maximumExecutionTimeSeconds", workload.spec.maximum_execution_time_seconds.is_some()),
         ("spec.preemptionGates", !workload.spec.preemption_gates.is_empty()),
-        (keys::ELASTIC_JOB, has(&workload.metadata, keys::ELASTIC_JOB)),
+        (keys::SLICE_REPLACEMENT_FOR, has(&workload.metadata, keys::SLICE_REPLACEMENT_FOR)),
     ])
 }
 
-/// Those of a job's own metadata.
-pub fn job(metadata: &ObjectMeta) -> Vec<String> {
+/// Those of a job's own metadata and templates.
+pub fn job(job: &QueuedJob) -> Vec<String> {
+    let is_rigid = kueue::is_elastic(&job.metadata) && !job.is_elastic();
+    let why = match () {
+        () if !job.is_of_an_elastic_kind() => format!("on a {}", job.kind.kind),
+        () if job.is_confined() => "with a required or preferred topology".to_owned(),
+        () => "with another scheduler".to_owned(),
+    };
     used([
-        (
-            &format!("stopping at {}", keys::MAX_EXEC_TIME_SECONDS),
-            meta::label(metadata, keys::MAX_EXEC_TIME_SECONDS).is_some(),
-        ),
-        (keys::ELASTIC_JOB, meta::annotation(metadata, keys::ELASTIC_JOB) == Some("true")),
-        (&format!("planning ahead for {SUBGROUP_EXCLUSIVE}"), has(metadata, SUBGROUP_EXCLUSIVE)),
+        (&format!("{} {why}", keys::ELASTIC_JOB), is_rigid),
+        (&format!("planning ahead for {SUBGROUP_EXCLUSIVE}"), has(&job.metadata, SUBGROUP_EXCLUSIVE)),
+    ])
+}
+
+/// Kueue's keys on an object of the gang API, which need a Workload of Kueue's.
+pub fn group(metadata: &ObjectMeta) -> Vec<String> {
+    used([
+        (keys::MAX_EXEC_TIME_SECONDS, meta::label(metadata, keys::MAX_EXEC_TIME_SECONDS).is_some()),
+        (keys::ELASTIC_JOB, kueue::is_elastic(metadata)),
     ])
 }
 

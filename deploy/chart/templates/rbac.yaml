@@ -36,6 +36,35 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [clusterqueues, cohorts, localqueues, resourceflavors, topologies, workloadpriorityclasses, workloads]
     verbs: [list, watch]
+  # Admission checks, and the requests of those that Muster judges.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [admissionchecks, provisioningrequestconfigs]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [admissionchecks, admissionchecks/status]
+    verbs: [patch]
+  - apiGroups: [autoscaling.x-k8s.io]
+    resources: [provisioningrequests]
+    verbs: [create, delete, list, watch]
+  - apiGroups: [""]
+    resources: [podtemplates]
+    verbs: [create, delete, list, watch]
+  # Noticing an autoscaler.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status]
+    verbs: [list, watch]
+  - apiGroups: [karpenter.sh]
+    resources: [nodepools]
+    verbs: [list, watch]
+  {{- if dig "objectRetentionPolicies" "workloads" "afterDeactivatedByKueue" "" .Values.kueueConfig }}
+  # A job that was deactivated is deleted once it has been kept for long enough.
+  {{- range append (include "muster.jobKinds" . | fromYamlArray) (dict "group" "batch" "plurals" (list "jobs")) }}
+  - apiGroups: [{{ .group | quote }}]
+    resources: {{ toJson .plurals }}
+    verbs: [delete]
+  {{- end }}
+  {{- end }}
   # Binding and evicting pods, and saying why.
   - apiGroups: [""]
     resources: [pods]

@@ -99,7 +99,7 @@ metadata:
     rbac.authorization.k8s.io/aggregate-to-admin: "true"
 rules:
   - apiGroups: [kueue.x-k8s.io]
-    resources: [clusterqueues, cohorts, resourceflavors, topologies, workloadpriorityclasses]
+    resources: [admissionchecks, clusterqueues, cohorts, provisioningrequestconfigs, resourceflavors, topologies, workloadpriorityclasses]
     verbs: [get, list, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [clusterqueues/status, cohorts/status]
@@ -131,5 +131,14 @@ metadata:
     rbac.kueue.x-k8s.io/batch-admin: "true"
 rules:
   - apiGroups: [kueue.x-k8s.io]
-    resources: [clusterqueues, cohorts, localqueues, resourceflavors, topologies, workloadpriorityclasses, workloads]
+    resources:
+      - admissionchecks
+      - clusterqueues
+      - cohorts
+      - localqueues
+      - provisioningrequestconfigs
+      - resourceflavors
+      - topologies
+      - workloadpriorityclasses
+      - workloads
     verbs: [create, delete, patch, update]

@@ -70,6 +70,7 @@ pub(super) fn apply(draft: &mut Draft, origin: &Origin, mut settings: Settings) 
     if settings.take_section("admissionFairSharing") {
         config.admission_fair_sharing = Some(usage(&mut settings, config.admission_fair_sharing.take())?);
     }
+    super::lifecycle::apply(config, &mut settings)?;
     inert.extend(settings.finish(INERT)?);
     faults.into_vec().into_iter().next().map_or(Ok(inert), Err)
 }
@@ -157,12 +158,12 @@ const INERT: Fields = &[
     ("leaderElection", LEADER_ELECTION),
     ("metrics", METRICS),
     ("multiKueue", MULTI_KUEUE),
-    ("objectRetentionPolicies", Object(&[("workloads", RETENTION)])),
+    ("objectRetentionPolicies", Object(&[("workloads", Object(&[]))])),
     ("pprofBindAddress", Text),
     ("resources", Object(&[("deviceClassMappings", List(&DEVICE_CLASS_MAPPING))])),
     ("tls", Object(&[("minVersion", Text), ("cipherSuites", List(&Text)), ("curvePreferences", List(&Integer))])),
     ("visibilityServer", Object(&[("bindAddress", Text), ("bindPort", Integer)])),
-    ("waitForPodsReady", WAIT_FOR_PODS_READY),
+    ("waitForPodsReady", Object(&[("requeuingStrategy", Object(&[]))])),
     ("webhook", Object(&[("port", Integer), ("host", Text), ("certDir", Text)])),
 ];
 
@@ -221,8 +222,6 @@ const EXEC_CONFIG: Shape = Object(&[
     ("interactiveMode", Text),
 ]);
 
-const RETENTION: Shape = Object(&[("afterFinished", Duration), ("afterDeactivatedByKueue", Duration)]);
-
 const DEVICE_CLASS_MAPPING: Shape = Object(&[
     ("name", Text),
     ("deviceClassNames", List(&Text)),
@@ -233,18 +232,4 @@ const DEVICE_SOURCE: Shape = Object(&[
     ("name", Text),
     ("driver", Text),
     ("deviceSelector", Object(&[("cel", Object(&[("expression", Text)]))])),
-]);
-
-const WAIT_FOR_PODS_READY: Shape = Object(&[
-    ("timeout", Duration),
-    ("recoveryTimeout", Duration),
-    ("blockAdmission", Bool),
-    ("requeuingStrategy", REQUEUING_STRATEGY),
-]);
-
-const REQUEUING_STRATEGY: Shape = Object(&[
-    ("timestamp", OneOf(&["Creation", "Eviction"])),
-    ("backoffLimitCount", Integer),
-    ("backoffBaseSeconds", Integer),
-    ("backoffMaxSeconds", Integer),
 ]);

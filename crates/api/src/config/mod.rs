@@ -1,6 +1,7 @@
 //! The scheduler's settings, from Muster's own configuration file, Kueue's and Volcano's.
 
 mod kueue;
+mod lifecycle;
 mod muster;
 mod settings;
 pub mod v1beta1;
@@ -15,9 +16,11 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelecto
 use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
 
+pub use self::lifecycle::{ReadinessScope, RequeuingTimestamp, Retention, WaitForPodsReady};
 use self::settings::{Settings, UNKNOWN};
 use crate::document::{self, Document, Origin};
 use crate::kinds::{JobKind, group_of};
+use crate::placement::Placement;
 use crate::quantity::Quantity;
 use crate::validation::FieldError;
 
@@ -31,6 +34,14 @@ const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
 pub struct Config {
     /// How long a gang may be short of its minimum before it is released whole.
     pub repair_grace: Duration,
+    /// The placement mode of flavors that name none, and of pods that have no flavor.
+    pub placement: Placement,
+    /// How long a gang waits for an autoscaler's nodes before it gives way.
+    pub provisioning_timeout: Duration,
+    /// What is done about pods that are not ready.
+    pub wait_for_pods_ready: WaitForPodsReady,
+    /// When Workloads are deleted.
+    pub retention: Retention,
     /// How long a gang waits at the head of its queue before it gets a hold.
     pub reserve_after: Duration,
     /// The work that any eviction loses, on top of what was done since the start or the last checkpoint.
@@ -79,6 +90,10 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             repair_grace: Duration::from_secs(120),
+            placement: Placement::Auto,
+            provisioning_timeout: Duration::from_secs(900),
+            wait_for_pods_ready: WaitForPodsReady::default(),
+            retention: Retention::default(),
             reserve_after: Duration::from_secs(1800),
             restart_cost: Duration::from_secs(300),
             victim_deadline: Duration::from_secs(120),
@@ -253,7 +268,7 @@ pub struct Loaded {
 pub struct Warning {
     /// The document that has it.
     pub origin: Origin,
-    /// Its path, such as `waitForPodsReady.timeout`.
+    /// Its path, such as `clientConnection.qps`.
     pub setting: String,
 }
 

@@ -11,6 +11,7 @@ pub(super) const API_VERSION: &str = "config.muster.dev/v1beta1";
 pub(super) fn apply(config: &mut Config, mut settings: Settings) -> Result<Vec<String>, FieldError> {
     let spans = [
         ("repairGrace", &mut config.repair_grace),
+        ("provisioningTimeout", &mut config.provisioning_timeout),
         ("reserveAfter", &mut config.reserve_after),
         ("restartCost", &mut config.restart_cost),
         ("victimDeadline", &mut config.victim_deadline),
@@ -31,6 +32,7 @@ pub(super) fn apply(config: &mut Config, mut settings: Settings) -> Result<Vec<S
         }
     }
     config.brake.lost_nodes = settings.take("brake.lostNodes")?.unwrap_or(config.brake.lost_nodes);
+    config.placement = settings.take("placement")?.unwrap_or(config.placement);
     check_bounds(config)?;
     if let Some(patterns) = settings.take::<Vec<String>>("accelerators")? {
         for (i, pattern) in patterns.iter().enumerate() {
@@ -79,6 +81,7 @@ fn check_bounds(config: &Config) -> Result<(), FieldError> {
             config.victim_deadline.as_secs() >= 1,
             "must be at least 1s, or no victim would have time to go",
         ),
+        ("provisioningTimeout", config.provisioning_timeout.as_secs() >= 1, "must be at least 1s"),
         ("brake.lostNodes", config.brake.lost_nodes >= 1, "must be at least 1"),
         (
             "leaseDuration",

@@ -98,13 +98,21 @@ resources: {excludeResourcePrefixes: [a], deviceClassMappings: [{name: gpu, devi
         "leaderElection.leaderElect",
         "leaderElection.resourceName",
         "resources.deviceClassMappings",
-        "waitForPodsReady.requeuingStrategy.timestamp",
     ];
     assert_eq!(inert_settings(&loaded), expected);
     assert!(
         loaded.warnings.iter().any(|warning| warning.to_string() == "0:1: the setting featureGates.A has no effect")
     );
     assert_eq!(format!("{:?}", loaded.config.frameworks), "[Job, RayJob]");
+    assert_eq!(loaded.config.wait_for_pods_ready.timestamp, RequeuingTimestamp::Creation);
+}
+
+#[test]
+fn kueues_timeout_is_the_default_wait_for_nodes() {
+    let (kueue, own) = ((KUEUE, "waitForPodsReady: {timeout: 1h}"), (MUSTER, "provisioningTimeout: 1m"));
+    let waits = [&[kueue][..], &[kueue, own], &[own, kueue]]
+        .map(|texts| load_texts(texts).unwrap().config.provisioning_timeout);
+    assert_eq!(waits, [3600, 60, 60].map(Duration::from_secs));
 }
 
 #[test]

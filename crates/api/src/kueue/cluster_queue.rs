@@ -5,8 +5,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, LabelSelector, O
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::kueue_resource;
 use super::quota::{self, FairSharing, FairSharingStatus, Holder, ResourceGroup, StopPolicy};
+use super::{CapacityShares, kueue_resource};
 use crate::crd::{self, OBJECT_NAME_PATTERN, Presentation, Rule};
 use crate::quantity::Quantity;
 use crate::timing::QueueTiming;
@@ -354,6 +354,7 @@ impl Validate for ClusterQueue {
         quota::check_resource_groups(&mut faults, &spec.resource_groups, holder);
         quota::check_fair_sharing(&mut faults, spec.fair_sharing.as_ref());
         check_size(&mut faults, &spec.resource_groups);
+        CapacityShares::of(&self.metadata, &self.spec.resource_groups).err().into_iter().for_each(|it| faults.push(it));
         check_flavor_references(&mut faults, spec);
         if let Some(selector) = &spec.namespace_selector {
             faults.nest("spec.namespaceSelector", syntax::selector(selector));

@@ -5,8 +5,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::kueue_resource;
 use super::quota::{self, FairSharing, FairSharingStatus, Holder, ResourceGroup};
+use super::{CapacityShares, kueue_resource};
 use crate::crd::{self, Presentation};
 use crate::validation::{Faults, FieldError, Validate};
 
@@ -67,6 +67,7 @@ impl Validate for Cohort {
         }
         quota::check_resource_groups(&mut faults, &self.spec.resource_groups, Holder::Cohort { has_parent });
         quota::check_fair_sharing(&mut faults, self.spec.fair_sharing.as_ref());
+        CapacityShares::of(&self.metadata, &self.spec.resource_groups).err().into_iter().for_each(|it| faults.push(it));
         faults.into_vec()
     }
 }

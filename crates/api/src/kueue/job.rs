@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::PodTemplateSpec;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
 use super::topology_request::Source;
-use super::{PodSetTopologyRequest, admission_gates, keys};
+use super::{MAX_PARAMETER_LENGTH, PodSetTopologyRequest, admission_gates, keys, provisioning_parameters};
 use crate::timing::JobTiming;
 use crate::validation::{Faults, FieldError, Validate, syntax};
 
@@ -68,6 +68,10 @@ impl Validate for JobMetadata<'_> {
         }
         TIME_LIMIT.parse(self.metadata, &mut faults, syntax::positive_integer);
         admission_gates::check(&mut faults, self.metadata);
+        for (name, _) in provisioning_parameters(self.metadata).filter(|(_, it)| it.len() > MAX_PARAMETER_LENGTH) {
+            let at = format_args!("metadata.annotations[{}{name}]", keys::PROVISIONING_PARAMETER);
+            faults.add(at, format_args!("must not be longer than {MAX_PARAMETER_LENGTH} characters"));
+        }
         [faults.into_vec(), JobTiming::of(self.metadata).faults].concat()
     }
 
@@ -135,7 +139,8 @@ pub fn pod_group_faults(metadata: &ObjectMeta) -> Vec<FieldError> {
     faults.into_vec()
 }
 
-pub(super) fn is_elastic(metadata: &ObjectMeta) -> bool {
+/// Whether a job or Workload may be resized while it runs.
+pub fn is_elastic(metadata: &ObjectMeta) -> bool {
     ELASTIC.get(metadata) == Some("true")
 }
 

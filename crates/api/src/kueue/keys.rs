@@ -117,3 +117,8 @@ pub const ROLE_HASH: &str = "kueue.x-k8s.io/role-hash";
 
 /// Annotation on a Workload: `true` if its pods are held back one by one, and it has no controller.
 pub const IS_GROUP_WORKLOAD: &str = "kueue.x-k8s.io/is-group-workload";
+
+/// Annotation on a Workload: the one that it is to replace, at another size.
+pub const SLICE_REPLACEMENT_FOR: &str = "kueue.x-k8s.io/workload-slice-replacement-for";
+/// Begins the annotations on a job that are parameters of its ProvisioningRequests.
+pub const PROVISIONING_PARAMETER: &str = "provreq.kueue.x-k8s.io/";

@@ -141,6 +141,7 @@ impl Validate for LocalQueue {
             faults.add("spec.clusterQueue", "must name a ClusterQueue");
         }
         quota::check_fair_sharing(&mut faults, self.spec.fair_sharing.as_ref());
+        super::cap(&self.metadata).err().into_iter().for_each(|fault| faults.push(fault));
         [faults.into_vec(), QueueTiming::of(&self.metadata).faults].concat()
     }
 }

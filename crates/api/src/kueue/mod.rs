@@ -4,6 +4,7 @@
 
 mod admission_check;
 mod admission_gates;
+mod allowance;
 mod cluster_queue;
 mod cohort;
 mod job;
@@ -24,6 +25,7 @@ mod workload_priority_class;
 
 pub use admission_check::*;
 pub use admission_gates::admission_gates;
+pub use allowance::*;
 pub use cluster_queue::*;
 pub use cohort::*;
 pub use job::*;

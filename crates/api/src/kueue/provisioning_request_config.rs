@@ -107,6 +107,12 @@ pub enum PodSetMergePolicy {
     IdenticalWorkloadSchedulingRequirements,
 }
 
+/// The parameters that the annotations of a job or Workload add.
+pub fn provisioning_parameters(metadata: &ObjectMeta) -> impl Iterator<Item = (&str, &str)> {
+    let annotations = metadata.annotations.iter().flatten();
+    annotations.filter_map(|(key, value)| Some((key.strip_prefix(super::keys::PROVISIONING_PARAMETER)?, &**value)))
+}
+
 impl ProvisioningRequestConfig {
     pub(super) fn crd() -> CustomResourceDefinition {
         crd::definition::<Self>(Presentation {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::kueue_resource;
 use crate::crd::{self, Presentation, Rule};
+use crate::placement::Placement;
 use crate::validation::{Faults, FieldError, Validate, syntax};
 
 /// A class of nodes, such as those with one GPU model, for which queues hold quota.
@@ -86,6 +87,7 @@ impl Validate for ResourceFlavor {
         faults.nest("spec.nodeLabels", syntax::labels(&self.spec.node_labels));
         faults.nest("spec.nodeTaints", syntax::taints(&self.spec.node_taints));
         faults.nest("spec.tolerations", syntax::tolerations(&self.spec.tolerations));
+        Placement::of(&self.metadata).err().into_iter().for_each(|fault| faults.push(fault));
         faults.into_vec()
     }
 }

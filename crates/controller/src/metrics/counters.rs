@@ -41,6 +41,9 @@ const ADMITTED: Series = ("admitted_workloads_total", "Admissions.");
 const FINISHED: Series = ("finished_workloads_total", "Workloads that have finished.");
 const EVICTED: Series = ("evicted_workloads_total", "Evictions.");
 const RESERVATION_WAIT: Series = ("quota_reserved_wait_time_seconds", "From joining the queue to getting quota.");
+const CHECKS_WAIT: Series = ("admission_checks_wait_time_seconds", "From getting quota to passing the last check.");
+const READY_WAIT: Series = ("ready_wait_time_seconds", "From joining the queue until the pods were ready.");
+const START_WAIT: Series = ("admitted_until_ready_wait_time_seconds", "From being admitted until the pods were ready.");
 const ADMISSION_WAIT: Series = ("admission_wait_time_seconds", "From joining the queue to being admitted.");
 
 pub struct Counters {
@@ -112,25 +115,40 @@ impl Counters {
         let both = [Queue::Cluster(cluster), Queue::Local { namespace: &subject.key.namespace, name: local }];
         let both = both.into_iter().filter(|_| subject.kind == Kind::Workload && !cluster.is_empty());
         let (book, class) = (&mut self.book, ("priority_class", &**priority_class));
+        let time = |book: &mut Book, queue: &Queue, series, buckets, wait: &Duration| {
+            queue.twin(series, &[class], |series, labels| book.observe(series, labels, buckets, wait.as_secs_f64()))
+        };
         match step {
             Step::Created(delay) => book.observe(CREATION_TIME, &[("job_kind", "Job")], CREATIONS, delay.as_secs_f64()),
+            Step::Reserved(wait) => {
+                for queue in both {
+                    queue.twin(RESERVED, &[class], |series, labels| book.add(series, labels, 1.0));
+                    time(book, &queue, RESERVATION_WAIT, WAITS, wait);
+                }
+            }
+            Step::Vetted(wait) => both.for_each(|queue| time(book, &queue, CHECKS_WAIT, WAITS, wait)),
+            Step::Ready(since_queued, since_admitted) => {
+                for queue in both {
+                    time(book, &queue, READY_WAIT, WAITS, since_queued);
+                    time(book, &queue, START_WAIT, WAITS, since_admitted);
+                }
+            }
             Step::Admitted(wait) => {
                 for queue in both {
-                    let long = if matches!(queue, Queue::Cluster(_)) { LONG_WAITS } else { WAITS };
-                    for (count, time, buckets) in
-                        [(RESERVED, RESERVATION_WAIT, WAITS), (ADMITTED, ADMISSION_WAIT, long)]
-                    {
-                        queue.twin(count, &[class], |series, labels| book.add(series, labels, 1.0));
-                        queue.twin(time, &[class], |series, labels| {
-                            book.observe(series, labels, buckets, wait.as_secs_f64())
-                        });
-                    }
+                    queue.twin(ADMITTED, &[class], |series, labels| book.add(series, labels, 1.0));
+                    time(
+                        book,
+                        &queue,
+                        ADMISSION_WAIT,
+                        if matches!(queue, Queue::Cluster(_)) { LONG_WAITS } else { WAITS },
+                        wait,
+                    );
                 }
                 cohorts.iter().for_each(|cohort| book.add(COHORT_ADMITTED, &[("cohort", cohort), class], 1.0));
             }
-            Step::Evicted(Eviction { reason, is_first, preemptor, lost_work, .. }) => {
+            Step::Evicted(Eviction { reason, cause, is_first, preemptor, lost_work, .. }) => {
                 let (queue, cause) =
-                    (("cluster_queue", &**cluster), [("reason", &**reason), ("underlying_cause", ""), class]);
+                    (("cluster_queue", &**cluster), [("reason", &**reason), ("underlying_cause", cause), class]);
                 book.add(EVICTIONS, &cause[..1], 1.0);
                 book.add(LOST_WORK, &[queue], *lost_work);
                 both.for_each(|queue| queue.twin(EVICTED, &cause, |series, labels| book.add(series, labels, 1.0)));

@@ -108,7 +108,9 @@ impl Follower {
             (None, path) if let Kind::EndedPod(scheduler) = kind => {
                 format!("{path}?fieldSelector=spec.schedulerName%3D{},{ENDED_PODS}&", scheduler.name())
             }
-            (None, path) if kind == Kind::QueuedPod => format!("{path}?labelSelector={MANAGED}%3Dtrue&"),
+            (None, path) if matches!(kind, Kind::QueuedPod | Kind::ProvisioningRequest | Kind::PodTemplate) => {
+                format!("{path}?labelSelector={MANAGED}%3Dtrue&")
+            }
             (None, path) if kind == Kind::TaskPod => format!("{path}?labelSelector={JOB_NAME}&"),
             (None, path) => format!("{path}?"),
         };

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use muster_api::config::Config;
 use muster_api::config::volcano::File;
-use muster_reconcile::{Event, Key, Kind, Outcome, Scheduler};
+use muster_reconcile::{Autoscaler, Event, Key, Kind, Outcome, Scheduler};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
@@ -90,11 +90,15 @@ impl Watches {
         let inherited = inherited.chain(operated.map(|kind| (*kind, None, Access::Optional)));
         let of_groups = Kind::of_upstream().map(|kind| (kind, None, Access::Optional));
         let of_groups = of_groups.chain([(Kind::EndedPod(Scheduler::Muster), None, Access::Granted)]);
-        for (kind, only, access) in everywhere.chain(for_jobs).chain(of_groups).chain(inherited).chain([(
-            Kind::ConfigMap,
-            Some(brake.clone()),
-            *access,
-        )]) {
+        let of_checks = Kind::OF_CHECKS.iter().map(|kind| (*kind, None, Access::Optional));
+        let signs = Autoscaler::BOTH.map(|autoscaler| (Kind::Sign(autoscaler), autoscaler.place(), Access::Optional));
+        for (kind, only, access) in
+            everywhere.chain(for_jobs).chain(of_checks).chain(signs).chain(of_groups).chain(inherited).chain([(
+                Kind::ConfigMap,
+                Some(brake.clone()),
+                *access,
+            )])
+        {
             let follower = Follower::new(kind, only.as_ref(), access, api.clone(), sender.clone());
             watches.followers.spawn(follower.run(watches.epoch.subscribe(), directory.clone()));
             watches.progress.insert(kind, Progress::default());

@@ -71,13 +71,15 @@ impl Definitions {
     pub async fn set(&self, api: &Api, conversion: &Value) -> Result<(), Error> {
         let spec = json!({"conversion": replacing(conversion.clone())});
         let patch = json!({"metadata": {"annotations": {INJECT_CA: null}}, "spec": spec});
-        for name in self.0.iter().filter(|crd| crd["spec"]["conversion"] != *conversion).map(api::name) {
+        let set = async |name: &str| {
             let path = format!("{CRDS}/{name}?fieldManager={FIELD_MANAGER}");
             let reply = api.insist(Method::PATCH, &path, Some((MERGE, &patch))).await;
-            reply
-                .map_err(Error::doing(format!("set the conversion webhook of the CustomResourceDefinition {name}")))?;
-        }
-        Ok(())
+            reply.map_err(Error::doing(format!("set the conversion webhook of the CustomResourceDefinition {name}")))
+        };
+        // The server takes long over each, and a new certificate is not shown until all are done.
+        let lacking = self.0.iter().filter(|crd| crd["spec"]["conversion"] != *conversion);
+        let patches: Vec<_> = lacking.map(|crd| set(api::name(crd))).collect();
+        futures::future::try_join_all(patches).await.map(drop)
     }
 
     /// The plurals of the kinds whose objects may be stored as `v1beta1`.

@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelectorRequirement;
 use muster_api::config::Config;
-use muster_api::keys::QUEUED_WITH;
+use muster_api::keys::{HANDED_OVER, QUEUED_WITH};
 use muster_api::kinds::JobKind;
 use muster_api::kueue::v1beta1::CONVERSION_PATH;
 use muster_api::kueue::{self, keys};
@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 use super::certificate::encode;
 use super::defaults::Namespaces;
-use super::routes::{DEFAULT_PATH, LINK_PATH, PROBE_PATH, REVIEW_PATH, TRESPASS_PATH, VOLCANO_PATH};
+use super::routes::{DEFAULT_PATH, HAND_OVER_PATH, LINK_PATH, PROBE_PATH, REVIEW_PATH, TRESPASS_PATH, VOLCANO_PATH};
 use super::{definitions, links};
 use crate::api::{self, FIELD_MANAGER};
 
@@ -128,6 +128,7 @@ impl Hooks<'_> {
                 self.edits("update-other-job", |kind| !is_job(kind) && !is_pod(kind), OTHER_JOB_EDITED),
                 self.new_pods("create-pod"),
                 self.stateful_pods(),
+                Some(self.handed_over_pods()),
                 self.by_default(self.jobs("default-job", "CREATE", |kind| !is_pod(kind))),
                 self.by_default(self.new_pods("default-pod")),
             ],
@@ -221,6 +222,15 @@ impl Hooks<'_> {
         hook["objectSelector"] = labelled(STATEFUL_POD);
         let expression = format!("'{}' in object.metadata.?annotations.orValue({{}})", keys::SUSPENDING_PARENT);
         Some(on_condition("held-back", expression, hook))
+    }
+
+    /// A job's flavor is known only at its admission, and by then the scheduler in its template cannot be changed.
+    fn handed_over_pods(&self) -> Value {
+        let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]});
+        let mut hook = self.hook("hand-over-pod", HAND_OVER_PATH, vec![rule]);
+        hook["namespaceSelector"] = json!(self.config.managed_jobs_namespace_selector);
+        hook["objectSelector"] = labelled(HANDED_OVER);
+        hook
     }
 
     fn pod_edits(&self) -> Option<Value> {

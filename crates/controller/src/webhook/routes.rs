@@ -8,7 +8,7 @@ use axum::{Json, Router};
 use k8s_openapi::ByteString;
 use muster_api::config::Config;
 use muster_api::validation::FieldError;
-use muster_translate::review::{Review, review, review_by_default, review_links};
+use muster_translate::review::{Review, hand_over, review, review_by_default, review_links};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -24,6 +24,8 @@ pub const LINK_PATH: &str = "/review-links";
 pub const VOLCANO_PATH: &str = "/review-volcano";
 /// For a Command to a Queue from somebody who may not edit that.
 pub const TRESPASS_PATH: &str = "/refuse-command";
+/// For a pod of a job that was admitted on quota alone.
+pub const HAND_OVER_PATH: &str = "/hand-over";
 pub const PROBE_PATH: &str = "/probe";
 
 /// An update's review holds two objects, each of up to the API server's 3 MiB.
@@ -61,6 +63,7 @@ pub fn routes((config, volcano): (Arc<Config>, Knowledge)) -> (Router, watch::Re
         .route(REVIEW_PATH, post(answer))
         .route(DEFAULT_PATH, post(answer_by_default))
         .route(LINK_PATH, post(answer_for_links))
+        .route(HAND_OVER_PATH, post(answer_hand_over))
         .with_state(config);
     let probes = Router::new().route(PROBE_PATH, post(probe)).with_state(probes);
     (reviews.merge(of_volcano).merge(probes).layer(DefaultBodyLimit::max(LARGEST_BODY)), count)
@@ -115,6 +118,10 @@ async fn refuse_command(
             .then(|| FieldError::new("target", "only those who may update a Queue can open or close it")),
     );
     Json(reply(&request, verdict))
+}
+
+async fn answer_hand_over(Json(Envelope { request }): Json<Envelope>) -> Json<Value> {
+    Json(reply(&request, hand_over(&request.object)))
 }
 
 async fn probe(State(probes): State<watch::Sender<u64>>, Json(Envelope { request }): Json<Envelope>) -> Json<Value> {

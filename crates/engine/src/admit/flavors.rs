@@ -11,8 +11,8 @@ use crate::cluster::{Cluster, ResourceId, Site};
 use crate::demand::SetDemand;
 use crate::future::{Patience, Scene, View};
 use crate::place::{self, Budget, Placement, Refusal, Request, SetRequest};
-use crate::quota::{Bill, Currency, FlavorId};
-use crate::{Amount, Misfit, Mode, Name, Reason, Rejection, Total};
+use crate::quota::{Bill, Credit, Currency, FlavorId};
+use crate::{Amount, Misfit, Mode, Name, NodeSupply, Reason, Rejection, Sharing, Total};
 
 /// What setting up one placement costs, in steps.
 const PLACEMENT_STEPS: u64 = 2000;
@@ -30,6 +30,14 @@ struct Cost {
 struct Choice {
     group: usize,
     needs: BTreeMap<ResourceId, Total>,
+}
+
+/// Which units of a gang are to have slots.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Seated {
+    All,
+    /// Those that cannot wait for nodes.
+    Impatient,
 }
 
 struct Search<'a, 'b> {
@@ -51,6 +59,7 @@ struct Search<'a, 'b> {
     sites: Vec<Arc<Site>>,
     /// What the choices so far use.
     usage: BTreeMap<Currency, Total>,
+    caps: Bill,
     /// Whether several units' choices multiply.
     branches: bool,
     rejections: Vec<Rejection>,
@@ -64,6 +73,8 @@ pub fn search(
     budget: &Budget,
 ) -> Result<Plan, Reason> {
     let mut search = Search::new(attempt, sizes, view, reach, budget)?;
+    let capped = |misfit| Reason::Unfit(vec![Rejection { flavors: Vec::new(), misfit }]);
+    search.caps = search.attempt.cap_bill(sizes, view, reach).map_err(capped)?;
     let units = search.choices.len();
     // A unit that has no flavor by itself must not be found out once for each combination of the others'.
     if !search.branches || (0..units).all(|unit| search.has_a_flavor(unit)) {
@@ -147,6 +158,7 @@ impl<'a, 'b> Search<'a, 'b> {
             chosen,
             sites,
             usage,
+            caps: Bill::new(),
             branches,
             rejections,
         })
@@ -220,7 +232,7 @@ impl<'a, 'b> Search<'a, 'b> {
         let (queue, catalog) = (self.attempt.queue, self.attempt.tenants.catalog);
         let mut ranked = Vec::new();
         for &flavor in &queue.groups[self.choices[unit][self.chosen[unit].len()].group] {
-            if !self.keeps_to_its_plan(unit, flavor) {
+            if !self.keeps_to_its_plan(unit, flavor) || !self.keeps_to_its_pins(unit, flavor) {
                 continue;
             }
             self.budget.spend(20);
@@ -229,8 +241,28 @@ impl<'a, 'b> Search<'a, 'b> {
                 Err(misfit) => self.reject(vec![catalog.flavor_name(flavor).clone()], misfit),
             }
         }
-        ranked.sort_by_key(|(grade, _)| grade.rank(&queue.spec));
+        let demoted = &self.attempt.terms.approach.setback.demoted;
+        let demotion = |flavor: FlavorId| demoted.iter().position(|name| name == catalog.flavor_name(flavor));
+        ranked.sort_by_key(|(grade, flavor)| (demotion(*flavor), grade.rank(&queue.spec)));
         ranked
+    }
+
+    fn keeps_to_its_pins(&self, unit: usize, flavor: FlavorId) -> bool {
+        let Attempt { tenants, terms, demand, .. } = &*self.attempt;
+        let group = self.choices[unit][self.chosen[unit].len()].group;
+        let mut payers =
+            demand.units[unit].sets.clone().filter(|set| self.costs[*set].iter().any(|it| it.group == group));
+        terms.approach.pins.is_empty()
+            || payers.all(|set| terms.approach.allows(&demand.sets[set].spec.name, tenants.catalog.flavor_name(flavor)))
+    }
+
+    /// Whether a gang may count on the quota that new nodes of a flavor would bring.
+    fn may_order(&self, flavor: FlavorId) -> bool {
+        let Attempt { tenants, terms, account, defers, .. } = &*self.attempt;
+        *defers
+            && tenants.ledger.sharing(*account) != Sharing::ByBorrowing
+            && tenants.catalog.flavor(flavor).is_some_and(|it| it.supply != NodeSupply::Fixed)
+            && !terms.approach.shuns(tenants.catalog.flavor_name(flavor))
     }
 
     fn keeps_to_its_plan(&self, unit: usize, flavor: FlavorId) -> bool {
@@ -273,8 +305,10 @@ impl<'a, 'b> Search<'a, 'b> {
             .iter()
             .map(|(resource, need)| ((flavor, *resource), need + self.usage.get(&(flavor, *resource)).unwrap_or(&0)));
         let (mut worst, mut lack) = (Grade::default(), None);
+        let terms: fn(Credit) -> Credit = if self.may_order(flavor) { Credit::stretched } else { |credit| credit };
         for (currency, wanted) in wants.collect::<Bill>() {
-            let (credit, available) = (books.credit(account, currency), self.view.available(ledger, account, currency));
+            let (credit, available) =
+                (terms(books.credit(account, currency)), self.view.available_on(ledger, account, currency, terms));
             let resource = self.attempt.cluster.resource_name(currency.1).clone();
             let grade = match self.reach {
                 Reach::Await(Patience::Hold, _) if wanted > self.attempt.entitlement(currency) => None,
@@ -319,7 +353,8 @@ impl<'a, 'b> Search<'a, 'b> {
     }
 
     fn bill(&self) -> Bill {
-        self.usage.iter().filter(|(_, amount)| **amount > 0).map(|(currency, amount)| (*currency, *amount)).collect()
+        let own = self.usage.iter().filter(|(_, amount)| **amount > 0).map(|(currency, amount)| (*currency, *amount));
+        own.chain(self.caps.iter().copied()).collect()
     }
 
     fn enter(&mut self) {
@@ -347,10 +382,17 @@ impl<'a, 'b> Search<'a, 'b> {
         look(&mut Prospecting { attempt: self.attempt, view: self.view, pool })
     }
 
-    fn request(&self, units: Range<usize>) -> Request<'b> {
-        let demand = self.attempt.demand;
+    fn may_wait(&self, unit: usize) -> bool {
+        self.attempt.defers && self.sites[unit].is_awaited_by(&self.attempt.terms.approach)
+    }
+
+    fn request(&self, units: Range<usize>, seated: Seated) -> Request<'b> {
+        let (demand, approach) = (self.attempt.demand, &self.attempt.terms.approach);
+        let is_placed =
+            demand.mode == Mode::Nodes && !self.sites[units.clone()].iter().any(|it| it.takes_over(approach));
+        let is_seated = |unit| is_placed && units.contains(&unit) && (seated == Seated::All || !self.may_wait(unit));
         let sets = demand.sets_by_unit().map(|(unit, set)| {
-            let size = if units.contains(&unit) && demand.mode == Mode::Nodes { self.sizes[set] } else { 0 };
+            let size = if is_seated(unit) { self.sizes[set] } else { 0 };
             let wanted = (0..size).map(|index| (index, demand.sets[set].shape.clone())).collect();
             SetRequest { site: self.sites[unit].clone(), placed: Vec::new(), wanted }
         });
@@ -362,14 +404,14 @@ impl<'a, 'b> Search<'a, 'b> {
         if !matches!(self.reach, Reach::Nothing) {
             return true;
         }
-        let request = self.request(units);
+        let request = self.request(units, Seated::Impatient);
         // A part may fail for want of pods that the other units would bring.
         let refusal = self.place(&request).err().filter(|refusal| refusal.peers.is_empty());
         refusal.inspect(|refusal| self.note(&request, refusal)).is_none()
     }
 
     fn place(&mut self, request: &Request) -> Result<Placement, Refusal> {
-        if request.demand.mode == Mode::Quota {
+        if request.sets.iter().all(|set| set.wanted.is_empty()) {
             return Ok(Placement::new());
         }
         self.enter();
@@ -387,25 +429,46 @@ impl<'a, 'b> Search<'a, 'b> {
         self.place(request).inspect_err(|refusal| self.note(request, refusal)).ok()
     }
 
+    /// Where the gang would go with nobody evicted, if anywhere, and the request for the slots that it cannot do without.
+    fn room_or_patience(&mut self) -> (Request<'b>, Option<Placement>) {
+        let units = 0..self.choices.len();
+        let all = self.request(units.clone(), Seated::All);
+        let room = self.room(&all);
+        if !units.clone().any(|unit| self.may_wait(unit)) {
+            return (all, room);
+        }
+        let least = self.request(units, Seated::Impatient);
+        let room = room.or_else(|| self.room(&least));
+        (least, room)
+    }
+
+    fn retrace(&mut self, plan: &Plan, roaming: Roaming) -> Option<Placement> {
+        self.enter();
+        let request = self.request(0..self.choices.len(), Seated::All);
+        let is_partial = plan.placement.len() < request.sets.iter().map(|set| set.wanted.len()).sum();
+        let request = if is_partial { self.request(0..self.choices.len(), Seated::Impatient) } else { request };
+        // One that was to wait for nodes takes those that its victims leave, if it can.
+        let is_checkable = !(request.demand.needs_company() || (is_partial && roaming == Roaming::Allowed));
+        if is_checkable && place::still_fits(self.attempt.cluster, &request, &plan.placement, self.budget) {
+            return Some(plan.placement.clone());
+        }
+        (roaming == Roaming::Allowed).then(|| self.room_or_patience().1)?
+    }
+
     /// Tries the flavors that are chosen, and returns whether the search is over.
     fn conclude(&mut self) -> bool {
-        let (request, bill) = (self.request(0..self.choices.len()), self.bill());
+        let bill = self.bill();
         let leaf = match self.reach {
-            Reach::Nothing => self.room(&request).map(Leaf::clear),
-            Reach::Retrace(plan, roaming) => {
-                self.enter();
-                let is_checkable = !request.demand.needs_company();
-                if is_checkable && place::still_fits(self.attempt.cluster, &request, &plan.placement, self.budget) {
-                    Some(Leaf::clear(plan.placement.clone()))
-                } else {
-                    (roaming == Roaming::Allowed).then(|| self.room(&request)).flatten().map(Leaf::clear)
-                }
-            }
+            Reach::Nothing => self.room_or_patience().1.map(Leaf::clear),
+            Reach::Retrace(plan, roaming) => self.retrace(plan, roaming).map(Leaf::clear),
             Reach::Evict(claimant, _) => {
-                let room = self.room(&request);
+                let (request, room) = self.room_or_patience();
                 self.prospect(|at| at.evict(claimant, &bill, &request, room))
             }
-            Reach::Await(patience, _) => self.prospect(|at| at.wait(patience, &bill, &request)),
+            Reach::Await(patience, _) => {
+                let request = self.request(0..self.choices.len(), Seated::Impatient);
+                self.prospect(|at| at.wait(patience, &bill, &request))
+            }
         };
         self.clearings += u32::from(self.pool.is_some());
         let is_final = leaf.as_ref().is_some_and(|leaf| leaf.is_as_ranked);
@@ -432,9 +495,11 @@ impl<'a, 'b> Search<'a, 'b> {
             let flavor_of =
                 |group| self.choices[unit].iter().zip(&self.chosen[unit]).find(|(choice, _)| choice.group == group);
             let charge = |cost: &Cost| Some(((*flavor_of(cost.group)?.1, cost.resource), cost.amount));
+            let Attempt { queue, terms, demand, .. } = &*self.attempt;
+            let caps = queue.cap_charges(&terms.lane, &demand.sets[set].spec);
             SetPlan {
                 count: self.sizes[set],
-                charges: self.costs[set].iter().filter_map(charge).collect(),
+                charges: self.costs[set].iter().filter_map(charge).chain(caps).collect(),
                 site: self.sites[unit].clone(),
             }
         });

@@ -1,5 +1,6 @@
 //! One attempt to admit one gang: its size, its flavors, its nodes and its victims, chosen together.
 
+mod caps;
 mod flavors;
 mod leaf;
 mod plan;
@@ -16,7 +17,7 @@ use crate::future::{Patience, Suspects, Tenants, View};
 use crate::place::{Budget, SMALL_GANG};
 use crate::quota::{AccountId, Bill};
 use crate::wake::Wake;
-use crate::{EvictionOrder, GangId, Locality, Misfit, Reason, Rejection, Sizing};
+use crate::{EvictionOrder, GangId, Locality, Misfit, Mode, Reason, Rejection, Sizing, Terms};
 
 /// A reason lists at most this many rejections.
 const REJECTIONS: usize = 8;
@@ -29,6 +30,9 @@ pub struct Attempt<'a> {
     pub queue: &'a Queue,
     pub demand: &'a Demand,
     pub avoid: &'a [NodeId],
+    pub terms: &'a Terms,
+    /// Whether pods may go without slots where nodes can come.
+    pub defers: bool,
     /// What could change the outcome, gathered from every failure on the way.
     pub wake: &'a mut Wake,
     pub steps: &'a mut u64,
@@ -77,6 +81,14 @@ impl Attempt<'_> {
             }
             (outcome, _) => outcome,
         }
+    }
+
+    /// A plan at the gang's minimum that lacks some nodes. With all of them it would only be taking what others keep.
+    pub fn deferred(&mut self, view: &View) -> Option<Plan> {
+        let mut search = |this: &mut Self, way: &Sizes, budget: &Budget| this.within(way, view, None, budget);
+        let plan = self.minimal(Reason::Unfit(Vec::new()), &[], &mut search).ok()?;
+        let pods: u64 = plan.sets.iter().map(|set| u64::from(set.count)).sum();
+        (self.demand.mode == Mode::Quota || (plan.placement.len() as u64) < pods).then_some(plan)
     }
 
     /// An earlier plan as it stands in a view, if it is still sound.

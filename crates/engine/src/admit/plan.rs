@@ -7,7 +7,7 @@ use crate::clear::Eviction;
 use crate::cluster::{Cluster, Site, SlotRef};
 use crate::demand::Demand;
 use crate::place::Placement;
-use crate::quota::{AccountId, Bill, Currency, add_to};
+use crate::quota::{AccountId, Bill, Currency, FlavorId, add_to};
 use crate::{Admission, Amount, Awaited, Charge, Grant, Name, Tenure, Time, Total};
 
 #[derive(Clone)]
@@ -116,5 +116,5 @@ pub fn wire_charges(charges: &[(Currency, Amount)], cluster: &Cluster, catalog: 
         flavor: catalog.flavor_name(flavor).clone(),
         per_pod,
     };
-    charges.iter().map(charge).collect()
+    charges.iter().filter(|((flavor, _), _)| *flavor != FlavorId::of_caps()).map(charge).collect()
 }

@@ -10,7 +10,7 @@ use super::pool::{Candidate, Stake};
 use super::rivals::{Rivals, Shares};
 use super::{Clearing, Eviction};
 use crate::place::Placement;
-use crate::quota::{AccountId, Bill, Books, Currency, Share, UNLIMITED, add_to};
+use crate::quota::{AccountId, Bill, Books, Currency, FlavorId, Share, UNLIMITED, add_to};
 use crate::{FairRule, GangId, Ground, Rights, Sharing, Total};
 
 /// A gang that would evict.
@@ -130,7 +130,8 @@ impl<'a> Law<'a> {
     /// processors, unless those are what the claimant lacks.
     fn in_dispute(&self, clearing: &Clearing, candidate: &Candidate) -> SmallVec<[Currency; 4]> {
         let items = clearing.pool.parts_of(candidate).iter().flat_map(|part| &part.bill);
-        let mut held: SmallVec<_> = items.filter(|(_, amount)| *amount > 0).map(|(currency, _)| *currency).collect();
+        let items = items.filter(|((flavor, _), amount)| *amount > 0 && *flavor != FlavorId::of_caps());
+        let mut held: SmallVec<_> = items.map(|(currency, _)| *currency).collect();
         let has_quota = |currency: &Currency| clearing.purse.books.ledger.nominal(candidate.account, *currency) > 0;
         if self.claimant.sharing == Sharing::ByQuota && held.iter().any(has_quota) {
             // Two queues that each exceed their quota in something else must not evict each other in turn.

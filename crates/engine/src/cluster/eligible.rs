@@ -7,7 +7,9 @@ use fixedbitset::FixedBitSet;
 
 use super::{Cluster, Node, NodeId, Tree, TreeId};
 use crate::store::Id;
-use crate::{Effect, Exclusion, Labels, Name, NodeFilter, NodeRules, NodeTerm, Toleration};
+use crate::{
+    Approach, Effect, Exclusion, Labels, Latitude, Name, NodeFilter, NodeRules, NodeSupply, NodeTerm, Toleration,
+};
 
 /// Past this many filters the cache starts afresh, which bounds its memory and the cost of a node's change.
 const CACHED_FILTERS: usize = 1024;
@@ -21,6 +23,21 @@ pub struct Site {
     pub tolerations: Vec<Toleration>,
     pub rules: NodeRules,
     pub tree: TreeId,
+    pub supply: NodeSupply,
+}
+
+impl Site {
+    /// Whether a gang may wait for nodes here.
+    pub fn is_awaited_by(&self, approach: &Approach) -> bool {
+        self.supply != NodeSupply::Fixed
+            && approach.latitude > Latitude::None
+            && !approach.setback.flavors.contains(&self.flavors)
+    }
+
+    /// Whether a gang with any pod here has all of them placed by something else.
+    pub fn takes_over(&self, approach: &Approach) -> bool {
+        self.supply == NodeSupply::Foreign && approach.latitude == Latitude::Portable
+    }
 }
 
 /// Whether a pod is kept off nodes with accelerators.

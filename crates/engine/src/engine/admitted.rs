@@ -20,7 +20,20 @@ impl Engine {
         let State::Admitted(run) = &mut gang.state else { return None };
         let Self { cluster, ledger, pods, work, now, .. } = self;
         let (lessons, view, steps) = (&mut gang.lessons, View::default(), &mut work.steps);
-        Some(Upkeep { id, run, lessons, cluster, ledger, pods, view, steps, evictions: self.evictions, now: *now })
+        let approach = &gang.spec.terms.approach;
+        Some(Upkeep {
+            id,
+            run,
+            approach,
+            lessons,
+            cluster,
+            ledger,
+            pods,
+            view,
+            steps,
+            evictions: self.evictions,
+            now: *now,
+        })
     }
 
     pub(super) fn start(&mut self, id: GangId, run: Run) -> Option<Upkeep<'_>> {
@@ -135,7 +148,11 @@ impl Engine {
         let preemptors =
             (!ids.is_empty() && !self.reservations.preemptors.is_empty()).then(|| self.horizon().preemptors.clone());
         let view = View { guards: preemptors.into_iter().flatten().collect(), ..View::default() };
-        ids.iter().for_each(|id| self.tend(*id, &view));
+        let (gatherers, others): (Vec<GangId>, Vec<GangId>) = ids.iter().partition(|id| self.may_gather(**id));
+        others.iter().for_each(|id| self.tend(*id, &view));
+        if !gatherers.is_empty() {
+            self.tend_gatherers(&gatherers);
+        }
         !ids.is_empty()
     }
 
@@ -145,7 +162,7 @@ impl Engine {
         turns.into_iter().map(|turn| turn.gang).collect()
     }
 
-    fn tend(&mut self, id: GangId, view: &View) {
+    pub(super) fn tend(&mut self, id: GangId, view: &View) {
         let Some(mut upkeep) = self.upkeep(id) else { return };
         upkeep.view = view.clone();
         let had_started = upkeep.run.stage == Stage::Running;
@@ -168,6 +185,7 @@ impl Engine {
         self.alarms.extend(progress.alarm.map(|time| (time, Some(id))));
         self.untold.insert(id);
         self.ungrown.extend(could_grow.then_some(id));
+        self.credit_orders(id);
         if lacks || could_grow {
             self.needy.insert(id);
         } else {

@@ -80,7 +80,7 @@ impl Engine {
     pub fn homelessness(&mut self, id: GangId, placed: u32) -> Option<Reason> {
         let (mut spec, admission) = (self.gangs.get(&id)?.spec.clone(), self.admission(id)?);
         // It is not known of which sets those are.
-        if spec.mode != Mode::Quota || (placed > 0 && spec.root.pod_sets().len() > 1) {
+        if self.mode(id)? != Mode::Quota || (placed > 0 && spec.root.pod_sets().len() > 1) {
             return None;
         }
         spec.root.edit(&|locality| *locality = Locality::Default, &mut |set| {
@@ -95,6 +95,7 @@ impl Engine {
                 filter.tolerations.extend(flavor.tolerations.iter().cloned());
             }
         });
+        spec.terms.approach = Default::default();
         let imagined = self.imagine(GangSpec { queue: None, mode: Mode::Nodes, ..spec }, &Lessons::default());
         self.gangs.insert(NOBODY, imagined);
         let outcome = self.attempt(NOBODY, &mut Wake::default()).map(|mut it| it.run(&View::default(), None));
@@ -126,8 +127,8 @@ impl Engine {
         let plan = self.trial(id, Some(remedy.applied_to(spec)).filter(|changed| changed != spec)?)?;
         // A gang with a choice of parts may start by leaving them all out, which helps nobody.
         plan.sets.iter().find(|set| set.count > 0)?;
-        let flavors = plan.sets.iter().filter(|set| set.count > 0).flat_map(|set| &set.charges);
-        let flavors = BTreeSet::from_iter(flavors.map(|((flavor, _), _)| self.catalog.flavor_name(*flavor).clone()));
+        let sets = plan.sets.iter().filter(|set| set.count > 0);
+        let flavors = BTreeSet::from_iter(sets.flat_map(|set| set.site.flavors.iter().cloned()));
         let victims =
             if let Way::Evict(all) = &plan.way { all.iter().map(|it| it.gang).collect() } else { BTreeSet::new() };
         Some(Advice { remedy, flavors: Vec::from_iter(flavors), victims: Vec::from_iter(victims) })
@@ -155,7 +156,7 @@ impl Engine {
         let mut changed = self.imagine(spec, &real.lessons);
         std::mem::swap(&mut changed.lessons, &mut real.lessons);
         self.gangs.insert(id, changed);
-        let plan = self.is_its_turn(id).then(|| self.way_beside_holds(id)).flatten();
+        let plan = (self.is_its_turn(id) && !self.is_blocked(id)).then(|| self.way_beside_holds(id)).flatten();
         real.lessons = self.gangs.remove(&id)?.lessons;
         self.gangs.insert(id, real);
         plan

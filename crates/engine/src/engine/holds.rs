@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::{Engine, tenants};
 use crate::admit::{Plan, Roaming, Way};
 use crate::cluster::{Appetite, Shape, Sieve, Site};
-use crate::future::{End, Guard, Hold, Moment, Patience, Reservation, View};
+use crate::future::{End, Guard, Hold, Moment, Patience, Reservation, View, Warrant};
 use crate::gang::Gang;
 use crate::quota::AccountId;
 use crate::store::Deadlines;
@@ -137,7 +137,10 @@ impl Engine {
 
     /// Whether a gang could use a hold. Behind the head of a strict queue it could only be in the way.
     fn may_hold(&self, id: GangId) -> bool {
-        let Some(place) = self.place_of(id).filter(|_| self.gangs[&id].spec.terms.holds == Holds::On) else {
+        let Some(place) = self
+            .place_of(id)
+            .filter(|_| self.gangs[&id].spec.terms.holds == Holds::On && self.reservations.pledge_of(id).is_none())
+        else {
             return false;
         };
         let may_start =
@@ -158,8 +161,8 @@ impl Engine {
         if self.catalog.queue(queue)?.spec.rights.within != Targets::Nobody {
             ripe.sort_by_key(|id| self.gangs[id].turn(*id));
         }
-        let holder =
-            self.reservations.holds.iter().find(|hold| hold.reservation.booking.account == queue).map(Hold::gang);
+        let mut senior = self.reservations.holds.iter().filter(|hold| hold.warrant == Warrant::Seniority);
+        let holder = senior.find(|hold| hold.reservation.booking.account == queue).map(Hold::gang);
         ripe.retain(|id| holder.is_none_or(|holder| tenants!(self).outranks(*id, holder)));
         if ripe.is_empty() || ripe.iter().any(|id| self.try_to_hold(*id, holder)) || holder.is_some() {
             return None;
@@ -197,15 +200,15 @@ impl Engine {
         true
     }
 
-    fn hold(&self, id: GangId, plan: Plan, awaited: Awaited) -> Option<Hold> {
+    pub(super) fn hold(&self, id: GangId, warrant: Warrant, plan: Plan, awaited: Awaited) -> Option<Hold> {
         let booking = self.booking(id, &plan, awaited.due())?;
-        Some(Hold { awaited, reservation: Reservation { plan, booking } })
+        Some(Hold { warrant, awaited, reservation: Reservation { plan, booking } })
     }
 
     fn plan_hold(&mut self, id: GangId, base: &Moment) -> Option<Hold> {
         let mut plan = self.attempt(id, &mut Wake::default())?.look_ahead(&View::at(base.clone()), Patience::Hold)?;
         let Way::Await(awaited) = std::mem::replace(&mut plan.way, Way::Clear) else { return None };
-        self.hold(id, plan, awaited)
+        self.hold(id, Warrant::Seniority, plan, awaited)
     }
 
     /// The same hold, due no later, on other nodes if need be.
@@ -223,8 +226,12 @@ impl Engine {
             }
         };
         let due = View::at(base.after(tenants!(self), &awaited));
-        let plan = self.retrace(hold.gang(), &due, &hold.reservation.plan, Roaming::Allowed)?;
-        self.hold(hold.gang(), plan, awaited)
+        let mut plan = self.retrace(hold.gang(), &due, &hold.reservation.plan, Roaming::Allowed)?;
+        // Pods that are to wait for new nodes hold none. With some it could pass the cap, and be dropped and made anew.
+        let seated = BTreeSet::from_iter(hold.reservation.plan.placement.iter().map(|(at, _)| at.set));
+        let approach = &self.gangs.get(&hold.gang())?.spec.terms.approach;
+        plan.placement.retain(|(at, _)| seated.contains(&at.set) || !plan.sets[at.set].site.is_awaited_by(approach));
+        self.hold(hold.gang(), hold.warrant, plan, awaited)
     }
 
     /// False only if a hold could not be due any sooner, which is far cheaper to find out than when it could.
@@ -249,6 +256,12 @@ impl Engine {
         let mut base = if old.is_empty() { Moment::default() } else { Moment::soon(tenants!(self), None) };
         for hold in old {
             let id = hold.gang();
+            // A pledge is made again whenever its gang is examined.
+            if hold.warrant == Warrant::Pledge && self.place_of(id).is_some() {
+                base.book(&self.ledger, hold.reservation.booking.clone());
+                self.reservations.holds.push(hold);
+                continue;
+            }
             let kept = self.may_hold(id).then(|| self.keep_hold(&hold, &base)).flatten();
             let is_worth_planning = kept.as_ref().is_none_or(|kept| is_thorough && self.could_be_sooner(kept, &base));
             let fresh = (self.may_hold(id) && is_worth_planning).then(|| self.plan_hold(id, &base)).flatten();
@@ -332,7 +345,7 @@ impl Hold {
         here.map(|(_, (_, shape))| &**shape)
     }
     /// Whether the two keep others off the same things for as long.
-    fn is_as(&self, old: &Self, now: Time) -> bool {
+    pub(super) fn is_as(&self, old: &Self, now: Time) -> bool {
         let (new_plan, old_plan) = (&self.reservation.plan, &old.reservation.plan);
         let same_time = self.awaited == old.awaited
             || (self.awaited.due() == Some(now) && old.awaited.due().is_some_and(|due| due <= now));

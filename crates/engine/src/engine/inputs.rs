@@ -7,12 +7,12 @@ use crate::admit::Plan;
 use crate::cluster::{Holder, SlotRef};
 use crate::gang::{Gang, Lessons, State};
 use crate::pods::Pod;
-use crate::quota::AccountKind;
+use crate::quota::{AccountId, AccountKind};
 use crate::run::{Run, Stage};
 use crate::usage::Use;
 use crate::{
-    Admission, Evictions, GangId, GangSpec, Input, Memory, Name, PodId, PodPhase, PodSpec, QueueFault, QueueSpec,
-    Reason, Time,
+    Admission, Admissions, Evictions, GangId, GangSpec, Input, Memory, Name, PodId, PodPhase, PodSpec, QueueFault,
+    QueueSpec, Reason, Time,
 };
 
 impl Engine {
@@ -25,6 +25,7 @@ impl Engine {
             Input::Node(name, spec) => cluster.set_node(&name, spec),
             Input::Topology(name, spec) => reconfigured = cluster.set_topology(&name, spec),
             Input::Flavor(name, spec) => reconfigured = catalog.set_flavor(&name, spec),
+            Input::Supply(supply) => reconfigured = catalog.set_supply(supply),
             Input::Cohort(name, spec) => reconfigured = catalog.set_cohort(cluster, ledger, name, spec),
             Input::Queue(name, spec) => reconfigured = self.set_queue(&name, spec),
             Input::Lane(name, weight) => {
@@ -43,6 +44,7 @@ impl Engine {
             Input::Requeue(_) => {}
             Input::BindRefused(id) => self.refuse(id),
             Input::Evictions(evictions) => self.set_evictions(evictions),
+            Input::Admissions(admissions) => self.set_admissions(admissions),
         }
         if reconfigured {
             self.tidings.reconfigured = true;
@@ -64,11 +66,27 @@ impl Engine {
         }
     }
 
+    fn set_admissions(&mut self, admissions: Admissions) {
+        if std::mem::replace(&mut self.admissions, admissions) == Admissions::Blocked && admissions == Admissions::Open
+        {
+            self.line.wake_all(self.now);
+            self.tidings.stirring = true;
+        }
+    }
+
     fn recall(&mut self, memory: Memory) {
         self.tidings.stirring = true;
         match memory {
             Memory::Plan(id, plan) => _ = self.resumed.insert(id, plan),
             Memory::Head(id, since) => _ = self.note_head(id, since.min(self.now)),
+            Memory::Starting(id, since) => {
+                let Some(gang) = self.gangs.get_mut(&id) else { return };
+                gang.lessons.awaits_since = Some(since.min(self.now));
+                match gang.run() {
+                    Some(run) => run.unstart(),
+                    None => _ = self.interrupted.insert(id),
+                }
+            }
             Memory::Evicted(id, by) => {
                 if let Some(place) = self.place_of(id) {
                     self.line.single_out(place);
@@ -91,14 +109,26 @@ impl Engine {
 
     fn set_queue(&mut self, name: &Name, spec: Option<QueueSpec>) -> bool {
         let id = self.ledger.account(AccountKind::Queue, name);
-        let order = |engine: &Self| engine.catalog.queue(id).map(|queue| queue.spec.line_order).unwrap_or_default();
+        let order = |engine: &Self| {
+            engine.catalog.queue(id).map(|queue| (queue.spec.line_order, queue.spec.caps.clone())).unwrap_or_default()
+        };
         let before = order(self);
         let changed = self.catalog.set_queue(&mut self.cluster, &mut self.ledger, name, spec);
         if order(self) != before {
             self.line.front(id, &self.usage, usize::MAX).into_iter().for_each(|gang| self.enlist(gang));
             self.roster.running().collect::<Vec<_>>().into_iter().for_each(|gang| self.note_running(gang));
+            self.count_against_caps(id);
         }
         changed
+    }
+
+    fn count_against_caps(&mut self, account: AccountId) {
+        let queue = self.catalog.queue(account);
+        for Gang { spec, state, .. } in self.gangs.values_mut().filter(|gang| gang.account() == account) {
+            if let State::Admitted(run) = state {
+                run.recap(&mut self.ledger, queue, &spec.terms.lane);
+            }
+        }
     }
 
     fn set_gang(&mut self, id: GangId, spec: GangSpec) {
@@ -136,8 +166,8 @@ impl Engine {
         if self.upkeep(id).is_none() {
             return self.enlist(id);
         }
-        if let Some((demand, upkeep)) = self.demand(id).zip(self.upkeep(id)) {
-            upkeep.run.update(upkeep.ledger, demand);
+        if let Some((demand, mut upkeep)) = self.demand(id).zip(self.upkeep(id)) {
+            upkeep.update(demand);
             self.roster.file(id, self.gangs.get(&id));
             self.untended.insert(id);
         }
@@ -163,6 +193,7 @@ impl Engine {
         let mut run =
             Run::new(&mut self.ledger, Arc::clone(&demand), admission.queue.clone(), account, plan.sets, terms);
         (run.stage, run.check_bounds) = (Stage::Running, true);
+        run.recap(&mut self.ledger, self.catalog.queue(account), &self.gangs[&id].spec.terms.lane);
         let Some(mut upkeep) = self.start(id, run) else { return };
         for (set, grant) in demand.sets.iter().map(|set| admission.grant(&set.spec.name)).enumerate() {
             for (index, name) in (0..upkeep.run.slot_count(set)).zip(grant.iter().flat_map(|grant| &grant.nodes)) {
@@ -172,6 +203,7 @@ impl Engine {
             }
         }
         upkeep.run.moved = false;
+        self.credit_orders(id);
         self.note_running(id);
         self.tidings.standing = true;
     }

@@ -4,9 +4,11 @@ mod admitted;
 mod advice;
 mod contest;
 mod forecast;
+mod gathering;
 mod holds;
 mod inputs;
 mod inquiry;
+mod pledges;
 mod preemptors;
 mod waiting;
 mod ways;
@@ -25,12 +27,13 @@ use crate::future::{Feuds, Horizon, Reservation, Reservations, Roster};
 use crate::gang::{Gang, State};
 use crate::line::Line;
 use crate::pods::Pods;
-use crate::quota::{AccountKind, Ledger};
+use crate::quota::{AccountKind, FlavorId, Ledger};
+use crate::run::Gathering;
 use crate::usage::{LaneId, Usage, Use};
 use crate::wake::{News, Tidings};
 use crate::{
-    Admission, Consumption, Decision, DisruptionBudget, Evictions, GangId, Name, PodId, Policy, Purpose, QueueFault,
-    Reason, ReservationView, SlotView, Time, Total, Work,
+    Admission, Admissions, Consumption, Decision, DisruptionBudget, Evictions, GangId, Mode, Name, PodId, Policy,
+    Purpose, QueueFault, Reason, ReservationView, SlotView, Time, Total, Work,
 };
 
 /// Borrows all that is known of gangs, and leaves the cluster free to be changed.
@@ -76,6 +79,8 @@ pub struct Engine {
     heads: Heads,
     forecast: Forecast,
     tidings: Tidings,
+    /// The waiting gangs that were gathering nodes, with no admission on record.
+    interrupted: BTreeSet<GangId>,
     /// Admitted gangs to tend in this cycle.
     untended: BTreeSet<GangId>,
     /// Admitted gangs to try to grow in this cycle.
@@ -88,6 +93,7 @@ pub struct Engine {
     alarms: BTreeSet<(Time, Option<GangId>)>,
     decisions: Vec<Decision>,
     evictions: Evictions,
+    admissions: Admissions,
     now: Time,
     /// The time of the last cycle.
     decided_at: Time,
@@ -115,6 +121,7 @@ impl Engine {
             heads: Heads::default(),
             forecast: Forecast::default(),
             tidings: Tidings::default(),
+            interrupted: BTreeSet::new(),
             untended: BTreeSet::new(),
             ungrown: BTreeSet::new(),
             needy: BTreeSet::new(),
@@ -122,6 +129,7 @@ impl Engine {
             alarms: BTreeSet::new(),
             decisions: Vec::new(),
             evictions: Evictions::Allowed,
+            admissions: Admissions::Open,
             now: Time::default(),
             decided_at: Time::default(),
             work: Work::default(),
@@ -141,6 +149,7 @@ impl Engine {
             self.audit_slots();
             self.spread_news();
             !(self.tend_admitted()
+                || self.resume_gathering()
                 || self.admit_waiting()
                 || self.grow_admitted()
                 || self.tidings != Tidings::default())
@@ -178,11 +187,14 @@ impl Engine {
             State::Preempting { victims, .. } => Some(Reason::Preempting { victims: *victims }),
             State::Admitted(run) => run.short.as_ref().map(|(since, cause)| {
                 let (missing, cause) = (run.missing(), Box::new(cause.clone()));
-                match self.evictions {
-                    Evictions::Allowed => {
+                match (run.gathering, self.evictions) {
+                    (Some(Gathering { deadline }), _) => {
+                        Reason::AwaitingNodes { missing, since: *since, deadline, cause }
+                    }
+                    (None, Evictions::Allowed) => {
                         Reason::Repairing { missing, deadline: *since + self.cluster.policy().repair_grace, cause }
                     }
-                    Evictions::Stopped => Reason::Stranded { missing, cause },
+                    (None, Evictions::Stopped) => Reason::Stranded { missing, cause },
                 }
             }),
         }
@@ -199,6 +211,11 @@ impl Engine {
             Some(State::Admitted(run)) => run.views(&self.cluster),
             _ => Vec::new(),
         }
+    }
+
+    /// Who places the pods of an admitted gang. That is not as its spec says if it was handed over.
+    pub fn mode(&self, id: GangId) -> Option<Mode> {
+        Some(self.gangs.get(&id)?.admitted()?.demand.mode)
     }
 
     /// Why a queue admits nothing, as of the last [`decide`](Self::decide).
@@ -296,7 +313,8 @@ impl Engine {
         let gang = self.gangs.get(&id)?;
         let lane = Some(self.usage.lane_of(&self.catalog, gang)).filter(|lane| *lane != Usage::common())?;
         let mut used = Use::new();
-        for ((_, resource), amount) in gang.admitted()?.bill() {
+        let bill = gang.admitted()?.bill().into_iter();
+        for ((_, resource), amount) in bill.filter(|((flavor, _), _)| *flavor != FlavorId::of_caps()) {
             *used.entry(self.cluster.resource_name(resource).clone()).or_default() += amount;
         }
         Some((lane, used))

@@ -129,7 +129,9 @@ impl Engine {
         let has_loose_room =
             news.cluster.reshaped || !news.cluster.freed.is_subset(&reserved) || !news.quota.is_empty();
         for id in self.in_turn(self.reservations.preemptors.keys().copied().collect()) {
-            if let Some(plan) = self.ready(id, has_loose_room) {
+            if !self.is_blocked(id)
+                && let Some(plan) = self.ready(id, has_loose_room)
+            {
                 self.admit(id, plan);
             }
         }

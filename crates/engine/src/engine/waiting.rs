@@ -16,7 +16,9 @@ use crate::place::Budget;
 use crate::quota::AccountId;
 use crate::run::Run;
 use crate::wake::Wake;
-use crate::{Decision, GangId, MAX_GANG_PODS, Misfit, Mode, Reason, Rejection, Sharing, Tenure};
+use crate::{
+    Admissions, Decision, GangId, Latitude, MAX_GANG_PODS, Misfit, Mode, Pacing, Reason, Rejection, Sharing, Tenure,
+};
 
 /// How long a gang whose search was unusually costly is left alone, so that it cannot monopolise the engine.
 const REST_AFTER_A_COSTLY_SEARCH: Duration = Duration::from_secs(10);
@@ -69,6 +71,10 @@ impl Engine {
         self.tidings.stirring = true;
         if let Some(gang) = self.gangs.get_mut(&id) {
             gang.lessons.age(self.now);
+            let avoid = &mut gang.lessons.avoid;
+            avoid.extend(gang.spec.terms.approach.setback.nodes.iter().filter_map(|name| self.cluster.find_node(name)));
+            avoid.sort_unstable();
+            avoid.dedup();
             if gang.admitted().is_some() {
                 gang.waiting_since = self.now;
             }
@@ -90,8 +96,13 @@ impl Engine {
             turn: gang.turn(id),
             holds: gang.spec.terms.holds,
         };
-        let is_special = gang.lessons.matter() || self.feuds.has(id) || self.reservations.hold_of(id).is_some();
-        let key = if is_special { ClassKey::Own(id) } else { ClassKey::shared(&gang.spec) };
+        let (lane, queue) = (&gang.spec.terms.lane, self.catalog.queue(gang.queue));
+        let capped_lane = queue.filter(|queue| queue.caps.contains_key(lane)).map(|_| lane.clone());
+        let is_special = gang.lessons.matter()
+            || gang.spec.terms.approach.is_personal()
+            || self.feuds.has(id)
+            || self.reservations.hold_of(id).is_some();
+        let key = if is_special { ClassKey::Own(id) } else { ClassKey::shared(&gang.spec, capped_lane) };
         self.line.join(place, key, gang.spec.terms.runtime);
         gang.state = State::Waiting { place, demand };
         self.heads.note_return(id);
@@ -157,6 +168,8 @@ impl Engine {
             queue: self.catalog.open_queue(gang.queue).ok()?,
             demand: gang.demand()?,
             avoid: &gang.lessons.avoid,
+            terms: &gang.spec.terms,
+            defers: gang.spec.terms.approach.latitude >= Latitude::Defers,
             wake,
             steps: &mut self.work.steps,
         })
@@ -172,12 +185,22 @@ impl Engine {
         self.work.attempts += 1;
         let left = |done: Option<()>| if done.is_some() { Examined::Left } else { Examined::Stays };
         let reason = match self.find_a_way(id, offer, &mut wake) {
+            Some(Ok(_)) if self.is_blocked(id) => Reason::Blocked,
+            Some(Ok(plan)) if plan.evicts() && self.is_to_be_vetted(id, &plan) => {
+                let Some(reason) = self.pledge(id, plan) else { return Examined::Stays };
+                reason
+            }
             Some(Ok(plan)) if matches!(plan.way, Way::Clear) => return left(self.admit(id, plan)),
             Some(Ok(_)) if offer == Offer::Free && tenants!(self).any_are_leaving() => {
                 return Examined::CountsOnLeavers;
             }
             Some(Ok(plan)) => return left(self.preempt(id, plan)),
-            Some(Err(reason)) => reason,
+            Some(Err(reason)) => {
+                if self.reservations.pledge_of(id).is_some() && reason != Reason::MayNotEvict {
+                    self.drop_hold(id);
+                }
+                reason
+            }
             None => return Examined::Stays,
         };
         if let Some(place) = self.place_of(id).filter(|_| wake.depends_on_labels()) {
@@ -188,6 +211,10 @@ impl Engine {
         let unless_within = matches!(reason, Reason::Reserved { .. }).then(|| self.time_to_pass_a_hold(id)).flatten();
         self.line.park(id, Verdict { reason, wake, rest_until: rest.unwrap_or_default(), unless_within }, self.now);
         Examined::Stays
+    }
+
+    pub(super) fn is_blocked(&self, id: GangId) -> bool {
+        self.admissions == Admissions::Blocked && self.gangs[&id].spec.terms.approach.pacing == Pacing::Single
     }
 
     /// What a gang would take if it started now.
@@ -213,7 +240,14 @@ impl Engine {
     pub(super) fn admit(&mut self, id: GangId, plan: Plan) -> Option<()> {
         let tenure = self.tenure(id, &plan);
         let gang = self.gangs.get(&id)?;
-        let (demand, name, queue) = (gang.demand()?.clone(), gang.spec.queue.clone(), gang.queue);
+        let (mut demand, name, queue) = (gang.demand()?.clone(), gang.spec.queue.clone(), gang.queue);
+        let approach = &gang.spec.terms.approach;
+        if plan.sets.iter().any(|set| set.site.takes_over(approach)) {
+            demand = Arc::new(Demand::new(&mut self.cluster, Mode::Quota, &gang.spec.root, &|set| set.shape.clone()));
+        }
+        if approach.pacing == Pacing::Single {
+            self.admissions = Admissions::Blocked;
+        }
         self.withdraw(id);
         let run = Run::new(&mut self.ledger, demand, name, queue, plan.sets, (self.now, tenure));
         let mut upkeep = self.start(id, run)?;
@@ -221,6 +255,7 @@ impl Engine {
         if upkeep.could_grow() {
             self.grow(id);
         }
+        self.credit_orders(id);
         if let Some((lane, used)) = self.use_of(id) {
             self.usage.note_start(lane, &used, self.now);
             self.decisions.push(Decision::Sample(self.gangs[&id].spec.terms.lane.clone()));
@@ -228,6 +263,10 @@ impl Engine {
         }
         let admission = self.record(id)?;
         self.decisions.push(Decision::Admit(id, admission));
+        // Or the next in line would take the nodes that are there already.
+        if self.may_gather(id) {
+            self.tend_gatherers(&[id]);
+        }
         Some(())
     }
 }

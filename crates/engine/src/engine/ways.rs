@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Engine, tenants};
-use crate::admit::{Force, Plan, Way};
+use crate::admit::{Attempt, Force, Plan, Way};
 use crate::future::{End, Guard, Suspects, View};
 use crate::wake::{Hunt, Wake};
-use crate::{EvictionOrder, Evictions, GangId, Reason, Targets, Temper};
+use crate::{EvictionOrder, Evictions, GangId, Latitude, Reason, Targets, Temper};
 
 /// What the waiting gangs compete for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,12 +44,23 @@ impl Engine {
     pub(super) fn find_a_way(&mut self, id: GangId, offer: Offer, wake: &mut Wake) -> Option<Result<Plan, Reason>> {
         let must_refrain =
             self.evictions == Evictions::Stopped || self.gangs.get(&id)?.spec.terms.temper == Temper::Undecided;
-        Some(match self.search(id, offer, Evictions::Allowed, wake)? {
+        let way = match self.search(id, offer, Evictions::Allowed, wake)? {
             Ok(plan) if plan.evicts() && must_refrain => {
                 self.search(id, offer, Evictions::Stopped, wake)?.map_err(|_| Reason::MayNotEvict)
             }
             way => way,
-        })
+        };
+        Some(way.or_else(|reason| self.last_resort(id, wake).ok_or(reason)))
+    }
+
+    /// A plan that waits for nodes, for a gang that would rather have evicted.
+    fn last_resort(&mut self, id: GangId, wake: &mut Wake) -> Option<Plan> {
+        if self.gangs.get(&id)?.spec.terms.approach.latitude != Latitude::LastResort || !self.catalog.may_grow() {
+            return None;
+        }
+        let (preemptors, holds) = self.guards(id);
+        let view = View { guards: preemptors.into_iter().chain(holds).collect(), ..View::default() };
+        Attempt { defers: true, ..self.attempt(id, wake)? }.deferred(&view)
     }
 
     fn search(

@@ -77,8 +77,18 @@ pub struct Reservation {
     pub booking: Arc<Booking>,
 }
 
+/// Why a gang has a hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Warrant {
+    /// It has waited long at the head of its queue.
+    Seniority,
+    /// It is being vetted, and the gangs that it awaits are those that it would evict.
+    Pledge,
+}
+
 #[derive(Clone)]
 pub struct Hold {
+    pub warrant: Warrant,
     pub awaited: Awaited,
     pub reservation: Reservation,
 }
@@ -103,6 +113,10 @@ impl Reservations {
 
     pub fn hold_of(&self, gang: GangId) -> Option<&Hold> {
         self.holds.iter().find(|hold| hold.gang() == gang)
+    }
+
+    pub fn pledge_of(&self, gang: GangId) -> Option<&Hold> {
+        self.hold_of(gang).filter(|hold| hold.warrant == Warrant::Pledge)
     }
 
     /// After nodes have changed, forgets those that are gone, and any placement whose domains may have changed.

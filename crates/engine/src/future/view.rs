@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::{Booking, End, Tenants};
 use crate::cluster::{ClaimId, Cluster, NodeId, ResourceId, Shape};
 use crate::demand::Demand;
-use crate::quota::{AccountId, Currency, Ledger, Shift};
+use crate::quota::{AccountId, Credit, Currency, Ledger, Shift};
 use crate::store::Id;
 use crate::{Awaited, GangId, PodShape, Total};
 
@@ -202,8 +202,19 @@ impl View {
 
     /// The most that a queue can have of a currency, at the start and at every later moment.
     pub fn available(&self, ledger: &Ledger, queue: AccountId, currency: Currency) -> Total {
+        self.available_on(ledger, queue, currency, |credit| credit)
+    }
+
+    /// The same on other terms.
+    pub fn available_on(
+        &self,
+        ledger: &Ledger,
+        queue: AccountId,
+        currency: Currency,
+        terms: fn(Credit) -> Credit,
+    ) -> Total {
         let later = self.guards.iter().filter(|guard| guard.keeps(ledger, queue, currency)).map(|guard| &guard.shift);
-        let available = |shift| ledger.shifted(shift).credit(queue, currency).available().max(0);
+        let available = |shift| terms(ledger.shifted(shift).credit(queue, currency)).available().max(0);
         later.map(available).fold(available(&self.moment.shift), Total::min)
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Amount, Name, PodShape, Resources, Time};
+use super::{Amount, Approach, Name, PodShape, Resources, Time};
 
 /// The most pods that the engine places for one gang.
 pub const MAX_GANG_PODS: u64 = 100_000;
@@ -46,6 +46,8 @@ pub struct Terms {
     pub import: Import,
     /// What other gangs of its queue hold that the caller would stop with it. That counts against what the queue keeps.
     pub entourage: Resources,
+    /// How it gets in.
+    pub approach: Approach,
 }
 
 /// Whether something may be evicted.

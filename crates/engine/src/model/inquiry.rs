@@ -92,7 +92,7 @@ impl Group {
     }
 
     /// Changes each locality in it, and each pod set.
-    pub(crate) fn edit(&mut self, locality: &impl Fn(&mut Locality), pods: &mut impl FnMut(&mut PodSet)) {
+    pub fn edit(&mut self, locality: &impl Fn(&mut Locality), pods: &mut impl FnMut(&mut PodSet)) {
         locality(&mut self.locality);
         for member in &mut self.members {
             match member {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Admission, CohortSpec, Consumption, DisruptionBudget, FlavorSpec, GangId, GangSpec, Name, NodeSpec, PodId,
-    PodShape, PodSpec, Preemption, QueueSpec, Reason, Rejection, Time, TopologySpec, Weight,
+    Admission, Admissions, CohortSpec, Consumption, DisruptionBudget, FlavorSpec, GangId, GangSpec, Name, NodeSpec,
+    NodeSupply, PodId, PodShape, PodSpec, Preemption, QueueSpec, Reason, Rejection, Time, TopologySpec, Weight,
 };
 
 /// A change in the world. `None` removes the thing named, and repeating an input changes nothing.
@@ -16,6 +16,8 @@ pub enum Input {
     Topology(Name, Option<TopologySpec>),
     /// A flavor.
     Flavor(Name, Option<FlavorSpec>),
+    /// Where the nodes come from for pods that have no flavor.
+    Supply(NodeSupply),
     /// A cohort.
     Cohort(Name, Option<CohortSpec>),
     /// A queue. The gangs that it admitted go on without it.
@@ -41,6 +43,8 @@ pub enum Input {
     BindRefused(PodId),
     /// Whether gangs may be evicted and released. Once they may again, each that is short gets a new grace period.
     Evictions(Evictions),
+    /// Whether gangs that enter singly may. The admission of one blocks the rest until this opens the way again.
+    Admissions(Admissions),
 }
 
 /// Whether the engine takes anything away from admitted gangs.
@@ -64,6 +68,8 @@ pub enum Memory {
     Evicted(GangId, GangId),
     /// A gang that is being stopped has been since this time.
     Stopping(GangId, Time),
+    /// No pod of a gang has been bound, and if it waits for nodes then it has since this time.
+    Starting(GangId, Time),
     /// A pod that is leaving has been since this time.
     Leaving(PodId, Time),
     /// What a lane had consumed. It counts only if the engine knows no better.
@@ -73,7 +79,7 @@ pub enum Memory {
 /// Something for the caller to carry out. The engine assumes that it will be.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Decision {
-    /// Start the gang.
+    /// Start the gang. If it lacks slots, a [`Reason::AwaitingNodes`] follows, and an amendment once it has them all.
     Admit(GangId, Admission),
     /// A running gang's slots have moved or changed in number, and it has its minimum.
     Amend(GangId, Admission),
@@ -87,6 +93,9 @@ pub enum Decision {
     /// Record the gang's plan, then evict the victims. The plan stands until the gang is admitted, gets another, or
     /// waits for another reason than [`Reason::Preempting`].
     Preempt(GangId, Preemption),
+    /// The gang would evict for this plan, and is vetted first. The plan is kept for it while its reason is
+    /// [`Reason::Pledged`]. Pin it to the plan's flavors, and tell when its checks have passed.
+    Pledge(GangId, Admission),
     /// The gang has been at the head of its queue since this time, which is worth recording.
     Head(GangId, Time),
     /// The [consumption](crate::Engine::consumption) of this lane has changed, and is worth recording.
@@ -102,6 +111,13 @@ pub enum Failure {
         missing: u32,
         /// Why they could not be had.
         cause: Box<Rejection>,
+    },
+    /// The nodes that it waited for did not come in time.
+    NoNodes {
+        /// The slots that it lacked.
+        missing: u32,
+        /// The flavors of those, as a [`Setback`](super::Setback) lists them.
+        flavors: Vec<Vec<Name>>,
     },
     /// One of its pods could not be bound.
     BindRefused {

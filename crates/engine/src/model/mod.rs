@@ -1,6 +1,7 @@
 //! The engine's vocabulary: what goes in and what comes out.
 
 mod base;
+mod entry;
 mod future;
 mod gang;
 mod inquiry;
@@ -14,6 +15,7 @@ mod reason;
 mod taste;
 
 pub use base::*;
+pub use entry::*;
 pub use future::*;
 pub use gang::*;
 pub use inquiry::*;

@@ -1,6 +1,6 @@
 //! Queues, cohorts and flavors.
 
-use super::{Amount, Exposure, Labels, Name, NodeTerm, Taint, Toleration};
+use super::{Amount, Exposure, Labels, Name, NodeSupply, NodeTerm, Resources, Taint, Toleration};
 
 /// A kind of node that quota is counted in.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -13,6 +13,8 @@ pub struct FlavorSpec {
     pub tolerations: Vec<Toleration>,
     /// The topology of its nodes.
     pub topology: Option<Name>,
+    /// Where they come from.
+    pub supply: NodeSupply,
 }
 
 /// What a queue or cohort owns of one resource in one flavor.
@@ -24,7 +26,8 @@ pub struct Quota {
     pub resource: Name,
     /// The amount owned. [`Amount::MAX`] is unlimited. A cohort's is negative if it has less than its members lend it.
     pub nominal: Amount,
-    /// The most that it may borrow from its parent.
+    /// The most that it may borrow from its parent. A root that is not shared by borrowing stands for the nodes, and
+    /// lends this much more to gangs that wait for new ones.
     pub borrowing_limit: Option<Amount>,
     /// The most that it lends to its parent.
     pub lending_limit: Option<Amount>,
@@ -203,4 +206,8 @@ pub struct QueueSpec {
     pub exposure: Exposure,
     /// Which nodes it uses.
     pub nodes: NodeRules,
+    /// The flavors in which a gang must pass checks before it may evict.
+    pub vetted: Vec<Name>,
+    /// Lanes, each with the most that its gangs may be charged in all flavors together.
+    pub caps: Vec<(Name, Resources)>,
 }

@@ -58,6 +58,24 @@ pub enum Reason {
         /// Why they cannot be had.
         cause: Box<Rejection>,
     },
+    /// It is admitted, and gathers nodes as they come. None of its pods is bound until it has all.
+    AwaitingNodes {
+        /// The slots that it lacks.
+        missing: u32,
+        /// Since when it has waited.
+        since: Time,
+        /// When it will be released, unless it is being vetted or evictions are stopped.
+        deadline: Option<Time>,
+        /// Why the nodes that there are will not do.
+        cause: Box<Rejection>,
+    },
+    /// What it needs is kept for it while it is vetted, and those who have that go on meanwhile.
+    Pledged {
+        /// How many gangs it would evict.
+        victims: u32,
+    },
+    /// It would start, but enters singly, and admissions are blocked.
+    Blocked,
     /// It would evict others, and evictions are stopped or its temper does not let it.
     MayNotEvict,
     /// As [`Self::Repairing`], with no deadline because evictions are stopped.
@@ -77,6 +95,7 @@ impl Reason {
             (Self::Uncovered { resource: a, .. }, Self::Uncovered { resource: b, .. }) => a == b,
             (Self::Unfit(a), Self::Unfit(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.same_kind(b)),
             (Self::Reserved { holders: a, .. }, Self::Reserved { holders: b, .. }) => (*a > 0) == (*b > 0),
+            (Self::AwaitingNodes { deadline: a, .. }, Self::AwaitingNodes { deadline: b, .. }) => a == b,
             _ => discriminant(self) == discriminant(other),
         }
     }
@@ -141,6 +160,17 @@ pub enum Misfit {
         /// What is free or can be borrowed.
         available: Total,
     },
+    /// Its lane would be charged more than its cap.
+    Cap {
+        /// The resource that is short.
+        resource: Name,
+        /// What the gang needs.
+        wanted: Total,
+        /// What the lane's other gangs leave.
+        available: Total,
+        /// The cap.
+        cap: Total,
+    },
     /// The quota would not suffice even if nothing else ran.
     AboveMaximum {
         /// The resource that is short.
@@ -169,7 +199,7 @@ impl Misfit {
     pub(crate) fn distance(&self) -> u8 {
         match self {
             Self::Room(_) | Self::Arrangement { .. } | Self::SearchLimit { .. } => 0,
-            Self::Quota { .. } => 1,
+            Self::Quota { .. } | Self::Cap { .. } => 1,
             Self::AboveMaximum { .. } => 2,
             _ => 3,
         }
@@ -181,6 +211,7 @@ impl Misfit {
             (Self::Arrangement { .. }, Self::Arrangement { .. })
             | (Self::SearchLimit { .. }, Self::SearchLimit { .. }) => true,
             (Self::Quota { resource: a, .. }, Self::Quota { resource: b, .. }) => a == b,
+            (Self::Cap { resource: a, cap: x, .. }, Self::Cap { resource: b, cap: y, .. }) => (a, x) == (b, y),
             _ => self == other,
         }
     }

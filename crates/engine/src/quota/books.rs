@@ -117,6 +117,12 @@ impl Credit {
         )
     }
 
+    /// With what the root would have if the nodes that it may order had come.
+    pub fn stretched(mut self) -> Self {
+        self.0.last_mut().into_iter().for_each(|(_, root)| root.subtree += root.borrowing_limit.unwrap_or(0));
+        self
+    }
+
     /// What would be available if nothing ran.
     pub fn ceiling(&self) -> Total {
         self.downwards(

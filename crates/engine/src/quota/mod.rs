@@ -10,10 +10,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-pub use self::books::{Books, Shift};
+pub use self::books::{Books, Credit, Shift};
 pub use self::shares::Share;
 use crate::cluster::ResourceId;
-use crate::store::{Dense, Interner, id};
+use crate::store::{Dense, Id, Interner, id};
 use crate::{Amount, Name, Sharing, Total, Weight};
 
 id!(FlavorId);
@@ -21,6 +21,13 @@ id!(
     /// A queue or a cohort.
     AccountId
 );
+
+impl FlavorId {
+    /// Stands for all flavors together, in the currencies of caps.
+    pub fn of_caps() -> Self {
+        Self::new(0)
+    }
+}
 
 /// What quota is counted in.
 pub type Currency = (FlavorId, ResourceId);
@@ -86,7 +93,7 @@ struct Account {
     parent: Option<AccountId>,
     rank: Rank,
     limits: FxHashMap<Currency, Limits>,
-    /// What gangs are charged here. Only queues have any.
+    /// What gangs are charged here. Only queues have any, and a root is credited the nodes that are on order.
     charged: FxHashMap<Currency, Total>,
     /// The rest follows from the fields above. `root` is `None` on or below a cycle.
     root: Option<AccountId>,

@@ -1,5 +1,6 @@
 //! An admitted gang: the quota and slots that it holds, and the upkeep that keeps it whole.
 
+mod gather;
 mod grow;
 mod lodge;
 mod repair;
@@ -9,15 +10,16 @@ mod upkeep;
 
 use std::sync::Arc;
 
+pub use self::gather::Gathering;
 use self::lodge::Lodgers;
 use self::slots::Slots;
 pub use self::slots::{Room, Slot};
 pub use self::upkeep::Upkeep;
 use crate::admit::{SetPlan, wire_charges};
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Queue};
 use crate::cluster::{ClaimId, Cluster, Shape, Site, SlotRef};
 use crate::demand::{Demand, SetDemand, Tally};
-use crate::quota::{AccountId, Bill, Currency, Ledger, add_to};
+use crate::quota::{AccountId, Bill, Currency, FlavorId, Ledger, add_to};
 use crate::wake::Wake;
 use crate::{Admission, Amount, Grant, MAX_GANG_PODS, Mode, Name, Rejection, SlotView, Tenure, Time, Total};
 
@@ -32,6 +34,10 @@ pub struct Run {
     pub tenure: Tenure,
     /// Since when, and why, it has been short of its minimum.
     pub short: Option<(Time, Rejection)>,
+    /// Set while it is short because it waits for nodes.
+    pub gathering: Option<Gathering>,
+    /// The root that is credited for those, and with what.
+    orders: Option<(AccountId, Bill)>,
     /// What could give it the slots that it lacks or could grow by.
     pub wake: Option<Wake>,
     /// Whether the caller's record of it is out of date.
@@ -93,6 +99,8 @@ impl Run {
             since,
             tenure,
             short: None,
+            gathering: None,
+            orders: None,
             wake: None,
             moved: false,
             check_bounds: false,
@@ -117,8 +125,24 @@ impl Run {
         (0..self.sets.len()).for_each(|set| self.resize(ledger, set, 0));
     }
 
+    /// Has it count against the caps that its lane has now.
+    pub fn recap(&mut self, ledger: &mut Ledger, queue: Option<&Queue>, lane: &Name) {
+        let is_a_cap = |((flavor, _), _): &(Currency, Amount)| *flavor == FlavorId::of_caps();
+        for index in 0..self.sets.len() {
+            let spec = &self.demand.sets[index].spec;
+            let caps: Vec<_> = queue.iter().flat_map(|queue| queue.cap_charges(lane, spec)).collect();
+            if !self.sets[index].charges.iter().filter(|charge| is_a_cap(charge)).eq(&caps) {
+                let size = self.sets[index].size;
+                self.resize(ledger, index, 0);
+                self.sets[index].charges.retain(|charge| !is_a_cap(charge));
+                self.sets[index].charges.extend(caps);
+                self.resize(ledger, index, size);
+            }
+        }
+    }
+
     /// Follows a change in counts or shapes. A gang whose structure changed keeps the old one until it is requeued.
-    pub fn update(&mut self, ledger: &mut Ledger, demand: Arc<Demand>) {
+    fn update(&mut self, ledger: &mut Ledger, demand: Arc<Demand>) {
         if !demand.has_the_structure_of(&self.demand) {
             return;
         }

@@ -22,7 +22,7 @@ impl Upkeep<'_> {
     pub(super) fn repair(&mut self) -> Result<(), Rejection> {
         self.run.wake = None;
         let missing = self.slots_where(|room| room == Room::Missing);
-        let unfilled = self.slots_where(|room| matches!(room, Room::Missing | Room::Held(_)));
+        let unfilled = self.unfilled();
         let outcome = match self.plan(&missing) {
             Err(cause) if unfilled.len() > missing.len() => self.plan(&unfilled).map_err(|_| cause),
             outcome => outcome,
@@ -41,7 +41,14 @@ impl Upkeep<'_> {
                 self.carry_out(mend);
             }
         }
+        if self.may_gather() && self.run.demand.is_confined() {
+            self.regather();
+        }
         Err(cause)
+    }
+
+    pub(super) fn unfilled(&self) -> Vec<SlotRef> {
+        self.slots_where(|room| matches!(room, Room::Missing | Room::Held(_)))
     }
 
     fn slots_where(&self, wanted: impl Fn(Room) -> bool) -> Vec<SlotRef> {
@@ -110,7 +117,7 @@ impl Upkeep<'_> {
         slots.iter().map(shape_for).collect()
     }
 
-    pub(super) fn carry_out(&mut self, mend: Mend) {
+    pub fn carry_out(&mut self, mend: Mend) {
         for (at, node, shape) in mend {
             self.vacate(at, Room::Missing);
             self.hold(at, node, Some(shape));

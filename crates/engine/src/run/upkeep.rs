@@ -9,7 +9,7 @@ use crate::future::View;
 use crate::gang::Lessons;
 use crate::pods::{Pods, Refusals};
 use crate::quota::Ledger;
-use crate::{Evictions, Failure, GangId, Mode, Name, PodId, PodPhase, Rejection, Time};
+use crate::{Approach, Evictions, Failure, GangId, Mode, Name, PodId, PodPhase, Rejection, Time};
 
 /// A real pod can upset a new plan twice before it is planned for exactly.
 const ROUNDS: usize = 4;
@@ -24,6 +24,7 @@ const SLOWEST_RETRY: Duration = Duration::from_secs(5);
 pub struct Upkeep<'a> {
     pub id: GangId,
     pub run: &'a mut Run,
+    pub approach: &'a Approach,
     pub lessons: &'a mut Lessons,
     pub cluster: &'a mut Cluster,
     pub ledger: &'a mut Ledger,
@@ -74,6 +75,7 @@ impl Upkeep<'_> {
         match (self.run.standing(), cause) {
             (Some(standing), _) => {
                 self.run.moved |= self.run.short.take().is_some();
+                (self.run.gathering, self.lessons.awaits_since) = (None, None);
                 self.shed(&standing);
                 Ok(self.bind(&standing))
             }
@@ -84,6 +86,13 @@ impl Upkeep<'_> {
 
     fn fall_short(&mut self, cause: Rejection) -> Result<Progress, Failure> {
         let since = self.run.short.as_ref().map_or(self.now, |(since, _)| *since);
+        if self.may_gather() {
+            let since = self.lessons.awaits_since.take().unwrap_or(since);
+            let alarm = self.gather(since)?;
+            self.run.short = Some((since, cause));
+            return Ok(Progress { binds: Vec::new(), alarm });
+        }
+        self.run.gathering = None;
         let deadline = (self.evictions == Evictions::Allowed).then(|| since + self.cluster.policy().repair_grace);
         if deadline.is_some_and(|deadline| self.run.stage == Stage::Starting || deadline <= self.now) {
             self.learn_from_misfits();
@@ -168,7 +177,8 @@ impl Upkeep<'_> {
             }
             self.vacate(at, Room::Unused);
         }
-        self.run.lodgers = Default::default();
+        (self.run.lodgers, self.run.gathering) = Default::default();
+        self.run.set_orders(self.ledger, None);
         (self.run.stage, self.run.short, self.run.wake, self.run.moved) = (Stage::Stopping, None, None, false);
     }
 

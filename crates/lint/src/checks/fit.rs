@@ -28,7 +28,7 @@ use crate::spelling::suggest;
 use crate::{Code, Finding, Input};
 
 const NOW: Time = Time(0);
-const SETTING: [Kind; 15] = [
+const SETTING: [Kind; 17] = [
     Kind::Namespace,
     Kind::LimitRange,
     Kind::RuntimeClass,
@@ -42,6 +42,8 @@ const SETTING: [Kind; 15] = [
     Kind::ClusterQueue,
     Kind::LocalQueue,
     Kind::WorkloadPriorityClass,
+    Kind::AdmissionCheck,
+    Kind::ProvisioningRequestConfig,
     Kind::Queue,
     Kind::HyperNode,
 ];
@@ -273,6 +275,9 @@ impl<'a> Bench<'a> {
             }
             Misfit::AboveMaximum { .. } => {
                 (!self.may_have_unseen_lenders(queue)).then_some("ask for less, or raise the quota")
+            }
+            Misfit::Cap { wanted, cap, .. } => {
+                (wanted > cap).then_some("ask for less, or raise the cap of the LocalQueue")
             }
             Misfit::Taint(_) => Some("add a toleration to the pods, or to the flavor"),
             Misfit::Labels => Some("change the node selector, or use a queue with such a flavor"),

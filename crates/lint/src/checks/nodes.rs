@@ -3,13 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::Node;
-use muster_api::kueue::{ClusterQueue, Cohort, ResourceFlavor, ResourceGroup, Topology};
+use muster_api::kueue::{AdmissionCheck, ClusterQueue, Cohort, ResourceFlavor, ResourceGroup, Topology};
 use muster_api::simulated::Growth;
 use muster_api::text::listed;
 use muster_api::upstream;
 use muster_api::volcano::Queue;
-use muster_engine::{Labels, NodeSpec, Total};
+use muster_engine::{Labels, NodeSpec, NodeSupply, Total};
 use muster_reconcile::{Key, Kind};
+use muster_translate::checks::Panel;
+use muster_translate::supply::Market;
 use muster_translate::{amounts, node, queues};
 use serde::Deserialize;
 
@@ -34,11 +36,16 @@ pub fn check(input: &Input, found: &mut Vec<Finding>) {
     }
     let all: Pool = nodes.iter().collect();
     let mut pools = BTreeMap::new();
+    let checks =
+        input.typed::<AdmissionCheck>(Kind::AdmissionCheck).map(|(item, check)| (item.key.name.clone(), check));
+    let panel = Panel { checks: checks.collect(), ..Panel::default() };
+    let all_queues = Vec::from_iter(input.typed::<ClusterQueue>(Kind::ClusterQueue).map(|(_, queue)| queue));
+    let market = Market::new(input.config.placement, false, all_queues.iter(), &panel);
     for (item, flavor) in input.typed::<ResourceFlavor>(Kind::ResourceFlavor) {
-        let spec = queues::flavor(&flavor);
+        let spec = queues::flavor(&flavor, &market);
         let pool: Pool = nodes.iter().filter(|(_, node)| node.labels.contains(&spec.labels)).collect();
         if pool.is_empty() {
-            found.push(empty_flavor(item, &spec.labels, &all));
+            found.extend((spec.supply != NodeSupply::Growing).then(|| empty_flavor(item, &spec.labels, &all)));
             continue;
         }
         let topology = spec.topology.and_then(|name| input.get(Kind::Topology, &Key::new("", &name)));

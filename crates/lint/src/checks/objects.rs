@@ -18,14 +18,13 @@ use super::templates;
 use crate::input::{Item, deprecated};
 use crate::schema::{self, below};
 use crate::spelling::{did_you_mean, nearest, within};
-use crate::{Code, Finding, Input, Severity};
+use crate::{Code, Finding, Input};
 
 const KUEUE: &str = "kueue.x-k8s.io";
 /// In its warning of a field that `unknown-field` reports with a better fix.
 const UNKNOWN_TO_THE_WEBHOOK: &str = "is no field of a pod";
 /// In its notice of a job that another scheduler places, which is no mistake.
 const PLACED_BY_ANOTHER: &str = "admits it on quota alone";
-const ABSENT_KINDS: [&str; 2] = ["AdmissionCheck", "ProvisioningRequestConfig"];
 const MULTI_KUEUE: [&str; 2] = ["MultiKueueCluster", "MultiKueueConfig"];
 const LABELS: [&str; 5] = [
     kueue::QUEUE_NAME,
@@ -34,7 +33,7 @@ const LABELS: [&str; 5] = [
     kueue::MAX_EXEC_TIME_SECONDS,
     kueue::GROUP_NAME,
 ];
-const ANNOTATIONS: [&str; 17] = [
+const ANNOTATIONS: [&str; 20] = [
     kueue::JOB_MIN_PARALLELISM,
     kueue::PODSET_REQUIRED_TOPOLOGY,
     kueue::PODSET_PREFERRED_TOPOLOGY,
@@ -48,6 +47,9 @@ const ANNOTATIONS: [&str; 17] = [
     keys::MIN_RUNTIME,
     keys::LAST_CHECKPOINT,
     keys::HOLDS,
+    keys::CAP,
+    keys::PLACEMENT,
+    keys::CAPACITY_SHARE,
     link::POD_GROUP,
     volcano::GROUP_NAME,
     volcano::QUEUE_NAME,
@@ -92,10 +94,6 @@ fn stranger(input: &Input, item: &Item) -> Option<Finding> {
     }
     if group_of(version) == KUEUE && MULTI_KUEUE.contains(&name) {
         let cause = format!("MultiKueue is not supported: Muster stores a {name}, and sends no job to another cluster");
-        return Some(item.at("kind", Finding::warning(Code::Unsupported, cause, "remove it, and what refers to it")));
-    }
-    if group_of(version) == KUEUE && ABSENT_KINDS.contains(&name) {
-        let cause = format!("Muster does not act on any {name}");
         return Some(item.at("kind", Finding::warning(Code::Unsupported, cause, "remove it, and what refers to it")));
     }
     let all = || input.known_kinds().iter().map(|kind| kind.names());
@@ -205,20 +203,13 @@ fn invalid(item: &Item, FieldError { field, cause }: FieldError) -> Finding {
 }
 
 fn unsupported(item: &Item, warning: &str) -> Finding {
-    let checks = &item.value["spec"]["admissionChecksStrategy"];
-    let is_closed = checks.is_object() && warning.contains("admits nothing");
     let named = warning.split([' ', ':']).find(|word| word.starts_with("spec.") || word.starts_with("metadata."));
     let keyed = || {
         let has = |map: &str, key: &str| item.value["metadata"][map].get(key).map(|_| format!("metadata.{map}[{key}]"));
         warning.split(' ').find_map(|word| has("labels", word).or_else(|| has("annotations", word)))
     };
-    let field = if is_closed { Some("spec.admissionChecksStrategy") } else { named };
-    let (severity, fix) =
-        if is_closed { (Severity::Error, "remove it") } else { (Severity::Warning, "remove it, or do not rely on it") };
-    item.at(
-        field.map(String::from).or_else(keyed).unwrap_or_default(),
-        Finding::new(severity, Code::Unsupported, warning, fix),
-    )
+    let field = named.map(String::from).or_else(keyed).unwrap_or_default();
+    item.at(field, Finding::warning(Code::Unsupported, warning, "remove it, or do not rely on it"))
 }
 
 /// Most of what a Queue's fields do depends on Volcano's scheduler file, so without that they are left alone.

@@ -62,6 +62,12 @@ fn own(item: &Item) -> Vec<Reference<'_>> {
                     each(&flavors["flavors"]).map(|(index, it)| (field(index), Kind::ResourceFlavor, &it["name"])),
                 );
             }
+            let field = |index| format!("spec.admissionChecksStrategy.admissionChecks[{index}].name");
+            let checks = each(&spec["admissionChecksStrategy"]["admissionChecks"]);
+            all.extend(checks.map(|(index, it)| (field(index), Kind::AdmissionCheck, &it["name"])));
+        }
+        Some(Kind::AdmissionCheck) if spec["parameters"]["kind"] == Kind::ProvisioningRequestConfig.names().kind => {
+            all.push(one("parameters.name", Kind::ProvisioningRequestConfig))
         }
         Some(Kind::LocalQueue) => all.push(one("clusterQueue", Kind::ClusterQueue)),
         Some(Kind::ResourceFlavor) => all.push(one("topologyName", Kind::Topology)),

@@ -125,9 +125,15 @@ fn multi_kueue_is_unsupported_in_either_version() {
 fn features_that_muster_lacks() {
     let strategy = "queueingStrategy: StrictFIFO";
     check(&[QUEUES], (strategy, "fairSharing: {weight: 2}"), &[":11: warning[unsupported]"]);
-    let checks = "admissionChecksStrategy: {admissionChecks: [{name: provision}]}";
-    check(&[QUEUES], (strategy, checks), &[":11: error[unsupported]", "admits nothing"]);
     check(&[&volcano_queue("a", "type: kube")], ("kube", "other"), &["warning[unsupported]", "spec.type"]);
+}
+
+#[test]
+fn a_check_that_does_not_exist() {
+    let known = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: AdmissionCheck, metadata: {name: budget}, spec: {controllerName: example.com/a}}";
+    let queues =
+        QUEUES.replace("queueingStrategy: StrictFIFO", "admissionChecksStrategy: {admissionChecks: [{name: budget}]}");
+    check(&[&queues, known], ("[{name: budget}]", "[{name: budgte}]"), &["admissionChecks[0].name", "budget"]);
 }
 
 #[test]

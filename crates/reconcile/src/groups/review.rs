@@ -29,6 +29,8 @@ pub struct Review {
 /// Why the minimums in a group wait.
 struct Waits {
     is_settled: bool,
+    /// Whether any waits for new nodes, which a pod that has no quota must not ask for.
+    is_gathering: bool,
     minimum: Option<Arc<GroupWait>>,
     /// Those of its sub-groups, by the PodGroup that their pods name.
     parts: BTreeMap<Name, Arc<GroupWait>>,
@@ -42,7 +44,8 @@ impl Unit {
 
 impl Waits {
     fn of(group: &Group, is_settled: bool) -> Self {
-        let mut waits = Self { is_settled, minimum: None, parts: BTreeMap::new() };
+        let is_gathering = group.units.values().any(|unit| unit.gathering_since.is_some());
+        let mut waits = Self { is_settled, is_gathering, minimum: None, parts: BTreeMap::new() };
         waits.minimum = group.minimum().find_map(Unit::words).or_else(|| waits.of_lack(&group.lack));
         for member in group.members.values() {
             if !waits.parts.contains_key(&member.facts.group) {
@@ -62,7 +65,8 @@ impl Waits {
     /// A pod that is in no unit waits for the minimum that it would add to.
     fn of_pod(&self, member: &Member, unit: Option<&Unit>) -> Option<Arc<GroupWait>> {
         let of_a_part = || self.parts.get(&member.facts.group).or(self.parts.values().next());
-        let ahead = || self.of_lack(&member.lack).or_else(|| self.minimum.as_ref().or_else(of_a_part).cloned());
+        let behind = |wait: &Arc<GroupWait>| if self.is_gathering { Arc::new(wait.behind()) } else { wait.clone() };
+        let ahead = || self.of_lack(&member.lack).or_else(|| self.minimum.as_ref().or_else(of_a_part).map(behind));
         unit.map_or_else(ahead, Unit::words)
     }
 }
@@ -99,7 +103,9 @@ impl Reconciler {
     ) -> Review {
         for unit in group.units.values_mut().filter(|unit| unit.wait.is_none()) {
             let worded = unit.reason.as_ref().and_then(|reason| word(self, unit, reason));
-            unit.wait = worded.map(|(wait, is_capped)| (Arc::new(wait), is_capped));
+            let (supply, setback) = (self.sources.general(), &unit.spec.terms.approach.setback);
+            let mark = |wait: GroupWait| if unit.holds_quota() { wait } else { wait.without_quota(supply, setback) };
+            unit.wait = worded.map(|(wait, is_capped)| (Arc::new(mark(wait)), is_capped));
         }
         let is_settled = self.is_settled(group);
         let obstacle = obstacle.filter(|_| !group.is_delegated && (is_settled || group.rules.is_some())).map(Arc::new);

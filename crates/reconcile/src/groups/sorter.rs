@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use muster_engine::{GangId, Resources, Tenure, Time};
+use muster_engine::{GangId, NodeSupply, Resources, Tenure, Time};
 use muster_translate::group::gang::{Atlas, Berths, Extras, Scene};
 use muster_translate::group::lineup::{self, Cohesion, Lack, Mate, Needs, Scope, Squad};
 use muster_translate::group::rules::Rules;
@@ -62,6 +62,7 @@ struct Sorter<'a> {
     /// first record.
     room_before: Option<usize>,
     intake: Intake,
+    nodes: NodeSupply,
     /// Berths that were empty at this time are given up.
     lapse: Option<Time>,
     now: Time,
@@ -165,8 +166,12 @@ impl Sorter<'_> {
         // The quota of its ticket is offered to it before the next in line.
         let is_first = |unit: &Unit| unit.scope == Scope::Minimum && unit.spec.queued_at == Time::default();
         let is_awaited = self.admitted.contains_key(&Scope::Ticket) || self.group.units.values().any(is_first);
-        let extras =
-            Extras { reserve: less(reserve, &self.requests(pods)), is_awaited, checks_room: true, ..Extras::default() };
+        let extras = Extras {
+            reserve: less(reserve, &self.requests(pods)),
+            is_awaited,
+            checks_room: self.nodes == NodeSupply::Fixed,
+            ..Extras::default()
+        };
         self.offer(&Scope::Minimum, pods, extras, reserve)
     }
 
@@ -184,7 +189,7 @@ impl Sorter<'_> {
 
     fn ticket(&self) -> Option<Draft> {
         let (stage, since) = self.intake.ticket?;
-        let mut unit = Unit::new(Scope::Ticket, stage, self.scene.ticket(), (since, Tenure::Ordinary));
+        let mut unit = Unit::new(Scope::Ticket, stage, self.scene.ticket(self.nodes), (since, Tenure::Ordinary));
         unit.grants = self.scene.grants(&unit.spec, &unit.berths);
         Some(Draft { unit, seats: Vec::new() })
     }
@@ -259,7 +264,7 @@ impl Group {
 impl Reconciler {
     /// What was held for pods that had not come by this time is given up.
     pub(super) fn lapse(&self) -> Option<Time> {
-        self.now.since(Time::default()).checked_sub(self.config.repair_grace).map(|span| Time::default() + span)
+        self.ago(self.config.repair_grace)
     }
 
     pub(super) fn line_up(&self, key: &Key, group: &Group, rules: &Rules, intake: Intake) -> Lineup {
@@ -284,6 +289,7 @@ impl Reconciler {
                 pods => Some(pods.unwrap_or(0) as usize),
             },
             intake,
+            nodes: self.sources.general(),
             lapse: self.lapse(),
             now: self.now,
         };

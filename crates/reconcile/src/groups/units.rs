@@ -36,6 +36,8 @@ pub struct Unit {
     pub reason: Option<Reason>,
     /// That in words, and whether a capability was the cause.
     pub wait: Option<(Arc<GroupWait>, bool)>,
+    /// Since when it has had quota and gathered new nodes. It counts as waiting until it has them all.
+    pub gathering_since: Option<Time>,
     /// The plan for which others are evicted, as it is to be recorded.
     pub plan: Option<Value>,
 }
@@ -67,7 +69,12 @@ impl Unit {
             reason,
             wait,
             plan,
+            gathering_since: None,
         }
+    }
+
+    pub fn holds_quota(&self) -> bool {
+        self.stage != Stage::Waiting || self.gathering_since.is_some()
     }
 }
 
@@ -89,6 +96,7 @@ impl Group {
         let record = &mut self.record;
         record.enqueued_at.take_if(|_| unit(Scope::Ticket, Stage::Admitted).is_none());
         record.head.take_if(|_| waiting.or(unit(Scope::Ticket, Stage::Waiting)).is_none());
+        record.awaits_nodes_since = waiting.and_then(|unit| unit.gathering_since);
         record.room_for = admitted.map(|unit| unit.berths.values().map(|berth| berth.count).sum());
         record.whole_at = match admitted.and(rules) {
             Some(rules) if self.lack.is_none() && is_whole && rules.obstacle.is_none() => Some(rules.min_pods),
@@ -107,6 +115,12 @@ impl Reconciler {
             return disbanded;
         }
         group.loose_until.take_if(|until| *until <= self.now);
+        group
+            .record
+            .setback
+            .expiry()
+            .filter(|time| *time > self.now)
+            .inspect(|time| self.outbox.remind(*time, id.clone()));
         let rules = group.rules.as_ref().filter(|_| !group.is_delegated);
         let Lineup { drafts, lack, lacks, reserve } =
             rules.map(|rules| self.line_up(&id.key, group, rules, intake)).unwrap_or_default();
@@ -141,9 +155,13 @@ impl Reconciler {
     fn install(&mut self, id: &Target, group: &mut Group, mut unit: Unit, earlier: Option<(GangId, Unit)>) -> GangId {
         let gang = earlier.as_ref().map_or_else(|| self.new_gang(Subject::Group(id.clone())), |(gang, _)| *gang);
         let earlier = earlier.map(|(_, earlier)| earlier);
+        if unit.scope != Scope::Ticket && unit.stage == Stage::Waiting {
+            unit.spec.terms.approach.setback = group.record.setback.at(self.now);
+        }
         if earlier.as_ref().is_none_or(|earlier| earlier.spec != unit.spec) {
             self.tell(Input::Gang(gang, Some(unit.spec.clone())));
         }
+        earlier.iter().for_each(|earlier| self.go_on_gathering(gang, earlier, &mut unit));
         match earlier {
             // Quota that was given for one size is not stretched to another.
             Some(earlier)
@@ -167,7 +185,12 @@ impl Reconciler {
                 unit.plan = group.record.plans.get(&unit.scope.name()).cloned();
                 let plan = unit.plan.as_ref().and_then(|plan| preemption::restore(&plan.to_string()));
                 let head = group.record.head.filter(|_| unit.scope <= Scope::Minimum);
-                let memories = [plan.map(|plan| Memory::Plan(gang, plan)), head.map(|since| Memory::Head(gang, since))];
+                let start = group.record.awaits_nodes_since.filter(|_| unit.scope == Scope::Minimum);
+                let memories = [
+                    plan.map(|plan| Memory::Plan(gang, plan)),
+                    head.map(|since| Memory::Head(gang, since)),
+                    start.map(|since| Memory::Starting(gang, since)),
+                ];
                 memories.into_iter().flatten().for_each(|memory| self.tell(Input::Recall(memory)));
             }
         }
@@ -180,6 +203,17 @@ impl Reconciler {
         }
         group.units.insert(gang, unit);
         gang
+    }
+
+    /// Quota that was given for some pods is not stretched to others, and their wait for nodes does not begin anew.
+    fn go_on_gathering(&mut self, gang: GangId, earlier: &Unit, unit: &mut Unit) {
+        let Some(since) = earlier.gathering_since else { return };
+        if gang::can_become(&earlier.spec, &unit.spec) {
+            (unit.gathering_since, unit.grants) = (Some(since), earlier.grants.clone());
+        } else {
+            self.tell(Input::Requeue(gang));
+            self.tell(Input::Recall(Memory::Starting(gang, since)));
+        }
     }
 
     pub(super) fn restore_unit(&mut self, gang: GangId, unit: &Unit) {

@@ -36,7 +36,16 @@ impl Reconciler {
         self.with_group(id, |this, group| {
             let Some(unit) = group.units.get_mut(&gang) else { return };
             match decision {
+                Decision::Admit(_, admission)
+                    if let Some(Reason::AwaitingNodes { since, .. }) = this.engine.reason(gang) =>
+                {
+                    (unit.gathering_since, unit.grants, unit.plan) = (Some(since), admission.pod_sets, None);
+                    this.volcano.queues.has_moved = true;
+                }
                 Decision::Admit(_, admission) => this.admit_unit(group, gang, admission),
+                Decision::Amend(_, admission) if unit.gathering_since.is_some() => {
+                    this.admit_unit(group, gang, admission)
+                }
                 Decision::Amend(..) => (unit.reason, unit.wait) = (None, None),
                 Decision::Wait(_, reason) => {
                     unit.plan.take_if(|_| !matches!(reason, Reason::Preempting { .. }));
@@ -48,6 +57,11 @@ impl Reconciler {
                     this.outbox.remind(this.head_is_due(since), id.clone());
                 }
                 Decision::Release(_, failure) => {
+                    if let Failure::NoNodes { flavors, .. } = &failure {
+                        let since = unit.gathering_since.unwrap_or(this.now);
+                        group.record.setback.no_nodes(flavors, since, this.now + this.config.provisioning_timeout);
+                        this.warn_group(id, "ProvisioningTimeout", &wording::failure(&failure));
+                    }
                     if matches!(failure, Failure::BindRefused { .. }) {
                         this.lines.count_attempt(Attempt::Error);
                     }
@@ -65,7 +79,7 @@ impl Reconciler {
 
     fn admit_unit(&mut self, group: &mut Group, gang: GangId, Admission { pod_sets, since, tenure, .. }: Admission) {
         let Some(unit) = group.units.get_mut(&gang) else { return };
-        (unit.stage, unit.since) = (Stage::Admitted, (since, tenure));
+        (unit.stage, unit.since, unit.gathering_since) = (Stage::Admitted, (since, tenure), None);
         (unit.reason, unit.wait, unit.plan) = (None, None, None);
         unit.grants = pod_sets.into_iter().map(|grant| Grant { nodes: Vec::new(), ..grant }).collect();
         let flavors_of = |grant: &Grant| grant.charges.iter().map(|charge| charge.flavor.clone()).collect();
@@ -81,7 +95,10 @@ impl Reconciler {
         self.hand_out_slots(group, gang, (since, tenure));
         match scope {
             Scope::Ticket => group.record.enqueued_at = Some(since),
-            Scope::Minimum => self.lines.count_attempt(Attempt::Scheduled),
+            Scope::Minimum => {
+                group.record.setback = Default::default();
+                self.lines.count_attempt(Attempt::Scheduled)
+            }
             Scope::Part(_) | Scope::Pod(_) => {}
         }
         let is_a_tree = group.rules.as_ref().is_some_and(|rules| rules.tree.is_some());
@@ -127,10 +144,9 @@ impl Reconciler {
         let is_unbound = pods.iter().all(|pod| self.pods.get(pod).is_none_or(|pod| pod.node().is_none()));
         if is_unbound {
             group.pods_of(gang).for_each(|(_, member)| member.slot = None);
-            group
-                .units
-                .entry(gang)
-                .and_modify(|unit| (unit.stage, unit.reason, unit.wait) = (Stage::Waiting, None, None));
+            group.units.entry(gang).and_modify(|unit| {
+                (unit.stage, unit.reason, unit.wait, unit.gathering_since) = (Stage::Waiting, None, None, None)
+            });
             group.record.enqueued_at = None;
             self.tell(Input::Requeue(gang));
         }
@@ -344,6 +360,7 @@ impl Reconciler {
             || !(self.groups.stale.contains(id) || group.is_deferred || group.record.plans.contains_key(&name));
         match (unit.stage, &unit.plan) {
             (Stage::Admitted, _) => Record::Written,
+            (Stage::Waiting, _) if unit.holds_quota() => Record::Written,
             (Stage::Waiting, Some(_)) if stored == unit.plan || is_left_out => Record::Written,
             (Stage::Waiting, Some(_)) => Record::Due,
             _ => Record::Void,

@@ -294,6 +294,7 @@ impl Reconciler {
             let names = its.flat_map(|assignment| assignment.flavors.values());
             names.filter_map(|name| self.store.flavors.get(name.as_str())).collect::<Vec<&ResourceFlavor>>()
         };
-        patch(Placing { workload, admission, flavors: &flavors })
+        let hands_over = job.facts.is_portable() && self.is_on_quota_alone(job);
+        patch(Placing { workload, admission, flavors: &flavors, hands_over })
     }
 }

@@ -69,7 +69,15 @@ pub struct Pods {
     of_job: FxHashMap<Tie, BTreeSet<Key>>,
     /// The latest checkpoint that any of a job's pods has told of.
     checkpoints: FxHashMap<Tie, Time>,
+    headcounts: FxHashMap<Tie, Headcount>,
     made: u64,
+}
+
+/// How many pods of a job are neither gone nor going, and how many of those are ready.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Headcount {
+    pub live: u32,
+    pub ready: u32,
 }
 
 /// The gang that a pod is for.
@@ -121,12 +129,28 @@ impl Pods {
 
     /// Whether a job has a pod that is neither gone nor going.
     pub fn any_alive(&self, job: &Tie) -> bool {
-        self.keys_of(job).any(|key| !matches!(self.all[key].facts.state, PodState::Leaving(..)))
+        self.headcount(job).live > 0
+    }
+
+    pub fn headcount(&self, job: &Tie) -> Headcount {
+        self.headcounts.get(job).copied().unwrap_or_default()
+    }
+
+    fn count(&mut self, pod: &PodFacts, sign: i32) {
+        for job in pod.ties.iter().filter(|_| !matches!(pod.state, PodState::Leaving(..))) {
+            let Headcount { live, ready } = self.headcounts.entry(job.clone()).or_default();
+            (*live, *ready) =
+                (live.saturating_add_signed(sign), ready.saturating_add_signed(sign * i32::from(pod.is_ready)));
+            if *live == 0 {
+                self.headcounts.remove(job);
+            }
+        }
     }
 
     fn remove(&mut self, key: &Key) -> Option<PodRecord> {
         let pod = self.all.remove(key)?;
         self.keys.remove(&pod.id);
+        self.count(&pod.facts, -1);
         for job in &pod.facts.ties {
             if self.of_job.get_mut(job).is_some_and(|pods| pods.remove(key) && pods.is_empty()) {
                 self.of_job.remove(job);
@@ -137,6 +161,7 @@ impl Pods {
 
     fn insert(&mut self, key: &Key, pod: PodRecord) {
         self.keys.insert(pod.id, key.clone());
+        self.count(&pod.facts, 1);
         pod.facts.ties.iter().for_each(|job| _ = self.of_job.entry(job.clone()).or_default().insert(key.clone()));
         self.all.insert(key.clone(), pod);
     }
@@ -164,6 +189,12 @@ impl Reconciler {
         }
         if new.as_ref().is_none_or(|(facts, ..)| matches!(facts.state, PodState::Leaving(..))) {
             self.note_departure(key);
+        }
+        let (was, is) = (self.pods.get(key).map(|old| &old.facts), new.as_ref().map(|(facts, ..)| facts));
+        if was.is_some_and(|it| it.is_ready) != is.is_some_and(|it| it.is_ready)
+            && let Some(job) = is.or(was).and_then(|facts| self.job_of(facts))
+        {
+            self.outbox.touch(Kind::Workload.at(&job.workload));
         }
         let mut old = self.pods.remove(key);
         // A job that is being stopped is waiting for its last pod to go.
@@ -283,7 +314,7 @@ impl Reconciler {
             PodState::Pending(_) if open || matches!(binding, Binding::Sent { .. } | Binding::Done(_)) => {
                 Some((PodPhase::Pending, member))
             }
-            PodState::Pending(_) | PodState::Gated(_) | PodState::Expected => None,
+            PodState::Pending(_) | PodState::Gated(_) | PodState::Expected | PodState::Elsewhere => None,
             PodState::Bound(node) => Some((PodPhase::Bound(node.clone()), member)),
             PodState::Nominated(node) => Some((PodPhase::Bound(node.clone()), None)),
             PodState::Leaving(node, _) => Some((PodPhase::Leaving(node.clone()), None)),
@@ -365,7 +396,7 @@ impl Reconciler {
                 return Some(Errand::new(Urgency::Urgent, Action::Evict(pod.uid.clone())));
             }
             PodState::Pending(pending) => pending,
-            PodState::Expected => return None,
+            PodState::Expected | PodState::Elsewhere => return None,
             PodState::Gated(others) => return self.ungating_errand(pod, others),
             _ => return self.eviction_errand(key, pod),
         };
@@ -379,8 +410,8 @@ impl Reconciler {
                 return Some(Errand::new(Urgency::Urgent, bind));
             }
             (Binding::Done(_), _) | (_, Queueing::Unknown) => return None,
-            (_, Queueing::Queued(job)) => match self.shortfall(job) {
-                Some(why) => (Unscheduled::Unschedulable, why),
+            (_, Queueing::Queued(job)) => match self.shortfall(job, pod) {
+                Some(why) => why,
                 None => (Unscheduled::Unsupported, self.is_surplus(job, &pod.facts).then_some(SURPLUS)?),
             },
             _ if unsupported.is_some() => (Unscheduled::Unsupported, unsupported?),

@@ -174,7 +174,7 @@ impl Reconciler {
         let new = queues.tree.accounts(&self.store.allocatable, &self.volcano.settings.policy);
         let old = std::mem::take(&mut queues.accounts);
         self.tell(Input::Topology(volcano::FLAVOR.into(), Some(self.store.fabric.topology())));
-        self.tell(Input::Flavor(volcano::FLAVOR.into(), Some(volcano::flavor())));
+        self.tell(Input::Flavor(volcano::FLAVOR.into(), Some(volcano::flavor(self.sources.general()))));
         for name in old.cohorts.keys().chain(new.cohorts.keys()) {
             self.tell(Input::Cohort(name.clone(), new.cohorts.get(name).cloned()));
         }

@@ -1,12 +1,14 @@
 //! How a Workload stands, for those who ask.
 
+use muster_api::kueue::Workload;
 use muster_engine::{GangSpec, Mode, Resources};
+use muster_translate::checks;
 use muster_translate::pod::PodState;
-use muster_translate::status::FINISHED;
+use muster_translate::status::{ADMITTED, FINISHED, Shortfall};
 use muster_translate::wording::{self, Explanation};
 
 use super::situation::Owner;
-use super::{Halt, Life};
+use super::{Entry, Halt, Life};
 use crate::milestones::queued_since;
 use crate::{Case, Key, Kind, Name, Phase, Reconciler, Target};
 
@@ -21,6 +23,13 @@ fn size(spec: &GangSpec, count: impl Fn(&Name, u32) -> u32) -> (u32, Resources) 
 }
 
 impl Reconciler {
+    fn wait_for_checks(&self, entry: &Entry, workload: &Workload) -> Option<Explanation> {
+        let Life::Admitted(grant) = &entry.life else { return None };
+        let all = self.checks_of(entry, workload, Some(&grant.record));
+        let pending = checks::pending(workload, &all);
+        (!pending.is_empty()).then(|| Explanation::of_checks_in_full(&pending, workload))
+    }
+
     /// Its job, if it has one.
     pub(crate) fn subject_of_workload(&self, key: &Key) -> Target {
         match self.owner(key) {
@@ -35,10 +44,14 @@ impl Reconciler {
     pub(crate) fn case_of_workload(&self, key: &Key) -> Option<Case> {
         let (entry, stored) = (self.entries.get(key)?, self.workloads.get(key));
         let (workload, admission) = (entry.draft.as_deref().or(stored), self.engine.admission(entry.gang));
+        let of_checks = stored.filter(|it| !it.is_true(ADMITTED)).and_then(|it| self.wait_for_checks(entry, it));
         let phase = match &entry.life {
             Life::Outside(None) => Phase::Ended,
             _ if stored.is_some_and(|it| it.is_true(FINISHED)) => Phase::Ended,
-            Life::Outside(Some(_)) | Life::Waiting(_) => Phase::Waiting,
+            Life::Outside(Some(_)) | Life::Waiting(_) | Life::Pledged(_) => Phase::Waiting,
+            Life::Admitted(grant) if of_checks.is_some() || matches!(grant.shortfall, Some(Shortfall::Nodes(_))) => {
+                Phase::Waiting
+            }
             Life::Admitted(grant) if !grant.recorded => Phase::Ready,
             Life::Admitted(_) | Life::Stopping(Halt::Condemned | Halt::Reprieved) => Phase::Running,
             Life::Stopping(_) => Phase::Stopping,
@@ -46,6 +59,7 @@ impl Reconciler {
         let (reason, queue) = (self.engine.latest_reason(entry.gang), entry.cluster_queue.as_deref());
         let cause = match &entry.life {
             Life::Outside(Some(obstacle)) => Some(Explanation::of_obstacle(obstacle)),
+            Life::Admitted(_) if of_checks.is_some() => of_checks,
             _ => {
                 reason.as_ref().map(|reason| Explanation::of_reason(&wording::gist(reason), queue.unwrap_or_default()))
             }
@@ -71,7 +85,7 @@ impl Reconciler {
                 .map(|it| it.since)
                 .or(stored.and_then(queued_since))
                 .or(Some(entry.queued_at)),
-            waiting: (reason.is_some() || matches!(entry.life, Life::Waiting(_))).then_some(entry.gang),
+            waiting: (reason.is_some() || entry.life.is_in_line()).then_some(entry.gang),
             admitted: Vec::from_iter(admission.as_ref().map(|_| entry.gang)),
             size: entry.submitted.as_ref().map(|spec| size(spec, granted)).unwrap_or_default(),
             is_placed_by_another: phase == Phase::Running

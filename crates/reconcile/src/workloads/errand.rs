@@ -1,14 +1,18 @@
 //! The next write that a Workload needs.
 
-use muster_api::kueue::{Admission, Workload};
-use muster_engine::Mode;
-use muster_translate::status::{ADMITTED, EVICTED, QUOTA_RESERVED, Status};
+use std::collections::BTreeSet;
+
+use muster_api::keys::SCHEDULER_NAME;
+use muster_api::kueue::{Admission, DelayedTopologyRequestState, Workload};
+use muster_engine::{Mode, Tenure};
+use muster_translate::lifecycle::{self, Due};
+use muster_translate::status::{ADMITTED, DEACTIVATION_TARGET, EVICTED, QUOTA_RESERVED, Shortfall, Status};
 use muster_translate::wording::{self, Explanation};
-use muster_translate::{jobs, preemption, status, unsupported};
+use muster_translate::{checks, elastic, jobs, preemption, status, unsupported};
 use serde_json::json;
 
 use super::situation::{Activity, Owner};
-use super::{Entry, Fate, Halt, Life};
+use super::{Entry, Fate, Grant, Halt, Life, Pledge};
 use crate::journal::{Note, Tone};
 use crate::outbox::{Errand, Urgency};
 use crate::queues::let_go;
@@ -22,7 +26,7 @@ impl Reconciler {
             _ => None,
         };
         // What was just admitted passes the paperwork of all that must wait.
-        let urgency = if matches!(entry.life, Life::Admitted(_)) || entry.plan.is_some() {
+        let urgency = if matches!(entry.life, Life::Admitted(_) | Life::Pledged(_)) || entry.plan.is_some() {
             Urgency::Urgent
         } else {
             Urgency::Leisurely
@@ -32,11 +36,24 @@ impl Reconciler {
             return Some(Errand::new(urgency, Action::Create(json!(entry.draft.as_ref()?))).noting(note));
         };
         let metadata = &workload.metadata;
+        let deletion = |urgency| {
+            metadata
+                .deletion_timestamp
+                .is_none()
+                .then(|| Errand::new(urgency, Action::Delete(metadata.resource_version.clone())))
+        };
         match (&entry.fate, &entry.draft) {
-            (Some(Fate::Over), _) => let_go(metadata, Urgency::Leisurely),
-            (Some(Fate::Leaving), _) if metadata.deletion_timestamp.is_none() => {
-                Some(Errand::new(Urgency::Urgent, Action::Delete(metadata.resource_version.clone())))
+            (Some(Fate::Over), _) => let_go(metadata, Urgency::Leisurely).or_else(|| {
+                deletion(Urgency::Leisurely)
+                    .filter(|_| lifecycle::finished_expiry(workload, &self.config).is_some_and(|time| time <= self.now))
+            }),
+            (None, _) if matches!(owner, Owner::Nobody) && self.has_expired(workload) => deletion(Urgency::Leisurely),
+            (None, _) if workload.spec.active && workload.is_true(DEACTIVATION_TARGET) => {
+                let patch =
+                    json!({"metadata": {"resourceVersion": metadata.resource_version}, "spec": {"active": false}});
+                Some(Errand::new(Urgency::Urgent, Action::Patch(Patch::Merge(patch))))
             }
+            (Some(Fate::Leaving), _) if metadata.deletion_timestamp.is_none() => deletion(Urgency::Urgent),
             (Some(Fate::Leaving), _) => {
                 let_go(metadata, Urgency::Urgent).filter(|_| self.activity(owner) == Activity::Stopped)
             }
@@ -47,10 +64,11 @@ impl Reconciler {
                     report(&status)?.noting(job_note("FinishedWorkload", format!("Workload {} is finished", key.name))),
                 )
             }
-            (None, Some(draft)) => {
+            // What it gave back may be another's by now, so the record lets go of it before it grows again.
+            (None, Some(draft)) if !(matches!(entry.life, Life::Admitted(_)) && elastic::is_shrinking(workload)) => {
                 Some(Errand::new(urgency, Action::Patch(Patch::Merge(jobs::workload::patch(workload, draft)))))
             }
-            (None, None) => {
+            (None, _) => {
                 let plan = (preemption::recorded(workload) != entry.plan.as_deref())
                     .then(|| preemption::patch(workload, entry.plan.as_deref()));
                 let patch = |urgency, plan| Errand::new(urgency, Action::Patch(Patch::Merge(plan)));
@@ -77,52 +95,126 @@ impl Reconciler {
         if !reserved && status.is_pressing() {
             return report(&status);
         }
-        let note =
-            |tone, reason: &str, message: &str| Note::new(Kind::Workload, &workload.metadata, tone, reason, message);
-        let mut notes = Vec::new();
-        let mut wait = |status: &mut Status, why: &Explanation| {
-            status.wait(why, &entry.requests);
-            if status::condition(workload, QUOTA_RESERVED).is_none_or(|old| old.message != why.message) {
-                notes.push(note(Tone::Warning, "Pending", &why.message));
+        let mut news = match self.due(workload, owner) {
+            Some(Due::Deactivation(cause, message)) => {
+                status.mark_for_deactivation(cause, &message);
+                return Some(report(&status)?.noting([note(workload, Tone::Warning, cause.event(), &message)]));
             }
+            Some(Due::Eviction(..)) if !reserved => {
+                status.reset_checks();
+                return report(&status);
+            }
+            _ => Vec::new(),
         };
-        match &entry.life {
-            Life::Outside(Some(obstacle)) => wait(&mut status, &Explanation::of_obstacle(obstacle)),
-            Life::Waiting(Some(why)) => {
-                let written = status::condition(workload, QUOTA_RESERVED).map(|old| &*old.message);
-                wait(&mut status, &why.with_prospect(self.engine.prospect(entry.gang), written, self.now));
-            }
-            Life::Admitted(grant) if reserved || !grant.recorded => {
-                let message = admitted_message(entry, workload, owner, &grant.record);
-                status.admit(&grant.record, grant.tenure, &message, grant.shortfall.as_deref());
-                if !workload.is_true(ADMITTED) {
-                    let reserved = format!("Quota is reserved in ClusterQueue {}", grant.record.cluster_queue);
-                    notes.extend([
-                        note(Tone::Normal, QUOTA_RESERVED, &reserved),
-                        note(Tone::Normal, ADMITTED, &message),
-                    ]);
-                }
-            }
-            Life::Stopping(Halt::Evict(eviction, message)) if reserved && !workload.is_true(EVICTED) => {
-                status.evict(*eviction, message);
-                notes.push(note(Tone::Normal, &eviction.event(), message));
-            }
-            Life::Stopping(Halt::Condemned | Halt::Reprieved) => {}
-            Life::Stopping(_) if reserved && self.activity(owner) == Activity::Stopped => {
-                status.wait(&Explanation::requeued(), &entry.requests);
-            }
-            Life::Outside(None) | Life::Waiting(None) | Life::Admitted(_) | Life::Stopping(_) => {}
+        news.extend(self.describe(entry, workload, owner, &mut status));
+        if !workload.spec.active && (!reserved || status.is_evicted()) {
+            status.deactivate();
         }
-        if !reserved && (status.patch().is_some() || entry.head.is_none_or(|since| self.head_is_due(since) <= self.now))
-        {
+        let is_head_due = || entry.head.is_none_or(|since| self.head_is_due(since) <= self.now);
+        if !reserved && !matches!(entry.life, Life::Pledged(_)) && (status.patch().is_some() || is_head_due()) {
             status.head(entry.head);
         }
         let has_failed = self.outbox.has_failed(&Kind::Workload.at(&Key::of(&workload.metadata)));
         match has_failed.then(|| status.application().and(status.clearing())).flatten() {
             Some(patch) => Some(Errand::new(Urgency::Urgent, Action::PatchStatus(Patch::Merge(patch)))),
-            None => Some(report(&status)?.noting(notes)),
+            None => Some(report(&status)?.noting(news)),
         }
     }
+
+    /// Has a status say where its Workload is in its life, and returns the events that go with that.
+    fn describe(&self, entry: &Entry, workload: &Workload, owner: Owner, status: &mut Status) -> Vec<Note> {
+        let reserved = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
+        let written = status::condition(workload, QUOTA_RESERVED).map(|old| &*old.message);
+        let wait = |status: &mut Status, why: &Explanation| {
+            status.wait(why, &entry.requests);
+            status.list_checks(&self.checks_of(entry, workload, None));
+            Vec::from_iter(
+                (written != Some(&why.message)).then(|| note(workload, Tone::Warning, "Pending", &why.message)),
+            )
+        };
+        // Another controller's job cannot have begun unless it was admitted.
+        let has_stopped = || {
+            self.activity(owner) == Activity::Stopped
+                || (matches!(owner, Owner::Foreign) && !workload.is_true(ADMITTED))
+        };
+        match &entry.life {
+            Life::Outside(Some(obstacle)) => return wait(status, &Explanation::of_obstacle(obstacle)),
+            Life::Waiting(Some(why)) => {
+                return wait(status, &why.with_prospect(self.engine.prospect(entry.gang), written, self.now));
+            }
+            Life::Pledged(Pledge { record, recorded, why }) if reserved || !recorded => {
+                let (news, _) = self.reserve(entry, workload, (record, Tenure::Ordinary), status);
+                status.pledge(true);
+                why.iter().for_each(|why| status.withhold(why.reason, &why.message));
+                return Vec::from_iter(news);
+            }
+            Life::Admitted(grant) if reserved || !grant.recorded => {
+                let (news, wait) = self.reserve(entry, workload, (&grant.record, grant.tenure), status);
+                status.pledge(false);
+                status.fall_short(grant.shortfall.as_ref());
+                let Some(why) = wait else {
+                    let message = admitted_message(workload, owner, grant, self.engine.mode(entry.gang));
+                    status.admit(&message);
+                    self.report_readiness(workload, owner, status);
+                    let admitted =
+                        (!workload.is_true(ADMITTED)).then(|| note(workload, Tone::Normal, ADMITTED, &message));
+                    return news.into_iter().chain(admitted).collect();
+                };
+                status.withhold(why.reason, &why.message);
+                return Vec::from_iter(news);
+            }
+            Life::Stopping(Halt::Evict(eviction, message)) if reserved && !workload.is_true(EVICTED) => {
+                self.learn_from(*eviction, entry, workload, status);
+                status.evict(*eviction, message);
+                return vec![note(workload, Tone::Normal, &eviction.event(), message)];
+            }
+            Life::Stopping(Halt::Condemned | Halt::Reprieved) => {}
+            Life::Stopping(_) if reserved && has_stopped() => status.wait(&Explanation::requeued(), &entry.requests),
+            Life::Outside(None) | Life::Waiting(None) | Life::Pledged(_) | Life::Admitted(_) | Life::Stopping(_) => {}
+        }
+        Vec::new()
+    }
+
+    /// Records a reservation and its checks. Returns its event, and why its job may not run yet.
+    fn reserve(
+        &self,
+        entry: &Entry,
+        workload: &Workload,
+        (record, tenure): (&Admission, Tenure),
+        status: &mut Status,
+    ) -> (Option<Note>, Option<Explanation>) {
+        let all = self.checks_of(entry, workload, Some(record));
+        status.reserve(record, tenure);
+        status.list_checks(&all);
+        self.judge_orders(entry, workload, status);
+        let message = format!("Quota is reserved in ClusterQueue {}", record.cluster_queue);
+        let news = (!workload.is_true(QUOTA_RESERVED)).then(|| note(workload, Tone::Normal, QUOTA_RESERVED, &message));
+        // Only what is stored counts, as the engine must first hear of what the checks ask of its pods.
+        let pending = checks::pending(workload, &all);
+        let is_delayed = entry.orders.iter().any(|order| !order.lots.is_empty())
+            && record
+                .pod_set_assignments
+                .iter()
+                .any(|set| set.delayed_topology_request == Some(DelayedTopologyRequestState::Pending));
+        let wait = if pending.is_empty() {
+            is_delayed.then(Explanation::of_delayed_topology)
+        } else {
+            Some(Explanation::of_checks(&pending))
+        };
+        (news, wait.filter(|_| !workload.is_true(ADMITTED)))
+    }
+
+    pub(super) fn checks_of(&self, entry: &Entry, workload: &Workload, record: Option<&Admission>) -> BTreeSet<String> {
+        checks::applying(
+            workload,
+            record,
+            entry.cluster_queue.as_ref().and_then(|name| self.store.cluster_queues.get(name)),
+        )
+    }
+}
+
+fn note(workload: &Workload, tone: Tone, reason: &str, message: &str) -> Note {
+    Note::new(Kind::Workload, &workload.metadata, tone, reason, message)
 }
 
 fn report(status: &Status) -> Option<Errand> {
@@ -132,19 +224,28 @@ fn report(status: &Status) -> Option<Errand> {
 }
 
 /// Says what the admission promises, and which of the Workload's wishes it leaves out.
-fn admitted_message(entry: &Entry, workload: &Workload, owner: Owner, record: &Admission) -> String {
+fn admitted_message(
+    workload: &Workload,
+    owner: Owner,
+    Grant { record, shortfall, .. }: &Grant,
+    mode: Option<Mode>,
+) -> String {
     let mut unsupported = unsupported::workload(workload);
     let job = if let Owner::Job(job) = owner { Some(&job.facts) } else { None };
-    unsupported.extend(job.into_iter().flat_map(|job| unsupported::job(&job.metadata)));
+    unsupported.extend(job.into_iter().flat_map(unsupported::job));
     let mut pods = job.into_iter().flat_map(|job| job.templates()).flat_map(|template| &template.spec);
-    let promise = if entry.submitted.as_ref().is_some_and(|spec| spec.mode == Mode::Nodes) {
+    let promise = if mode == Some(Mode::Nodes) {
         unsupported.extend(pods.flat_map(unsupported::pod));
         unsupported.dedup();
-        "with a node for each pod".to_owned()
+        let is_short = matches!(shortfall, Some(Shortfall::Nodes(_)));
+        if is_short { "ahead of its nodes" } else { "with a node for each pod" }.to_owned()
     } else {
         let asks = workload.spec.pod_sets.iter().any(|set| set.topology_request.is_some());
         unsupported.extend(asks.then(|| "its topology request".to_owned()));
         match pods.find_map(|pod| pod.scheduler_name.as_ref()) {
+            Some(scheduler) if scheduler == SCHEDULER_NAME => {
+                "on quota alone: the default scheduler places its pods".to_owned()
+            }
             Some(scheduler) => format!("on quota alone: the scheduler {scheduler} places its pods"),
             None => "on quota alone: it has no job whose pods Muster binds".to_owned(),
         }

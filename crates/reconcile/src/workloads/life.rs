@@ -1,13 +1,13 @@
-//! Moves a Workload through its life, on what the objects say and on what the engine decides.
+//! Moves a Workload through its life, on what the objects say.
 
-use muster_engine::{Decision, Engine, Failure, GangSpec, Input, Mode, Preemption, Reason, Time};
+use muster_api::kueue::Admission;
+use muster_engine::{Engine, GangSpec, Input, Memory, Mode, Time};
 use muster_translate::obstacle::Obstacle;
-use muster_translate::status::{self, Eviction, QUOTA_RESERVED};
-use muster_translate::wording::{self, Explanation};
-use muster_translate::{admission, meta, preemption};
+use muster_translate::status::{Eviction, Shortfall};
+use muster_translate::{admission, meta};
 
 use super::situation::{Activity, Owner, Situation};
-use super::{Entry, Fate, Grant, Halt, Life, Seats};
+use super::{Entry, Fate, Grant, Halt, Life, Pledge, Seats};
 use crate::journal::{Note, Tone};
 use crate::object::version;
 use crate::{Key, Kind, Reconciler, Subject};
@@ -29,17 +29,24 @@ impl Step<'_> {
         match (self.entry.life.clone(), record) {
             // A record that cannot be ended must not keep the quota for ever.
             _ if *fate == Some(Fate::Over) || (fate.is_some() && refusal.is_some()) => self.withdraw(None),
-            (Life::Outside(_) | Life::Waiting(_) | Life::Stopping(Halt::Reprieved), Some(record)) => {
+            (
+                life @ (Life::Outside(_) | Life::Waiting(_) | Life::Pledged(_) | Life::Stopping(Halt::Reprieved)),
+                Some(record),
+            ) if situation.is_pledged => self.keep_pledge(life, record, spec, halt.or(obstacle.map(|_| Halt::Quietly))),
+            (
+                Life::Outside(_) | Life::Waiting(_) | Life::Pledged(_) | Life::Stopping(Halt::Reprieved),
+                Some(record),
+            ) => {
                 let admission = restored();
                 let tenure = admission.as_ref().map(|admission| admission.tenure).unwrap_or_default();
-                self.restore(spec, admission);
+                self.restore(situation, admission);
                 let grant = Grant { record: record.clone(), tenure, recorded: true, shortfall: None };
                 halt.map_or(Life::Admitted(grant), |halt| self.stop(halt))
             }
             (Life::Admitted(grant), Some(_)) => {
                 // A job that has not begun does not keep what it cannot use.
                 // One that has no pods while its controller makes them anew keeps its room.
-                let is_short = grant.shortfall.is_some() && !situation.is_gated;
+                let is_short = matches!(grant.shortfall, Some(Shortfall::Repair(_))) && !situation.is_gated;
                 let is_stuck = situation.job.is_some() && (is_short || obstacle.is_some());
                 let cannot_start =
                     refusal.map(|cause| Halt::Evict(Eviction::Refused, cause)).or(is_stuck.then_some(Halt::Quietly));
@@ -52,21 +59,19 @@ impl Step<'_> {
                 }
             }
             // Nothing is written yet, and nothing that the decision rested on has changed.
-            (Life::Admitted(grant), None)
-                if !grant.recorded
-                    && halt.is_none()
-                    && obstacle.is_none()
-                    && self.entry.submitted.as_ref() == Some(spec) =>
-            {
-                Life::Admitted(grant)
-            }
+            (
+                life @ (Life::Admitted(Grant { recorded: false, .. }) | Life::Pledged(Pledge { recorded: false, .. })),
+                None,
+            ) if halt.is_none() && obstacle.is_none() && self.entry.submitted.as_ref() == Some(spec) => life,
             (Life::Stopping(halt), Some(_)) => Life::Stopping(halt),
             (Life::Admitted(_) | Life::Stopping(_), None) if self.must_stop_first(situation) => {
                 self.stop(Halt::Quietly)
             }
             (life, None) => {
-                if matches!(life, Life::Admitted(_) | Life::Stopping(_)) {
-                    self.tell(Input::Requeue(self.entry.gang));
+                match life {
+                    Life::Admitted(_) | Life::Stopping(_) => self.tell(Input::Requeue(self.entry.gang)),
+                    Life::Pledged(_) => _ = self.withdraw(None),
+                    Life::Outside(_) | Life::Waiting(_) => {}
                 }
                 if fate.is_some() || obstacle.is_some() {
                     return self.withdraw(obstacle.filter(|_| fate.is_none()));
@@ -79,6 +84,18 @@ impl Step<'_> {
         }
     }
 
+    fn keep_pledge(&mut self, life: Life, record: &Admission, spec: &GangSpec, halt: Option<Halt>) -> Life {
+        if let Some(halt) = halt {
+            self.withdraw(None);
+            return Life::Stopping(halt);
+        }
+        let why = match (self.submit(spec), life) {
+            (false, Life::Pledged(pledge)) => pledge.why,
+            _ => None,
+        };
+        Life::Pledged(Pledge { record: record.clone(), recorded: true, why })
+    }
+
     /// Another controller stops its own job before it clears the record, so only one of ours is waited for.
     fn must_stop_first(&self, situation: &Situation) -> bool {
         situation.job.is_some() && situation.activity != Activity::Stopped
@@ -86,8 +103,9 @@ impl Step<'_> {
 
     fn keep_running(&mut self, situation: &Situation, restored: impl Fn() -> Option<muster_engine::Admission>) {
         // A prebuilt Workload is admitted on quota alone until a job adopts it, and then needs slots.
-        if self.entry.submitted.as_ref().is_some_and(|old| old.mode != situation.spec.mode) {
-            self.restore(&situation.spec, restored());
+        let modes = [self.entry.spec().map(|old| old.mode), self.engine.mode(self.entry.gang)];
+        if modes.into_iter().flatten().any(|mode| mode != situation.spec.mode) {
+            self.restore(situation, restored());
         }
         self.submit(&situation.spec);
         if situation.activity == Activity::WindingDown {
@@ -109,10 +127,13 @@ impl Step<'_> {
         is_new
     }
 
-    fn restore(&mut self, spec: &GangSpec, admission: Option<muster_engine::Admission>) {
-        self.submit(spec);
+    fn restore(&mut self, situation: &Situation, admission: Option<muster_engine::Admission>) {
+        self.submit(&situation.spec);
         if let Some(admission) = admission {
             self.tell(Input::Restore(self.entry.gang, admission));
+        }
+        if let Some(since) = situation.starting_since {
+            self.tell(Input::Recall(Memory::Starting(self.entry.gang, since)));
         }
     }
 
@@ -127,6 +148,11 @@ impl Step<'_> {
         }
         Life::Outside(obstacle)
     }
+}
+
+/// Whether a record has every pod of another. A pod is bound only once it is paid for.
+fn covers(record: &Admission, other: &Admission) -> bool {
+    record.pod_set_assignments.iter().zip(&other.pod_set_assignments).all(|(ours, theirs)| ours.count >= theirs.count)
 }
 
 impl Reconciler {
@@ -144,9 +170,10 @@ impl Reconciler {
         });
         for key in &stale {
             self.observe_workload(key);
+            self.keep_time(key);
             self.follow_up(key);
         }
-        stale.retain(|key| self.entries.get(key).is_some_and(|entry| entry.life == Life::Waiting(None)));
+        stale.retain(|key| self.entries.get(key).is_some_and(|entry| entry.life.lacks_a_reason()));
         stale
     }
 
@@ -167,7 +194,9 @@ impl Reconciler {
         };
         entry.life = Step { entry: &mut entry, engine: &mut self.engine, now: self.now }.advance(&situation, restored);
 
-        if !matches!(entry.life, Life::Waiting(_)) {
+        self.resize(key, &mut entry, &situation);
+        self.place_orders(key, &entry.orders, &situation.orders);
+        if !entry.life.is_in_line() {
             entry.plan = None;
         }
         if entry.submitted.is_none()
@@ -175,7 +204,9 @@ impl Reconciler {
         {
             entry.head = None;
         }
-        let open = situation.spec.mode == Mode::Nodes && matches!(&entry.life, Life::Admitted(grant) if grant.recorded);
+        let open = situation.spec.mode == Mode::Nodes
+            && situation.is_admitted
+            && matches!(&entry.life, Life::Admitted(grant) if grant.recorded && situation.record.as_ref().is_some_and(|it| covers(it, &grant.record)));
         let (job, seating) = (situation.job, situation.seating);
         let seats = job.is_some().then_some(Seats { seating, open });
         if (&job, &seats) != (&entry.job, &entry.seats) {
@@ -185,9 +216,20 @@ impl Reconciler {
             self.recount(entry.share.as_ref(), situation.share.as_ref());
         }
         entry.adopted |= job.is_some();
-        let Situation { uid, draft, spec, requests, mounts_claims, fate, share, .. } = situation;
-        let entry =
-            Entry { uid, draft, requests, mounts_claims, fate, share, job, seats, cluster_queue: spec.queue, ..entry };
+        let Situation { uid, draft, spec, requests, mounts_claims, fate, share, orders, .. } = situation;
+        let entry = Entry {
+            uid,
+            draft,
+            requests,
+            mounts_claims,
+            fate,
+            share,
+            orders,
+            job,
+            seats,
+            cluster_queue: spec.queue,
+            ..entry
+        };
         self.entries.insert(key.clone(), entry);
     }
 
@@ -208,20 +250,25 @@ impl Reconciler {
             seats: None,
             share: None,
             refusal: None,
+            orders: Vec::new(),
+            growth: None,
+            dearth: Vec::new(),
             cluster_queue: None,
             mounts_claims: false,
         }
     }
 
     fn close_entry(&mut self, key: &Key) {
-        let Some(entry) = self.entries.remove(key) else { return };
+        let Some(mut entry) = self.entries.remove(key) else { return };
+        self.drop_growth(&mut entry);
+        self.place_orders(key, &entry.orders, &[]);
         self.drop_gang(entry.gang);
         self.recount(entry.share.as_ref(), None);
         entry.job.iter().for_each(|(_, tie)| self.revisit_pods_of(tie));
     }
 
     /// Has a Workload and its jobs checked for writes, and tells a job that it has none to adopt.
-    fn follow_up(&mut self, key: &Key) {
+    pub(super) fn follow_up(&mut self, key: &Key) {
         self.outbox.touch(Kind::Workload.at(key));
         for id in self.jobs.claimants(key).cloned().collect::<Vec<_>>() {
             self.touch_job(&id);
@@ -239,84 +286,6 @@ impl Reconciler {
                     self.now,
                 );
             }
-        }
-    }
-
-    /// Asks for the reasons of gangs that have changed. The engine offers one only when it is of a new kind.
-    pub(crate) fn explain(&mut self, keys: Vec<Key>) {
-        for key in keys {
-            let entry = self.entries.get(&key).filter(|entry| entry.life == Life::Waiting(None));
-            if let Some(decision) =
-                entry.and_then(|entry| Some(Decision::Wait(entry.gang, self.engine.reason(entry.gang)?)))
-            {
-                self.decide_for_workload(&key, decision);
-            }
-        }
-    }
-
-    pub(crate) fn decide_for_workload(&mut self, key: &Key, decision: Decision) {
-        let Some(entry) = self.entries.get_mut(key) else { return };
-        match &decision {
-            Decision::Admit(..) => (entry.plan, entry.head) = (None, None),
-            Decision::Wait(_, reason) if !matches!(reason, Reason::Preempting { .. }) => entry.plan = None,
-            // A plan for which nobody was evicted is made again after a restart, at no cost to anyone.
-            Decision::Preempt(_, Preemption { plan, victims }) if entry.plan.is_some() || !victims.is_empty() => {
-                entry.plan = Some(preemption::record(plan));
-                self.outbox.touch(Kind::Workload.at(key));
-            }
-            Decision::Head(_, since) => {
-                entry.head = Some(*since);
-                self.outbox.remind(self.head_is_due(*since), Kind::Workload.at(key));
-            }
-            _ => {}
-        }
-        let entry = &self.entries[key];
-        let life = match (decision, &entry.life) {
-            (Decision::Admit(_, admission), _) => Life::Admitted(Grant {
-                record: admission::record(&admission, None, &self.store),
-                tenure: admission.tenure,
-                recorded: false,
-                shortfall: None,
-            }),
-            (Decision::Amend(_, admission), Life::Admitted(grant)) => {
-                let record = admission::record(&admission, Some(&grant.record), &self.store);
-                Life::Admitted(Grant { record, shortfall: None, ..*grant })
-            }
-            (Decision::Wait(_, reason), Life::Admitted(grant)) => {
-                for pod in entry.job.iter().flat_map(|(_, tie)| self.pods.keys_of(tie)) {
-                    self.outbox.touch(Kind::Pod.at(pod));
-                }
-                Life::Admitted(Grant { shortfall: Some(Explanation::of_reason(&reason, "").message), ..grant.clone() })
-            }
-            (Decision::Wait(_, reason), Life::Waiting(_)) => Life::Waiting(Some(self.word(key, entry, &reason))),
-            (Decision::Release(_, failure), _) => {
-                let eviction =
-                    if matches!(failure, Failure::Short { .. }) { Eviction::NodeFailures } else { Eviction::Refused };
-                Life::Stopping(Halt::Evict(eviction, wording::failure(&failure)))
-            }
-            _ => return,
-        };
-        if matches!(life, Life::Stopping(_) | Life::Admitted(Grant { shortfall: Some(_), .. })) {
-            self.stale_workloads.insert(key.clone());
-        }
-        self.entries.entry(key.clone()).and_modify(|entry| entry.life = life);
-        self.follow_up(key);
-    }
-
-    /// Words a reason. One that is already on the Workload but for its numbers is kept, so a restart rewrites nothing.
-    fn word(&self, key: &Key, entry: &Entry, reason: &Reason) -> Explanation {
-        let new = Explanation::of_reason(reason, entry.cluster_queue.as_deref().unwrap_or_default());
-        let workload = self.workloads.get(key).filter(|_| entry.life == Life::Waiting(None) && entry.draft.is_none());
-        let workload = workload
-            .filter(|each| each.status.as_ref().is_some_and(|status| status.resource_requests == entry.requests));
-        let written = workload.and_then(|workload| {
-            status::condition(workload, QUOTA_RESERVED)
-                .filter(|old| old.observed_generation == workload.metadata.generation)
-        });
-        let written = written.filter(|old| old.reason == new.reason).map(|old| wording::without_prospect(&old.message));
-        match written.filter(|old| wording::same_gist(old, &new.message) || entry.plan.is_some()) {
-            Some(old) => Explanation { message: old.to_owned(), ..new },
-            None => new,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Workloads: the record of what each gang holds, and the life that it goes through.
 //!
 //! ```text
-//! Outside <-> Waiting -> Admitted -> Stopping -> Waiting
+//! Outside <-> Waiting -> [Pledged ->] Admitted -> Stopping -> Waiting
 //! ```
 //!
 //! The record comes before the act. A job starts once its admission is written, it is stopped once its eviction is,
@@ -9,24 +9,35 @@
 
 mod case;
 mod errand;
+mod growth;
 mod life;
 mod preemption;
+mod provisions;
+mod readiness;
 mod situation;
+mod spec;
+mod verdicts;
 
 use std::time::Duration;
 
-use muster_api::kueue::{Admission, PodSetRequest, Workload};
-use muster_engine::{GangId, GangSpec, Name, Tenure, Time};
+use muster_api::kueue::{Admission, CheckState, PodSetRequest, Workload};
+use muster_engine::{GangId, GangSpec, Mode, Name, Tenure, Time};
+use muster_translate::checks;
 use muster_translate::jobs::Tie;
 use muster_translate::obstacle::Obstacle;
+use muster_translate::pod::Unscheduled;
+use muster_translate::provisioning::Order;
 use muster_translate::seating::Seating;
-use muster_translate::status::{self, ADMITTED, EVICTED, Ending, Eviction};
+use muster_translate::status::{self, ADMITTED, EVICTED, Ending, Eviction, Shortfall};
 use muster_translate::wording::Explanation;
 
+use self::growth::Growth;
+pub use self::provisions::Provisions;
 use crate::jobs::JobRecord;
 use crate::journal::{Note, Tone};
+use crate::pods::PodRecord;
 use crate::queues::Share;
-use crate::{Kind, Reconciler, Target};
+use crate::{Key, Kind, Reconciler, Target};
 
 /// How long a Workload stays out of its queue once the API server keeps refusing to let it start.
 const REST_AFTER_REFUSALS: Duration = Duration::from_secs(60);
@@ -55,6 +66,10 @@ pub struct Entry {
     share: Option<Share>,
     /// What the API server keeps refusing, and until when that keeps it out of its queue.
     refusal: Option<(String, Time)>,
+    orders: Vec<Order>,
+    growth: Option<Growth>,
+    /// The flavors in which its nodes last failed to come.
+    dearth: Vec<Vec<Name>>,
     pub cluster_queue: Option<Name>,
     pub mounts_claims: bool,
 }
@@ -65,6 +80,8 @@ enum Life {
     Outside(Option<Obstacle>),
     /// In the engine's line, with its reason once the engine has given one.
     Waiting(Option<Explanation>),
+    /// In line still, with quota on record that its victims use until its checks have passed.
+    Pledged(Pledge),
     Admitted(Grant),
     /// It holds its quota until its job has stopped.
     Stopping(Halt),
@@ -90,7 +107,24 @@ struct Grant {
     /// Whether the Workload has been seen to carry an admission.
     recorded: bool,
     /// Why it is short of its minimum.
-    shortfall: Option<String>,
+    shortfall: Option<Shortfall>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Pledge {
+    record: Admission,
+    recorded: bool,
+    why: Option<Explanation>,
+}
+
+impl Life {
+    fn is_in_line(&self) -> bool {
+        matches!(self, Self::Waiting(_) | Self::Pledged(_))
+    }
+
+    fn lacks_a_reason(&self) -> bool {
+        matches!(self, Self::Waiting(None) | Self::Pledged(Pledge { why: None, .. }))
+    }
 }
 
 /// How a Workload's life is ending.
@@ -131,7 +165,7 @@ pub enum Standing {
 impl Entry {
     pub fn standing(&self) -> Standing {
         match &self.life {
-            Life::Admitted(_) | Life::Stopping(_) => Standing::Admitted,
+            Life::Pledged(_) | Life::Admitted(_) | Life::Stopping(_) => Standing::Admitted,
             Life::Waiting(why) => Standing::Waiting(why.as_ref().map(|why| why.reason)),
             Life::Outside(Some(obstacle)) => Standing::Waiting(Some(Explanation::of_obstacle(obstacle).reason)),
             Life::Outside(None) => Standing::Over,
@@ -169,12 +203,26 @@ impl Reconciler {
         Some((entry.gang, entry.seats.as_ref()?))
     }
 
-    /// Why a running job's pods are not being bound.
-    pub(crate) fn shortfall(&self, job: &JobRecord) -> Option<&str> {
-        match &self.entry_of(job)?.life {
-            Life::Admitted(grant) => grant.shortfall.as_deref(),
-            _ => None,
+    /// Why a pod of a running job is not being bound.
+    pub(crate) fn shortfall(&self, job: &JobRecord, pod: &PodRecord) -> Option<(Unscheduled, &str)> {
+        let entry = self.entry_of(job)?;
+        match &entry.life {
+            Life::Admitted(Grant {
+                shortfall: Some(Shortfall::Repair(why) | Shortfall::Nodes(why)), record, ..
+            }) if entry.growth.is_none() || self.is_paid_for(job, pod, record) => {
+                Some((Unscheduled::Unschedulable, why))
+            }
+            _ => entry.growth.as_ref()?.wait.as_ref().map(|wait| (wait.unscheduled, &*wait.explanation.message)),
         }
+    }
+
+    pub(crate) fn is_on_quota_alone(&self, job: &JobRecord) -> bool {
+        self.entry_of(job).and_then(Entry::spec).is_some_and(|spec| spec.mode == Mode::Quota)
+    }
+
+    fn touch_pods_of(&mut self, workload: &Key) {
+        let ties = self.entries.get(workload).into_iter().flat_map(|entry| &entry.job).map(|(_, tie)| tie);
+        ties.flat_map(|tie| self.pods.keys_of(tie)).for_each(|pod| self.outbox.touch(Kind::Pod.at(pod)));
     }
 
     /// A job's own Workload, and what that lets it do.
@@ -193,7 +241,10 @@ impl Reconciler {
         let clearance = match &entry.life {
             Life::Admitted(grant) if grant.recorded => {
                 let is_current = record == Some(&grant.record) && workload.is_true(ADMITTED) && entry.draft.is_none();
-                let may_start = is_current && grant.shortfall.is_none() && job.facts.matches(workload);
+                let is_short = matches!(grant.shortfall, Some(Shortfall::Repair(_)));
+                // A rejection takes two writes to become an eviction.
+                let is_rejected = checks::states(workload).any(|check| check.state == CheckState::Rejected);
+                let may_start = is_current && !is_short && !is_rejected && job.facts.matches(workload);
                 if may_start { Clearance::Run(&grant.record) } else { Clearance::AsItIs }
             }
             Life::Stopping(Halt::Condemned | Halt::Reprieved) if record.is_some() && entry.fate.is_none() => {
@@ -219,7 +270,7 @@ impl Reconciler {
             kind if kind.is_job() => {
                 self.jobs_at(target).first().and_then(|id| Some(self.jobs.get(id)?.workload.clone()))
             }
-            _ => None,
+            _ => self.provisions.wanted_by(target).cloned(),
         };
         let Some(key) = key.filter(|key| self.entries.get(key).is_some_and(|entry| entry.refusal.is_none())) else {
             return;

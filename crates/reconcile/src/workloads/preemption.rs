@@ -49,10 +49,12 @@ impl Reconciler {
         let Some(entry) = self.entries.get(key) else { return Record::Void };
         match (&entry.life, entry.plan.as_deref()) {
             (Life::Admitted(grant), _) if grant.recorded => Record::Written,
-            (Life::Waiting(_), Some(plan)) if self.workloads.get(key).and_then(preemption::recorded) == Some(plan) => {
+            (Life::Waiting(_) | Life::Pledged(_), Some(plan))
+                if self.workloads.get(key).and_then(preemption::recorded) == Some(plan) =>
+            {
                 Record::Written
             }
-            (Life::Admitted(_), _) | (Life::Waiting(_), Some(_)) => Record::Due,
+            (Life::Admitted(_), _) | (Life::Waiting(_) | Life::Pledged(_), Some(_)) => Record::Due,
             _ => Record::Void,
         }
     }
@@ -64,7 +66,7 @@ impl Reconciler {
         for (key, entry) in &mut self.entries {
             let Some(workload) = self.workloads.get(key) else { continue };
             let gang = entry.gang;
-            if matches!(entry.life, Life::Waiting(_)) {
+            if entry.life.is_in_line() {
                 entry.plan = preemption::recorded(workload).map(str::to_owned);
             }
             entry.head = status::since(workload, QUEUE_HEAD);

@@ -1,16 +1,19 @@
 //! Reads, from the objects alone, where a Workload stands.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kinds::JobKind;
-use muster_api::kueue::{Admission, CheckState, ClusterQueue, LocalQueue, PodSetRequest, StopPolicy, Workload, keys};
-use muster_engine::{GangSpec, Name, Time};
+use muster_api::kueue::{Admission, ClusterQueue, LocalQueue, PodSetRequest, StopPolicy, Workload, keys};
+use muster_engine::{GangSpec, Time};
 use muster_translate::gang::{self, Pods};
 use muster_translate::jobs::{Progress, Tie};
+use muster_translate::lifecycle::{self, Due};
 use muster_translate::obstacle::{self, Obstacle};
+use muster_translate::provisioning::Order;
 use muster_translate::queue_status::Tally;
 use muster_translate::seating::Seating;
-use muster_translate::status::{ADMITTED, EVICTED, Ending, Eviction, FINISHED};
-use muster_translate::{Surroundings, jobs, meta, terms};
+use muster_translate::status::{
+    self, ADMITTED, AWAITING_NODES, DEACTIVATION_TARGET, EVICTED, Ending, Eviction, FINISHED, PLEDGED,
+};
+use muster_translate::{Surroundings, checks, elastic, jobs, meta};
 
 use super::{Fate, Halt};
 use crate::jobs::{JobId, JobRecord};
@@ -57,6 +60,16 @@ pub(super) struct Situation {
     pub job: Option<(String, Tie)>,
     /// Whether that job is held back through its pods.
     pub is_gated: bool,
+    /// Whether that job runs, and changes its size as it does.
+    pub is_elastic: bool,
+    /// What keeps it from growing.
+    pub bar: Option<Obstacle>,
+    /// Whether its record is of quota that others still use.
+    pub is_pledged: bool,
+    pub is_admitted: bool,
+    /// Since when it has had quota and no pod on a node, if it is known to have none.
+    pub starting_since: Option<Time>,
+    pub orders: Vec<Order>,
     pub seating: Seating,
     pub share: Option<Share>,
 }
@@ -111,7 +124,7 @@ impl Reconciler {
     /// `None` if the Workload neither exists nor should. `queued_at` is its place in line if it has one already.
     pub(super) fn situation(&self, key: &Key, queued_at: Option<Time>) -> Option<Situation> {
         let (stored, owner) = (self.workloads.get(key), self.owner(key));
-        let fate = stored.and_then(|stored| fate(stored, owner));
+        let fate = stored.and_then(|stored| fate(stored, owner).or_else(|| self.failure_to_start(stored, owner)));
         let job = if let Owner::Job(job) = owner { Some(job) } else { None };
         let wanted = job.filter(|job| fate.is_none() && (stored.is_some() || job.needs_a_workload()));
         let (mut wanted, of_job) =
@@ -124,38 +137,48 @@ impl Reconciler {
 
         let Pods { root, mode, seating, requests, obstacle: of_pods, mounts_claims } =
             gang::pods(workload, job.map(|job| &job.facts), &self.config, &self.store);
-        let record = workload.status.as_ref().and_then(|status| status.admission.clone());
+        let mut record = workload.status.as_ref().and_then(|status| status.admission.clone());
+        let is_elastic = job.is_some_and(|job| job.facts.is_elastic() && job.facts.injected);
+        if let Some((record, stored)) = record.as_mut().zip(stored).filter(|_| is_elastic) {
+            elastic::shrink(record, stored);
+        }
         let local_key = key.sibling(workload.spec.queue_name.as_deref().unwrap_or_default());
         let local = self.store.local_queues.get(&local_key);
         let queue =
             record.as_ref().map(|record| &record.cluster_queue).or(local.map(|local| &local.spec.cluster_queue));
         let cluster = queue.and_then(|name| self.store.cluster_queues.get(name.as_str()));
-        let of_queue = || obstacle::to_queueing(workload, local, cluster, self.store.namespace_labels(&key.namespace));
+        let (due, namespace) = (self.due(workload, owner), self.store.namespace_labels(&key.namespace));
+        let of_queue = || {
+            obstacle::to_queueing(workload, local, cluster, namespace, &self.store.panel)
+                .or_else(|| self.rest(workload, due.as_ref()))
+        };
+        let halt = halt(workload, job, local, cluster).or_else(|| match due.clone().filter(|_| record.is_some())? {
+            Due::Eviction(eviction, message) => Some(Halt::Evict(eviction, message)),
+            Due::Deactivation(..) => None,
+        });
+        let spec = self.spec(workload, job, (root, mode), (local, cluster), queued_at);
         let queues = [Kind::LocalQueue.at(&local_key)]
             .into_iter()
             .chain(queue.map(|name| Kind::ClusterQueue.at(&Key::global(name))));
         Some(Situation {
             uid: stored.and_then(|stored| stored.metadata.uid.clone()),
-            spec: GangSpec {
-                queue: Some(queue.map(Name::from).unwrap_or_default()),
-                priority: workload.spec.priority.unwrap_or(0),
-                queued_at: queued_at.unwrap_or_else(|| self.place_in_line(&workload.metadata)),
-                mode,
-                root,
-                terms: terms::of_workload(
-                    workload,
-                    job.map(|job| &job.facts),
-                    job.and_then(|job| self.pods.checkpoint_of(&job.tie)),
-                    (local, cluster),
-                ),
-            },
+            spec,
             requests,
             mounts_claims,
             obstacle: of_job.flatten().or_else(|| record.is_none().then(of_queue).flatten()).or(of_pods),
-            halt: halt(workload, job, local, cluster).filter(|halt| *halt == Halt::Quietly || !self.is_braked()),
+            halt: halt.filter(|halt| *halt == Halt::Quietly || !self.is_braked()),
             activity: self.activity(owner),
             job: job.map(|job| (job.facts.uid().to_owned(), job.tie.clone())),
             is_gated: job.is_some_and(|job| job.facts.kind.is_gated()),
+            is_elastic,
+            bar: is_elastic
+                .then(|| obstacle::to_queue(local_key.name.to_string(), local, cluster, namespace, &self.store.panel))
+                .flatten(),
+            is_pledged: record.is_some() && workload.is_true(PLEDGED),
+            is_admitted: workload.is_true(ADMITTED),
+            starting_since: status::since(workload, AWAITING_NODES)
+                .or((!workload.is_true(ADMITTED)).then_some(self.now)),
+            orders: if fate.is_none() { self.orders_of(workload) } else { Vec::new() },
             seating,
             share: stored
                 .filter(|_| fate != Some(Fate::Over))
@@ -166,9 +189,21 @@ impl Reconciler {
         })
     }
 
-    /// A Workload that is yet to be created gets the time that it is about to have.
-    fn place_in_line(&self, metadata: &ObjectMeta) -> Time {
-        meta::created(metadata).unwrap_or(Time(self.now.0 / 1000 * 1000))
+    /// What keeps a Workload out of its queue for a time, or until it is deactivated.
+    fn rest(&self, workload: &Workload, due: Option<&Due>) -> Option<Obstacle> {
+        let target = status::condition(workload, DEACTIVATION_TARGET).filter(|_| workload.is_true(DEACTIVATION_TARGET));
+        match (due, target) {
+            (Some(Due::Deactivation(_, message)), _) => Some(Obstacle::Deactivated(message.clone())),
+            (_, Some(target)) => Some(Obstacle::Deactivated(target.message.clone())),
+            (Some(Due::Eviction(_, message)), _) => Some(Obstacle::Retrying(message.clone())),
+            (None, None) => lifecycle::requeue_at(workload).filter(|time| *time > self.now).map(Obstacle::BackingOff),
+        }
+    }
+
+    fn failure_to_start(&self, workload: &Workload, owner: Owner) -> Option<Fate> {
+        let is_unstarted = matches!(owner, Owner::Job(job) if job.facts.suspended && !job.facts.injected);
+        let conflict = is_unstarted.then(|| checks::conflict(workload, |name| self.store.flavors.get(name)))??;
+        Some(Fate::Finishing(Ending::FailedToStart(conflict)))
     }
 }
 
@@ -204,13 +239,14 @@ fn halt(
     let job = job.map(|job| &job.facts).filter(|job| job.prebuilt_workload().is_none());
     let has_moved =
         job.and_then(|job| job.queue_name()).is_some_and(|queue| Some(queue) != workload.spec.queue_name.as_deref());
-    // Kueue reserves quota first, and admits only once the checks have passed.
-    let mut checks = workload.status.iter().flat_map(|status| &status.admission_checks);
-    let is_unchecked = !workload.is_true(ADMITTED) && checks.any(|check| check.state != CheckState::Ready);
-    let (eviction, message) = if reserved && (workload.is_true(EVICTED) || has_moved || is_unchecked) {
+    // Whatever has not begun is held back with the rest of its queue.
+    let mut policies = cluster.map(|it| it.spec.stop_policy).into_iter().chain(local.map(|it| it.spec.stop_policy));
+    let is_held = !workload.is_true(ADMITTED) && policies.any(|policy| policy == StopPolicy::Hold);
+    let (eviction, message) = if reserved && (workload.is_true(EVICTED) || has_moved || is_held) {
         return Some(Halt::Quietly);
     } else if !workload.spec.active {
-        (Eviction::Deactivated, "The workload was deactivated")
+        let (eviction, message) = Eviction::of_inactive(workload);
+        return Some(Halt::Evict(eviction, message));
     } else if cluster.is_some_and(|queue| queue.spec.stop_policy == StopPolicy::HoldAndDrain) {
         (Eviction::ClusterQueueStopped, "The ClusterQueue is being drained")
     } else if local.is_some_and(|queue| queue.spec.stop_policy == StopPolicy::HoldAndDrain) {

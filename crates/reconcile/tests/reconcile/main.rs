@@ -3,6 +3,7 @@
 mod bench;
 mod brake;
 mod evictions;
+mod lifecycle;
 mod load;
 mod races;
 mod site;

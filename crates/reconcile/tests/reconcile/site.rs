@@ -15,6 +15,8 @@ pub use crate::bench::{GPU, target};
 pub const GROUP: &str = "scheduling.k8s.io/group-name";
 /// The label of a pod that is not ready when it starts.
 pub const SLOW: &str = "slow";
+/// The label of one whose `Ready` condition says so too.
+pub const PROBED: &str = "probed";
 pub const GRACE: Duration = Duration::from_secs(120);
 pub const SCHEDULER: Kind = Kind::VolcanoFile(File::Scheduler);
 pub const ENDED: Kind = Kind::EndedPod(Scheduler::Volcano);
@@ -23,7 +25,7 @@ pub struct Site {
     pub reconciler: Reconciler,
     pub config: Config,
     pub objects: BTreeMap<Target, Value>,
-    version: u64,
+    pub version: u64,
     pub now: Time,
     /// Every write but those of events.
     pub writes: Vec<Write>,
@@ -96,7 +98,8 @@ impl Site {
     pub fn restart(&mut self) {
         self.reconciler = Reconciler::new(self.config.clone());
         self.objects.clone().iter().for_each(|(target, object)| self.show(target.kind, object));
-        let kinds = Kind::OF_VOLCANO.iter().chain(Kind::OPERATED).copied().chain(Kind::of_upstream());
+        let kinds =
+            Kind::OF_VOLCANO.iter().chain(Kind::OPERATED).chain(Kind::OF_CHECKS).copied().chain(Kind::of_upstream());
         kinds.chain(Kind::for_jobs(&self.config)).for_each(|kind| self.tell(Event::Served(kind, true)));
         self.tell(Event::Synced);
     }
@@ -222,7 +225,10 @@ impl Site {
                 let bound =
                     json!({"type": "PodScheduled", "status": "True", "lastTransitionTime": meta::wire_time(self.now)});
                 let containers = old["metadata"]["labels"].get(SLOW).map(|_| json!([{"name": "main", "ready": false}]));
-                let status = json!({"phase": "Running", "conditions": [bound], "containerStatuses": containers});
+                let unready =
+                    old["metadata"]["labels"].get(PROBED).map(|_| json!({"type": "Ready", "status": "False"}));
+                let conditions = Value::from_iter([bound].into_iter().chain(unready));
+                let status = json!({"phase": "Running", "conditions": conditions, "containerStatuses": containers});
                 self.edit(
                     kind,
                     &name,

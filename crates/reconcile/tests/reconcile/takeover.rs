@@ -107,7 +107,12 @@ fn a_reservation_whose_checks_have_not_passed_is_not_an_admission() {
     bench.tell(Event::Synced);
 
     assert!(!goes_on(&mut bench));
-    assert_eq!(bench.get(&target(Kind::Workload, "reserved"))["status"]["admission"], Value::Null);
+    let status = bench.get(&target(Kind::Workload, "reserved"))["status"].take();
+    let admitted = status["conditions"].as_array().unwrap().iter().find(|each| each["type"] == "Admitted").unwrap();
+    assert_eq!(
+        [&status["admission"]["clusterQueue"], &admitted["status"], &admitted["reason"]],
+        ["all", "False", "UnsatisfiedChecks"]
+    );
 }
 
 #[test]

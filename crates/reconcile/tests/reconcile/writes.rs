@@ -50,6 +50,8 @@ fn ten_thousand_blocked_jobs_delay_nobody_and_are_written_once() {
     let mut bench = Bench::new();
     bench.submit("hog", GPU);
     bench.settle();
+    bench.edit(Kind::Job, "hog", json!({"status": {"ready": 1}}));
+    bench.settle();
     (0..BLOCKED).for_each(|index| bench.submit(&format!("blocked-{index}"), GPU));
     bench.submit("fits", "cpu");
 

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use muster_api::kueue::{ClusterQueue, Cohort};
 use muster_engine::{
-    Admission, Engine, GangId, GangSpec, Locality, Name, NodeSpec, Purpose, Quota, Reason, Resources, Time, Total,
+    Admission, CohortSpec, Engine, GangId, GangSpec, Locality, Name, NodeSpec, Purpose, QueueSpec, Quota, Reason,
+    Resources, Time, Total,
 };
 use muster_reconcile::Kind;
 use muster_translate::queues;
@@ -46,7 +47,15 @@ impl Audit {
         let mut audit = Self { nodes, is_punctual: !objects.has_work(), ..Self::default() };
         let cohorts: BTreeMap<Name, _> = objects
             .typed::<Cohort>(Kind::Cohort)
-            .map(|(key, each)| (key.name.clone(), queues::cohort(&each)))
+            .map(|(key, each)| {
+                (
+                    key.name.clone(),
+                    CohortSpec {
+                        quotas: objects.quotas_in_force(&each.metadata, &each.spec.resource_groups),
+                        ..queues::cohort(&each)
+                    },
+                )
+            })
             .collect();
         let root = |name: &Name| {
             let above = std::iter::successors(Some(name), |name| cohorts.get(*name)?.parent.as_ref());
@@ -56,7 +65,8 @@ impl Audit {
             cohort.quotas.iter().for_each(|quota| audit.grant(Payer::Tree(root(name)), quota, quota.nominal.into()));
         }
         for (key, queue) in objects.typed::<ClusterQueue>(Kind::ClusterQueue) {
-            let spec = queues::cluster_queue(&queue);
+            let quotas = objects.quotas_in_force(&queue.metadata, &queue.spec.resource_groups);
+            let spec = QueueSpec { cohort: queue.spec.cohort_name.map(Name::from), quotas, ..QueueSpec::default() };
             audit.roots.extend(spec.cohort.iter().map(|cohort| (key.name.clone(), root(cohort))));
             for quota in &spec.quotas {
                 let loans = spec.cohort.as_ref().map_or(0, |_| quota.borrowing_limit.unwrap_or(i64::MAX));

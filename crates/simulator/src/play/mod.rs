@@ -6,10 +6,12 @@ mod guests;
 use std::time::Duration;
 
 use k8s_openapi::api::core::v1::Node;
+use muster_api::config::{Config, ReadinessScope};
 use muster_api::kueue::ClusterQueue;
+use muster_api::placement::Placement;
 use muster_engine::{Amount, NodeSpec, Policy, Resources, Time};
 use muster_reconcile::{Event, Kind, Reconciler};
-use muster_translate::{node, queues};
+use muster_translate::node;
 
 use self::audit::Audit;
 use self::guests::Guests;
@@ -60,15 +62,20 @@ impl Stage {
         let now = *start + Duration::from_millis(first);
         let mut history = History::new(label.clone(), sizes, *start, now);
         for (key, queue) in objects.typed::<ClusterQueue>(Kind::ClusterQueue) {
-            let quotas =
-                queues::cluster_queue(&queue).quotas.into_iter().filter(|quota| policy.is_accelerator(&quota.resource));
+            let quotas = objects
+                .quotas_in_force(&queue.metadata, &queue.spec.resource_groups)
+                .into_iter()
+                .filter(|quota| policy.is_accelerator(&quota.resource));
             let quota =
                 quotas.map(|quota| quota.nominal).reduce(Amount::saturating_add).filter(|quota| *quota < Amount::MAX);
             let index = history.queue(&key.name);
             history.queues[index].quota = quota.map(Amount::unsigned_abs);
         }
         let audit = (checking == Checking::On).then(|| Audit::new(nodes, objects));
-        Self { reconciler: Reconciler::new(config.clone()).unobserved(), history, now, policy, audit }
+        // No node comes, no other scheduler runs, and a pod is ready as it starts.
+        let mut config = Config { placement: Placement::Nodes, ..config.clone() };
+        config.wait_for_pods_ready.scope = ReadinessScope::Nothing;
+        Self { reconciler: Reconciler::new(config).unobserved(), history, now, policy, audit }
     }
 
     pub fn accelerators(&self, request: &Resources) -> Amount {

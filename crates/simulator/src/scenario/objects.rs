@@ -3,9 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
+use k8s_openapi::api::core::v1::Node;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::config::Config;
 use muster_api::document::Document;
+use muster_api::keys::PLACEMENT;
 use muster_api::kinds::group_of;
+use muster_api::kueue::{CapacityShares, ResourceFlavor, ResourceGroup};
 use muster_api::manifest::{Batch, DEFAULT_NAMESPACE, Manifest, Role};
 use muster_api::quantity::Quantity;
 use muster_api::simulated::{self, Growth};
@@ -13,8 +17,10 @@ use muster_api::text::counted;
 use muster_api::upstream::GangObject;
 use muster_api::upstream::link::Carrier;
 use muster_api::validation::Validate;
+use muster_engine::Quota;
 use muster_reconcile::{Key, Kind, Target};
 use muster_translate::review::{Review, review, review_links};
+use muster_translate::{node, queues, supply};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -138,7 +144,7 @@ impl Objects {
         unknown.retain(|path| !matches!(&**path, "apiVersion" | "kind") && !path.starts_with("status."));
         let unknown =
             unknown.into_iter().map(|path| format!("{} is not a field, and has no effect", path.replace("?.", "")));
-        warnings.extend(verdict.warnings);
+        warnings.extend(verdict.warnings.into_iter().chain(leave_out_others(kind, &mut manifest.value)));
         unknown.chain(warnings).for_each(|warning| remarks.warn(format!("{manifest}: {warning}")));
         Ok(Some((kind.at(&Key::new(&namespace, &name)), manifest.value)))
     }
@@ -152,6 +158,19 @@ impl Objects {
 
     pub fn typed<K: DeserializeOwned>(&self, kind: Kind) -> impl Iterator<Item = (&Key, K)> {
         self.of_kind(kind).filter_map(|(key, value)| Some((key, K::deserialize(value).ok()?)))
+    }
+
+    /// The quotas of a ClusterQueue or Cohort, with its shares of the nodes that are here.
+    pub fn quotas_in_force(&self, metadata: &ObjectMeta, groups: &[ResourceGroup]) -> Vec<Quota> {
+        let Ok(Some(shares)) = CapacityShares::of(metadata, groups) else { return queues::quotas(groups) };
+        let nodes = Vec::from_iter(self.typed::<Node>(Kind::Node).map(|(_, each)| node::node(&each)));
+        let flavors = self.typed::<ResourceFlavor>(Kind::ResourceFlavor);
+        let capacities =
+            BTreeMap::from_iter(flavors.map(|(key, flavor)| (&*key.name, supply::capacity(&flavor, nodes.iter()))));
+        let capacity = |flavor: &str, resource: &str| {
+            capacities.get(flavor).and_then(|all| all.get(resource)).copied().unwrap_or(0)
+        };
+        queues::quotas(&supply::shared(groups, &shares, capacity))
     }
 
     pub fn has_work(&self) -> bool {
@@ -190,6 +209,21 @@ fn kind_of(manifest: &Manifest) -> Option<Kind> {
     let alike =
         all.filter(|kind| kind.names().kind == manifest.kind && group_of(kind.names().api_version) == manifest.group());
     alike.max_by_key(|kind| kind.names().api_version == manifest.api_version)
+}
+
+/// Takes out what would wait for an autoscaler, a check's controller or another scheduler, and says so.
+fn leave_out_others(kind: Kind, object: &mut Value) -> Option<String> {
+    let mut take = |path: &str, key: &str| object.pointer_mut(path)?.as_object_mut()?.remove(key);
+    match kind {
+        Kind::ClusterQueue => take("/spec", "admissionChecksStrategy")
+            .map(|_| "its admission checks are taken to pass at once".to_owned()),
+        Kind::ResourceFlavor => {
+            let modes = ["/metadata/annotations", "/metadata/labels"].map(|path| take(path, PLACEMENT));
+            let mode = modes.into_iter().flatten().find(|mode| mode == "deferred" || mode == "quota")?;
+            Some(format!("it is simulated in the placement mode \"nodes\", not {mode}"))
+        }
+        _ => None,
+    }
 }
 
 /// Does to what names a group what the webhook would, and then a server that lacks the fields. Returns the warnings.

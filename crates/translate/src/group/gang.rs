@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use muster_engine::{
-    Amount, Charge, Exposure, GangSpec, Grant, Group, Import, Labels, Locality, Member, Mode, Name, NodeFilter,
-    NodeSpec, NodeTerm, PodSet, PodShape, Resources, Runtime, Sizing, Temper, Terms, Test, Time, Toleration,
+    Amount, Approach, Charge, Exposure, GangSpec, Grant, Group, Import, Labels, Latitude, Locality, Member, Mode, Name,
+    NodeFilter, NodeSpec, NodeSupply, NodeTerm, PodSet, PodShape, Resources, Runtime, Sizing, Temper, Terms, Test,
+    Time, Toleration,
 };
 
 use super::lineup::{Mate, Needs, Scope, build};
@@ -180,9 +181,11 @@ impl<'a> Scene<'a> {
     }
 
     /// The quota that a group needs before its pods exist.
-    pub fn ticket(&self) -> GangSpec {
-        let set =
-            PodSet { name: RESERVE.into(), count: 1, charge: self.rules.min_resources.clone(), ..PodSet::default() };
+    pub fn ticket(&self, supply: NodeSupply) -> GangSpec {
+        // Where nodes can come, a resource that none has yet is no bar.
+        let (all, none) = (self.rules.min_resources.clone(), Resources::default());
+        let (charge, charge_if_covered) = if supply == NodeSupply::Fixed { (all, none) } else { (none, all) };
+        let set = PodSet { name: RESERVE.into(), count: 1, charge, charge_if_covered, ..PodSet::default() };
         let root = Group { members: vec![Member::Pods(set)], ..Group::default() };
         let terms = Terms { temper: Temper::Undecided, ..self.terms(&Scope::Ticket, &[], &[]) };
         self.spec(Mode::Quota, self.rules.created, root, terms)
@@ -323,6 +326,7 @@ impl<'a> Scene<'a> {
                 Import::Spare
             },
             entourage: sum(entourage().map(|mate| &mate.shape.request)),
+            approach: Approach { latitude: Latitude::LastResort, ..Approach::default() },
         }
     }
 

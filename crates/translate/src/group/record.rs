@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use muster_api::keys::{AT_THE_HEAD_SINCE, ENQUEUED_AT, PREEMPTION_PLAN, RESERVE, ROOM_FOR, WHOLE_AT};
+use muster_api::keys::{
+    AT_THE_HEAD_SINCE, AWAITS_NODES_SINCE, ENQUEUED_AT, PREEMPTION_PLAN, RESERVE, ROOM_FOR, SETBACK, WHOLE_AT,
+};
 use muster_api::volcano::ResourceList;
 use muster_engine::{Admission, Resources, Time};
 use serde_json::{Value, json};
 
-use crate::{amounts, meta, preemption, volcano};
+use crate::{amounts, meta, preemption, setback, volcano};
 
 /// Of the 256 KiB that all annotations may have.
 const LONGEST_PLANS: usize = 128 << 10;
@@ -26,6 +28,10 @@ pub struct Record {
     pub room_for: Option<u32>,
     /// What it holds of `minResources` for pods to come. That only shrinks, as others may be given what it lets go.
     pub reserve: Resources,
+    /// Since when its minimum has waited for new nodes.
+    pub awaits_nodes_since: Option<Time>,
+    /// Where they did not come.
+    pub setback: setback::Record,
     /// The plan of each of its gangs for which others are evicted.
     pub plans: BTreeMap<String, Value>,
 }
@@ -37,6 +43,8 @@ impl Record {
         Self {
             enqueued_at: text(ENQUEUED_AT).and_then(meta::parse_time),
             head: text(AT_THE_HEAD_SINCE).and_then(meta::parse_time),
+            awaits_nodes_since: text(AWAITS_NODES_SINCE).and_then(meta::parse_time),
+            setback: text(SETBACK).map(setback::Record::parse).unwrap_or_default(),
             room_for: text(ROOM_FOR).and_then(|text| text.parse().ok()),
             whole_at: text(WHOLE_AT).and_then(|text| text.parse().ok()),
             reserve: volcano::resources(
@@ -74,6 +82,8 @@ impl Record {
             ROOM_FOR: self.room_for.map(|pods| pods.to_string()),
             WHOLE_AT: self.whole_at.map(|min| min.to_string()),
             PREEMPTION_PLAN: plans,
+            AWAITS_NODES_SINCE: self.awaits_nodes_since.map(meta::time_text),
+            SETBACK: self.setback.text(),
         })
     }
 }

@@ -2,20 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use k8s_openapi::api::core::v1::PodTemplateSpec;
+use k8s_openapi::api::core::v1::{PodSpec, PodTemplateSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use muster_api::keys::{QUEUED_WITH, SCHEDULER_NAME};
+use muster_api::keys::{ADDED_BY_CHECKS, DEFAULT_SCHEDULER, HANDED_OVER, QUEUED_WITH, SCHEDULER_NAME};
 use muster_api::kueue::{Admission, PodSet, ResourceFlavor, Workload, keys};
 use serde_json::{Value, json};
 
 use super::kinds::{self, Edit, batch};
 use super::{QueuedJob, Set, set};
-use crate::meta;
+use crate::{checks, meta};
 
 /// The labels that starting a job adds to its pods.
-const START_LABELS: [&str; 3] = [keys::PODSET, keys::LOCAL_QUEUE_NAME, keys::CLUSTER_QUEUE_NAME];
+const START_LABELS: [&str; 4] = [keys::PODSET, keys::LOCAL_QUEUE_NAME, keys::CLUSTER_QUEUE_NAME, HANDED_OVER];
 const LONGEST_LABEL_VALUE: usize = 63;
-const DEFAULT_SCHEDULER: &str = "default-scheduler";
 
 /// What a job's templates are being changed for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,24 +36,65 @@ pub struct Placing<'a> {
     pub admission: &'a Admission,
     /// The flavors of the pod set with this name.
     pub flavors: &'a dyn Fn(&str) -> Vec<&'a ResourceFlavor>,
+    /// Whether its pods are to go to the default scheduler.
+    pub hands_over: bool,
 }
 
 impl Placing<'_> {
     /// Adds the flavors of a pod set to a template, and says what admitted it.
     pub(super) fn apply(&self, pod_set: &str, template: &mut PodTemplateSpec) {
         let metadata = template.metadata.get_or_insert_default();
-        let values = [Some(pod_set), self.workload.spec.queue_name.as_deref(), Some(&self.admission.cluster_queue)];
+        let values = [
+            Some(pod_set),
+            self.workload.spec.queue_name.as_deref(),
+            Some(&self.admission.cluster_queue),
+            self.hands_over.then_some("true"),
+        ];
         let labels = START_LABELS.into_iter().zip(values).filter_map(|(key, value)| Some((key, value?)));
         let labels = labels.filter(|(_, value)| value.len() <= LONGEST_LABEL_VALUE);
         metadata.labels.get_or_insert_default().extend(meta::owned(labels));
         let name = self.workload.metadata.name.clone().unwrap_or_default();
         metadata.annotations.get_or_insert_default().insert(keys::WORKLOAD.to_owned(), name);
         let spec = template.spec.get_or_insert_default();
-        for flavor in (self.flavors)(pod_set) {
-            spec.node_selector.get_or_insert_default().extend(flavor.spec.node_labels.clone());
-            add_new(spec.tolerations.get_or_insert_default(), &flavor.spec.tolerations);
+        (self.flavors)(pod_set).into_iter().for_each(|flavor| add_flavor(spec, flavor));
+        let mut added = Added::default();
+        for (_, update) in checks::updates(self.workload, pod_set) {
+            spec.node_selector.get_or_insert_default().extend(update.node_selector.clone());
+            add_new(spec.tolerations.get_or_insert_default(), &update.tolerations);
+            let maps = [(&mut metadata.labels, &update.labels), (&mut metadata.annotations, &update.annotations)];
+            for ((map, more), keys) in maps.into_iter().zip(&mut added) {
+                let map = map.get_or_insert_default();
+                keys.extend(
+                    more.iter()
+                        .filter(|(key, value)| map.insert((*key).clone(), (*value).clone()).is_none())
+                        .map(|(key, _)| key.clone()),
+                );
+            }
+        }
+        if added != Added::default() {
+            metadata.annotations.get_or_insert_default().insert(ADDED_BY_CHECKS.to_owned(), json!(added).to_string());
         }
     }
+}
+
+/// The keys of the labels, and of the annotations, that checks have added. A check forgets them before the job has stopped.
+type Added = [Vec<String>; 2];
+
+fn added_by_checks(template: &ObjectMeta) -> Added {
+    meta::annotation(template, ADDED_BY_CHECKS).and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+}
+
+/// Keeps a pod to the nodes of a flavor.
+pub(crate) fn add_flavor(spec: &mut PodSpec, flavor: &ResourceFlavor) {
+    spec.node_selector.get_or_insert_default().extend(flavor.spec.node_labels.clone());
+    add_new(spec.tolerations.get_or_insert_default(), &flavor.spec.tolerations);
+}
+
+/// Whether starting a job has added a label, and whether an annotation, to a template.
+fn marks_of_the_start(template: &ObjectMeta) -> [impl Fn(&str) -> bool + use<>; 2] {
+    let [labels, annotations] = added_by_checks(template);
+    [(&START_LABELS[..], labels), (&[keys::WORKLOAD, ADDED_BY_CHECKS], annotations)]
+        .map(|(own, added)| move |key: &str| own.contains(&key) || added.iter().any(|it| it == key))
 }
 
 fn add_new<T: Clone + PartialEq>(list: &mut Vec<T>, more: &[T]) {
@@ -194,8 +234,11 @@ pub(crate) fn difference(before: &Value, after: &Value) -> Vec<Value> {
 fn restored(set: &Set, wire: Option<&PodSet>) -> PodTemplateSpec {
     let mut template = PodTemplateSpec::clone(&set.template);
     if let Some(metadata) = &mut template.metadata {
-        metadata.labels.iter_mut().for_each(|labels| labels.retain(|key, _| !START_LABELS.contains(&key.as_str())));
-        metadata.annotations.iter_mut().for_each(|annotations| _ = annotations.remove(keys::WORKLOAD));
+        for (is_added, map) in
+            marks_of_the_start(metadata).iter().zip([&mut metadata.labels, &mut metadata.annotations])
+        {
+            map.iter_mut().for_each(|map| map.retain(|key, _| !is_added(key)));
+        }
     }
     if let Some((spec, original)) = template.spec.as_mut().zip(set.original(wire).and_then(|each| each.spec.clone())) {
         (spec.node_selector, spec.tolerations) = (original.node_selector, original.tolerations);
@@ -206,17 +249,19 @@ fn restored(set: &Set, wire: Option<&PodSet>) -> PodTemplateSpec {
 
 /// `kubectl apply` replaces whole lists of templates, and with them what the start had added.
 fn keep_start(old: &PodTemplateSpec, new: &mut PodTemplateSpec) {
-    let keep = |from: &Option<BTreeMap<String, String>>, to: &mut Option<BTreeMap<_, _>>, is_kept: fn(&str) -> bool| {
-        for (key, value) in from.iter().flatten().filter(|(key, _)| is_kept(key)) {
-            to.get_or_insert_default().entry(key.clone()).or_insert_with(|| value.clone());
-        }
-    };
+    let keep =
+        |from: &Option<BTreeMap<String, String>>, to: &mut Option<BTreeMap<_, _>>, is_kept: &dyn Fn(&str) -> bool| {
+            for (key, value) in from.iter().flatten().filter(|(key, _)| is_kept(key)) {
+                to.get_or_insert_default().entry(key.clone()).or_insert_with(|| value.clone());
+            }
+        };
     if let Some((old, new)) = old.metadata.as_ref().zip(new.metadata.as_mut()) {
-        keep(&old.labels, &mut new.labels, |key| START_LABELS.contains(&key));
-        keep(&old.annotations, &mut new.annotations, |key| key == keys::WORKLOAD);
+        let [labels, annotations] = marks_of_the_start(old);
+        keep(&old.labels, &mut new.labels, &labels);
+        keep(&old.annotations, &mut new.annotations, &annotations);
     }
     if let Some((old, new)) = old.spec.as_ref().zip(new.spec.as_mut()) {
-        keep(&old.node_selector, &mut new.node_selector, |_| true);
+        keep(&old.node_selector, &mut new.node_selector, &|_| true);
         add_new(new.tolerations.get_or_insert_default(), old.tolerations.as_deref().unwrap_or_default());
     }
 }

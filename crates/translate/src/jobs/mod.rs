@@ -17,7 +17,7 @@ use muster_api::kinds::JobKind;
 use muster_api::kueue::{self, PodSet, Workload, keys};
 
 pub use self::control::Placing;
-pub(crate) use self::control::{Stage, difference, is_marked};
+pub(crate) use self::control::{Stage, add_flavor, difference, is_marked};
 pub use self::set::Set;
 pub(crate) use self::set::{Fence, Ranks, Settled, Staging, names_muster};
 pub use self::tie::{Bond, Tie};
@@ -106,6 +106,8 @@ pub struct QueuedJob {
     pub has_start_time: bool,
     /// Whether its status says that something of it runs.
     pub active: bool,
+    /// How many of its pods are ready or have succeeded, if its status says.
+    pub ready: Option<i32>,
     /// How far it has come.
     pub progress: Progress,
     /// Why it cannot be admitted as it stands.
@@ -132,6 +134,7 @@ impl QueuedJob {
             injected: false,
             has_start_time: false,
             active: false,
+            ready: None,
             progress: Progress::Ongoing,
             obstacle: None,
             deadline: None,
@@ -211,6 +214,43 @@ impl QueuedJob {
     /// Whether any of its pods name Muster as their scheduler.
     pub fn is_bound_by_muster(&self) -> bool {
         self.templates().any(names_muster)
+    }
+
+    pub(crate) fn is_of_an_elastic_kind(&self) -> bool {
+        self.kind == JobKind::job() || self.kind.group() == "ray.io"
+    }
+
+    /// Whether its pods are to be near one another, which those that it grew by could not be promised.
+    pub(crate) fn is_confined(&self) -> bool {
+        self.sets.iter().filter_map(Set::topology_request).any(|it| it.required.is_some() || it.preferred.is_some())
+    }
+
+    /// Whether it grows and shrinks as it runs. Another scheduler would bind the pods that have no quota yet.
+    pub fn is_elastic(&self) -> bool {
+        kueue::is_elastic(&self.metadata)
+            && self.is_of_an_elastic_kind()
+            && !self.is_confined()
+            && self.other_scheduler().is_none()
+            && (self.is_bound_by_muster() || !self.injected)
+    }
+
+    /// Whether its pods could be given to the default scheduler as they are created.
+    pub fn is_portable(&self) -> bool {
+        !self.kind.is_gated() && self.kind != JobKind::volcano() && !self.is_elastic() && self.is_bound_by_muster()
+    }
+
+    /// Whether it was started so.
+    pub fn is_handed_over(&self) -> bool {
+        self.templates().any(set::is_handed_over)
+    }
+
+    /// How many pods of a Workload's set it has from the start. Those of a later phase do not count.
+    pub fn first_pods(&self, workload: &Workload, wire: &PodSet) -> u32 {
+        let assignments = workload.status.iter().flat_map(|it| &it.admission).flat_map(|it| &it.pod_set_assignments);
+        let granted =
+            assignments.filter(|it| it.name == wire.name).map(|it| crate::admission::granted(workload, it)).min();
+        let is_first = self.set_for(workload, wire).is_some_and(|set| set.staging.after.is_empty());
+        granted.filter(|_| is_first).unwrap_or(0).min(crate::gang::still_needed(workload, wire))
     }
 
     /// Its templates as they stand.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::PodTemplateSpec;
-use muster_api::keys::SCHEDULER_NAME;
+use muster_api::keys::{HANDED_OVER, SCHEDULER_NAME};
 use muster_api::kinds::Path;
 use muster_api::kueue::{PodSet, PodSetTopologyRequest, keys};
 
@@ -76,8 +76,14 @@ impl Fence {
     }
 }
 
+pub(super) fn is_handed_over(template: &PodTemplateSpec) -> bool {
+    template.metadata.as_ref().is_some_and(|metadata| meta::label(metadata, HANDED_OVER).is_some())
+}
+
+/// Whether the pods of a template will.
 pub(crate) fn names_muster(template: &PodTemplateSpec) -> bool {
-    template.spec.as_ref().and_then(|spec| spec.scheduler_name.as_deref()) == Some(SCHEDULER_NAME)
+    !is_handed_over(template)
+        && template.spec.as_ref().and_then(|spec| spec.scheduler_name.as_deref()) == Some(SCHEDULER_NAME)
 }
 
 /// Whether a template carries what starting its job added. Kueue adds the annotation only where it supports topologies.

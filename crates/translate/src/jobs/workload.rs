@@ -21,7 +21,12 @@ impl QueuedJob {
             config.label_keys_to_copy.iter().filter_map(|key| Some((key.as_str(), meta::label(&self.metadata, key)?)));
         let gates =
             meta::annotation(&self.metadata, keys::ADMISSION_GATED_BY).map(|gates| (keys::ADMISSION_GATED_BY, gates));
-        let annotations = gates.into_iter().chain(self.is_grouped().then_some((keys::IS_GROUP_WORKLOAD, "true")));
+        let inherited = self.metadata.annotations.iter().flatten().map(|(key, value)| (&**key, &**value));
+        let inherited = inherited.filter(|(key, _)| {
+            key.starts_with(keys::PROVISIONING_PARAMETER) || (*key == keys::ELASTIC_JOB && self.is_elastic())
+        });
+        let annotations =
+            gates.into_iter().chain(inherited).chain(self.is_grouped().then_some((keys::IS_GROUP_WORKLOAD, "true")));
         let uid = self.metadata.uid.as_deref().unwrap_or_default();
         let metadata = ObjectMeta {
             name: Some(self.workload_name()),
@@ -85,7 +90,7 @@ impl QueuedJob {
             asked.as_ref().zip(wire.topology_request.as_ref()).is_some_and(|(a, b)| unranked(a) != unranked(b))
                 || set.min_count.is_some_and(|min| wire.min_count != Some(min));
         // Kueue adds a topology of its own to the template of a job that it starts.
-        (wire.count == set.count || shrunk || (self.drift == Drift::Shape && self.injected))
+        (wire.count == set.count || shrunk || ((self.drift == Drift::Shape || self.is_elastic()) && self.injected))
             && !(contradicts && self.is_at_rest())
             && !self.overreaches(workload, set, wire)
             && outline(&wire.template) == outline(&set.template)
@@ -127,6 +132,14 @@ pub fn wanted(
     if job.prebuilt_workload().is_none() {
         if !reserved && !job.injected && !job.is_incomplete() {
             workload.spec.pod_sets = job.pod_sets();
+        }
+        if reserved && job.injected && job.is_elastic() {
+            let sets = workload
+                .spec
+                .pod_sets
+                .iter_mut()
+                .filter_map(|wire| Some((job.sets.iter().find(|it| it.name == wire.name)?, wire)));
+            sets.for_each(|(set, wire)| wire.count = set.count);
         }
         copy_gates(job, &mut workload);
         obstacle = obstacle.or(prioritise(job, &mut workload, reserved, around).err());

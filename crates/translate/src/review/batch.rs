@@ -3,16 +3,14 @@
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::PodSpec;
 use muster_api::config::Config;
-use muster_api::keys::SCHEDULER_NAME;
+use muster_api::keys::{DEFAULT_SCHEDULER, SCHEDULER_NAME};
 use muster_api::kinds::JobKind;
 use muster_api::kueue;
 use serde_json::{Value, json};
 
 use super::{RESUSPENDED, Review, is_part_of_a_job, label_removal, on_quota_alone, warnings};
-use crate::jobs::wants_queueing;
+use crate::jobs::{kinds, names_muster, wants_queueing};
 use crate::unsupported;
-
-const DEFAULT_SCHEDULER: &str = "default-scheduler";
 
 fn suspension() -> Value {
     json!({"op": "add", "path": "/spec/suspend", "value": true})
@@ -28,7 +26,8 @@ fn review_edit(job: &Job, old: &Job, pod: &PodSpec, config: &Config) -> Review {
     let is_queued = wants_queueing(JobKind::job(), &job.metadata, config);
     // Muster stops a job that its user resumes or enlarges, and binds nothing for it meanwhile. Other pods would run.
     let is_bound_by_muster =
-        pod.scheduler_name.as_deref() == Some(SCHEDULER_NAME) && pod.node_name.as_deref().is_none_or(str::is_empty);
+        [job, old].iter().all(|job| job.spec.as_ref().is_some_and(|spec| names_muster(&spec.template)))
+            && pod.node_name.as_deref().is_none_or(str::is_empty);
     if is_queued && !is_bound_by_muster && pods_allowed(job) > pods_allowed(old) {
         return Review { warnings: vec![RESUSPENDED.to_owned()], patch: vec![suspension()], ..Review::default() };
     }
@@ -60,7 +59,7 @@ pub(super) fn review(job: &Job, old: Option<&Job>, config: &Config) -> Review {
     if spec.suspend != Some(true) {
         review.patch.push(suspension());
     }
-    review.warnings = warnings(unsupported::job(&job.metadata));
+    review.warnings = warnings(unsupported::job(&kinds::batch::read(job.clone())));
     match pod.scheduler_name.as_deref() {
         None | Some("" | DEFAULT_SCHEDULER | SCHEDULER_NAME) => {
             review

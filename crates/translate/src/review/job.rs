@@ -52,7 +52,7 @@ fn fault(job: &QueuedJob) -> Option<FieldError> {
 fn create(job: &QueuedJob, object: &mut Value) -> Review {
     job.set_suspended(object, true);
     job.prepare(object, None);
-    let mut fields = unsupported::job(&job.metadata);
+    let mut fields = unsupported::job(job);
     let specs =
         job.templates().filter_map(|template| template.spec.as_ref()).filter(|_| job.other_scheduler().is_none());
     fields.extend(specs.flat_map(unsupported::pod));

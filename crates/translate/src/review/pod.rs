@@ -3,9 +3,10 @@
 use k8s_openapi::api::core::v1::{Pod, PodSpec, PodTemplateSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::config::Config;
-use muster_api::keys::SCHEDULER_NAME;
+use muster_api::keys::{DEFAULT_SCHEDULER, SCHEDULER_NAME};
 use muster_api::kinds::{JobKind, Path};
 use muster_api::kueue::{self, JobMetadata, keys};
+use muster_api::placement::Placement;
 use muster_api::validation::{FieldError, Validate};
 use serde_json::{Value, json};
 
@@ -45,12 +46,19 @@ fn is_to_be_queued(pod: &ObjectMeta, config: &Config) -> bool {
 pub(super) fn review(pod: &Pod, object: &Value, old: Option<&Pod>, config: &Config) -> Review {
     match (old, &pod.spec) {
         (Some(old), _) => Review { faults: forbidden_changes(old, pod), ..Review::default() },
-        (None, Some(spec)) if is_to_be_queued(&pod.metadata, config) => gate(pod, spec, object),
+        (None, Some(spec)) if is_to_be_queued(&pod.metadata, config) => gate(pod, spec, object, config),
         (None, _) => Review::default(),
     }
 }
 
-fn gate(pod: &Pod, spec: &PodSpec, object: &Value) -> Review {
+/// Gives a new pod of a job that was admitted on quota alone to the default scheduler. A template's cannot be changed.
+pub fn hand_over(pod: &Value) -> Review {
+    let is_ours = pod["spec"]["schedulerName"] == SCHEDULER_NAME;
+    let patch = json!({"op": "replace", "path": "/spec/schedulerName", "value": DEFAULT_SCHEDULER});
+    Review { patch: Vec::from_iter(is_ours.then_some(patch)), ..Review::default() }
+}
+
+fn gate(pod: &Pod, spec: &PodSpec, object: &Value, config: &Config) -> Review {
     let (metadata, mut edited) = (&pod.metadata, object.clone());
     let mut faults = [JobMetadata { metadata, runs: false }.faults(), kueue::pod_group_faults(metadata)].concat();
     let template = PodTemplateSpec { metadata: Some(metadata.clone()), spec: None };
@@ -69,9 +77,15 @@ fn gate(pod: &Pod, spec: &PodSpec, object: &Value) -> Review {
         set(Path::of(["spec", "schedulingGates"]), gates.map(|name| json!({"name": name})).collect());
     }
     let warnings = match spec.scheduler_name.as_deref() {
-        None | Some("" | "default-scheduler" | SCHEDULER_NAME) => {
+        // Its flavor is not known yet, and its scheduler cannot be changed later.
+        None | Some("" | DEFAULT_SCHEDULER | SCHEDULER_NAME) if config.placement == Placement::Quota => {
+            set(Path::of(["spec", "schedulerName"]), DEFAULT_SCHEDULER.into());
+            Vec::new()
+        }
+        None | Some("" | DEFAULT_SCHEDULER | SCHEDULER_NAME) => {
             set(Path::of(["spec", "schedulerName"]), SCHEDULER_NAME.into());
-            warnings([unsupported::job(metadata), unsupported::pod(spec)].concat())
+            let elastic = kueue::is_elastic(metadata).then(|| format!("{} on a Pod", keys::ELASTIC_JOB));
+            warnings(elastic.into_iter().chain(unsupported::pod(spec)).collect())
         }
         Some(other) => on_quota_alone(other).into_iter().collect(),
     };

@@ -67,12 +67,11 @@ fn review_job(job: &Job, old: Option<&Job>) -> Review {
     if faults.is_empty() && names_a_queue(job) {
         let keys = |job| JobMetadata { metadata: job, runs: false };
         faults.extend(keys(&job.metadata).validate(old.map(|old| keys(&old.metadata)).as_ref()));
-        if let Some(Obstacle::Invalid(fault)) =
-            volcano::read(job, true).obstacle.filter(|_| faults.is_empty() && old.is_none())
-        {
+        let queued = volcano::read(job, true);
+        advice = warnings([unsupported::job(&queued), overridden(job)].concat());
+        if let Some(Obstacle::Invalid(fault)) = queued.obstacle.filter(|_| faults.is_empty() && old.is_none()) {
             faults.push(fault);
         }
-        advice = warnings([unsupported::job(&job.metadata), overridden(job)].concat());
     } else if old.is_none() {
         faults.extend(JobTiming::of(&job.metadata).faults);
         advice.extend(queued_one_by_one(job));

@@ -6,6 +6,7 @@ use muster_engine::{
 };
 
 use super::wording::{quota, shortfall, unfit};
+use crate::checks::Inactivity;
 use crate::group::lineup::{Lack, Lacking};
 use crate::obstacle::{Bound, Closure, Obstacle};
 use crate::volcano::queues::Bar;
@@ -49,6 +50,13 @@ fn every_reason_has_its_words() {
         Reason::Repairing { .. } => Reason::Repairing { missing: 1, deadline: Time(0), cause: cause() },
             "The gang lacks nodes for 1 pod: the nodes have room for each of its pods, but no arrangement fits all 2. It is \
              released at 1970-01-01T00:00:00Z unless room is found";
+        Reason::AwaitingNodes { .. } => Reason::AwaitingNodes { missing: 2, since: Time(0), deadline: Some(Time(0)), cause: cause() },
+            "It has its quota, and waits for new nodes for 2 pods: the nodes have room for each of its pods, but no arrangement \
+             fits all 2. It gives way at 1970-01-01T00:00:00Z unless they have come";
+        Reason::Pledged { .. } => Reason::Pledged { victims: 2 },
+            "Its quota is reserved against 2 workloads, to be evicted once its admission checks have passed";
+        Reason::Blocked => Reason::Blocked,
+            "It would start, but blockAdmission is set and the pods of an admitted workload are not ready";
         Reason::MayNotEvict => Reason::MayNotEvict, "It would evict others, and the brake has stopped all evictions";
         Reason::Stranded { .. } => Reason::Stranded { missing: 1, cause: cause() },
             "The gang lacks nodes for 1 pod: the nodes have room for each of its pods, but no arrangement fits all 2. It is \
@@ -66,6 +74,8 @@ fn every_misfit_has_its_words() {
         Misfit::SearchLimit { .. } => Misfit::SearchLimit { steps: 9 },
             "the search for a placement was stopped after 9 steps, without an answer";
         Misfit::Quota { .. } => quota(2000, 0), "it needs 2 cpu of quota, and 0 is free";
+        Misfit::Cap { .. } => Misfit::Cap { resource: "cpu".into(), wanted: 2000, available: 1000, cap: 5000 },
+            "it needs 2 cpu, and its LocalQueue has 1 left of its cap of 5";
         Misfit::AboveMaximum { .. } => Misfit::AboveMaximum { resource: "cpu".into(), wanted: 2000, maximum: 1000 },
             "it needs 2 cpu of quota, and its queue can never have more than 1";
         Misfit::Blocked(_) => Misfit::Blocked(Blocker::MissingVolume("data".into())),
@@ -93,7 +103,9 @@ fn every_fault_of_a_queue_has_its_words() {
     each_kind! { |it: Closure| Explanation::of_obstacle(&Obstacle::Closed("cq".into(), it)).message;
         Closure::Terminating => Closure::Terminating, "ClusterQueue cq is being deleted";
         Closure::AdmissionChecks(_) => Closure::AdmissionChecks(vec!["a".into()]),
-            "ClusterQueue cq admits nothing, as admission checks are not supported and it requires a";
+            "ClusterQueue cq is inactive: AdmissionCheck a does not exist";
+        Closure::InactiveCheck(..) => Closure::InactiveCheck("a".into(), Inactivity::ConfigMissing("c".into())),
+            "ClusterQueue cq is inactive, as is its AdmissionCheck a: ProvisioningRequestConfig c does not exist";
         Closure::Invalid(_) => Closure::Invalid(FieldError::new("spec", "is odd")), "ClusterQueue cq is invalid: spec: is odd";
     }
     assert_eq!(GroupWait::of_queue("q", None).explanation.message, "Queue q does not exist");
@@ -116,6 +128,13 @@ fn every_obstacle_has_its_words() {
         Unprepared => Unprepared,
             "It was created without Muster's webhook, so its pods run outside the queue. Restart it to queue them";
         Inactive => Inactive, "It is deactivated: spec.active is false";
+        Deactivated(_) => Deactivated("It was rejected".into()), "It was rejected. Set spec.active to true to queue it again";
+        BackingOff(_) => BackingOff(Time(0)), "It was evicted, and returns to its queue at 1970-01-01T00:00:00Z";
+        Retrying(_) => Retrying("AdmissionCheck a says Retry".into()), "AdmissionCheck a says Retry";
+        Unvettable(_) => Unvettable("cq".into()),
+            "ClusterQueue cq has admission checks, which judge Workloads. Queue the job that owns this group instead";
+        LocalQueueInvalid(..) => LocalQueueInvalid("lq".into(), FieldError::new("spec", "is odd")),
+            "LocalQueue lq is invalid: spec: is odd";
         Gated(_) => Gated(vec!["a/b".into(), "c/d".into()]), "Its admission is held back by a/b and c/d";
         NoQueue => NoQueue, "It names no LocalQueue";
         LocalQueueMissing(_) => LocalQueueMissing("lq".into()), "LocalQueue lq does not exist";
@@ -150,6 +169,8 @@ fn every_need_that_cannot_be_met_has_its_words() {
     each_kind! { |it: Failure| wording::failure(&it);
         Failure::Short { .. } => Failure::Short { missing: 2, cause },
             "No node was found for 2 pods: the flavor's topology has no level row";
+        Failure::NoNodes { .. } => Failure::NoNodes { missing: 2, flavors: vec![vec!["spot".into()]] },
+            "No node came in time for 2 pods in flavor spot";
         Failure::BindRefused { .. } => Failure::BindRefused { attempts: 3 }, "The API server refused 3 times to bind a pod";
     }
 }

@@ -37,7 +37,7 @@ fn start(job: &Value, workload: &Workload, count: u32) -> Value {
     let flavor: ResourceFlavor = yaml("spec: {nodeLabels: {pool: a}, tolerations: [{key: gpu, operator: Exists}]}");
     let admission: Admission =
         yaml(&format!("{{clusterQueue: cq, podSetAssignments: [{{name: main, count: {count}}}]}}"));
-    let placing = Placing { workload, admission: &admission, flavors: &|_| vec![&flavor] };
+    let placing = Placing { hands_over: false, workload, admission: &admission, flavors: &|_| vec![&flavor] };
     patched(job, read(job).start_patch(placing).unwrap())
 }
 

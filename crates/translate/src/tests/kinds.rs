@@ -85,7 +85,8 @@ fn autoscaling() -> Value {
 fn started(object: &Value) -> Value {
     let (job, flavor) = (read(object), yaml::<ResourceFlavor>("spec: {nodeLabels: {pool: a}}"));
     let (workload, admission) = (job.workload(&Config::default()), yaml("{clusterQueue: cq, podSetAssignments: []}"));
-    let placing = Placing { workload: &workload, admission: &admission, flavors: &|_| vec![&flavor] };
+    let placing =
+        Placing { hands_over: false, workload: &workload, admission: &admission, flavors: &|_| vec![&flavor] };
     patched(object, job.start_patch(placing).unwrap())
 }
 
@@ -158,7 +159,8 @@ fn each_kind_is_suspended_given_to_muster_started_and_put_back() {
         assert!(job.is_at_rest() && job.templates().all(crate::jobs::names_muster), "{kind}");
 
         let workload = job.workload(&Config::default());
-        let placing = Placing { workload: &workload, admission: &admission, flavors: &|_| vec![&flavor] };
+        let placing =
+            Placing { hands_over: false, workload: &workload, admission: &admission, flavors: &|_| vec![&flavor] };
         let started = patched(&object, job.start_patch(placing).unwrap());
         let running = read(&started);
         assert!(!running.suspended && running.injected && running.matches(&workload), "{kind}");

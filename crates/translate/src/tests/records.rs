@@ -105,7 +105,11 @@ fn edit(workload: &mut Workload, change: impl Fn(&mut Status)) -> Vec<String> {
 fn an_eviction_takes_two_steps_and_a_new_admission_ends_it() {
     let (mut workload, written) = (workload(), record(&admission(&["a1"]), None, &Racks::new("{nodeLabel: rack}")));
     let holds = |workload: &Workload| Tally::of(workload).holds_quota();
-    edit(&mut workload, |status| status.admit(&written, Tenure::Ordinary, "", None));
+    let admit = |status: &mut Status| {
+        status.reserve(&written, Tenure::Ordinary);
+        status.admit("");
+    };
+    edit(&mut workload, admit);
     let evicted = edit(&mut workload, |status| status.evict(Eviction::Deactivated, ""));
     assert_eq!(evicted, ["QuotaReserved=True QuotaReserved", "Admitted=True Admitted", "Evicted=True Deactivated"]);
     assert!(holds(&workload));
@@ -122,7 +126,7 @@ fn an_eviction_takes_two_steps_and_a_new_admission_ends_it() {
     );
     assert!(!holds(&workload));
 
-    let back = edit(&mut workload, |status| status.admit(&written, Tenure::Ordinary, "", None));
+    let back = edit(&mut workload, admit);
     assert_eq!(back[2..], ["Evicted=False QuotaReserved", "Requeued=True Reactivated"]);
     assert_eq!(json!(workload.status.unwrap().scheduling_stats)["evictions"][0]["count"], 1);
 }
@@ -141,8 +145,14 @@ status:
   admission: {{clusterQueue: cq, podSetAssignments: [{{count: 4, flavors: {{cpu: f}}, resourceUsage: {{cpu: 8}}}}]}}"
         ));
         json!(
-            queue_status::cluster_queue(&queue, None, (&Tally::of(&workload), 0), &Default::default(), Time(0))
-                .flavors_usage[0]
+            queue_status::cluster_queue(
+                &queue,
+                (None, &Default::default()),
+                (&Tally::of(&workload), 0),
+                &Default::default(),
+                Time(0)
+            )
+            .flavors_reservation[0]
                 .resources[0]
         )
     };

@@ -160,7 +160,7 @@ impl<'a> Reader<'a> {
         claims
             .into_iter()
             .chain(self.notes.iter().cloned())
-            .chain(self.objects.iter().flat_map(|(_, object)| unsupported::job(object.metadata())))
+            .chain(self.objects.iter().flat_map(|(_, object)| unsupported::group(object.metadata())))
             .collect()
     }
 }

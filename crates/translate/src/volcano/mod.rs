@@ -17,7 +17,7 @@ pub(crate) mod taste;
 mod tests;
 
 use muster_api::volcano::ResourceList;
-use muster_engine::{FlavorSpec, Name, Resources};
+use muster_engine::{FlavorSpec, Name, NodeSupply, Resources};
 
 use crate::amounts::amount;
 pub use crate::group::{less, sum};
@@ -26,8 +26,8 @@ pub use crate::group::{less, sum};
 pub const FLAVOR: &str = "Queue/nodes";
 
 /// The flavor.
-pub fn flavor() -> FlavorSpec {
-    FlavorSpec { topology: Some(FLAVOR.into()), ..FlavorSpec::default() }
+pub fn flavor(supply: NodeSupply) -> FlavorSpec {
+    FlavorSpec { supply, topology: Some(FLAVOR.into()), ..FlavorSpec::default() }
 }
 
 /// What the engine calls a Queue. No ClusterQueue or Cohort can have that name.

@@ -269,7 +269,8 @@ impl Tree {
                     }
                     None => {
                         let all = Amount::try_from(cluster.get(*resource).copied().unwrap_or(0)).unwrap_or(Amount::MAX);
-                        (all.min(limit.unwrap_or(all)), None, None)
+                        let to_come = limit.map_or(Amount::MAX, |limit| (limit - all).max(0));
+                        (all.min(limit.unwrap_or(all)), Some(to_come), None)
                     }
                 };
                 let (flavor, nominal) = (FLAVOR.into(), nominal - below.get(resource));

@@ -1,6 +1,6 @@
 //! Why the pods of a PodGroup wait.
 
-use muster_engine::{Amount, Ground, Misfit, Name, Prospect, Reason, Time, Total};
+use muster_engine::{Amount, Ground, Misfit, Name, NodeSupply, Prospect, Reason, Setback, Time, Total};
 
 use super::{
     Explanation, MISCONFIGURED, NO_ROOM, SUSPENDED, WAITING, WAITING_FOR_QUOTA, amount_of, same_gist, without_prospect,
@@ -98,6 +98,19 @@ impl GroupWait {
         )
     }
 
+    /// For a pod that has no quota of its own, and would add to the gang that waits so.
+    pub fn behind(&self) -> Self {
+        let message = "It is beyond its group's minimum, which waits for new nodes".to_owned();
+        Self { reason: self.reason, ..Self::new(Unscheduled::ForGroup, WAITING, message) }
+    }
+
+    /// The same for a gang that holds no quota. Where nodes can come, only one that does may ask for them.
+    pub fn without_quota(self, supply: NodeSupply, setback: &Setback) -> Self {
+        let would_buy = self.unscheduled == Unscheduled::Unschedulable
+            && (supply != NodeSupply::Fixed || !setback.flavors.is_empty());
+        Self { unscheduled: if would_buy { Unscheduled::ForQuota } else { self.unscheduled }, ..self }
+    }
+
     /// For a group that its LocalQueue does not take.
     pub fn of_queueing(obstacle: &Obstacle) -> Self {
         let Explanation { reason, message } = Explanation::of_obstacle(obstacle);
@@ -163,9 +176,9 @@ impl GroupWait {
 /// Whether it is quota that a gang waits for, and not nodes.
 pub fn is_about_quota(reason: &Reason) -> bool {
     match reason {
-        Reason::Unfit(all) => {
-            all.first().is_some_and(|each| matches!(each.misfit, Misfit::Quota { .. } | Misfit::AboveMaximum { .. }))
-        }
+        Reason::Unfit(all) => all.first().is_some_and(|each| {
+            matches!(each.misfit, Misfit::Quota { .. } | Misfit::Cap { .. } | Misfit::AboveMaximum { .. })
+        }),
         other => matches!(
             other,
             Reason::Queue(_) | Reason::Behind { .. } | Reason::Uncovered { .. } | Reason::Reserved { .. }

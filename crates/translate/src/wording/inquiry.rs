@@ -12,7 +12,9 @@ pub fn gist(reason: &Reason) -> Reason {
             all.truncate(1);
             all.first_mut()
         }
-        Reason::Repairing { cause, .. } | Reason::Stranded { cause, .. } => Some(&mut **cause),
+        Reason::Repairing { cause, .. } | Reason::Stranded { cause, .. } | Reason::AwaitingNodes { cause, .. } => {
+            Some(&mut **cause)
+        }
         _ => None,
     };
     if let Some(Misfit::Room(shortfall)) = closest.map(|rejection| &mut rejection.misfit) {

@@ -1,5 +1,6 @@
 //! Typed reasons in plain words.
 
+mod checks;
 mod group;
 mod inquiry;
 mod prospect;
@@ -7,6 +8,7 @@ mod room;
 
 use muster_engine::{Blocker, Failure, Misfit, Name, QueueFault, Reason, Rejection, Time, Total};
 
+pub use self::checks::inactivity;
 pub use self::group::{Cap, GroupWait, is_about_quota, preempted_for_group};
 pub use self::inquiry::{filter, gist, ground, peril, peril_in_no_queue};
 pub use self::prospect::{has_prospect, span, without_prospect};
@@ -23,6 +25,7 @@ const ABOVE_MAXIMUM: &str = "ExceedsMaxQuota";
 const INADMISSIBLE: &str = "Inadmissible";
 const UNEXAMINED: &str = "PendingEvaluation";
 const WAITING: &str = "Waiting";
+const BACKING_OFF: &str = "BackingOff";
 
 /// Why a Workload holds no quota, as its `QuotaReserved` condition says it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,7 +39,7 @@ pub struct Explanation {
 impl Explanation {
     /// Whether somebody has stopped the Workload or its queue, or it is not known yet that nobody has.
     pub(crate) fn is_on_hold(&self) -> bool {
-        [SUSPENDED, ON_HOLD, UNEXAMINED].contains(&self.reason)
+        [SUSPENDED, ON_HOLD, UNEXAMINED, BACKING_OFF].contains(&self.reason)
     }
 
     /// For a Workload that has just given its quota back, and has not been examined since.
@@ -59,6 +62,22 @@ impl Explanation {
                     .into(),
             ),
             Obstacle::Inactive => (ON_HOLD, "It is deactivated: spec.active is false".to_owned()),
+            Obstacle::Deactivated(message) => {
+                (ON_HOLD, format!("{message}. Set spec.active to true to queue it again"))
+            }
+            Obstacle::BackingOff(until) => {
+                (BACKING_OFF, format!("It was evicted, and returns to its queue at {}", clock(*until)))
+            }
+            Obstacle::Retrying(message) => (BACKING_OFF, message.clone()),
+            Obstacle::Unvettable(queue) => (
+                MISCONFIGURED,
+                format!(
+                    "ClusterQueue {queue} has admission checks, which judge Workloads. Queue the job that owns this group instead"
+                ),
+            ),
+            Obstacle::LocalQueueInvalid(name, fault) => {
+                (MISCONFIGURED, format!("LocalQueue {name} is invalid: {fault}"))
+            }
             Obstacle::Gated(gates) => ("AdmissionGated", format!("Its admission is held back by {}", list(gates))),
             Obstacle::NoQueue => (MISCONFIGURED, "It names no LocalQueue".to_owned()),
             Obstacle::LocalQueueMissing(name) => (MISCONFIGURED, format!("LocalQueue {name} does not exist")),
@@ -156,6 +175,29 @@ impl Explanation {
                     ),
                 )
             }
+            Reason::AwaitingNodes { missing, deadline, cause, .. } => {
+                let limit = deadline.map(|time| format!(". It gives way at {} unless they have come", clock(time)));
+                let (missing, cause) = (counted(*missing, "pod"), rejection(cause));
+                (
+                    "WaitingForNodes",
+                    format!(
+                        "It has its quota, and waits for new nodes for {missing}: {cause}{}",
+                        limit.unwrap_or_default()
+                    ),
+                )
+            }
+            Reason::Pledged { victims } => (
+                "UnsatisfiedChecks",
+                format!(
+                    "Its quota is reserved against {}, to be evicted once its admission checks have passed",
+                    counted(*victims, "workload")
+                ),
+            ),
+            Reason::Blocked => (
+                "WaitingForPodsReady",
+                "It would start, but blockAdmission is set and the pods of an admitted workload are not ready"
+                    .to_owned(),
+            ),
             Reason::MayNotEvict => {
                 ("EvictionsStopped", "It would evict others, and the brake has stopped all evictions".to_owned())
             }
@@ -185,6 +227,11 @@ pub fn failure(failure: &Failure) -> String {
         Failure::Short { missing, cause } => {
             format!("No node was found for {}: {}", counted(*missing, "pod"), rejection(cause))
         }
+        Failure::NoNodes { missing, flavors } => {
+            let named = Vec::from_iter(flavors.iter().flatten().filter(|name| &***name != crate::volcano::FLAVOR));
+            let place = if named.is_empty() { String::new() } else { format!(" in flavor {}", list(&named)) };
+            format!("No node came in time for {}{place}", counted(*missing, "pod"))
+        }
         Failure::BindRefused { attempts } => format!("The API server refused {attempts} times to bind a pod"),
     }
 }
@@ -203,10 +250,11 @@ pub(crate) fn closure(queue: &str, closure: &Closure) -> String {
         Closure::Terminating => format!("ClusterQueue {queue} is being deleted"),
         Closure::Invalid(fault) => format!("ClusterQueue {queue} is invalid: {fault}"),
         Closure::AdmissionChecks(checks) => {
-            format!(
-                "ClusterQueue {queue} admits nothing, as admission checks are not supported and it requires {}",
-                list(checks)
-            )
+            let verb = if checks.len() == 1 { "does" } else { "do" };
+            format!("ClusterQueue {queue} is inactive: AdmissionCheck {} {verb} not exist", list(checks))
+        }
+        Closure::InactiveCheck(check, cause) => {
+            format!("ClusterQueue {queue} is inactive, as is its AdmissionCheck {check}: {}", inactivity(cause))
         }
     }
 }
@@ -232,7 +280,8 @@ fn category(misfit: &Misfit) -> &'static str {
     match misfit {
         Misfit::Room(_) | Misfit::Arrangement { .. } => NO_ROOM,
         Misfit::SearchLimit { .. } => "SearchLimitReached",
-        Misfit::Quota { .. } => WAITING_FOR_QUOTA,
+        Misfit::Cap { wanted, cap, .. } if wanted > cap => ABOVE_MAXIMUM,
+        Misfit::Quota { .. } | Misfit::Cap { .. } => WAITING_FOR_QUOTA,
         Misfit::AboveMaximum { .. } => ABOVE_MAXIMUM,
         Misfit::Blocked(_) => INADMISSIBLE,
         Misfit::Taint(_) | Misfit::Labels | Misfit::NoTopology | Misfit::NoLevel(_) | Misfit::TopologyOnly => NO_FLAVOR,
@@ -257,6 +306,10 @@ fn rejection(rejection: &Rejection) -> String {
                 amount_of(resource, *wanted),
                 amounts::quantity(resource, *available)
             )
+        }
+        Misfit::Cap { resource, wanted, available, cap } => {
+            let [left, cap] = [available, cap].map(|total| amounts::quantity(resource, *total));
+            format!("it needs {}, and its LocalQueue has {left} left of its cap of {cap}", amount_of(resource, *wanted))
         }
         Misfit::AboveMaximum { resource, wanted, maximum } => {
             let maximum = amounts::quantity(resource, *maximum);

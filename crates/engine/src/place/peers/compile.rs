@@ -164,6 +164,7 @@ fn spread_sieve(spread: &Spread, pod: &Sieve) -> Sieve {
         tolerations: Vec::new(),
         rules: Default::default(),
         tree: Cluster::flat(),
+        supply: crate::model::NodeSupply::Fixed,
     };
     if spread.honour_affinity {
         (filter.selector, filter.affinity) = (pod.filter.selector.clone(), pod.filter.affinity.clone());

@@ -136,7 +136,7 @@ impl Facts {
         match input {
             Input::Budget(name, budget) => put(&mut self.budgets, name, budget.as_ref()),
             Input::Lane(name, weight) => put(&mut self.lanes, name, weight.as_ref()),
-            Input::Recall(_) => {}
+            Input::Recall(_) | Input::Supply(_) | Input::Admissions(_) => {}
             Input::Evictions(evictions) => {
                 if std::mem::replace(&mut self.evictions, *evictions) != *evictions {
                     self.gangs.values_mut().for_each(|gang| gang.short_since = gang.short_since.and(Some(now)));
@@ -196,6 +196,7 @@ impl Facts {
         }
         let now = self.now;
         match decision {
+            Decision::Pledge(..) => {}
             Decision::Admit(id, admission) | Decision::Amend(id, admission) => {
                 self.edit(*id, |gang| {
                     gang.evicted_by = None;

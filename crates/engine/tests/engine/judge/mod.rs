@@ -67,6 +67,9 @@ pub fn judge(facts: &mut Facts, cycle: &Cycle) -> Verdict {
         };
         ensure!(!evicts || facts.evictions == Evictions::Allowed, NoWastedEviction, "{decision:?} under the brake");
         match decision {
+            Decision::Pledge(id, _) => {
+                return Err((Promise::NoWastedEviction, format!("{id:?} is pledged, with no checks")));
+            }
             Decision::Admit(id, admission) => {
                 check_start(facts, *id, admission)?;
                 check_charges(facts, *id, admission)?;

@@ -125,6 +125,8 @@ impl<'a> Wait<'a> {
 
     fn is_explained_by(&self, reason: &Reason) -> bool {
         match reason {
+            // Here no node is to come, and nothing is vetted, paced or capped.
+            Reason::AwaitingNodes { .. } | Reason::Pledged { .. } | Reason::Blocked => false,
             Reason::Repairing { missing, deadline, .. } => {
                 *missing > 0 && self.gang.is_running() && *deadline > self.cycle.now
             }
@@ -191,6 +193,7 @@ impl<'a> Wait<'a> {
         let spec = rejection.flavors.first().and_then(|flavor| self.facts.flavors.get(flavor));
         let pods = || sets.iter().map(|set| newcomer(self.facts, self.gang, &set.shape, &rejection.flavors));
         match &rejection.misfit {
+            Misfit::Cap { .. } => false,
             Misfit::Quota { resource, wanted, .. } => self.lacks(rejection, resource, *wanted, Books::available),
             Misfit::AboveMaximum { resource, wanted, .. } => self.lacks(rejection, resource, *wanted, Books::maximum),
             Misfit::Room(shortfall) if shortfall.found >= shortfall.wanted => false,

@@ -11,9 +11,10 @@ use muster_api::kueue::StopPolicy;
 use muster_api::kueue::keys::DEFAULT_QUEUE;
 use muster_api::upstream::{Edition, GangKind, GangObject};
 use muster_engine::{Input, Name};
+use muster_translate::checks;
 use muster_translate::group::billing::Billing;
 use muster_translate::group::rules::Rules;
-use muster_translate::obstacle;
+use muster_translate::obstacle::{self, Obstacle};
 use muster_translate::upstream::rules::{self, Reading};
 use muster_translate::upstream::status::Standing;
 use muster_translate::wording::GroupWait;
@@ -211,8 +212,15 @@ impl Reconciler {
     fn bill(&self, queue: &Key, rules: &mut Rules, running_on: Option<&Billing>) -> Option<&'static str> {
         let (store, local) = (&self.store, self.store.local_queues.get(queue));
         let cluster = local.and_then(|local| store.cluster_queues.get(local.spec.cluster_queue.as_str()));
-        let obstacle =
-            obstacle::to_queue(queue.name.to_string(), local, cluster, store.namespaces.get(&queue.namespace));
+        let obstacle = obstacle::to_queue(
+            queue.name.to_string(),
+            local,
+            cluster,
+            store.namespaces.get(&queue.namespace),
+            &store.panel,
+        );
+        let vetted = local.filter(|_| cluster.is_some_and(|it| checks::is_required_by(it, None)));
+        let obstacle = obstacle.or(vetted.map(|local| Obstacle::Unvettable(local.spec.cluster_queue.clone())));
         rules.obstacle = rules.obstacle.take().or(obstacle.as_ref().map(GroupWait::of_queueing));
         let own = local.map(|local| Billing::of_kueue((local, cluster), |name| store.flavors.get(name), &self.config));
         let kept = running_on.filter(|old| cluster.is_none() && !old.queue.is_empty()).cloned();

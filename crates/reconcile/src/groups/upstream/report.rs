@@ -16,7 +16,7 @@ use serde_json::json;
 
 use super::catalog::{gang_kind, id_of};
 use super::{COMPOSITE, Face, POD_GROUP};
-use crate::groups::{Group, units};
+use crate::groups::Group;
 use crate::outbox::{Errand, Urgency};
 use crate::queues::{STATUS_PERIOD, Share};
 use crate::{Action, Audience, Key, Kind, Patch, Reconciler, Target};
@@ -100,7 +100,7 @@ impl Reconciler {
     fn count_tree(&mut self, id: &Target, group: &Group, face: &mut Face) {
         let queues = face.queue.as_ref().zip(group.rules.as_ref()).filter(|_| !group.is_delegated);
         let share = queues.map(|(local, rules)| {
-            let holders = group.units.values().filter(|unit| unit.stage != units::Stage::Waiting);
+            let holders = group.units.values().filter(|unit| unit.holds_quota());
             let cluster = Some(&rules.billing.queue).filter(|name| !name.is_empty());
             let cluster = cluster.map(|name| Kind::ClusterQueue.at(&Key::global(name)));
             Share {

@@ -64,7 +64,7 @@ impl Reconciler {
             lineage: self.volcano.queues.standing(queue).map_or_else(|| vec![queue.clone()], |it| it.lineage.clone()),
             phase,
             allocated: sum(bound.iter().map(|pod| pod.request())),
-            charged: sum(group.units.values().filter(|unit| unit.stage != Stage::Waiting).map(|unit| &unit.bill)),
+            charged: sum(group.units.values().filter(|unit| unit.holds_quota()).map(|unit| &unit.bill)),
         });
         // Whether it wants a ticket depends on its phase.
         if std::mem::replace(&mut face.progress.phase, phase) != phase {
@@ -84,7 +84,7 @@ impl Reconciler {
         }
         for (id, group) in self.groups.all.iter_mut().filter(|(id, _)| id.kind == Kind::PodGroup) {
             let Some(queue) = group.rules.as_ref().map(|rules| &rules.billing.queue) else { continue };
-            for Unit { wait, bill, .. } in group.units.values_mut().filter(|unit| unit.stage == Stage::Waiting) {
+            for Unit { wait, bill, .. } in group.units.values_mut().filter(|unit| !unit.holds_quota()) {
                 if wait.take_if(|(_, is_capped)| *is_capped != self.volcano.queues.cap(queue, bill).is_some()).is_some()
                 {
                     self.groups.stale.insert(id.clone());
@@ -107,7 +107,7 @@ impl Reconciler {
     pub(in crate::groups) fn report_volcano_group(&mut self, id: &Target, group: &mut Group) {
         let queue = group.rules.as_ref().map(|rules| rules.billing.queue.clone()).unwrap_or_default();
         let word = |this: &Self, unit: &Unit, reason: &Reason| {
-            let cap = (unit.stage == Stage::Waiting).then(|| this.volcano.queues.cap(&queue, &unit.bill)).flatten();
+            let cap = (!unit.holds_quota()).then(|| this.volcano.queues.cap(&queue, &unit.bill)).flatten();
             let wait = || GroupWait::of_reason(reason, &queue, cap.as_ref().filter(|_| is_about_quota(reason)));
             (!matches!(reason, Reason::Queue(_))).then(|| (wait(), cap.is_some()))
         };

@@ -51,9 +51,15 @@ pub fn read(job: Job) -> QueuedJob {
     let settled =
         status.succeeded.unwrap_or(0).saturating_add(status.failed_indexes.as_deref().map_or(0, count_indexes));
     let remaining = spec.completions.unwrap_or(parallelism).saturating_sub(settled);
-    if settled > 0 && remaining > 0 {
-        main.settled = Settled::AllBut(remaining);
+    match () {
+        () if settled == 0 || remaining <= 0 => {}
+        // What it has given back could not be told from what it is yet to grow by.
+        () if kueue::is_elastic(&job.metadata) => main.count = count.min(remaining),
+        () => main.settled = Settled::AllBut(remaining),
     }
+    let uncounted =
+        status.uncounted_terminated_pods.iter().flat_map(|pods| &pods.succeeded).map(Vec::len).sum::<usize>();
+    let ready = status.ready.unwrap_or(0).saturating_add(settled).saturating_add(uncounted.try_into().unwrap_or(0));
     let progress = progress(&status);
     // Jobs that have ended pile up, and their templates are never read again.
     let sets = if matches!(progress, Progress::Ended(_)) { Vec::new() } else { vec![main] };
@@ -63,6 +69,7 @@ pub fn read(job: Job) -> QueuedJob {
         suspended: spec.suspend == Some(true),
         has_start_time: status.start_time.is_some(),
         active: status.active.is_some_and(|pods| pods > 0),
+        ready: Some(ready),
         progress,
         obstacle,
         deadline: spec.active_deadline_seconds.map(terms::seconds),

@@ -1,12 +1,13 @@
 //! The objects that the reconciler reads, and how it names them.
 
-use std::fmt;
+mod key;
 
 use k8s_openapi::Resource;
 use k8s_openapi::api::apps::v1::{DaemonSet, ReplicaSet, StatefulSet};
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{
-    ConfigMap, Event, LimitRange, Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod, Secret, Service,
+    ConfigMap, Event, LimitRange, Namespace, Node, PersistentVolume, PersistentVolumeClaim, Pod, PodTemplate, Secret,
+    Service,
 };
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::api::node::v1::RuntimeClass;
@@ -15,19 +16,24 @@ use k8s_openapi::api::scheduling::v1::PriorityClass;
 use k8s_openapi::api::storage::v1::CSINode;
 pub(crate) use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use muster_api::autoscaling::ProvisioningRequest;
 use muster_api::config::Config;
 use muster_api::config::volcano::File;
 use muster_api::kinds::JobKind;
-use muster_api::kueue::{ClusterQueue, Cohort, LocalQueue, ResourceFlavor, Topology, Workload, WorkloadPriorityClass};
+use muster_api::kueue::{
+    AdmissionCheck, ClusterQueue, Cohort, LocalQueue, ProvisioningRequestConfig, ResourceFlavor, Topology, Workload,
+    WorkloadPriorityClass,
+};
 use muster_api::upstream::link::{Carrier, LAST_APPLIED, POD_FIELDS};
 use muster_api::upstream::{Edition, GangKind, GangObject};
 use muster_api::volcano::{
     self, Command, CronJob, HyperNode, Job as VolcanoJob, JobFlow, JobTemplate, PodGroup, Queue,
 };
-use muster_engine::Name;
 use muster_translate::volcano::job::task_pod;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+pub use self::key::{Key, Target};
 
 /// How a kind is spelled in the API.
 #[derive(Clone, Copy, Debug)]
@@ -80,6 +86,8 @@ macro_rules! kinds {
             Fixture(Fixture),
             /// An object of Kubernetes' gang API.
             Upstream(Edition, GangKind),
+            /// What shows that an autoscaler runs.
+            Sign(Autoscaler),
             /// An Event, which is only ever written.
             Event,
         }
@@ -119,6 +127,7 @@ macro_rules! kinds {
                     }
                     Self::VolcanoFile(_) => KindNames::of::<ConfigMap>(),
                     Self::PodOwner(owner) => owner.names(),
+                    Self::Sign(autoscaler) => autoscaler.names(),
                     Self::OtherJob(kind) => {
                         let names = kind.description();
                         KindNames { api_version: &names.api_version, kind: &names.kind, plural: &names.plural }
@@ -150,7 +159,8 @@ macro_rules! kinds {
                     | Self::ClusterTrainingRuntime
                     | Self::VolcanoFile(_)
                     | Self::Fixture(_)
-                    | Self::PodOwner(_) => {
+                    | Self::PodOwner(_)
+                    | Self::Sign(_) => {
                         untyped(self, Value::deserialize(source)?).map_err(serde::de::Error::custom)
                     }
                     Self::Upstream(edition, kind) => GangObject::read(edition, kind, Value::deserialize(source)?)
@@ -194,7 +204,8 @@ macro_rules! kinds {
 kinds! {
     Pod, Job, Workload, Node, Namespace, LimitRange, RuntimeClass, PriorityClass, PersistentVolumeClaim, PersistentVolume,
     CSINode, PodDisruptionBudget, ResourceFlavor, Topology, Cohort, ClusterQueue, LocalQueue, WorkloadPriorityClass;
-    ConfigMap, PodGroup, Queue, HyperNode, VolcanoJob, Command, CronJob, JobFlow, JobTemplate
+    ConfigMap, PodGroup, Queue, HyperNode, VolcanoJob, Command, CronJob, JobFlow, JobTemplate,
+    AdmissionCheck, ProvisioningRequestConfig, ProvisioningRequest, PodTemplate
 }
 
 /// A scheduler whose pods Muster binds.
@@ -213,6 +224,32 @@ impl Scheduler {
             Self::Muster => muster_api::keys::SCHEDULER_NAME,
             Self::Volcano => volcano::keys::SCHEDULER_NAME,
         }
+    }
+}
+
+/// Something that adds nodes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Autoscaler {
+    /// cluster-autoscaler, which keeps a ConfigMap.
+    Cluster,
+    /// Karpenter, which has NodePools.
+    Karpenter,
+}
+
+impl Autoscaler {
+    /// Both.
+    pub const BOTH: [Self; 2] = [Self::Cluster, Self::Karpenter];
+
+    fn names(self) -> KindNames {
+        match self {
+            Self::Cluster => KindNames::of::<ConfigMap>(),
+            Self::Karpenter => KindNames { api_version: "karpenter.sh/v1", kind: "NodePool", plural: "nodepools" },
+        }
+    }
+
+    /// The one object that counts, unless any does. In another namespace, any user could make it.
+    pub fn place(self) -> Option<Key> {
+        (self == Self::Cluster).then(|| Key::new("kube-system", "cluster-autoscaler-status"))
     }
 }
 
@@ -331,6 +368,10 @@ impl Kind {
     /// What is read in order to stand in for Volcano, if the server has it.
     pub const OF_VOLCANO: &[Self] = &[Self::PodGroup, Self::Queue, Self::HyperNode];
 
+    /// What is read for admission checks, if the server has it.
+    pub const OF_CHECKS: &[Self] =
+        &[Self::AdmissionCheck, Self::ProvisioningRequestConfig, Self::ProvisioningRequest, Self::PodTemplate];
+
     /// Every kind of the gang API that a server may have, now or in a later release.
     pub fn of_upstream() -> impl Iterator<Item = Self> {
         let later = Self::Upstream(Edition::V1Beta1, GangKind::CompositePodGroup);
@@ -344,6 +385,7 @@ impl Kind {
     /// Whether Muster creates some of its objects, and follows them all.
     pub(crate) fn is_made_here(self) -> bool {
         matches!(self, Self::Workload | Self::VolcanoJob | Self::Upstream(Edition::Muster, GangKind::PodGroup))
+            || matches!(self, Self::ProvisioningRequest | Self::PodTemplate)
             || Self::OF_VOLCANO.contains(&self)
     }
 
@@ -378,54 +420,11 @@ impl Kind {
                     | PodDisruptionBudget
                     | LocalQueue
                     | ConfigMap
+                    | ProvisioningRequest
+                    | PodTemplate
+                    | Sign(Autoscaler::Cluster)
                     | Event
             )
-    }
-}
-
-/// Names an object among those of its kind.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Key {
-    /// Empty for a kind that has no namespace.
-    pub namespace: Name,
-    /// Its name.
-    pub name: Name,
-}
-
-impl Key {
-    /// The key of an object.
-    pub fn of(metadata: &ObjectMeta) -> Self {
-        Self::new(metadata.namespace.as_deref().unwrap_or_default(), metadata.name.as_deref().unwrap_or_default())
-    }
-
-    /// A namespace, or none, and a name.
-    pub fn new(namespace: &str, name: &str) -> Self {
-        Self { namespace: namespace.into(), name: name.into() }
-    }
-
-    pub(crate) fn global(name: &str) -> Self {
-        Self::new("", name)
-    }
-
-    /// Another name in the same namespace.
-    pub fn sibling(&self, name: &str) -> Self {
-        Self { namespace: self.namespace.clone(), name: name.into() }
-    }
-}
-
-/// Names an object.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Target {
-    /// Its kind.
-    pub kind: Kind,
-    /// Its namespace and name.
-    pub key: Key,
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let separator = if self.key.namespace.is_empty() { "" } else { "/" };
-        write!(f, "{} {}{separator}{}", self.kind.names().kind, self.key.namespace, self.key.name)
     }
 }
 

@@ -1,15 +1,19 @@
 //! A Workload's status at each stage of its life, edited so that what has not changed stays byte for byte.
 
+mod checks;
+mod eviction;
+mod readiness;
+
 use k8s_openapi::Resource;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
-use muster_api::kueue::{
-    Admission, PodSetRequest, ReclaimablePod, Workload, WorkloadSchedulingStatsEviction, WorkloadStatus,
-};
-use muster_engine::{Ground, Tenure, Time};
+use muster_api::kueue::{Admission, CheckState, PodSetRequest, ReclaimablePod, Workload, WorkloadStatus};
+use muster_engine::{Tenure, Time};
 use serde_json::{Map, Value, json};
 
+pub use self::eviction::{Deactivation, Eviction};
+pub use self::readiness::Unready;
+use crate::meta;
 use crate::wording::Explanation;
-use crate::{meta, preemption};
 
 /// It holds quota.
 pub const QUOTA_RESERVED: &str = "QuotaReserved";
@@ -23,16 +27,28 @@ pub const FINISHED: &str = "Finished";
 pub const REQUEUED: &str = "Requeued";
 /// It was evicted for another.
 pub const PREEMPTED: &str = "Preempted";
+/// Its pods are ready, or have succeeded.
+pub const PODS_READY: &str = "PodsReady";
+/// It is about to be deactivated.
+pub const DEACTIVATION_TARGET: &str = "DeactivationTarget";
 /// Its pod group lacks some pods.
 const AWAITING_PODS: &str = "WaitingForReplacementPods";
 /// It is admitted, and short of its minimum. This one and those below are Muster's own.
 const REPAIRING: &str = "Repairing";
+/// It is admitted or vetted, and its nodes are yet to come.
+pub const AWAITING_NODES: &str = "WaitingForNodes";
+/// Its quota is reserved against Workloads that go on until its checks have passed.
+pub const PLEDGED: &str = "ReservedAgainstVictims";
+/// It has failed to start, where the message says.
+pub(crate) const SETBACK: &str = "FailedToStartBefore";
 /// It waits, and has been at the head of its queue since this became true.
 pub const QUEUE_HEAD: &str = "QueueHead";
 /// It uses what another holds, on the strength of its expected run time.
 const BACKFILLED: &str = "Backfilled";
 /// Its message is the only record of that run time, which the job's owner could edit anywhere else.
 const BEFORE_THE_END: &str = "It uses what another workload holds, and may be evicted if it has not ended by ";
+
+const NO_RESERVATION: &str = "NoReservation";
 
 /// Why a Workload is over.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,49 +61,17 @@ pub enum Ending {
     OutOfSync,
     /// Its job is gone, and left it behind.
     OwnerNotFound,
+    /// Its job cannot be started, for this cause.
+    FailedToStart(String),
 }
 
-/// Why an admitted Workload must stop.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Eviction {
-    /// Another needs its quota or its nodes.
-    Preempted(Ground),
-    /// It could not be repaired.
-    NodeFailures,
-    /// The API server keeps refusing a bind, or the start of its job.
-    Refused,
-    /// `spec.active` is false.
-    Deactivated,
-    /// Its ClusterQueue is being drained.
-    ClusterQueueStopped,
-    /// Its LocalQueue is being drained.
-    LocalQueueStopped,
-}
-
-impl Eviction {
-    /// Every [`Self::reason`].
-    pub fn reasons() -> [&'static str; 6] {
-        use Eviction::*;
-        [Preempted(Ground::Precedence), NodeFailures, Refused, Deactivated, ClusterQueueStopped, LocalQueueStopped]
-            .map(Self::reason)
-    }
-
-    /// The reason of the `Evicted` condition.
-    pub fn reason(self) -> &'static str {
-        match self {
-            Self::Preempted(_) => PREEMPTED,
-            Self::NodeFailures => "NodeFailures",
-            Self::Refused => "RequestRefused",
-            Self::Deactivated => "Deactivated",
-            Self::ClusterQueueStopped => "ClusterQueueStopped",
-            Self::LocalQueueStopped => "LocalQueueStopped",
-        }
-    }
-
-    /// The reason of the event that records it.
-    pub fn event(self) -> String {
-        format!("EvictedDueTo{}", self.reason())
-    }
+/// Why an admitted gang lacks slots, in words.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Shortfall {
+    /// It has lost them.
+    Repair(String),
+    /// Their nodes are yet to come.
+    Nodes(String),
 }
 
 /// Conditions being edited.
@@ -125,7 +109,8 @@ impl Conditions<'_> {
     fn requeue(&mut self, on_hold: bool) {
         let Some(cause) = self.holding(EVICTED).map(|evicted| evicted.reason.clone()) else { return };
         let comeback = match cause.as_str() {
-            "Deactivated" => "Reactivated",
+            deactivated if deactivated.starts_with("Deactivated") => "Reactivated",
+            "PodsReadyTimeout" | "AdmissionCheck" => "BackoffFinished",
             "ClusterQueueStopped" => "ClusterQueueRestarted",
             "LocalQueueStopped" => "LocalQueueRestarted",
             other => other,
@@ -167,14 +152,21 @@ impl<'a> Status<'a> {
 
     /// It holds nothing, and waits.
     pub fn wait(&mut self, why: &Explanation, requests: &[PodSetRequest]) {
-        self.wanted.admission = None;
+        if self.wanted.admission.take().is_some() {
+            self.reset_checks();
+            self.count_execution_time();
+        }
         self.wanted.resource_requests = requests.to_vec();
         let mut conditions = self.conditions();
         conditions.set(QUOTA_RESERVED, false, why.reason, &why.message);
-        conditions.lapse(ADMITTED, "NoReservation", "The workload holds no quota");
+        if conditions.list.iter().any(|it| it.type_ == ADMITTED && it.reason != NO_RESERVATION) {
+            conditions.set(ADMITTED, false, NO_RESERVATION, "The workload holds no quota");
+        }
         conditions.lapse(REPAIRING, "Released", "The workload was released");
-        conditions.remove(BACKFILLED);
+        [BACKFILLED, AWAITING_NODES, PLEDGED].iter().for_each(|name| conditions.remove(name));
+        conditions.forget_readiness();
         conditions.requeue(why.is_on_hold());
+        self.end_backoff();
     }
 
     /// It has been at the head of its queue since this time, or has not.
@@ -194,49 +186,43 @@ impl<'a> Status<'a> {
         }
     }
 
-    /// It holds quota, and its job may run. `shortfall` says why some of its pods cannot be bound for now.
-    pub fn admit(&mut self, admission: &Admission, tenure: Tenure, message: &str, shortfall: Option<&str>) {
+    /// It holds quota.
+    pub fn reserve(&mut self, admission: &Admission, tenure: Tenure) {
         let is_new = self.wanted.admission.replace(admission.clone()).is_none();
         self.wanted.resource_requests.clear();
+        self.end_backoff();
         let mut conditions = self.conditions();
         conditions.remove(QUEUE_HEAD);
-        if is_new || conditions.holding(ADMITTED).is_none() {
+        if is_new || conditions.holding(QUOTA_RESERVED).is_none() {
             let reserved = format!("Quota is reserved in ClusterQueue {}", admission.cluster_queue);
             conditions.set(QUOTA_RESERVED, true, QUOTA_RESERVED, &reserved);
-            conditions.set(ADMITTED, true, ADMITTED, message);
             conditions.requeue(false);
             for name in [EVICTED, PREEMPTED] {
                 conditions.lapse(name, QUOTA_RESERVED, "The workload has been admitted again");
             }
-            if let Tenure::Backfill { until } = tenure {
-                conditions.set(BACKFILLED, true, "EndsInTime", &format!("{BEFORE_THE_END}{}", meta::time_text(until)));
-            }
-        } else if conditions.holding(ADMITTED).is_some_and(|admitted| admitted.message != message) {
-            conditions.set(ADMITTED, true, ADMITTED, message);
         }
-        match shortfall {
-            Some(message) => conditions.set(REPAIRING, true, "SlotsMissing", message),
-            None => conditions.lapse(REPAIRING, "Repaired", "Every pod of the minimum has a node again"),
+        if let (Tenure::Backfill { until }, None) = (tenure, conditions.holding(BACKFILLED)) {
+            conditions.set(BACKFILLED, true, "EndsInTime", &format!("{BEFORE_THE_END}{}", meta::time_text(until)));
         }
     }
 
-    /// Its job must stop. It keeps its quota until then.
-    pub fn evict(&mut self, eviction: Eviction, message: &str) {
-        if self.conditions().holding(EVICTED).is_some() {
-            return;
+    /// Its job may run.
+    pub fn admit(&mut self, message: &str) {
+        if self.conditions().holding(ADMITTED).is_none_or(|admitted| admitted.message != message) {
+            self.conditions().set(ADMITTED, true, ADMITTED, message);
         }
-        self.conditions().set(EVICTED, true, eviction.reason(), message);
-        if let Eviction::Preempted(ground) = eviction {
-            self.conditions().set(PREEMPTED, true, preemption::reason(ground), message);
+    }
+
+    /// Why some of its pods cannot be bound for now, if they cannot.
+    pub fn fall_short(&mut self, shortfall: Option<&Shortfall>) {
+        let mut conditions = self.conditions();
+        match shortfall {
+            Some(Shortfall::Repair(message)) => conditions.set(REPAIRING, true, "SlotsMissing", message),
+            _ => conditions.lapse(REPAIRING, "Repaired", "Every pod of the minimum has a node again"),
         }
-        let counts = &mut self.wanted.scheduling_stats.get_or_insert_default().evictions;
-        match counts.iter_mut().find(|each| each.reason == eviction.reason() && each.underlying_cause.is_empty()) {
-            Some(each) => each.count = each.count.saturating_add(1),
-            None => counts.push(WorkloadSchedulingStatsEviction {
-                reason: eviction.reason().to_owned(),
-                underlying_cause: String::new(),
-                count: 1,
-            }),
+        match shortfall {
+            Some(Shortfall::Nodes(message)) => conditions.set(AWAITING_NODES, true, "NodesMissing", message),
+            _ => conditions.lapse(AWAITING_NODES, "NodesArrived", "Every pod of the minimum has a node"),
         }
     }
 
@@ -248,10 +234,13 @@ impl<'a> Status<'a> {
             Ending::OutOfSync => {
                 ("OutOfSync", "The prebuilt workload's pod count, images, requests or topology differ from its job's")
             }
+            Ending::FailedToStart(message) => ("FailedToStart", message.as_str()),
             Ending::OwnerNotFound => ("OwnerNotFound", "The workload's job no longer exists"),
         };
         self.conditions().set(FINISHED, true, reason, message);
-        self.conditions().lapse(REPAIRING, FINISHED, "The workload has finished");
+        [REPAIRING, AWAITING_NODES]
+            .iter()
+            .for_each(|name| self.conditions().lapse(name, FINISHED, "The workload has finished"));
     }
 
     /// It is an admitted pod group that lacks some pods, or has them all.
@@ -278,7 +267,11 @@ impl<'a> Status<'a> {
     pub fn is_pressing(&self) -> bool {
         let gist = |status: &WorkloadStatus| {
             let holds = |name: &str| status.conditions.iter().any(|each| each.type_ == name && each.status == "True");
-            (status.admission.clone(), status.reclaimable_pods.clone(), [ADMITTED, EVICTED, FINISHED].map(holds))
+            let checks = Vec::from_iter(
+                status.admission_checks.iter().map(|it| it.state).filter(|it| *it != CheckState::Pending),
+            );
+            let stages = [ADMITTED, EVICTED, FINISHED, DEACTIVATION_TARGET, PLEDGED].map(holds);
+            (status.admission.clone(), status.reclaimable_pods.clone(), checks, stages)
         };
         gist(&self.wanted) != gist(self.workload.status.as_ref().unwrap_or(&WorkloadStatus::default()))
     }
@@ -331,7 +324,9 @@ impl<'a> Status<'a> {
     pub fn application(&self) -> Option<Value> {
         let none = WorkloadStatus::default();
         let (old, new) = (self.workload.status.as_ref().unwrap_or(&none), &self.wanted);
-        let removes = || old.admission.is_some() || self.clearing().is_some();
+        let edits_others = (!old.admission_checks.is_empty() && old.admission_checks != new.admission_checks)
+            || (old.requeue_state.is_some() && old.requeue_state != new.requeue_state);
+        let removes = || old.admission.is_some() || edits_others || self.clearing().is_some();
         let grants = new.admission.is_some() && new.admission != old.admission;
         let metadata = &self.workload.metadata;
         (grants || (old != new && old.reclaimable_pods == new.reclaimable_pods && !removes())).then(|| {
