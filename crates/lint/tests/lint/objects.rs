@@ -130,7 +130,7 @@ fn features_that_muster_lacks() {
 
 #[test]
 fn a_check_that_does_not_exist() {
-    let known = "{apiVersion: kueue.x-k8s.io/v1beta2, kind: AdmissionCheck, metadata: {name: budget}, spec: {controllerName: example.com/a}}";
+    let known = "---\n{apiVersion: kueue.x-k8s.io/v1beta2, kind: AdmissionCheck, metadata: {name: budget}, spec: {controllerName: example.com/a}}";
     let queues =
         QUEUES.replace("queueingStrategy: StrictFIFO", "admissionChecksStrategy: {admissionChecks: [{name: budget}]}");
     check(&[&queues, known], ("[{name: budget}]", "[{name: budgte}]"), &["admissionChecks[0].name", "budget"]);
