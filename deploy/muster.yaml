@@ -4682,8 +4682,8 @@ spec:
                 maxLength: 253
                 type: string
               resourceClaims:
-                description: Devices that its pods share. Muster does not allocate
-                  them.
+                description: Devices that its pods share. A pod does so by having
+                  the same entry in its own resourceClaims.
                 items:
                   description: Devices that a group's pods share.
                   properties:
@@ -8144,7 +8144,10 @@ rules:
     resources: [priorityclasses]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
-    resources: [csinodes]
+    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
     verbs: [list, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [clusterqueues, cohorts, localqueues, resourceflavors, topologies, workloadpriorityclasses, workloads]
@@ -8170,6 +8173,16 @@ rules:
   - apiGroups: [karpenter.sh]
     resources: [nodepools]
     verbs: [list, watch]
+  # Giving claims their devices and volumes.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [create, patch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/binding, resourceclaims/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [patch]
   # Binding and evicting pods, and saying why.
   - apiGroups: [""]
     resources: [pods]

@@ -79,6 +79,9 @@ struct Sandbox {
     /// Leave it running for kubectl, until Ctrl-C.
     #[arg(long)]
     keep: bool,
+    /// Have the nodes publish their GPUs as DRA devices, and turn on every feature gate of DRA.
+    #[arg(long)]
+    dra: bool,
     /// A configuration file for the scheduler, as for `muster run`.
     #[arg(long, value_name = "FILE")]
     config: Vec<PathBuf>,
@@ -110,9 +113,10 @@ fn main() -> ExitCode {
     })
 }
 
-async fn sandbox(Sandbox { paths, keep, config }: Sandbox) -> anyhow::Result<ExitCode> {
+async fn sandbox(Sandbox { paths, keep, dra, config }: Sandbox) -> anyhow::Result<ExitCode> {
+    let gpus = if dra { muster_sandbox::Gpus::Devices } else { muster_sandbox::Gpus::Counted };
     let program = std::env::current_exe().context("cannot find this program's own path")?;
-    Ok(muster_sandbox::run(muster_sandbox::Options { program, paths, configs: config, keep }).await?.into())
+    Ok(muster_sandbox::run(muster_sandbox::Options { program, paths, configs: config, keep, gpus }).await?.into())
 }
 
 /// Exits as for the mistakes that clap finds itself.

@@ -149,15 +149,15 @@ spec:
     metadata: {labels: {app: web}}
     spec: {containers: [{name: main, image: web, resources: {requests: {cpu: 1}}}]}
 ---
-apiVersion: jobset.x-k8s.io/v1alpha2
-kind: JobSet
+apiVersion: ray.io/v1
+kind: RayJob
 metadata: {name: train}
 ";
     binaries();
     let (status, output, errors) = muster("sandbox input.yaml", &format!("{MANIFEST}{more}"));
     assert_eq!(status, 1, "{output}{errors}");
     assert_says(&output, "1 of 1 job finished. Serving: 2 workloads.");
-    assert_says(&output, "the kind JobSet is not installed in jobset.x-k8s.io/v1alpha2");
+    assert_says(&output, "the kind RayJob is not installed in ray.io/v1");
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod binds;
 mod brake;
 mod certificates;
 mod charges;
+mod claims;
 mod command_line;
 mod dashboard;
 mod edits;

@@ -82,13 +82,13 @@ fn a_volume_is_waited_for_and_then_decides_the_node() {
 }
 
 #[test]
-fn a_device_claim_is_a_reason_to_wait() {
+fn a_missing_claim_template_is_a_reason_to_wait() {
     let w = World::new(1, 8);
     let claims = json!([{"name": "accelerator", "resourceClaimTemplateName": "one-gpu"}]);
     w.create(job("train", 1, 1).pod("resourceClaims", claims.clone()));
     w.create(w.lone_pod("lone", 1).pod("resourceClaims", claims));
 
     for message in [w.waits("train", "Inadmissible"), unschedulable(&w, "lone")] {
-        assert_says(&message, "resource claim accelerator, and dynamic resource allocation (DRA) is not supported");
+        assert_says(&message, "resource claim accelerator cannot be met: ResourceClaimTemplate one-gpu does not exist");
     }
 }

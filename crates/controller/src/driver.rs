@@ -25,7 +25,7 @@ use crate::volcano::files::Reading;
 use crate::volcano::presence::Presence;
 use crate::volcano::ufm::Poller;
 use crate::watch::{Access, Marks, News, Watches};
-use crate::webhook::Defaults;
+use crate::webhook::{Defaults, Groups};
 use crate::writer::{self, Landing};
 
 /// How many writes may be under way. Each has a connection of its own.
@@ -70,6 +70,7 @@ pub struct Driver {
     pub volcano: watch::Receiver<Presence>,
     pub files: watch::Receiver<Reading>,
     pub intake: watch::Sender<Option<Intake>>,
+    pub groups: watch::Sender<Groups>,
 }
 
 enum Stage {
@@ -119,6 +120,7 @@ impl Driver {
             let reconciler = Reconciler::new(self.config.clone()).with_brake(self.brake.0.clone()).with_history();
             let volcano = *self.volcano.borrow();
             self.intake.send_replace(None);
+            self.groups.send_replace(Groups::new());
             let model = Model {
                 reconciler: if volcano == Presence::Running { reconciler.beside_volcano() } else { reconciler },
                 watches: Watches::start(&api, &self.config, &self.brake, volcano),
@@ -171,6 +173,7 @@ impl Driver {
             if let Some(intake) = model.watches.are_listed().then(|| model.reconciler.take_intake()).flatten() {
                 self.intake.send_replace(Some(intake));
             }
+            self.tell_of_groups(&mut model.reconciler);
             self.advance(&mut model)?;
             question.into_iter().for_each(|question| model.answer(question));
             model.act();
@@ -178,6 +181,17 @@ impl Driver {
             if let Some(scrape) = scrape {
                 _ = scrape.send([interruptions.gather(), model.gather()].concat());
             }
+        }
+    }
+
+    fn tell_of_groups(&self, reconciler: &mut Reconciler) {
+        for (key, sharing) in reconciler.take_sharing() {
+            self.groups.send_modify(|all| {
+                _ = match sharing {
+                    Some(sharing) => all.insert(key, sharing),
+                    None => all.remove(&key),
+                }
+            });
         }
     }
 

@@ -74,7 +74,8 @@ impl Vantage {
             }
             _ => probe(kind).await,
         };
-        let fixed = Kind::WATCHED.iter().chain(Kind::OF_VOLCANO.iter()).chain(Kind::OPERATED.iter()).copied();
+        let fixed =
+            Kind::WATCHED.iter().chain(Kind::OF_VOLCANO.iter()).chain(Kind::OPERATED).chain(Kind::OF_CLAIMS).copied();
         let kinds = fixed.chain(Kind::for_jobs(&self.config)).chain(Kind::of_upstream());
         // A server refuses a kind before it looks whether it has it.
         let probes = kinds.filter(|kind| self.served.has(kind.names())).map(probe);

@@ -65,7 +65,9 @@ impl Replica {
         let menu = Menu { gangs, visibility: address.map_or(AggregatedApi::Off, |_| visibility_api) };
         let extension = Extension::start(&api, menu, (config.clone(), desk, relay.clone()), tasks).await?;
         let (volcano, intake) = (presence::follow(&api, &config.volcano, tasks).await?, watch::Sender::new(None));
-        let lore = (config.clone(), Knowledge { presence: volcano.clone(), intake: intake.subscribe() });
+        let groups = watch::Sender::default();
+        let lore =
+            (config.clone(), Knowledge { presence: volcano.clone(), intake: intake.subscribe() }, groups.subscribe());
         let server = match address {
             Some(address) => Some(Arc::new(Server::start(address, lore, extension.as_ref(), tasks).await?)),
             None => None,
@@ -111,6 +113,7 @@ impl Replica {
             volcano,
             files,
             intake,
+            groups,
         })?;
         Ok(Self { installation, health, election, server, local_upkeep, scheduler })
     }

@@ -69,8 +69,8 @@ impl Served {
     /// Says so if the kind's objects may exist in a version that Muster does not read.
     pub fn mismatch(&self, names: KindNames) -> Option<String> {
         let group = group_of(names.api_version);
-        // Kubeflow's operators and Kubernetes' gang API have other kinds in a group's other versions.
-        let is_comparable = !self.has(names) && ![upstream::GROUP, "kubeflow.org"].contains(&group);
+        // Kubeflow's operators, DRA and Kubernetes' gang API have other kinds in a group's other versions.
+        let is_comparable = !self.has(names) && ![upstream::GROUP, "kubeflow.org", "resource.k8s.io"].contains(&group);
         let other = self.0.iter().find(|version| is_comparable && group_of(version) == group)?;
         Some(format!("the server has {other}, and Muster reads {}", names.api_version))
     }

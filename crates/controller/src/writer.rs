@@ -73,10 +73,13 @@ pub async fn perform(api: Api, Write { target, mut action }: Write, limit: Durat
         add_key_pair(secret, &private, &public);
     }
     // Only these replies are objects that the reconciler keeps.
-    let keeps_reply = !matches!(
-        target.kind,
-        Kind::Pod | Kind::TaskPod | Kind::Event | Kind::ConfigMap | Kind::Fixture(Fixture::Secret)
-    ) && verb != Verb::Delete;
+    let keeps_reply =
+        !matches!(target.kind, Kind::ResourceClaim | Kind::PersistentVolumeClaim | Kind::PersistentVolume)
+            && !matches!(
+                target.kind,
+                Kind::Pod | Kind::TaskPod | Kind::Event | Kind::ConfigMap | Kind::Fixture(Fixture::Secret)
+            )
+            && verb != Verb::Delete;
     let (method, path, media_type, body) = request(&target, action);
     // A body may hold a pod's environment, so it is never logged.
     tracing::debug!(%method, path, "writing");

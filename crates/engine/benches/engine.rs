@@ -67,7 +67,10 @@ fn cluster(nodes: u64, quota: Amount) -> Engine {
         if random.random_ratio(3, 10) {
             let shape = Arc::new(PodShape { request: request(random.random_range(1..=8)), ..PodShape::default() });
             engine.apply(
-                Input::Pod(PodId(index), Some(PodSpec { shape, phase: PodPhase::Bound(host(index)), member: None })),
+                Input::Pod(
+                    PodId(index),
+                    Some(PodSpec { shape, phase: PodPhase::Bound(host(index)), member: None, claims: Vec::new() }),
+                ),
                 NOW,
             );
         }
@@ -149,6 +152,69 @@ fn large_gangs(criterion: &mut Criterion) {
     }
 }
 
+struct OfModel;
+
+impl Judge for OfModel {
+    fn judge(&self, item: &Item) -> Result<bool, Name> {
+        Ok(item.attribute("model").is_some())
+    }
+}
+
+/// The same gang with its GPUs counted, and as devices that must suit a criterion and share an attribute.
+fn devices(criterion: &mut Criterion) {
+    const NODES: u64 = 2000;
+    let counted = pods(128, 8, Locality::Default);
+    bench_admission(criterion, "128 pods of 8 GPUs on 2000 nodes/counted", NODES, || counted.clone());
+    let mut engine = cluster(NODES, Amount::MAX);
+    for node in (0..NODES).map(host) {
+        let (access, attributes) =
+            (Access::from_node(node.clone()), vec![("model".into(), Attribute::Text("a".into()))]);
+        let item = |index| Item {
+            name: format!("gpu-{index}").into(),
+            access: access.clone(),
+            attributes: attributes.clone(),
+            ..Item::default()
+        };
+        engine.apply(
+            Input::Pool(node, Some(Arc::new(PoolSpec { items: (0..8).map(item).collect(), ..PoolSpec::default() }))),
+            NOW,
+        );
+    }
+    let claiming = |serial: u64| {
+        let ask = Ask {
+            name: "gpus".into(),
+            family: Name::default(),
+            class: Name::default(),
+            criteria: vec![muster_engine::Criterion::new(serial.to_string().into(), Arc::new(OfModel))],
+            extent: Extent::Exactly(8),
+            amounts: Vec::new(),
+            tolerations: Vec::new(),
+            intent: Intent::Use,
+        };
+        let (parts, mut set) = (vec![Alternatives { asks: vec![ask], resource: None }], counted.clone());
+        let accords = vec![Accord { attribute: "model".into(), relation: Relation::Same, asks: Vec::new() }];
+        Arc::make_mut(&mut set.shape).wants.push(Arc::new(Want {
+            id: WantId::Devices("gpus".into()),
+            shared: None,
+            parts,
+            accords,
+        }));
+        set
+    };
+    for (name, step) in [("warm", 0), ("cold", 1)] {
+        let mut serial = 0;
+        let mut once = |_| {
+            serial += step;
+            let elapsed = time_to_admit(&mut engine, submission(0, claiming(serial)));
+            engine.apply(Input::Gang(GangId(0), None), NOW);
+            engine.decide(NOW);
+            elapsed
+        };
+        let name = format!("128 pods of 8 GPUs on 2000 nodes/devices/{name}");
+        criterion.bench_function(&name, |bencher| bencher.iter_custom(|times| (0..times).map(&mut once).sum()));
+    }
+}
+
 fn small_gangs(criterion: &mut Criterion) {
     let scored = |mut set: PodSet| {
         let scores =
@@ -207,7 +273,12 @@ fn fill(engine: &mut Engine, nodes: u64, (count, gpus): (u32, Amount)) -> Vec<Ad
             engine.apply(
                 Input::Pod(
                     PodId(pod),
-                    Some(PodSpec { shape: set.shape.clone(), phase: PodPhase::Bound(node), member }),
+                    Some(PodSpec {
+                        shape: set.shape.clone(),
+                        phase: PodPhase::Bound(node),
+                        member,
+                        claims: Vec::new(),
+                    }),
                 ),
                 NOW,
             );
@@ -281,6 +352,7 @@ fn main() {
     let mut criterion = criterion.sample_size(20).configure_from_args();
     large_gangs(&mut criterion);
     small_gangs(&mut criterion);
+    devices(&mut criterion);
     [1, 100, 1000].into_iter().for_each(|shapes| long_line(&mut criterion, shapes));
     preemption(&mut criterion);
     advice(&mut criterion);

@@ -158,7 +158,7 @@ impl Lessons {
         if matches!(failure, Failure::NoNodes { .. }) {
             return;
         }
-        let refused = matches!(failure, Failure::BindRefused { .. });
+        let refused = matches!(failure, Failure::BindRefused { .. } | Failure::Unprovided { .. });
         self.strikes = if had_started && !refused { 0 } else { self.strikes + 1 };
         let rests = self.strikes.saturating_sub(u32::from(!refused));
         let rest = rests.checked_sub(1).map(|doublings| (FIRST_REST * (1 << doublings.min(16))).min(LONGEST_REST));

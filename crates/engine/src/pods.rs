@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use crate::cluster::{ClaimId, Shape, SlotRef};
+use crate::cluster::{ClaimId, Kit, Shape, SlotRef};
 use crate::store::Deadlines;
-use crate::{GangId, PodId, PodPhase, PodSpec, Time};
+use crate::{GangId, PodId, PodPhase, PodSpec, Provision, Time, WantId};
 
 pub struct Pod {
     pub spec: PodSpec,
@@ -21,10 +21,17 @@ pub struct Pod {
     pub refusals: Option<Refusals>,
     /// Whether it was evicted from a gang that goes on.
     pub is_shed: bool,
+    /// What its claims are to be given, and since when they have lacked anything.
+    pub order: Option<Box<Provision>>,
+    pub awaits_since: Option<Time>,
+    /// Whether it has been checked against its slot since either changed.
+    pub is_verified: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Refusals {
+    /// The want that could not be provided the last time, unless it was the bind that failed.
+    pub want: Option<WantId>,
     pub count: u32,
     pub since: Time,
     pub retry_at: Time,
@@ -33,6 +40,13 @@ pub struct Refusals {
 impl Pod {
     pub fn fills_a_slot(&self) -> bool {
         self.seat.is_some() && self.claim.is_some()
+    }
+
+    /// Its kit once it is bound.
+    pub fn records(&self) -> Kit {
+        // A pod that names a claim twice is one user of it.
+        let claims = BTreeSet::from_iter(self.spec.claims.iter().map(|claim| &claim.name));
+        if claims.is_empty() { Kit::Empty } else { Kit::Recorded(claims.into_iter().cloned().collect()) }
     }
 
     /// The gang whose slots it may use.
@@ -49,6 +63,8 @@ pub struct Pods {
     restless: FxHashMap<GangId, BTreeSet<PodId>>,
     /// The pods that are on their way out, until they are no longer counted on to go.
     pub leaving: Deadlines<PodId>,
+    /// Those whose orders have changed since the caller was told.
+    pub reordered: BTreeSet<PodId>,
 }
 
 impl Pods {
@@ -97,6 +113,13 @@ impl Pods {
     pub fn unsettle(&mut self, id: PodId) {
         if let Some(gang) = self[id].gang() {
             self.restless.entry(gang).or_default().insert(id);
+        }
+    }
+
+    pub fn set_order(&mut self, id: PodId, order: Option<Provision>) {
+        if self[id].order.as_deref() != order.as_ref() {
+            self[id].order = order.map(Box::new);
+            self.reordered.insert(id);
         }
     }
 

@@ -36,8 +36,8 @@ pub struct Tidings {
 
 impl News {
     pub fn is_empty(&self) -> bool {
-        let Changes { freed, reshaped, crowded, came, went } = &self.cluster;
-        !(*reshaped || *crowded)
+        let Changes { freed, reshaped, crowded, restocked, came, went } = &self.cluster;
+        !(*reshaped || *crowded || *restocked)
             && self.tidings == Tidings::default()
             && came.is_empty()
             && went.is_empty()
@@ -77,6 +77,7 @@ pub struct Wake {
     nodes: Vec<Arc<Eligible>>,
     peers: Vec<Interest>,
     leaves_headroom: bool,
+    has_wants: bool,
     pub hunt: Option<Hunt>,
     /// Whether reservations had a say.
     pub guarded: bool,
@@ -94,6 +95,7 @@ impl Wake {
 
     pub fn on_room(&mut self, refusal: &Refusal) {
         self.leaves_headroom |= refusal.leaves_headroom;
+        self.has_wants |= refusal.has_wants;
         for interest in &refusal.peers {
             if !self.peers.contains(interest) {
                 self.peers.push(interest.clone());
@@ -114,6 +116,7 @@ impl Wake {
             || self.hunt.is_some_and(|hunt| hunt.is_met(news))
             || self.peers.iter().any(|interest| interest.is_met(&news.cluster.came, &news.cluster.went))
             || (news.cluster.reshaped && !self.nodes.is_empty())
+            || (self.has_wants && news.cluster.restocked)
             || (self.leaves_headroom && !news.cluster.came.is_empty())
             || !self.quota.is_disjoint(&news.quota)
             || self.nodes.iter().any(freed)

@@ -9,7 +9,7 @@ use muster_engine::{
     Advice, Balance, Choices, Exclusion, GangId, GangSpec, Misfit, Name, Policy, Reason, Rejection, Remedy, Resources,
     Shortfall, Total,
 };
-use muster_reconcile::{Case, Kind, Phase, Reconciler, Target};
+use muster_reconcile::{Case, ClaimView, Kind, Phase, Reconciler, Target};
 use muster_translate::wording::{self, Explanation};
 use muster_translate::{node, volcano};
 use rustc_hash::FxHashMap;
@@ -18,6 +18,7 @@ use crate::model::*;
 
 /// How many of those who have a resource are named.
 const MOST_HOLDERS: usize = 5;
+const MOST_DEVICES: usize = 64;
 /// So many parts of one object are explained, those that wait first.
 const MOST_PARTS: usize = 20;
 /// For so many of those, changes are tried. The scheduler decides nothing meanwhile.
@@ -149,11 +150,23 @@ impl<'a> Inquiry<'a> {
             funnel: rejections.first().and_then(shortfall).map(funnel),
             remedies,
             nodes: case.nodes.iter().map(ToString::to_string).collect(),
+            devices: self.devices(case),
             perils: perils.map(|all| all.into_iter().map(peril).collect()),
             eviction: ousting.as_ref().map(Eviction::from),
         };
         self.named.extend(named);
         account
+    }
+
+    /// Those of which a driver has something to say come first.
+    fn devices(&self, case: &Case) -> Vec<Device> {
+        let of = |claim: ClaimView| {
+            claim.devices.into_iter().map(move |(name, status)| Device { claim: claim.name.to_string(), name, status })
+        };
+        let mut all = Vec::from_iter(self.reconciler.claims_of(case).into_iter().flat_map(of));
+        all.sort_by_key(|device| device.status.is_empty());
+        all.truncate(MOST_DEVICES);
+        all
     }
 
     fn needs(&self, spec: &GangSpec, named: &mut Vec<Target>) -> Vec<Need> {

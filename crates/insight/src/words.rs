@@ -96,10 +96,15 @@ impl Account {
     }
 
     /// What would start it, who may preempt it, and who has.
-    pub fn outlook(&self, now: Time) -> [Section; 3] {
+    pub fn outlook(&self, now: Time) -> [Section; 4] {
+        let device = |Device { claim, name, status }: &Device| {
+            let status = if status.is_empty() { String::new() } else { format!(" ({})", status.join("; ")) };
+            format!("{claim}: {name}{status}")
+        };
         let remedies = self.remedies.as_ref().map(|all| Vec::from_iter(all.iter().map(Suggestion::sentence)));
         [
             ("What would make it start now", or_else(remedies, "No single change to the job would")),
+            ("Devices", self.devices.iter().map(device).collect()),
             ("Preemption", or_else(self.perils.clone(), "No job may preempt it as things stand")),
             ("It was evicted", self.eviction.iter().flat_map(|it| it.lines(now)).collect()),
         ]

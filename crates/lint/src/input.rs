@@ -32,8 +32,7 @@ const RBAC_KINDS: [(&str, &str); 4] = [
 ];
 
 pub(crate) fn scheduling_kinds(config: &Config) -> Vec<Kind> {
-    let fixed = Kind::WATCHED.iter().chain(Kind::OF_VOLCANO).chain(Kind::OPERATED).copied().chain(Kind::of_upstream());
-    let fixed = fixed.chain([Kind::AdmissionCheck, Kind::ProvisioningRequestConfig]);
+    let fixed = Kind::of_a_cluster().chain([Kind::AdmissionCheck, Kind::ProvisioningRequestConfig]);
     let mut all: Vec<Kind> = fixed.chain(config.job_kinds().map(Kind::from)).chain(Kind::for_jobs(config)).collect();
     let mut seen = BTreeSet::from([Kind::QueuedPod]);
     all.retain(|kind| seen.insert(*kind));

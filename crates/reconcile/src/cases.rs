@@ -14,7 +14,7 @@ use muster_translate::{Surroundings, meta};
 
 use crate::jobs::Queueing;
 use crate::pods::PodRecord;
-use crate::{Key, Kind, Ousting, Reconciler, Subject, Target};
+use crate::{ClaimView, Key, Kind, Ousting, Reconciler, Subject, Target};
 
 /// How many owners lie between a pod and the job that it is asked about by.
 const MOST_OWNERS: usize = 8;
@@ -251,16 +251,28 @@ impl Reconciler {
     }
 
     /// Each pod that is on a node: the node, the job, group or lone pod that it is of, and what it takes.
-    pub fn residents(&self) -> impl Iterator<Item = (&Name, Target, &Resources)> {
+    pub fn residents(&self) -> impl Iterator<Item = (&Name, Target, Resources)> {
         self.pods.within(None).filter_map(|(key, pod)| {
             let (PodState::Bound(node) | PodState::Leaving(node, _)) = &pod.facts.state else { return None };
-            let subject = match self.file_of_pod(key, pod) {
-                File::Workload(key) => self.subject_of_workload(&key),
-                File::Group(id) => self.object_of_group(&id),
-                File::Pod(key) => Kind::Pod.at(&key),
-            };
-            Some((node, subject, pod.facts.request()))
+            Some((node, self.subject_of_pod(key, pod), pod.facts.request_with_devices(&self.store)))
         })
+    }
+
+    fn subject_of_pod(&self, key: &Key, pod: &PodRecord) -> Target {
+        match self.file_of_pod(key, pod) {
+            File::Workload(key) => self.subject_of_workload(&key),
+            File::Group(id) => self.object_of_group(&id),
+            File::Pod(key) => Kind::Pod.at(&key),
+        }
+    }
+
+    /// The ResourceClaims of a case's pods that have devices.
+    pub fn claims_of(&self, case: &Case) -> Vec<ClaimView> {
+        let pods = self.pods.within(Some(&case.subject.key.namespace));
+        let own = pods.filter(|(key, pod)| {
+            pod.facts.claim_names().next().is_some() && self.subject_of_pod(key, pod) == case.subject
+        });
+        self.views_of_claims(own.map(|(_, pod)| pod))
     }
 
     /// The domains that a node is in, widest first: by its deepest Topology, its HyperNodes, or else its usual labels.

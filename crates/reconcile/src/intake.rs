@@ -1,15 +1,17 @@
 //! Takes in events: stores what they say, and marks whatever depends on it.
 
+use k8s_openapi::api::core::v1::Node;
 use k8s_openapi::api::node::v1::RuntimeClass;
+use k8s_openapi::api::storage::v1::CSINode;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kueue::LocalQueue;
 use muster_api::kueue::keys::DEFAULT_QUEUE;
 use muster_api::upstream::GangObject;
 use muster_api::upstream::link::LAST_APPLIED;
 use muster_api::volcano;
-use muster_engine::{Input, Memory, Name, Time, Weight};
+use muster_engine::{Input, Memory, Name, NodeSpec, Time, Weight};
 use muster_translate::group::member::Ended;
-use muster_translate::volumes::{Claim, Volume};
+
 use muster_translate::{meta, node, preemption, queues, status, usage};
 
 use crate::journal::{Note, Tone};
@@ -20,16 +22,6 @@ use crate::{Event, Key, Kind, Object, Outcome, Reconciler, Target};
 
 /// Spares a small backlog the sweeps.
 const SWEEP_SLACK: usize = 1024;
-
-/// Takes the object out of an `Option<Object>` that is known to be of one kind.
-macro_rules! as_kind {
-    ($object:expr, $kind:ident) => {
-        match $object {
-            Some(Object::$kind(object)) => Some(*object),
-            _ => None,
-        }
-    };
-}
 
 impl Reconciler {
     /// Takes in one event. Nothing is decided until [`Self::decide`].
@@ -111,6 +103,8 @@ impl Reconciler {
             _ if self.has_chore(target) => true,
             Kind::Pod => self.pods.has(key),
             Kind::ConfigMap => true,
+            Kind::ResourceClaim | Kind::PersistentVolumeClaim => self.claims.is_named(target),
+            Kind::PersistentVolume => self.store.volumes.contains_key(&key.name),
             Kind::Queue if [volcano::keys::DEFAULT_QUEUE, volcano::keys::ROOT_QUEUE].contains(&&*key.name) => true,
             Kind::PodGroup => self.knows_group(target),
             Kind::Upstream(..) => self.knows_upstream_object(target),
@@ -175,6 +169,9 @@ impl Reconciler {
             Kind::Pod => self.land_on_pod(&target, &outcome),
             Kind::PodOwner(_) => self.land_on_owner(&target, &outcome),
             Kind::Command => self.land_on_command(&target.key, &outcome),
+            Kind::ResourceClaim | Kind::PersistentVolumeClaim | Kind::PersistentVolume => {
+                self.land_on_claim(&target, &outcome)
+            }
             _ => {}
         }
         self.end_chore(&target, &outcome, flight.changed);
@@ -218,20 +215,22 @@ impl Reconciler {
                 replace(&mut self.workloads, key, workload.map(status::cut_down));
                 self.revisit(target.clone());
             }
-            Kind::Node | Kind::CSINode => self.set_node(*kind, &key.name, object),
+            Kind::Node => self.set_node(&key.name, as_kind!(object, Node)),
+            Kind::CSINode => self.set_drivers(&key.name, as_kind!(object, CSINode)),
             Kind::ResourceFlavor | Kind::Topology | Kind::Cohort | Kind::ClusterQueue | Kind::LocalQueue => {
                 self.outbox.touch(target.clone());
                 self.set_queueing(target, object);
             }
-            Kind::PersistentVolumeClaim => {
-                if put(&mut self.store.claims, key, as_kind!(object, PersistentVolumeClaim).as_ref().map(Claim::new)) {
-                    self.spread_volume_change(Some(&key.namespace));
-                    self.revisit_volcano_jobs(Some(&key.namespace));
-                }
-            }
-            Kind::PersistentVolume => {
-                self.set_volume(&key.name, as_kind!(object, PersistentVolume).as_ref().map(Volume::new))
-            }
+            Kind::PersistentVolumeClaim
+            | Kind::PersistentVolume
+            | Kind::StorageClass
+            | Kind::CSIDriver
+            | Kind::CSIStorageCapacity => self.set_storage_object(target, object),
+            Kind::DeviceClass
+            | Kind::ResourceSlice
+            | Kind::ResourceClaim
+            | Kind::ResourceClaimTemplate
+            | Kind::DeviceTaintRule(_) => self.set_device_object(target, object),
             Kind::Namespace
             | Kind::LimitRange
             | Kind::RuntimeClass
@@ -262,24 +261,31 @@ impl Reconciler {
         }
     }
 
-    fn set_node(&mut self, kind: Kind, name: &Name, object: Option<Object>) {
-        let changed = match kind {
-            Kind::Node => {
-                let object = as_kind!(object, Node);
-                let node = object.as_ref().map(node::node);
-                self.note_health(name, node.as_ref(), object.as_ref().and_then(node::failed_at));
-                if self.store.nodes().get(name) != node.as_ref() {
-                    self.note_node_for_volcano(name, node.as_ref());
-                }
-                if self.store.nodes().get(name).map(|old| &old.labels) != node.as_ref().map(|new| &new.labels) {
-                    self.note_change_of_labels(name);
-                }
-                self.store.set_node(name, node)
-            }
-            _ => put(&mut self.store.attach_limits, name, as_kind!(object, CSINode).as_ref().map(node::attach_limits)),
-        };
-        if changed {
+    fn set_node(&mut self, name: &Name, object: Option<Node>) {
+        let node = object.as_ref().map(node::node);
+        self.note_health(name, node.as_ref(), object.as_ref().and_then(node::failed_at));
+        if self.store.nodes().get(name).map(|old| &old.labels) != node.as_ref().map(|new| &new.labels) {
+            self.note_change_of_labels(name);
+        }
+        self.store_node(name, node);
+    }
+
+    /// Stores a node with the devices that it has now.
+    pub(crate) fn store_node(&mut self, name: &Name, node: Option<NodeSpec>) {
+        let node = node.map(|node| self.store.depot.equip(name, node));
+        if self.store.nodes().get(name) != node.as_ref() {
+            self.note_node_for_volcano(name, node.as_ref());
+            self.store.set_node(name, node);
             self.sources.forget_capacities();
+            self.tell(Input::Node(name.clone(), self.store.node(name)));
+        }
+    }
+
+    fn set_drivers(&mut self, name: &Name, drivers: Option<CSINode>) {
+        if drivers.as_ref().is_some_and(|it| self.store.storage.learn_from(it)) {
+            self.revisit_storage();
+        }
+        if put(&mut self.store.attach_limits, name, drivers.as_ref().map(node::attach_limits)) {
             self.tell(Input::Node(name.clone(), self.store.node(name)));
         }
     }
@@ -391,20 +397,6 @@ impl Reconciler {
             self.revisit_jobs(namespace);
             self.stale_pods.extend(self.pods.within(namespace).map(|(key, _)| key.clone()));
         }
-    }
-
-    fn set_volume(&mut self, name: &Name, volume: Option<Volume>) {
-        let old = replace(&mut self.store.volumes, name, volume.clone());
-        if old != volume {
-            old.iter().chain(&volume).for_each(|volume| self.spread_volume_change(volume.namespace()));
-        }
-    }
-
-    fn spread_volume_change(&mut self, namespace: Option<&str>) {
-        let pods = self.pods.within(namespace).filter(|(_, pod)| pod.facts.mounts_claims());
-        self.stale_pods.extend(pods.map(|(key, _)| key.clone()));
-        let entries = within(&self.entries, namespace).filter(|(_, entry)| entry.mounts_claims);
-        self.stale_workloads.extend(entries.map(|(key, _)| key.clone()));
     }
 }
 

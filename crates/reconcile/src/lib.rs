@@ -4,9 +4,20 @@
 //! [`Write`]s as it has room for, reporting how each one ends. Every write follows from the objects as they are and
 //! from the engine's latest word, so one that is lost, or a whole process, is made good by looking again.
 
+/// Takes the object out of an `Option<Object>` that is known to be of one kind.
+macro_rules! as_kind {
+    ($object:expr, $kind:ident) => {
+        match $object {
+            Some(Object::$kind(object)) => Some(*object),
+            _ => None,
+        }
+    };
+}
+
 mod brake;
 mod cases;
 mod census;
+mod claims;
 mod evictions;
 mod groups;
 mod guests;
@@ -40,6 +51,8 @@ use rustc_hash::FxHashMap;
 use self::brake::Brake;
 pub use self::cases::{Case, Phase};
 pub use self::census::{Census, ClusterQueueView, CohortView, Line, LocalQueueView};
+pub use self::claims::ClaimView;
+use self::claims::Claims;
 use self::evictions::Sentence;
 use self::groups::Groups;
 pub use self::guests::GuestNews;
@@ -47,7 +60,7 @@ use self::jobs::{Gated, Jobs};
 use self::journal::Journal;
 pub use self::lines::{Attempt, Cue, Entity, Lane, Lines, Traffic};
 pub use self::milestones::{Eviction, Milestone, Queues, Step};
-pub use self::object::{Autoscaler, Fixture, Key, Kind, KindNames, Object, Owner, Scheduler, Target};
+pub use self::object::{Autoscaler, Fixture, Key, Kind, KindNames, Object, Owner, RuleVersion, Scheduler, Target};
 use self::oustings::History;
 pub use self::oustings::Ousting;
 use self::outbox::{Errand, Outbox, Urgency};
@@ -105,6 +118,7 @@ pub struct Reconciler {
     gated: Gated,
     pods: Pods,
     groups: Groups,
+    claims: Claims,
     volcano: Volcano,
     workloads: BTreeMap<Key, Workload>,
     /// One for each Workload that exists or is about to.
@@ -157,6 +171,7 @@ impl Reconciler {
             gated: Gated::default(),
             pods: Pods::default(),
             groups: Groups::default(),
+            claims: Claims::default(),
             lines: Traffic::default(),
             workloads: BTreeMap::new(),
             entries: BTreeMap::new(),
@@ -221,6 +236,7 @@ impl Reconciler {
             return;
         }
         for _ in 0..ROUNDS {
+            self.observe_claims();
             self.observe_sources();
             self.observe_volcano();
             self.observe_crews();
@@ -252,6 +268,7 @@ impl Reconciler {
             self.pass_sentences();
             let is_stale = !self.stale_workloads.is_empty()
                 || !self.stale_pods.is_empty()
+                || self.claims.is_stale()
                 || self.any_stale_group()
                 || self.any_stale_operated();
             if !std::mem::take(&mut self.is_unsettled) && !is_stale {
@@ -284,6 +301,7 @@ impl Reconciler {
                     match target.kind {
                         _ if is_a_chore => self.begin_chore(&target),
                         Kind::Command => self.claim_command(&target.key),
+                        Kind::ResourceClaim => self.begin_claim_write(&target),
                         _ => {}
                     }
                     return Some(Write { action: self.outbox.launch(target.clone(), errand), target });
@@ -303,7 +321,7 @@ impl Reconciler {
 
     /// Whether the events so far show the outcome of every write that was begun.
     pub fn has_seen_its_writes(&self) -> bool {
-        self.outbox.is_certain() && !self.pods.any_binding()
+        self.outbox.is_certain() && !self.pods.any_binding() && self.claims.is_certain()
     }
 
     /// How many names of objects wait to be looked at.
@@ -314,6 +332,11 @@ impl Reconciler {
     fn carry_out(&mut self, decision: Decision) {
         let gang = match decision {
             Decision::Bind(pod, node) => return self.bind(pod, node),
+            Decision::Provide(pod) => return self.provide(pod),
+            Decision::Release(gang, ref failure) => {
+                self.abandon_volumes(gang, failure);
+                gang
+            }
             Decision::Sample(lane) => return self.note_sample(&lane),
             Decision::Preempt(gang, ref preemption) => {
                 self.condemn(gang, &preemption.victims);
@@ -326,8 +349,7 @@ impl Reconciler {
             Decision::Head(gang, _)
             | Decision::Pledge(gang, _)
             | Decision::Amend(gang, _)
-            | Decision::Wait(gang, _)
-            | Decision::Release(gang, _) => gang,
+            | Decision::Wait(gang, _) => gang,
         };
         match self.subjects.get(&gang).cloned() {
             Some(Subject::Workload(key)) => self.decide_for_workload(&key, decision),
@@ -362,6 +384,8 @@ impl Reconciler {
             Kind::JobFlow => self.flow_errand(&target.key),
             Kind::JobTemplate => self.template_errand(&target.key),
             Kind::ProvisioningRequest | Kind::PodTemplate => self.provision_errand(target),
+            Kind::ResourceClaim => self.device_claim_errand(target),
+            Kind::PersistentVolumeClaim | Kind::PersistentVolume => self.volume_errand(target),
             Kind::TaskPod | Kind::Fixture(_) => None,
             _ if self.audience == Audience::Nobody => None,
             _ => self.queue_errand(target),

@@ -97,7 +97,7 @@ impl Fifo {
 
 #[derive(Default)]
 pub struct Outbox {
-    /// Not yet looked at: pods and the brake, then jobs, then the rest, so that what has begun to start finishes first.
+    /// Not yet looked at: pods, claims and the brake, then jobs, then the rest, so that what has begun to start finishes first.
     /// The pods that a Volcano Job creates and deletes come last, as one Job may have thousands.
     fresh: [Fifo; 4],
     /// Known to need a leisurely write: queues, of which there are few, then the rest.
@@ -119,6 +119,7 @@ impl Outbox {
     pub fn touch(&mut self, target: Target) {
         let lane = match target.kind {
             Kind::Pod | Kind::PodOwner(_) | Kind::ConfigMap => 0,
+            Kind::ResourceClaim | Kind::PersistentVolumeClaim | Kind::PersistentVolume => 0,
             kind if kind.is_job() => 1,
             Kind::TaskPod => 3,
             _ => 2,

@@ -11,8 +11,9 @@ use muster_api::kueue::{
 use muster_engine::{Labels, Name, NodeSpec, Taint, TopologySpec, Total};
 use muster_translate::admission::Geography;
 use muster_translate::checks::Panel;
+use muster_translate::devices::Depot;
 use muster_translate::volcano::fabric::Fabric;
-use muster_translate::volumes::{Claim, Volume};
+use muster_translate::volumes::{Claim, Storage, Volume};
 use muster_translate::{Surroundings, node};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
@@ -39,6 +40,8 @@ pub struct Store {
     pub workload_priorities: BTreeMap<Name, i32>,
     pub claims: BTreeMap<Key, Claim>,
     pub volumes: BTreeMap<Name, Volume>,
+    pub storage: Storage,
+    pub depot: Depot,
     pub flavors: BTreeMap<Name, ResourceFlavor>,
     pub topologies: BTreeMap<Name, Topology>,
     pub topology_specs: BTreeMap<Name, TopologySpec>,
@@ -93,8 +96,7 @@ impl Store {
         &self.nodes
     }
 
-    /// Returns whether anything changed.
-    pub fn set_node(&mut self, name: &Name, node: Option<NodeSpec>) -> bool {
+    pub fn set_node(&mut self, name: &Name, node: Option<NodeSpec>) {
         let alias = |node: Option<&NodeSpec>| node?.labels.get(HOSTNAME_LABEL).filter(|host| *host != name).cloned();
         alias(self.nodes.get(name)).map(|host| self.hosts.remove(&host));
         self.hosts.extend(alias(node.as_ref()).map(|host| (host, name.clone())));
@@ -104,7 +106,7 @@ impl Store {
                 *self.allocatable.entry(resource.clone()).or_default() += Total::from(amount) * sign;
             }
         }
-        put(&mut self.nodes, name, node)
+        replace(&mut self.nodes, name, node);
     }
 
     /// The cohorts above a ClusterQueue, nearest first. On a cycle the list is cut short.
@@ -170,6 +172,18 @@ impl Surroundings for Store {
 
     fn volume(&self, name: &str) -> Option<&Volume> {
         self.volumes.get(name)
+    }
+
+    fn storage(&self) -> &Storage {
+        &self.storage
+    }
+
+    fn depot(&self) -> &Depot {
+        &self.depot
+    }
+
+    fn labels_of_node(&self, name: &str) -> Option<&Labels> {
+        self.node_labels(name)
     }
 
     fn in_place_of_volcano(&self) -> Option<&Scoring> {

@@ -1,7 +1,9 @@
 //! The `muster sandbox` command.
 
 mod creator;
+mod devices;
 mod hardware;
+mod jobsets;
 mod narration;
 mod pools;
 mod session;
@@ -13,12 +15,13 @@ use std::process::ExitCode;
 use muster_api::config::volcano::File;
 use muster_api::config::{is_configuration, resolve};
 use muster_api::document::{Document, read_paths};
+use muster_api::manifest::Batch;
 use tokio::signal::unix::{SignalKind, signal};
 
+use self::devices::Drivers;
 use self::session::{Sandbox, Session};
 use crate::console::progress;
 use crate::error::{Context, Error};
-use muster_api::manifest::Batch;
 
 /// What to run.
 #[derive(Clone, Debug)]
@@ -31,6 +34,17 @@ pub struct Options {
     pub configs: Vec<PathBuf>,
     /// Whether to stay up until interrupted.
     pub keep: bool,
+    /// How the nodes offer their GPUs.
+    pub gpus: Gpus,
+}
+
+/// How nodes offer their GPUs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gpus {
+    /// As a device plugin does. They publish devices too if the manifests claim any.
+    Counted,
+    /// As DRA devices alone, with every gate of DRA on.
+    Devices,
 }
 
 /// How a run that met no error ended. The reasons have been printed.
@@ -63,22 +77,27 @@ struct Chapter {
 
 /// Starts a sandbox, creates the objects, and tells what happens on standard output until nothing more can.
 pub async fn run(mut options: Options) -> Result<Outcome, Error> {
-    let (chapters, settings) =
+    let (chapters, mut settings) =
         if options.paths.is_empty() { (story::chapters()?, Vec::new()) } else { read(&mut options)? };
     let templates = pools::templates(chapters.iter().map(|chapter| &chapter.batch))?;
     let files = read_paths(&options.configs).map_err(Error::Read)?;
     // Muster would say the same, but later, and only in its log.
-    for warning in resolve([settings.clone(), files].concat()).map_err(Error::Config)?.warnings {
-        progress(&format!("warning: {warning}"));
+    let loaded = resolve([settings.clone(), files].concat()).map_err(Error::Config)?;
+    loaded.warnings.iter().for_each(|warning| progress(&format!("warning: {warning}")));
+    let first = chapters.first().map(|chapter| &chapter.batch).ok_or(Error::NoObjects)?;
+    let drivers = Drivers::of(first, options.gpus);
+    if let Some((note, price)) = drivers.price(first).filter(|_| loaded.config.device_class_mappings.is_empty()) {
+        progress(&format!("note: {note}"));
+        settings.push(price);
     }
 
     let listen = |kind| signal(kind).context(|| "listen for signals".into());
     let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
     let mut outcome = Outcome::Interrupted;
     let perform = async {
-        let sandbox = Sandbox::start(&options, &settings, !templates.is_empty()).await?;
+        let sandbox = Sandbox::start(&options, &settings, &drivers.gates, !templates.is_empty()).await?;
         let mut session = Session::open(&sandbox).await?;
-        outcome = session.perform(chapters, templates, options.keep).await?;
+        outcome = session.perform(chapters, (templates, &drivers), options.keep).await?;
         if options.keep {
             session.linger().await?;
         }

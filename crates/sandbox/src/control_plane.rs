@@ -15,6 +15,42 @@ use crate::error::Error;
 use crate::ports::on_free_ports;
 use crate::process::{Guard, Process};
 
+/// A feature of DRA that Kubernetes 1.34 has off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Gate {
+    /// Taints on devices, and DeviceTaintRules.
+    DeviceTaints,
+    /// Counters that the partitions of a device share.
+    PartitionableDevices,
+    /// Devices that several claims share.
+    ConsumableCapacity,
+    /// Extended resources that a DeviceClass provides.
+    ExtendedResource,
+    /// Devices that must be attached before their pod is bound.
+    DeviceBindingConditions,
+}
+
+impl Gate {
+    /// All.
+    pub const ALL: [Self; 5] = [
+        Self::DeviceTaints,
+        Self::PartitionableDevices,
+        Self::ConsumableCapacity,
+        Self::ExtendedResource,
+        Self::DeviceBindingConditions,
+    ];
+
+    /// Its name in Kubernetes.
+    pub fn name(self) -> String {
+        format!("DRA{self:?}")
+    }
+
+    /// The flag that turns it on.
+    pub fn flag(self) -> String {
+        format!("--feature-gates={}=true", self.name())
+    }
+}
+
 /// A running control plane with no nodes and no scheduler.
 ///
 /// Its processes and files go when it is dropped, or when this process ends in any way. It belongs to no async
@@ -33,10 +69,15 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// Starts the servers on free ports, in a private temporary directory, and waits until the API is ready.
     pub async fn start(binaries: &Binaries) -> Result<Self, Error> {
-        on_free_ports(|addresses| Self::start_on(binaries, addresses)).await
+        Self::start_with(binaries, &[]).await
     }
 
-    async fn start_on(binaries: &Binaries, [api, store, peer]: [SocketAddr; 3]) -> Result<Self, Error> {
+    /// The same with some feature gates on.
+    pub async fn start_with(binaries: &Binaries, gates: &[Gate]) -> Result<Self, Error> {
+        on_free_ports(|addresses| Self::start_on(binaries, gates, addresses)).await
+    }
+
+    async fn start_on(binaries: &Binaries, gates: &[Gate], [api, store, peer]: [SocketAddr; 3]) -> Result<Self, Error> {
         let guard = Guard::new(&std::env::temp_dir())?;
         let credentials = Credentials::generate(&guard)?;
         let kubeconfig = guard.write("kubeconfig", &credentials.kubeconfig(api))?;
@@ -48,11 +89,14 @@ impl ControlPlane {
         etcd.ready(&[], || async { tokio::net::TcpStream::connect(store).await.is_ok() }).await?;
 
         let mut command = api_server(&binaries.api_server, &credentials, api, store);
+        command.args(gates.iter().map(|gate| gate.flag()));
+        command.args(gates.contains(&Gate::DeviceTaints).then_some("--runtime-config=resource.k8s.io/v1alpha3=true"));
         let (api_server, api_server_command) = (guard.spawn("kube-apiserver", &mut command)?, Mutex::new(command));
         let client = Client::try_from(client_config.clone())?;
         api_server.ready(&[&etcd], || is_ready(&client)).await?;
 
         let mut command = controller_manager(&binaries.controller_manager, &kubeconfig);
+        command.args(gates.iter().map(|gate| gate.flag()));
         let controller_manager = guard.spawn("kube-controller-manager", &mut command)?;
         Ok(Self { controller_manager, api_server, api_server_command, etcd, kubeconfig, client_config, guard })
     }
@@ -190,6 +234,8 @@ fn controller_manager(program: &Path, kubeconfig: &Path) -> Command {
     command.arg("--kubeconfig").arg(kubeconfig).args([
         // Not the node lifecycle controller: it would evict from nodes that send no heartbeats.
         "--controllers=job,deployment,replicaset,statefulset,garbagecollector,namespace,podgc,resourcequota,clusterrole-aggregation",
+"--controllers=resourceclaim-controller,device-taint-eviction-controller,ephemeral-volume-controller",
+"--controllers=persistentvolume-binder-controller,persistentvolumeclaim-protection-controller,persistentvolume-protection-controller",
         "--leader-elect=false",
         "--secure-port=0",
         "--kube-api-qps=5000",

@@ -19,8 +19,8 @@ mod scheduler;
 
 pub use autoscaler::{Autoscaler, GrowingPool, Reach, announce_autoscaler, install_provisioning_requests};
 pub use binaries::Binaries;
-pub use command::{Options, Outcome, run};
-pub use control_plane::ControlPlane;
+pub use command::{Gpus, Options, Outcome, run};
+pub use control_plane::{ControlPlane, Gate};
 pub use error::{Error, InstallError, LogTail};
 pub use kubelet::{Exit, Kubelet, RunTime, STOP_TIME, finish_pod};
 pub use muster_api::simulated::{BLOCK_LABEL, GPU, Growth, RACK_LABEL};

@@ -78,6 +78,12 @@ impl NodePool {
         self
     }
 
+    /// Takes a resource away.
+    pub fn without(mut self, resource: &str) -> Self {
+        self.capacity.remove(resource);
+        self
+    }
+
     /// Gives every node a label, which wins over a level with the same key.
     pub fn label(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
         self.labels.insert(key.into(), value.into());
@@ -114,9 +120,9 @@ impl NodePool {
 
     /// The pool's size, in words.
     pub(crate) fn describe(&self) -> String {
-        let gpus = self.capacity.get(GPU).map_or("0", |amount| &amount.0);
+        let gpus = self.capacity.get(GPU).map(|amount| format!(" of {} GPUs", amount.0)).unwrap_or_default();
         let (nodes, racks) = (counted(self.racks() * self.nodes_per_rack, "node"), counted(self.racks(), "rack"));
-        format!("{nodes} of {gpus} GPUs, in {racks}")
+        format!("{nodes}{gpus}, in {racks}")
     }
 
     fn racks(&self) -> usize {

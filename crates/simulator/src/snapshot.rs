@@ -28,14 +28,10 @@ pub struct Snapshot {
     items: Vec<Value>,
 }
 
-fn kinds() -> impl Iterator<Item = Kind> {
-    Kind::WATCHED.iter().chain(Kind::OF_VOLCANO).chain(Kind::OPERATED).copied().chain(Kind::of_upstream())
-}
-
 impl Snapshot {
     /// The kinds that one holds.
     pub fn kinds() -> impl Iterator<Item = KindNames> {
-        kinds().map(Kind::names)
+        Kind::of_a_cluster().map(Kind::names)
     }
 
     /// Cuts whole objects down. `unread` names the kinds that could not be listed.
@@ -62,7 +58,8 @@ impl Snapshot {
 }
 
 fn kind_of(object: &Value) -> Option<Kind> {
-    kinds().find(|kind| object["apiVersion"] == kind.names().api_version && object["kind"] == kind.names().kind)
+    Kind::of_a_cluster()
+        .find(|kind| object["apiVersion"] == kind.names().api_version && object["kind"] == kind.names().kind)
 }
 
 /// Takes the first items of snapshots out of some documents, and returns the latest time in them.

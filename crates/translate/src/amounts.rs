@@ -9,6 +9,7 @@ use muster_engine::{Amount, Total};
 pub(crate) const CPU: &str = "cpu";
 pub(crate) const MEMORY: &str = "memory";
 pub(crate) const PODS: &str = "pods";
+pub(crate) const NANOS: Total = 1_000_000_000;
 
 /// Amounts by resource name.
 pub(crate) type Amounts = BTreeMap<String, Amount>;
@@ -23,7 +24,7 @@ pub fn quantity(resource: &str, total: Total) -> Quantity {
     let amount = Amount::try_from(total.max(0)).unwrap_or(Amount::MAX);
     if resource == CPU {
         Quantity::from_millis(amount)
-    } else if is_in_bytes(resource) && (amount % (1 << 20) == 0 || amount % 1000 != 0) {
+    } else if amount % (1 << 30) == 0 || (is_in_bytes(resource) && (amount % (1 << 20) == 0 || amount % 1000 != 0)) {
         Quantity::from_bytes(amount)
     } else {
         Quantity::from_units(amount)
@@ -33,6 +34,16 @@ pub fn quantity(resource: &str, total: Total) -> Quantity {
 /// How many units of 10^-9 make one of a resource's amounts.
 pub(crate) fn nanos_per_amount(resource: &str) -> Total {
     if resource == CPU { 1_000_000 } else { 1_000_000_000 }
+}
+
+/// A malformed quantity is none.
+pub(crate) fn nanos(text: &Text) -> Total {
+    Quantity::parse(&text.0).map_or(0, |parsed| parsed.nanos().max(0))
+}
+
+/// The inverse of [`nanos`].
+pub(crate) fn of_nanos(nanos: Total) -> Text {
+    Text(if nanos % NANOS == 0 { quantity(MEMORY, nanos / NANOS).to_string() } else { format!("{nanos}n") })
 }
 
 pub(crate) fn is_huge_pages(resource: &str) -> bool {

@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use muster_api::config::{Config, QuotaCheckStrategy, ResourceTransformation, ResourceTransformationStrategy};
 use muster_engine::{Amount, Resources, Total};
 
-use crate::amounts::{Amounts, PODS, merge, nanos_per_amount};
-
-const NANOS: Total = 1_000_000_000;
+use crate::amounts::{Amounts, NANOS, PODS, merge, nanos_per_amount};
 
 /// The part of the configuration that prices a request.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Tariff {
     excluded_prefixes: Vec<String>,
+    /// What device classes are mapped to, which no prefix excludes.
+    mapped: Vec<String>,
     transformations: Vec<ResourceTransformation>,
     strategy: QuotaCheckStrategy,
 }
@@ -21,6 +21,7 @@ impl Tariff {
     pub fn of(config: &Config) -> Self {
         Self {
             excluded_prefixes: config.exclude_resource_prefixes.clone(),
+            mapped: config.device_class_mappings.iter().map(|it| it.name.clone()).collect(),
             transformations: config.transformations.clone(),
             strategy: config.quota_check_strategy,
         }
@@ -29,7 +30,9 @@ impl Tariff {
     /// What the queue must cover, and what is charged only where it does.
     pub fn charge(&self, request: &Amounts) -> (Resources, Resources) {
         let mut request = request.clone();
-        request.retain(|name, _| !self.excluded_prefixes.iter().any(|prefix| name.starts_with(prefix)));
+        request.retain(|name, _| {
+            self.mapped.contains(name) || !self.excluded_prefixes.iter().any(|prefix| name.starts_with(prefix))
+        });
         let charged = transformed(request, &self.transformations);
         let pod = (PODS.to_owned(), 1);
         match self.strategy {

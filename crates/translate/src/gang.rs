@@ -1,16 +1,21 @@
 //! A Workload as a gang.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{PodSpec, PodTemplateSpec};
 use muster_api::config::Config;
 use muster_api::kueue::{self, PodSetRequest, PodSetTopologyRequest, PriorityClassKind, Workload};
-use muster_engine::{GangSpec, Group, Labels, Locality, Member, Mode, Name, PodSet, Sizing, Slice, Sourcing, Total};
+use muster_engine::{
+    Blocker, ClaimFault, GangSpec, Group, Labels, Locality, Member, Mode, Name, PodSet, PodShape, Sizing, Slice,
+    Sourcing, Total, WantId,
+};
 
+use crate::devices::{MOST_CONSUMERS, Tab};
 use crate::jobs::{QueuedJob, Set, Staging};
 use crate::obstacle::Obstacle;
 use crate::seating::{self, Row, Seating};
-use crate::shape::{self, Draft, Origin};
+use crate::shape::{self, Draft, Origin, Purpose};
 use crate::{Surroundings, amounts, charge, checks, fence, meta, phases, request, selectors};
 
 /// A Workload's pods, in the engine's terms.
@@ -25,7 +30,7 @@ pub struct Pods {
     pub requests: Vec<PodSetRequest>,
     /// Why it must not be admitted. The rest is still as right as it can be, for a Workload that already was.
     pub obstacle: Option<Obstacle>,
-    /// Whether all this depends on PersistentVolumeClaims.
+    /// Whether all this depends on the claims and claim templates of its namespace.
     pub mounts_claims: bool,
 }
 
@@ -34,17 +39,18 @@ pub fn pods(workload: &Workload, job: Option<&QueuedJob>, config: &Config, aroun
     let wires = &workload.spec.pod_sets;
     let own: Vec<Option<&Set>> = wires.iter().map(|wire| job?.set_for(workload, wire)).collect();
     let (mut sets, mut rows, mut obstacle, mut mounts_claims) = (Vec::new(), Vec::new(), None, false);
-    let mut is_ours = false;
+    let (mut is_ours, mut paid) = (false, BTreeSet::new());
     for (wire, own) in wires.iter().zip(&own) {
         let template = own.and_then(|set| set.original(Some(wire)));
         let template = template.as_deref().unwrap_or(&wire.template);
         let mut volumes = template.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
         mounts_claims |= volumes.any(|volume| volume.persistent_volume_claim.is_some());
+        mounts_claims |= template.spec.as_ref().is_some_and(|spec| spec.resource_claims.is_some());
         let is_inherited =
             template.spec.as_ref().is_some_and(shape::names_volcano) && around.in_place_of_volcano().is_some();
         is_ours |= job.is_some() && (crate::jobs::names_muster(template) || is_inherited);
         let labels = labels(template, own.map(|set| &set.staging), around);
-        let (set, fault) = pod_set(workload, wire, (template, labels), config, around);
+        let (set, fault) = pod_set(workload, wire, (template, labels), &mut paid, config, around);
         obstacle = obstacle.or(fault);
         rows.push(Row::new(wire, *own));
         sets.push(set);
@@ -102,6 +108,7 @@ fn pod_set(
     workload: &Workload,
     wire: &kueue::PodSet,
     (template, labels): (&PodTemplateSpec, Labels),
+    paid: &mut BTreeSet<Name>,
     config: &Config,
     around: &dyn Surroundings,
 ) -> (PodSet, Option<Obstacle>) {
@@ -112,15 +119,19 @@ fn pod_set(
     let class_name = spec.runtime_class_name.as_ref().filter(|name| !name.is_empty());
     let class = class_name.and_then(|name| around.runtime_class(name));
     let obstacle = (class_name.filter(|_| class.is_none()).cloned().map(Obstacle::RuntimeClassMissing))
-        .or_else(|| shape::device_claim(spec).map(|name| Obstacle::DeviceClaim(name.into())))
         .or_else(|| request::check_ranges(spec, &ranges).err());
 
     let request = request::of_template(spec, &ranges, class);
-    let (charge, charge_if_covered) = charge::Tariff::of(config).charge(&request);
-    let mut draft = Draft::new(Origin::Template, namespace, labels, spec, request);
+
+    let mut draft = Draft::new(Origin::Template, namespace, labels, spec, request.clone());
     // A fault is reported on the pods.
     template.metadata.iter().for_each(|metadata| _ = draft.score_as(metadata));
-    let mut shape = draft.finish(around);
+    let mut shape = draft.finish(Purpose::Placing, None, around);
+    let tab = around.depot().tab(&shape, &config.device_class_mappings);
+    let fewest = count(wire.min_count.unwrap_or(wire.count));
+    let (charge, charge_if_covered) =
+        charge::Tariff::of(config).charge(&tab.map_or(request, |tab| due(tab, fewest, paid)));
+    shape.blocker = shape.blocker.take().or_else(|| crowding(&shape, fewest));
     if let Some(scheduling) = class.and_then(|class| class.scheduling.as_ref()) {
         let nodes = Arc::make_mut(&mut shape.nodes);
         nodes.selector = spec.node_selector.iter().chain(&scheduling.node_selector).flatten().collect();
@@ -149,13 +160,33 @@ fn pod_set(
     (set, obstacle)
 }
 
+/// What each of some pods is charged for. A record has only amounts for each pod, so the first set that shares a claim
+/// splits its price, rounded up.
+fn due(Tab { own, shared }: Tab, pods: u32, paid: &mut BTreeSet<Name>) -> amounts::Amounts {
+    let own = own.iter().filter(|(name, _)| &***name != amounts::PODS);
+    let mut all: amounts::Amounts = own.map(|(name, amount)| (name.to_string(), amount)).collect();
+    for (_, price) in shared.iter().filter(|(claim, _)| pods > 0 && paid.insert(Name::clone(claim))) {
+        let each =
+            price.iter().map(|(name, amount)| (name.to_string(), amount.unsigned_abs().div_ceil(pods.into()) as i64));
+        amounts::merge(&mut all, &each.collect(), i64::saturating_add);
+    }
+    all
+}
+
+fn crowding(shape: &PodShape, pods: u32) -> Option<Blocker> {
+    shape.wants.iter().filter(|want| want.shared.is_some() && pods > MOST_CONSUMERS).find_map(|want| match &want.id {
+        WantId::Devices(name) => Some(Blocker::DeviceClaim(name.clone(), ClaimFault::Crowded(MOST_CONSUMERS))),
+        WantId::Volume(_) => None,
+    })
+}
+
 /// The flavors that a record gives to each pod set of a gang.
 pub(crate) fn pins(spec: &GangSpec, record: &kueue::Admission) -> Vec<(Name, Name)> {
     let sets = spec.root.pod_sets().into_iter().flat_map(|set| {
         let own = record.pod_set_assignments.iter().filter(|it| it.name == seating::whole_name(&set.name));
         own.flat_map(|it| it.flavors.values()).map(|flavor| (set.name.clone(), Name::from(flavor)))
     });
-    std::collections::BTreeSet::from_iter(sets).into_iter().collect()
+    BTreeSet::from_iter(sets).into_iter().collect()
 }
 
 /// Keeps a gang that is still in line to the flavors and the size of its record.

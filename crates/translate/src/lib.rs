@@ -4,6 +4,7 @@ pub mod admission;
 pub mod amounts;
 mod charge;
 pub mod checks;
+pub mod devices;
 pub mod elastic;
 mod fence;
 pub mod gang;
@@ -44,8 +45,9 @@ use muster_api::config::{Config, PreemptionStrategy};
 use muster_api::kueue::PriorityClassKind;
 use muster_engine::{FairRule, Labels, Policy};
 
+use self::devices::Depot;
 pub use self::selectors::label_selector;
-use self::volumes::{Claim, Volume};
+use self::volumes::{Claim, Storage, Volume};
 
 /// The other objects that give a pod, or a template of one, its meaning.
 pub trait Surroundings {
@@ -67,6 +69,14 @@ pub trait Surroundings {
     fn claim(&self, namespace: &str, name: &str) -> Option<&Claim>;
     /// A PersistentVolume.
     fn volume(&self, name: &str) -> Option<&Volume>;
+    /// Where volumes can be made.
+    fn storage(&self) -> &Storage;
+    /// The devices and their claims.
+    fn depot(&self) -> &Depot;
+    /// The labels of a node.
+    fn labels_of_node(&self, _name: &str) -> Option<&Labels> {
+        None
+    }
     /// How the pods that name Volcano rank nodes, if they are Muster's to place.
     fn in_place_of_volcano(&self) -> Option<&Scoring> {
         None

@@ -57,7 +57,7 @@ pub fn node(node: &Node) -> NodeSpec {
         }
     }
     let allocatable = amounts::read(status.and_then(|status| status.allocatable.as_ref())).into_iter().collect();
-    NodeSpec { labels: meta::labels(&node.metadata), taints, allocatable, attach_limits: Vec::new() }
+    NodeSpec { labels: meta::labels(&node.metadata), taints, allocatable, ..NodeSpec::default() }
 }
 
 /// How many volumes each driver can attach to the node of the same name.

@@ -3,7 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kueue::{self, ClusterQueue, LocalQueue, StopPolicy, Workload};
 use muster_api::validation::{FieldError, Validate};
-use muster_engine::{Amount, Labels, Name, Time};
+use muster_engine::{Amount, Labels, Time};
 
 use crate::checks::{Inactivity, Panel};
 use crate::status::{self, Deactivation, EVICTED};
@@ -108,8 +108,7 @@ pub enum Obstacle {
     PriorityClassMissing(String),
     /// This RuntimeClass does not exist.
     RuntimeClassMissing(String),
-    /// Its pods have this DRA claim, which can be neither charged nor allocated.
-    DeviceClaim(Name),
+
     /// A LimitRange would refuse its pods.
     OutOfRange {
         /// The container at fault, or `None` for the pod as a whole.

@@ -112,7 +112,13 @@ fn suits(guest: &PodSet, host: &PodSet) -> bool {
         && ours.nodes.volumes.iter().all(|terms| theirs.nodes.volumes.contains(terms))
         && theirs.nodes.tolerations.iter().all(|each| ours.nodes.tolerations.contains(each));
     let has_no_rules = [ours, theirs].iter().all(|shape| shape.peers == Default::default() && shape.blocker.is_none());
+    let shares_its_claims = ours.wants.iter().all(|want| want.shared.is_some() && theirs.wants.contains(want));
     let shares_its_locks =
         ours.locks.iter().all(|lock| matches!(lock, Lock::Attachment { .. }) && theirs.locks.contains(lock));
-    is_as_confined && guest.slices.is_empty() && takes_its_nodes && has_no_rules && shares_its_locks
+    is_as_confined
+        && guest.slices.is_empty()
+        && takes_its_nodes
+        && has_no_rules
+        && shares_its_locks
+        && shares_its_claims
 }

@@ -9,14 +9,16 @@ use muster_api::kueue::{DEFAULT_POD_SET_NAME, PriorityClassKind, keys};
 use muster_api::timing::JobTiming;
 use muster_api::validation::FieldError;
 use muster_engine::{
-    Admission, GangSpec, Grant, Group, Member, Mode, Name, PodSet, PodShape, Resources, Runtime, Temper, Tenure, Terms,
-    Time,
+    Admission, GangSpec, Grant, Group, Lease, Member, Mode, Name, PodClaim, PodSet, PodShape, Provision, Resources,
+    Runtime, Temper, Tenure, Terms, Time, WantId,
 };
 use serde_json::{Value, json};
 
+use crate::devices::sharing::Sharing;
+use crate::devices::{Depot, ExtendedClaim, demand};
 use crate::jobs::Tie;
 use crate::jobs::kinds::{batch, pods};
-use crate::shape::{Draft, Origin};
+use crate::shape::{Draft, Origin, Purpose};
 use crate::terms::seconds;
 use crate::upstream::owner::Controller;
 use crate::{Surroundings, group, meta, request};
@@ -105,7 +107,7 @@ impl PodFacts {
     pub fn new(pod: &Pod) -> Option<Self> {
         let (metadata, spec) = (&pod.metadata, pod.spec.as_ref()?);
         let state = state(pod, spec)?;
-        let origin = Origin::Pod(metadata.name.as_deref()?);
+        let origin = metadata.name.as_ref().map(|_| Origin::Pod(pod))?;
         let request = request::of_pod(pod, spec);
         let mut draft = Draft::new(origin, metadata.namespace.as_deref()?, meta::labels(metadata), spec, request);
         let timing = JobTiming::of(metadata);
@@ -143,9 +145,7 @@ impl PodFacts {
     pub fn expected(mut pod: Pod, around: &dyn Surroundings) -> Option<Self> {
         let spec = pod.spec.as_mut()?;
         let request = request_on_creation(spec, pod.metadata.namespace.as_deref()?, around);
-        // Neither must keep its gang from starting: it has no claims of its own yet, and a cluster that taints the
-        // nodes with a device may add the toleration. The real pod has the last word.
-        spec.volumes.iter_mut().for_each(|volumes| volumes.retain(|volume| volume.ephemeral.is_none()));
+        // A cluster that taints the nodes with a device may add the toleration. The real pod has the last word.
         let devices = request.iter().filter(|(name, _)| name.contains('/')).map(|(name, _)| Toleration {
             key: Some(name.to_string()),
             operator: Some("Exists".to_owned()),
@@ -181,7 +181,17 @@ impl PodFacts {
 
     /// Its shape, given the volumes and namespace as they are now.
     pub fn shape(&self, around: &dyn Surroundings) -> Arc<PodShape> {
-        Arc::new(self.draft.finish(around))
+        self.shape_in(None, around)
+    }
+
+    /// The same in a group that shares some claims.
+    pub fn shape_in(&self, group: Option<&Sharing>, around: &dyn Surroundings) -> Arc<PodShape> {
+        let purpose = match self.state {
+            PodState::Pending(_) | PodState::Expected => Purpose::Placing,
+            _ if self.solo.is_some() => Purpose::Foreseeing,
+            _ => Purpose::Counting,
+        };
+        Arc::new(self.draft.finish(purpose, group, around))
     }
 
     /// The value of one of its labels.
@@ -199,9 +209,34 @@ impl PodFacts {
         &self.draft.shape.request
     }
 
-    /// Whether its shape depends on PersistentVolumeClaims.
-    pub fn mounts_claims(&self) -> bool {
-        !self.draft.claims.is_empty()
+    /// The same with the devices that it takes for itself, each class as a resource.
+    pub fn request_with_devices(&self, around: &dyn Surroundings) -> Resources {
+        self.draft.finish(Purpose::Counting, None, around).request
+    }
+
+    /// Whether its shape depends on volumes or devices.
+    pub fn may_have_claims(&self) -> bool {
+        self.draft.claims.is_some()
+    }
+
+    /// The name of each claim of either kind, whether or not that exists, with the want that it is for.
+    pub fn claim_names(&self) -> impl Iterator<Item = (WantId, &Name)> {
+        self.draft.claims.iter().flat_map(|all| {
+            all.devices.names().chain(all.mounts.iter().filter_map(|mount| Some((mount.id(), mount.claim.as_ref()?))))
+        })
+    }
+
+    /// Those of its ResourceClaims that exist.
+    pub fn device_claims(&self, depot: &Depot) -> Vec<PodClaim> {
+        let (namespace, all) = (&self.draft.shape.identity.namespace, self.draft.claims.iter());
+        all.flat_map(|it| it.devices.claims(namespace, it.uid.as_deref().unwrap_or_default(), depot)).collect()
+    }
+
+    /// The claim that the pod of this name needs for its extended resources, if an order has devices for those.
+    pub fn extended_claim(&self, name: &str, order: &Provision, depot: &Depot) -> Option<ExtendedClaim> {
+        let (claims, namespace) = (self.draft.claims.as_ref()?, &self.draft.shape.identity.namespace);
+        let lease: &Lease = &order.leases.iter().find(|(want, _)| *want == demand::extended_id())?.1;
+        Some(claims.devices.extended_claim((namespace, name, claims.uid.as_ref()?), lease, depot))
     }
 }
 
@@ -209,6 +244,15 @@ impl PodFacts {
 pub fn request_on_creation(spec: &PodSpec, namespace: &str, around: &dyn Surroundings) -> Resources {
     let class = spec.runtime_class_name.as_deref().and_then(|name| around.runtime_class(name));
     request::of_template(spec, &around.limit_ranges(namespace), class).into_iter().collect()
+}
+
+/// The same with the devices that it will take for itself, each class as a resource.
+pub fn request_with_devices(spec: &PodSpec, namespace: &str, around: &dyn Surroundings) -> Resources {
+    let request = request_on_creation(spec, namespace, around);
+    let identity = muster_engine::Identity { namespace: namespace.into(), ..Default::default() };
+    let mut shape = PodShape { request, identity, ..PodShape::default() };
+    demand::Demand::new(spec, None).apply(&mut shape, Purpose::Counting, (None, None), around.depot());
+    shape.request
 }
 
 fn is_ours(spec: &PodSpec) -> bool {
@@ -337,6 +381,8 @@ pub enum Unscheduled {
     ForQuota,
     /// Its PodGroup is missing, lacks pods, or asks for what does not exist.
     ForGroup,
+    /// It has a node, and its volumes or devices are not ready.
+    ForClaims,
 }
 
 /// A strategic merge patch of a pod's status that says why it waits, and on which node room is being made for it.
@@ -347,6 +393,7 @@ pub fn unscheduled_patch(uid: &str, why: Unscheduled, message: &str, nominee: Op
         Unscheduled::Gated => "SchedulingGated",
         Unscheduled::ForQuota => "WaitingForQuota",
         Unscheduled::ForGroup => "WaitingForPodGroup",
+        Unscheduled::ForClaims => "WaitingForClaims",
     };
     let since = meta::wire_time(now);
     let condition = json!({"type": SCHEDULED, "status": "False", "reason": reason, "message": message, "lastTransitionTime": since});

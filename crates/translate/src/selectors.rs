@@ -2,7 +2,7 @@
 
 use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
-use muster_engine::{Effect, Name, NodeTerm, Selector, Taint, Test, Toleration};
+use muster_engine::{Access, Effect, Name, NodeTerm, Selector, Taint, Test, Toleration};
 
 const NEVER: Test = Test::In(Vec::new());
 
@@ -49,6 +49,31 @@ pub(crate) fn node_term(term: &core::NodeSelectorTerm) -> NodeTerm {
 
 pub(crate) fn node_terms(selector: &core::NodeSelector) -> Vec<NodeTerm> {
     selector.node_selector_terms.iter().map(node_term).collect()
+}
+
+/// The inverse of [`node_terms`], for what devices can say: one term each. `None` stands for all nodes.
+pub(crate) fn of_access(access: &Access) -> Option<core::NodeSelector> {
+    let requirement = |key: &str, test: &Test| {
+        let texts = |names: &[Name]| Some(names.iter().map(Name::to_string).collect());
+        let (operator, values) = match test {
+            Test::In(names) => ("In", texts(names)),
+            Test::NotIn(names) => ("NotIn", texts(names)),
+            Test::Exists => ("Exists", None),
+            Test::Absent => ("DoesNotExist", None),
+            Test::Above(number) => ("Gt", Some(vec![number.to_string()])),
+            Test::Below(number) => ("Lt", Some(vec![number.to_string()])),
+        };
+        core::NodeSelectorRequirement { key: key.to_owned(), operator: operator.to_owned(), values }
+    };
+    let terms = access.terms.iter().filter(|_| access.node.is_none()).filter_map(|terms| terms.first());
+    let only = access.node.clone().map(|name| Test::In(vec![name]));
+    let fields =
+        only.iter().chain(terms.clone().flat_map(|term| &term.name)).map(|test| requirement("metadata.name", test));
+    let labels = terms.flat_map(|term| term.labels.tests()).map(|(key, test)| requirement(key, test));
+    let [match_fields, match_expressions] =
+        [Vec::from_iter(fields), labels.collect()].map(|all| Some(all).filter(|it| !it.is_empty()));
+    let term = core::NodeSelectorTerm { match_expressions, match_fields };
+    (term != core::NodeSelectorTerm::default()).then(|| core::NodeSelector { node_selector_terms: vec![term] })
 }
 
 fn effect(name: &str) -> Effect {

@@ -2,18 +2,20 @@
 
 use std::sync::Arc;
 
-use k8s_openapi::api::core::v1::{self as core, PodAffinityTerm, PodSpec, TopologySpreadConstraint};
+use k8s_openapi::api::core::v1::{self as core, Pod, PodAffinityTerm, PodSpec, TopologySpreadConstraint};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 use muster_api::validation::FieldError;
 use muster_engine::{
-    Blocker, Identity, Labels, Lock, Name, NodeFilter, PeerRules, PeerTerm, PodSelector, PodShape, Selector, Spread,
-    Test,
+    Identity, Labels, Lock, Name, NodeFilter, PeerRules, PeerTerm, PodSelector, PodShape, Selector, Spread, Test,
 };
 
 use crate::amounts::{Amounts, PODS};
+use crate::devices::demand::Demand;
+use crate::devices::sharing::Sharing;
 use crate::request::is_sidecar;
 use crate::terms::seconds;
 use crate::volcano::taste::Strategies;
+use crate::volumes::mount::Mount;
 use crate::{Surroundings, selectors, volumes};
 
 const DEFAULT_GRACE_SECONDS: i64 = 30;
@@ -22,16 +24,35 @@ const DEFAULT_GRACE_SECONDS: i64 = 30;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Draft {
     pub shape: PodShape,
-    /// The PersistentVolumeClaims that it mounts.
-    pub claims: Vec<String>,
+    /// `None` if it has no claims and no extended resources.
+    pub claims: Option<Box<Claims>>,
     /// How it ranks nodes, if it names Volcano.
     pub strategies: Option<Box<Strategies>>,
 }
 
-/// Whether a spec is a real pod's, and if so, the pod's name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Claims {
+    /// That of a real pod.
+    pub uid: Option<Name>,
+    pub mounts: Vec<Mount>,
+    pub devices: Demand,
+}
+
+/// What a shape is needed for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// To find a node for a pod.
+    Placing,
+    /// To know what the pod will be like that takes the place of one that has a node.
+    Foreseeing,
+    /// To know what a pod takes of its node.
+    Counting,
+}
+
+/// Whether a spec is a pod's.
 #[derive(Clone, Copy)]
 pub(crate) enum Origin<'a> {
-    Pod(&'a str),
+    Pod(&'a Pod),
     Template,
 }
 
@@ -46,19 +67,20 @@ impl Draft {
             locks: host_ports(spec),
             peers: peer_rules(spec, &identity),
             identity,
-            blocker: device_claim(spec).map(|name| Blocker::DeviceClaim(name.into())),
+            blocker: None,
+            wants: Vec::new(),
             grace: seconds(spec.termination_grace_period_seconds.unwrap_or(DEFAULT_GRACE_SECONDS)),
         };
-        let mut claims = Vec::new();
+        let (pod, mut mounts) = (if let Origin::Pod(pod) = origin { Some(pod) } else { None }, Vec::new());
         for volume in spec.volumes.iter().flatten() {
             shape.locks.extend(volumes::inline_locks(volume));
-            claims.extend(volume.persistent_volume_claim.iter().map(|source| source.claim_name.clone()));
-            match origin {
-                _ if volume.ephemeral.is_none() => {}
-                Origin::Pod(name) => claims.push(format!("{name}-{}", volume.name)),
-                Origin::Template => _ = shape.blocker.get_or_insert(Blocker::UnboundVolume((&volume.name).into())),
-            }
+            let mount = Mount::of(volume, pod.and_then(|pod| pod.metadata.name.as_deref()));
+            mounts.extend(mount.filter(|mount| !mounts.contains(mount)));
         }
+        let devices = Demand::new(spec, pod.and_then(|pod| pod.status.as_ref()));
+        let uid = || pod.and_then(|pod| pod.metadata.uid.as_ref()).map(Name::from);
+        let claims =
+            (!mounts.is_empty() || !devices.is_empty()).then(|| Box::new(Claims { uid: uid(), mounts, devices }));
         Self { shape, claims, strategies: names_volcano(spec).then(|| Box::new(Strategies::Configured)) }
     }
 
@@ -70,26 +92,27 @@ impl Draft {
         fault
     }
 
-    pub fn finish(&self, around: &dyn Surroundings) -> PodShape {
+    /// `group` is what the pod's group shares.
+    pub fn finish(&self, purpose: Purpose, group: Option<&Sharing>, around: &dyn Surroundings) -> PodShape {
         let mut shape = self.shape.clone();
+        if let Some(Claims { uid, mounts, devices }) = self.claims.as_deref() {
+            devices.apply(&mut shape, purpose, (uid.as_deref(), group), around.depot());
+            for mount in mounts {
+                let outcome = mount.apply(&mut shape, uid.as_deref(), around);
+                shape.blocker = shape.blocker.or(outcome.err());
+            }
+        }
         shape.identity.namespace_labels =
             around.namespace_labels(&shape.identity.namespace).cloned().unwrap_or_default();
         let scoring = self.strategies.as_ref().zip(around.in_place_of_volcano());
         shape.taste = scoring.and_then(|(own, scoring)| own.taste(&shape.request, scoring)).map(Arc::new);
-        for claim in &self.claims {
-            let outcome = volumes::mount(&mut shape, claim, around);
-            shape.blocker = shape.blocker.or(outcome.err());
-        }
+
         shape
     }
 }
 
 pub(crate) fn names_volcano(spec: &PodSpec) -> bool {
     spec.scheduler_name.as_deref() == Some(muster_api::volcano::keys::SCHEDULER_NAME)
-}
-
-pub(crate) fn device_claim(spec: &PodSpec) -> Option<&String> {
-    spec.resource_claims.iter().flatten().next().map(|claim| &claim.name)
 }
 
 fn node_filter(spec: &PodSpec) -> NodeFilter {

@@ -31,7 +31,10 @@ rules:
     resources: [priorityclasses]
     verbs: [list, watch]
   - apiGroups: [storage.k8s.io]
-    resources: [csinodes]
+    resources: [csidrivers, csinodes, csistoragecapacities, storageclasses]
+    verbs: [list, watch]
+  - apiGroups: [resource.k8s.io]
+    resources: [deviceclasses, devicetaintrules, resourceclaims, resourceclaimtemplates, resourceslices]
     verbs: [list, watch]
   - apiGroups: [kueue.x-k8s.io]
     resources: [clusterqueues, cohorts, localqueues, resourceflavors, topologies, workloadpriorityclasses, workloads]
@@ -65,6 +68,16 @@ rules:
     verbs: [delete]
   {{- end }}
   {{- end }}
+  # Giving claims their devices and volumes.
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims]
+    verbs: [create, patch]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceclaims/binding, resourceclaims/status]
+    verbs: [patch]
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims, persistentvolumes]
+    verbs: [patch]
   # Binding and evicting pods, and saying why.
   - apiGroups: [""]
     resources: [pods]

@@ -1,5 +1,6 @@
 //! `muster simulate`, run as a user would run it.
 
+mod claims;
 mod comparisons;
 mod faults;
 mod formats;

@@ -64,6 +64,10 @@ pub(super) fn apply(draft: &mut Draft, origin: &Origin, mut settings: Settings) 
         config.transformations = transformations;
         check_transformations(&mut faults, &config.transformations);
     }
+    if let Some(mappings) = settings.take(super::devices::MAPPINGS)? {
+        config.device_class_mappings = mappings;
+        super::devices::check(&mut faults, &config.device_class_mappings);
+    }
     if settings.take_section("fairSharing") {
         config.fair_sharing = strategies(&mut settings)?;
     }
@@ -160,7 +164,7 @@ const INERT: Fields = &[
     ("multiKueue", MULTI_KUEUE),
     ("objectRetentionPolicies", Object(&[("workloads", Object(&[]))])),
     ("pprofBindAddress", Text),
-    ("resources", Object(&[("deviceClassMappings", List(&DEVICE_CLASS_MAPPING))])),
+    ("resources", Object(&[])),
     ("tls", Object(&[("minVersion", Text), ("cipherSuites", List(&Text)), ("curvePreferences", List(&Integer))])),
     ("visibilityServer", Object(&[("bindAddress", Text), ("bindPort", Integer)])),
     ("waitForPodsReady", Object(&[("requeuingStrategy", Object(&[]))])),
@@ -220,16 +224,4 @@ const EXEC_CONFIG: Shape = Object(&[
     ("installHint", Text),
     ("provideClusterInfo", Bool),
     ("interactiveMode", Text),
-]);
-
-const DEVICE_CLASS_MAPPING: Shape = Object(&[
-    ("name", Text),
-    ("deviceClassNames", List(&Text)),
-    ("sources", List(&Object(&[("counter", DEVICE_SOURCE), ("capacity", DEVICE_SOURCE)]))),
-]);
-
-const DEVICE_SOURCE: Shape = Object(&[
-    ("name", Text),
-    ("driver", Text),
-    ("deviceSelector", Object(&[("cel", Object(&[("expression", Text)]))])),
 ]);

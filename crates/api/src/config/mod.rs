@@ -1,5 +1,6 @@
 //! The scheduler's settings, from Muster's own configuration file, Kueue's and Volcano's.
 
+mod devices;
 mod kueue;
 mod lifecycle;
 mod muster;
@@ -16,6 +17,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelecto
 use kube::core::{Selector, SelectorExt};
 use serde::Deserialize;
 
+pub use self::devices::{DeviceClassMapping, DeviceSource, Measure};
 pub use self::lifecycle::{ReadinessScope, RequeuingTimestamp, Retention, WaitForPodsReady};
 use self::settings::{Settings, UNKNOWN};
 use crate::document::{self, Document, Origin};
@@ -82,6 +84,8 @@ pub struct Config {
     pub quota_check_strategy: QuotaCheckStrategy,
     /// How requests turn into what is charged. No two have the same input.
     pub transformations: Vec<ResourceTransformation>,
+    /// What devices are charged as.
+    pub device_class_mappings: Vec<DeviceClassMapping>,
     /// Where Volcano's settings are found.
     pub volcano: volcano::Volcano,
 }
@@ -119,6 +123,7 @@ impl Default for Config {
             exclude_resource_prefixes: Vec::new(),
             quota_check_strategy: QuotaCheckStrategy::default(),
             transformations: Vec::new(),
+            device_class_mappings: Vec::new(),
             volcano: volcano::Volcano::default(),
         }
     }
@@ -186,6 +191,9 @@ impl Default for Accelerators {
             "aws.amazon.com/neuron*",
             "habana.ai/gaudi",
             "gpu.intel.com/*",
+            "deviceclass.resource.kubernetes.io/gpu.*",
+            "deviceclass.resource.kubernetes.io/tpu.*",
+            "deviceclass.resource.kubernetes.io/neuron.*",
         ];
         Self(patterns.map(str::to_owned).into())
     }

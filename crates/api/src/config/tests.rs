@@ -97,7 +97,6 @@ resources: {excludeResourcePrefixes: [a], deviceClassMappings: [{name: gpu, devi
         "integrations.frameworks[example.com/other]",
         "leaderElection.leaderElect",
         "leaderElection.resourceName",
-        "resources.deviceClassMappings",
     ];
     assert_eq!(inert_settings(&loaded), expected);
     assert!(

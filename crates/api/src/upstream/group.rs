@@ -75,7 +75,7 @@ with_settings! {
         pub parent_composite_pod_group_name: Option<String>,
         /// How its pods are scheduled.
         pub scheduling_policy: Policy<PodGang>,
-        /// Devices that its pods share. Muster does not allocate them.
+        /// Devices that its pods share. A pod does so by having the same entry in its own resourceClaims.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         #[schemars(length(max = 4), transform = crd::by_name)]
         pub resource_claims: Vec<ResourceClaim>,

@@ -90,7 +90,7 @@ impl Watches {
         let inherited = inherited.chain(operated.map(|kind| (*kind, None, Access::Optional)));
         let of_groups = Kind::of_upstream().map(|kind| (kind, None, Access::Optional));
         let of_groups = of_groups.chain([(Kind::EndedPod(Scheduler::Muster), None, Access::Granted)]);
-        let of_checks = Kind::OF_CHECKS.iter().map(|kind| (*kind, None, Access::Optional));
+        let of_checks = Kind::OF_CHECKS.iter().chain(Kind::OF_CLAIMS).map(|kind| (*kind, None, Access::Optional));
         let signs = Autoscaler::BOTH.map(|autoscaler| (Kind::Sign(autoscaler), autoscaler.place(), Access::Optional));
         for (kind, only, access) in
             everywhere.chain(for_jobs).chain(of_checks).chain(signs).chain(of_groups).chain(inherited).chain([(

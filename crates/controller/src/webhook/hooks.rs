@@ -6,18 +6,20 @@ use std::net::SocketAddr;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelectorRequirement;
 use muster_api::config::Config;
-use muster_api::keys::{HANDED_OVER, QUEUED_WITH};
+use muster_api::keys::{HANDED_OVER, QUEUED_WITH, SCHEDULER_NAME};
 use muster_api::kinds::JobKind;
 use muster_api::kueue::v1beta1::CONVERSION_PATH;
 use muster_api::kueue::{self, keys};
-use muster_api::upstream::link::{CARRIERS, Carrier};
+use muster_api::upstream::link::{CARRIERS, Carrier, POD_GROUP};
 use muster_reconcile::{Kind, KindNames};
 use muster_translate::review::{GO_BETWEENS, NODE_BOUND, POD_IDENTITY};
 use serde_json::{Value, json};
 
 use super::certificate::encode;
 use super::defaults::Namespaces;
-use super::routes::{DEFAULT_PATH, HAND_OVER_PATH, LINK_PATH, PROBE_PATH, REVIEW_PATH, TRESPASS_PATH, VOLCANO_PATH};
+use super::routes::{
+    DEFAULT_PATH, HAND_OVER_PATH, LINK_PATH, PROBE_PATH, REVIEW_PATH, SHARE_PATH, TRESPASS_PATH, VOLCANO_PATH,
+};
 use super::{definitions, links};
 use crate::api::{self, FIELD_MANAGER};
 
@@ -143,6 +145,7 @@ impl Hooks<'_> {
             }
         };
         let of_groups = CARRIERS.iter().filter(|_| matches!(phase, Phase::Mutating)).map(|carrier| self.links(carrier));
+        let of_groups = of_groups.chain(matches!(phase, Phase::Mutating).then(|| self.sharing_pods()));
         let hooks: Vec<Value> = hooks.into_iter().flatten().chain(of_groups).chain(self.probe()).collect();
         json!({"apiVersion": REGISTRATION, "kind": phase.kind(), "metadata": {"name": NAME}, "webhooks": hooks})
     }
@@ -156,6 +159,22 @@ impl Hooks<'_> {
         let mut hook = self.hook(&format!("group-of-{name}"), LINK_PATH, vec![rule]);
         hook["namespaceSelector"] = json!(self.config.managed_jobs_namespace_selector);
         self.only_if(&links::condition(carrier), hook)
+    }
+
+    /// It comes after the hook that finds a pod's group.
+    fn sharing_pods(&self) -> Value {
+        let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]});
+        let mut hook = self.hook("share-claims", SHARE_PATH, vec![rule]);
+        hook["namespaceSelector"] = json!(self.config.managed_jobs_namespace_selector);
+        let absent =
+            [keys::PODSET, keys::MANAGED, QUEUED_WITH].map(|key| json!({"key": key, "operator": "DoesNotExist"}));
+        hook["objectSelector"] = json!({"matchExpressions": absent});
+        let expression = format!(
+            "object.spec.?resourceClaims.orValue([]).exists(claim, has(claim.resourceClaimTemplateName)) \
+         && object.spec.?schedulerName.orValue('') == '{SCHEDULER_NAME}' \
+         && '{POD_GROUP}' in object.metadata.?annotations.orValue({{}})"
+        );
+        on_condition("in-a-group", expression, hook)
     }
 
     /// The server converts a write in `v1beta1` for the review.

@@ -8,6 +8,7 @@ mod hooks;
 mod keeper;
 mod links;
 mod routes;
+mod sharing;
 mod volcano;
 
 use std::io;
@@ -29,6 +30,7 @@ pub use self::definitions::{CRDS, Definitions};
 use self::hooks::Route;
 pub use self::hooks::{NAME, Phase, host};
 pub use self::keeper::Keeper;
+pub use self::sharing::Groups;
 pub use self::volcano::Knowledge;
 use crate::Error;
 use crate::aggregated::{self, Extension, LOOPBACK_NAMESPACE, LOOPBACK_SERVICE};
@@ -50,7 +52,7 @@ pub struct Server {
 impl Server {
     pub async fn start(
         address: SocketAddr,
-        lore: (Arc<Config>, Knowledge),
+        lore: (Arc<Config>, Knowledge, watch::Receiver<Groups>),
         extension: Option<&Extension>,
         tasks: &mut JoinSet<Error>,
     ) -> Result<Self, Error> {

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::Knowledge;
+use super::{Groups, Knowledge, sharing};
 
 pub const REVIEW_PATH: &str = "/review";
 /// For what is created in a namespace with a default LocalQueue.
@@ -26,6 +26,8 @@ pub const VOLCANO_PATH: &str = "/review-volcano";
 pub const TRESPASS_PATH: &str = "/refuse-command";
 /// For a pod of a job that was admitted on quota alone.
 pub const HAND_OVER_PATH: &str = "/hand-over";
+/// For a pod that may share claims with its group.
+pub const SHARE_PATH: &str = "/share-claims";
 pub const PROBE_PATH: &str = "/probe";
 
 /// An update's review holds two objects, each of up to the API server's 3 MiB.
@@ -44,6 +46,8 @@ struct Request {
     uid: String,
     kind: RequestKind,
     #[serde(default)]
+    namespace: String,
+    #[serde(default)]
     object: Value,
     old_object: Option<Value>,
 }
@@ -54,7 +58,9 @@ struct RequestKind {
 }
 
 /// The routes, and a count of the probes that have arrived.
-pub fn routes((config, volcano): (Arc<Config>, Knowledge)) -> (Router, watch::Receiver<u64>) {
+pub fn routes(
+    (config, volcano, groups): (Arc<Config>, Knowledge, watch::Receiver<Groups>),
+) -> (Router, watch::Receiver<u64>) {
     let (probes, count) = watch::channel(0);
     let of_volcano =
         Router::new().route(VOLCANO_PATH, post(answer_for_volcano)).route(TRESPASS_PATH, post(refuse_command));
@@ -66,7 +72,8 @@ pub fn routes((config, volcano): (Arc<Config>, Knowledge)) -> (Router, watch::Re
         .route(HAND_OVER_PATH, post(answer_hand_over))
         .with_state(config);
     let probes = Router::new().route(PROBE_PATH, post(probe)).with_state(probes);
-    (reviews.merge(of_volcano).merge(probes).layer(DefaultBodyLimit::max(LARGEST_BODY)), count)
+    let of_groups = Router::new().route(SHARE_PATH, post(share_claims)).with_state(groups);
+    (reviews.merge(of_volcano).merge(of_groups).merge(probes).layer(DefaultBodyLimit::max(LARGEST_BODY)), count)
 }
 
 async fn answer(State(config): State<Arc<Config>>, Json(Envelope { request }): Json<Envelope>) -> Json<Value> {
@@ -122,6 +129,15 @@ async fn refuse_command(
 
 async fn answer_hand_over(Json(Envelope { request }): Json<Envelope>) -> Json<Value> {
     Json(reply(&request, hand_over(&request.object)))
+}
+
+async fn share_claims(
+    State(groups): State<watch::Receiver<Groups>>,
+    Json(Envelope { request }): Json<Envelope>,
+) -> Json<Value> {
+    let mut verdict = Review::default();
+    verdict.patch = sharing::patch(groups, &request.namespace, &request.object).await;
+    Json(reply(&request, verdict))
 }
 
 async fn probe(State(probes): State<watch::Sender<u64>>, Json(Envelope { request }): Json<Envelope>) -> Json<Value> {

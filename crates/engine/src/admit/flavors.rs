@@ -449,8 +449,8 @@ impl<'a, 'b> Search<'a, 'b> {
         let request = if is_partial { self.request(0..self.choices.len(), Seated::Impatient) } else { request };
         // One that was to wait for nodes takes those that its victims leave, if it can.
         let is_checkable = !(request.demand.needs_company() || (is_partial && roaming == Roaming::Allowed));
-        if is_checkable && place::still_fits(self.attempt.cluster, &request, &plan.placement, self.budget) {
-            return Some(plan.placement.clone());
+        if is_checkable && let Some(same) = place::refit(self.attempt.cluster, &request, &plan.placement, self.budget) {
+            return Some(same);
         }
         (roaming == Roaming::Allowed).then(|| self.room_or_patience().1)?
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::catalog::Catalog;
 use crate::clear::Eviction;
-use crate::cluster::{Cluster, Site, SlotRef};
+use crate::cluster::{Cluster, Kit, Site, SlotRef};
 use crate::demand::Demand;
 use crate::place::Placement;
 use crate::quota::{AccountId, Bill, Currency, FlavorId, add_to};
@@ -71,7 +71,7 @@ impl Plan {
         });
         let mut pod_sets: Vec<Grant> = grants.collect();
         // A node may have gone since the last cycle.
-        for (at, node) in &self.placement {
+        for (at, node, _) in &self.placement {
             pod_sets[at.set].nodes.extend(cluster.get_node(*node).map(|node| node.name.clone()));
         }
         Admission { queue, pod_sets, since: now, tenure: Tenure::Ordinary }
@@ -105,7 +105,7 @@ impl Plan {
                 .zip(grant.iter().flat_map(|grant| &grant.nodes))
                 .map(move |(index, name)| (SlotRef { set, index }, name))
         });
-        let placement = nodes.filter_map(|(at, name)| Some((at, cluster.find_node(name)?))).collect();
+        let placement = nodes.filter_map(|(at, name)| Some((at, cluster.find_node(name)?, Kit::Empty))).collect();
         Self { sets, placement, way: Way::Clear }
     }
 }

@@ -310,7 +310,7 @@ impl Search<'_, '_> {
         let until = self.clearing.steps() + PRUNING_STEPS;
         let mut order = order.to_vec();
         if let Some(floor) = self.clearing.floor.as_ref().filter(|_| order.len() > FEW) {
-            let used: std::collections::BTreeSet<_> = placement.iter().map(|(_, node)| *node).collect();
+            let used: std::collections::BTreeSet<_> = placement.iter().map(|(_, node, _)| *node).collect();
             let claims = |index: usize| self.clearing.pool.claims_of(self.clearing.candidate(index));
             order.sort_by_cached_key(|index| {
                 claims(*index).any(|claim| used.contains(&floor.cluster.claim(claim).node))

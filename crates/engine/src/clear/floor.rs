@@ -130,6 +130,7 @@ impl<'a> Floor<'a> {
     pub fn matters(&self, claim: ClaimId) -> bool {
         let claim = self.cluster.claim(claim);
         !claim.shape.pod.peers.anti_affinity.is_empty()
+            || self.cluster.stock.reaches_far(&claim.kit)
             || self.usable.as_ref().is_none_or(|usable| usable.contains(claim.node.index()))
     }
 
@@ -149,10 +150,16 @@ impl<'a> Floor<'a> {
             }
             self.refresh(self.cluster.claim(claim).node);
         }
+        if claims.iter().any(|claim| self.cluster.stock.reaches_far(&self.cluster.claim(*claim).kit)) {
+            for gauge in self.gauges.iter_mut().filter(|gauge| !gauge.shape.pod.wants.is_empty()) {
+                gauge.eligible.clone().nodes().for_each(|node| gauge.refresh(self.cluster, node));
+                self.steps += self.cluster.node_count() as u64;
+            }
+        }
     }
 
     pub fn refresh(&mut self, node: NodeId) {
-        self.steps += 10;
+        self.steps += 10 + self.cluster.stock.take_steps();
         self.gauges.iter_mut().for_each(|gauge| gauge.refresh(self.cluster, node));
     }
 
@@ -217,7 +224,7 @@ fn gauge_group(
 /// Counts a set together with those whose pods want the same nodes and are no smaller, such as its leader.
 fn together(gauge: &Gauge, all: &[Gauge]) -> Option<Gauge> {
     let (pod, tie) = (&gauge.shape.pod, &gauge.tie);
-    let is_plain = pod.locks.is_empty() && pod.peers.anti_affinity.is_empty();
+    let is_plain = pod.locks.is_empty() && pod.wants.is_empty() && pod.peers.anti_affinity.is_empty();
     let alike = all.iter().filter(|other| {
         Arc::ptr_eq(&other.eligible, &gauge.eligible)
             && other.tie == *tie

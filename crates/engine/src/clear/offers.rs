@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::Clearing;
 use super::by_room::Search;
 use super::floor::{Floor, Gauge};
-use crate::cluster::{ClaimId, NodeId, Spot};
+use crate::cluster::{ClaimId, Kit, NodeId, Spot};
 use crate::store::Dense;
 use crate::{PodShape, Total};
 
@@ -145,7 +145,10 @@ impl Market {
             let (shape, mut pods) = (floor.gauges[set].shape.clone(), u64::from(floor.gauges[set].wanted));
             for node in nodes {
                 let share = floor.gauges[set].room(Spot::Node(node)).min(pods);
-                seated.extend((0..share).map(|_| floor.cluster.imagine(node, shape.clone())));
+                for _ in 0..share {
+                    let kit = floor.cluster.outfit(node, &shape.pod, &[], &Kit::Empty).unwrap_or_default();
+                    seated.push(floor.cluster.imagine(node, shape.clone(), kit));
+                }
                 floor.refresh(node);
                 pods -= share;
             }
@@ -185,6 +188,10 @@ impl Survey<'_, '_> {
 
     fn residents(&self, node: NodeId) -> Vec<Resident> {
         let (cluster, shape) = (&*self.floor.cluster, &self.gauge.shape);
+        // Amounts do not say whose items are in the way, so all who have any go. Those that need not are spared later.
+        let lacks_items = !shape.pod.wants.is_empty()
+            && self.gauge.room(Spot::Node(node)) == 0
+            && (cluster.room_but_for_items(node, shape) > 0 || shape.accelerators == 0);
         let resident = |claims: &[(usize, ClaimId)]| {
             let index = claims[0].0;
             let standing = || claims.iter().map(|(_, claim)| cluster.claim(*claim)).filter(|claim| !claim.lifted);
@@ -197,7 +204,8 @@ impl Survey<'_, '_> {
                 price: self.clearing.candidate(index).cost.price()
                     / f64::from(self.sharers[index].clamp(1, self.lacking.max(1))),
                 amounts: shape.request.iter().map(|(resource, _)| held(*resource)).collect(),
-                is_in_conflict: standing().any(|claim| conflict(&shape.pod, &claim.shape.pod)),
+                is_in_conflict: standing()
+                    .any(|claim| conflict(&shape.pod, &claim.shape.pod) || (lacks_items && claim.kit != Kit::Empty)),
             }
         };
         self.market.on(node).map(resident).collect()

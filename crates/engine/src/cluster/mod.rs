@@ -4,13 +4,14 @@ mod census;
 mod eligible;
 mod ranking;
 mod room;
+mod stock;
 mod topology;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use self::census::Census;
 pub use self::census::Column;
@@ -18,6 +19,8 @@ pub use self::eligible::{Appetite, Eligible, Sieve, Site};
 use self::ranking::Ranking;
 use self::room::Fullness;
 pub use self::room::Shape;
+use self::stock::Stock;
+pub use self::stock::{Directory, Gear, Kit, PoolId};
 pub use self::topology::{Spot, Tier, Tree};
 use crate::store::{Dense, Id, Interner, Slab, id};
 use crate::{GangId, Lock, Name, NodeSpec, PodId, PodShape, Policy, TopologySpec, Total};
@@ -61,6 +64,7 @@ pub enum Holder {
 pub struct Claim {
     pub node: NodeId,
     pub shape: Arc<Shape>,
+    pub kit: Kit,
     pub holder: Holder,
     pub lifted: bool,
 }
@@ -74,6 +78,8 @@ pub struct Changes {
     pub reshaped: bool,
     /// A node has less room than any plan foresaw.
     pub crowded: bool,
+    /// Some items may have come, or come free.
+    pub restocked: bool,
     /// The pods whose claims came and went, which matters to rules between pods. One that changed is in both.
     pub came: Vec<Arc<PodShape>>,
     pub went: Vec<Arc<PodShape>>,
@@ -104,6 +110,9 @@ pub struct Cluster {
     claims: Slab<ClaimId, Claim>,
     /// How many claims a trial has lifted.
     lifted: usize,
+    pub stock: Stock,
+    /// The claims whose kits are plans.
+    equipped: FxHashSet<ClaimId>,
     census: Census,
     sieves: FxHashMap<Sieve, Arc<Eligible>>,
     columns: FxHashMap<Option<Name>, Arc<Column>>,
@@ -129,6 +138,8 @@ impl Cluster {
             tree_ids: FxHashMap::default(),
             claims: Slab::default(),
             lifted: 0,
+            stock: Stock::default(),
+            equipped: FxHashSet::default(),
             census: Census::default(),
             sieves: FxHashMap::default(),
             columns: FxHashMap::default(),
@@ -241,6 +252,7 @@ impl Cluster {
         }
         let id = self.node_id(name);
         self.withdraw(id);
+        self.stock.forget_node(id);
         if let Some(spec) = spec {
             self.enrol(id, spec);
         }
@@ -294,7 +306,7 @@ impl Cluster {
     /// Takes room that a plan has found to be there.
     pub fn add_claim(&mut self, node: NodeId, shape: Arc<Shape>, holder: Holder) -> ClaimId {
         self.take(node, &shape);
-        let id = self.claims.insert(Claim { node, shape, holder, lifted: false });
+        let id = self.claims.insert(Claim { node, shape, kit: Kit::Empty, holder, lifted: false });
         self.census.add(id, &self.claims[id]);
         self.nodes[node].claims.insert(id);
         self.refile(node);
@@ -309,6 +321,7 @@ impl Cluster {
     }
 
     pub fn remove_claim(&mut self, id: ClaimId) {
+        self.equip(id, Kit::Empty);
         let claim = self.claims.remove(id);
         self.give_back(claim.node, &claim.shape);
         self.census.remove(id, &claim);
@@ -346,10 +359,11 @@ impl Cluster {
     }
 
     /// Adds a claim for the length of a trial.
-    pub fn imagine(&mut self, node: NodeId, shape: Arc<Shape>) -> ClaimId {
+    pub fn imagine(&mut self, node: NodeId, shape: Arc<Shape>, kit: Kit) -> ClaimId {
+        self.stock.take(&kit);
         self.take(node, &shape);
         self.nodes[node].imagined_locks.extend(shape.pod.locks.iter().cloned());
-        let id = self.claims.insert(Claim { node, shape, holder: Holder::Ghost, lifted: false });
+        let id = self.claims.insert(Claim { node, shape, kit, holder: Holder::Ghost, lifted: false });
         self.census.add(id, &self.claims[id]);
         id
     }
@@ -360,6 +374,7 @@ impl Cluster {
         room::remove_each(&mut self.nodes[*node].imagined_locks, &shape.pod.locks);
         let claim = self.claims.remove(id);
         self.give_back(claim.node, &claim.shape);
+        self.stock.release(&claim.kit);
         self.census.remove(id, &claim);
     }
 
@@ -367,6 +382,7 @@ impl Cluster {
     pub fn lift(&mut self, id: ClaimId) {
         let Claim { node, shape, .. } = &self.claims[id];
         self.give_back(*node, &shape.clone());
+        self.stock.lift(&self.claims[id].kit, 1);
         self.claims[id].lifted = true;
         self.lifted += 1;
     }
@@ -375,6 +391,7 @@ impl Cluster {
     pub fn lower(&mut self, id: ClaimId) {
         let Claim { node, shape, .. } = &self.claims[id];
         self.take(*node, &shape.clone());
+        self.stock.lift(&self.claims[id].kit, -1);
         self.claims[id].lifted = false;
         self.lifted -= 1;
     }

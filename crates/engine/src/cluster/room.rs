@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Appetite, Cluster, NodeId, ResourceId, Spot, Tree};
+use super::{Appetite, Cluster, Kit, NodeId, ResourceId, Spot, Tree};
 use crate::store::Id;
 use crate::{Amount, Exclusion, Headroom, Lock, MAX_GANG_PODS, Measure, Name, PodShape, Points, Total};
 
@@ -98,8 +98,13 @@ impl Cluster {
         self.accelerators.iter().map(|resource| self.free_in(tree, spot, *resource)).sum()
     }
 
-    /// How many more pods of a shape a node has room for, going by resources and locks.
+    /// How many more pods of a shape a node has room for, going by resources, locks and items.
     pub fn room(&self, node: NodeId, shape: &Shape) -> u32 {
+        let pods = self.room_but_for_items(node, shape);
+        if shape.pod.wants.is_empty() || pods == 0 { pods } else { self.item_room(node, &shape.pod, pods) }
+    }
+
+    pub fn room_but_for_items(&self, node: NodeId, shape: &Shape) -> u32 {
         let mut pods = MAX_GANG_PODS as Amount;
         for &(resource, amount) in &shape.request {
             let free = Amount::try_from(self.usable(node, resource, shape).max(0)).unwrap_or(Amount::MAX);
@@ -108,16 +113,28 @@ impl Cluster {
             }
             pods = pods.min(free / amount);
         }
-        let locks = &shape.pod.locks;
-        if locks.is_empty() {
-            pods as u32
-        } else if self.locked_out(node, locks).is_some() {
-            0
+        let (locks, pods) = (&shape.pod.locks, pods as u32);
+        if locks.is_empty() { pods } else { pods.min(self.lock_room(node, locks)) }
+    }
+
+    fn lock_room(&self, node: NodeId, locks: &[Lock]) -> u32 {
+        if self.locked_out(node, locks).is_some() {
+            return 0;
         } else if locks.iter().any(|lock| lock.clashes(lock)) {
-            1
-        } else {
-            pods as u32
+            return 1;
         }
+        let node = &self.nodes[node];
+        let room = |(driver, limit): &(Name, u32)| {
+            let each = Some(own_attachments(locks, driver)).filter(|each| *each > 0)?;
+            let shared = attached(node.locks.iter().chain(locks), driver).len();
+            Some((*limit as usize).saturating_sub(shared + own_attachments(&node.locks, driver)) / each)
+        };
+        node.spec
+            .iter()
+            .flat_map(|spec| &spec.attach_limits)
+            .filter_map(room)
+            .min()
+            .map_or(u32::MAX, |pods| pods as u32)
     }
 
     /// Why [`Self::room`] is zero, if it is.
@@ -125,7 +142,9 @@ impl Cluster {
         let short =
             shape.request.iter().find(|(resource, amount)| self.usable(node, *resource, shape) < Total::from(*amount));
         let short = short.map(|(resource, _)| Exclusion::Insufficient(self.resource_name(*resource).clone()));
-        short.or_else(|| self.locked_out(node, &shape.pod.locks))
+        short
+            .or_else(|| self.locked_out(node, &shape.pod.locks))
+            .or_else(|| self.outfit(node, &shape.pod, &[], &Kit::Empty).err())
     }
 
     fn locked_out(&self, node: NodeId, wanted: &[Lock]) -> Option<Exclusion> {
@@ -138,10 +157,12 @@ impl Cluster {
         }
         let overdrawn = |(driver, limit): &(Name, u32)| {
             let (held, own) = (attached(&node.locks, driver), attached(wanted, driver));
-            let new = own.iter().filter(|volume| !held.contains(volume)).count();
+            let new = own.iter().filter(|volume| !held.contains(volume)).count() + own_attachments(wanted, driver);
             // Where a pod that is yet to come waits for an attachment, even a volume that is shared is in its way.
-            let is_awaited = || !own.is_empty() && !attached(&node.imagined_locks, driver).is_empty();
-            held.len() + new > *limit as usize && (new > 0 || is_awaited())
+            let awaited =
+                || attached(&node.imagined_locks, driver).len() + own_attachments(&node.imagined_locks, driver);
+            let is_awaited = || !own.is_empty() && awaited() > 0;
+            held.len() + own_attachments(&node.locks, driver) + new > *limit as usize && (new > 0 || is_awaited())
         };
         node.spec.as_ref()?.attach_limits.iter().any(overdrawn).then_some(Exclusion::AttachLimit)
     }
@@ -206,8 +227,8 @@ impl Cluster {
 }
 
 /// The distinct volumes of one driver among some locks.
-fn attached<'a>(locks: &'a [Lock], of: &Name) -> Vec<&'a Name> {
-    let volumes = locks.iter().filter_map(|lock| match lock {
+fn attached<'a>(locks: impl IntoIterator<Item = &'a Lock>, of: &Name) -> Vec<&'a Name> {
+    let volumes = locks.into_iter().filter_map(|lock| match lock {
         Lock::Attachment { driver, volume } if driver == of => Some(volume),
         _ => None,
     });
@@ -215,6 +236,10 @@ fn attached<'a>(locks: &'a [Lock], of: &Name) -> Vec<&'a Name> {
     volumes.sort();
     volumes.dedup();
     volumes
+}
+
+fn own_attachments(locks: &[Lock], of: &Name) -> usize {
+    locks.iter().filter(|lock| matches!(lock, Lock::OwnAttachment { driver } if driver == of)).count()
 }
 
 pub(super) fn remove_each(held: &mut Vec<Lock>, locks: &[Lock]) {

@@ -134,7 +134,9 @@ impl Engine {
                 None => {}
             }
             upkeep.run.check_bounds |= reshaped;
-            if reshaped || upkeep.run.missing() != missing {
+            let is_ordered =
+                seat.and_then(|at| upkeep.run.slot(at).pod).is_some_and(|pod| upkeep.pods[pod].order.is_some());
+            if reshaped || is_ordered || upkeep.run.missing() != missing {
                 self.untended.extend(gang);
             }
         }

@@ -228,9 +228,9 @@ impl Engine {
         let due = View::at(base.after(tenants!(self), &awaited));
         let mut plan = self.retrace(hold.gang(), &due, &hold.reservation.plan, Roaming::Allowed)?;
         // Pods that are to wait for new nodes hold none. With some it could pass the cap, and be dropped and made anew.
-        let seated = BTreeSet::from_iter(hold.reservation.plan.placement.iter().map(|(at, _)| at.set));
+        let seated = BTreeSet::from_iter(hold.reservation.plan.placement.iter().map(|(at, ..)| at.set));
         let approach = &self.gangs.get(&hold.gang())?.spec.terms.approach;
-        plan.placement.retain(|(at, _)| seated.contains(&at.set) || !plan.sets[at.set].site.is_awaited_by(approach));
+        plan.placement.retain(|(at, ..)| seated.contains(&at.set) || !plan.sets[at.set].site.is_awaited_by(approach));
         self.hold(hold.gang(), hold.warrant, plan, awaited)
     }
 
@@ -341,8 +341,8 @@ impl Hold {
             .placement
             .iter()
             .zip(&booking.pods)
-            .filter(|((at, _), _)| plan.sets[at.set].site.flavors == site.flavors);
-        here.map(|(_, (_, shape))| &**shape)
+            .filter(|((at, ..), _)| plan.sets[at.set].site.flavors == site.flavors);
+        here.map(|(_, (_, shape, _))| &**shape)
     }
     /// Whether the two keep others off the same things for as long.
     pub(super) fn is_as(&self, old: &Self, now: Time) -> bool {

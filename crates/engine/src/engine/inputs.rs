@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Engine;
 use crate::admit::Plan;
-use crate::cluster::{Holder, SlotRef};
+use crate::cluster::{Holder, Kit, SlotRef};
 use crate::gang::{Gang, Lessons, State};
 use crate::pods::Pod;
 use crate::quota::{AccountId, AccountKind};
@@ -12,7 +12,7 @@ use crate::run::{Run, Stage};
 use crate::usage::Use;
 use crate::{
     Admission, Admissions, Evictions, GangId, GangSpec, Input, Memory, Name, PodId, PodPhase, PodSpec, QueueFault,
-    QueueSpec, Reason, Time,
+    QueueSpec, Reason, Time, WantId,
 };
 
 impl Engine {
@@ -23,6 +23,8 @@ impl Engine {
         let mut reconfigured = false;
         match input {
             Input::Node(name, spec) => cluster.set_node(&name, spec),
+            Input::Pool(name, spec) => cluster.set_pool(&name, spec),
+            Input::Allocation(claim, allocation) => cluster.set_allocation(&claim, allocation),
             Input::Topology(name, spec) => reconfigured = cluster.set_topology(&name, spec),
             Input::Flavor(name, spec) => reconfigured = catalog.set_flavor(&name, spec),
             Input::Supply(supply) => reconfigured = catalog.set_supply(supply),
@@ -43,6 +45,7 @@ impl Engine {
             Input::Requeue(id) if self.upkeep(id).is_some() => self.enlist(id),
             Input::Requeue(_) => {}
             Input::BindRefused(id) => self.refuse(id),
+            Input::ProvisionFailed(id, want) => self.fail_to_provide(id, want),
             Input::Evictions(evictions) => self.set_evictions(evictions),
             Input::Admissions(admissions) => self.set_admissions(admissions),
         }
@@ -198,7 +201,7 @@ impl Engine {
         for (set, grant) in demand.sets.iter().map(|set| admission.grant(&set.spec.name)).enumerate() {
             for (index, name) in (0..upkeep.run.slot_count(set)).zip(grant.iter().flat_map(|grant| &grant.nodes)) {
                 let node = upkeep.cluster.node_id(name);
-                upkeep.hold(SlotRef { set, index }, node, None);
+                upkeep.hold(SlotRef { set, index }, node, None, Kit::Empty);
                 upkeep.cluster.suspect(node);
             }
         }
@@ -257,10 +260,17 @@ impl Engine {
             _ => self.cluster.shape(spec.shape.clone()),
         };
         let is_shed = old.as_ref().is_some_and(|old| old.is_shed);
-        let (misfits, refusals) =
-            old.filter(|_| spec.phase == PodPhase::Pending).map_or((0, None), |pod| (pod.misfits, pod.refusals));
+        let waiting = old.filter(|_| spec.phase == PodPhase::Pending);
+        let (misfits, refusals, order, awaits_since) =
+            waiting.map(|it| (it.misfits, it.refusals, it.order, it.awaits_since)).unwrap_or_default();
         let gang = spec.member.as_ref().map(|member| member.gang).filter(|_| has_new_gang);
-        self.enter_pod(id, Pod { spec, shape, claim, seat, misfits, refusals, is_shed });
+        self.enter_pod(
+            id,
+            Pod { spec, shape, claim, seat, misfits, refusals, is_shed, order, awaits_since, is_verified: false },
+        );
+        if !keeps_seat {
+            self.pods.set_order(id, None);
+        }
         if begins_to_leave {
             self.expect_exit(id, self.now);
         } else if let Some(deadline) = gang.and_then(|gang| self.roster.stopping.get(gang)) {
@@ -287,10 +297,19 @@ impl Engine {
             }
             (None, PodPhase::Pending) => {}
         }
+        pod.claim.into_iter().for_each(|claim| self.cluster.equip(claim, pod.records()));
         if !pod.fills_a_slot() {
             self.untended.extend(pod.gang());
         }
         self.pods.insert(id, pod);
+    }
+
+    fn fail_to_provide(&mut self, id: PodId, want: WantId) {
+        let gang = self.pods.get(id).filter(|pod| pod.order.is_some()).and_then(Pod::gang);
+        gang.and_then(|gang| self.upkeep(gang))
+            .into_iter()
+            .for_each(|mut upkeep| upkeep.try_again(id, Some(want.clone())));
+        self.untended.extend(gang);
     }
 
     fn refuse(&mut self, id: PodId) {
@@ -300,7 +319,7 @@ impl Engine {
             upkeep.refuse(id, at);
         } else if let Some(claim) = claim {
             let upkeep = gang.and_then(|gang| self.upkeep(gang));
-            upkeep.filter(|upkeep| upkeep.run.lodgers.include(id)).map(|mut upkeep| upkeep.count_refusal(id));
+            upkeep.filter(|upkeep| upkeep.run.lodgers.include(id)).map(|mut upkeep| upkeep.count_refusal(id, None));
             self.pods[id].claim = None;
             self.cluster.remove_claim(claim);
         }

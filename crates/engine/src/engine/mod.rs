@@ -33,7 +33,7 @@ use crate::usage::{LaneId, Usage, Use};
 use crate::wake::{News, Tidings};
 use crate::{
     Admission, Admissions, Consumption, Decision, DisruptionBudget, Evictions, GangId, Mode, Name, PodId, Policy,
-    Purpose, QueueFault, Reason, ReservationView, SlotView, Time, Total, Work,
+    Provision, Purpose, QueueFault, Reason, ReservationView, SlotView, Time, Total, Work,
 };
 
 /// Borrows all that is known of gangs, and leaves the cluster free to be changed.
@@ -158,6 +158,7 @@ impl Engine {
             self.alarms.insert((now + MOMENT, None));
         }
         self.tell_reasons();
+        self.decisions.extend(std::mem::take(&mut self.pods.reordered).into_iter().map(Decision::Provide));
         std::mem::take(&mut self.decisions)
     }
 
@@ -213,6 +214,20 @@ impl Engine {
         }
     }
 
+    /// What the claims of a pod that has a slot are to be given, and since when they have lacked any of it.
+    pub fn provision(&self, pod: PodId) -> Option<(&Provision, Option<Time>)> {
+        self.pods.get(pod).and_then(|pod| Some((pod.order.as_deref()?, pod.awaits_since)))
+    }
+
+    /// The pods of a gang that are on no node.
+    pub fn unbound_pods(&self, id: GangId) -> Vec<PodId> {
+        self.pods
+            .restless(id)
+            .into_iter()
+            .filter(|pod| self.pods[*pod].spec.phase == crate::PodPhase::Pending)
+            .collect()
+    }
+
     /// Who places the pods of an admitted gang. That is not as its spec says if it was handed over.
     pub fn mode(&self, id: GangId) -> Option<Mode> {
         Some(self.gangs.get(&id)?.admitted()?.demand.mode)
@@ -242,7 +257,7 @@ impl Engine {
     /// The accelerators that are free now, and that a hold counts on.
     pub fn idle_under_holds(&self) -> Total {
         let mut held: BTreeMap<_, Total> = BTreeMap::new();
-        for (node, shape) in self.reservations.holds.iter().flat_map(|hold| &hold.reservation.booking.pods) {
+        for (node, shape, _) in self.reservations.holds.iter().flat_map(|hold| &hold.reservation.booking.pods) {
             for (resource, amount) in shape.request.iter().filter(|(each, _)| self.cluster.is_accelerator(*each)) {
                 *held.entry((*node, *resource)).or_default() += Total::from(*amount);
             }

@@ -8,6 +8,7 @@ use crate::admit::{Plan, Roaming, Way};
 use crate::clear::{Eviction, Stake};
 use crate::future::{Horizon, Moment, Reservation, View};
 use crate::gang::State;
+use crate::place::has_the_same_nodes;
 use crate::wake::{News, Wake};
 use crate::{Admission, Decision, GangId, Loss, PodId, Preemption, Victim};
 
@@ -124,7 +125,8 @@ impl Engine {
         for roaming in [Roaming::Forbidden, Roaming::Allowed] {
             records.retain(|id, record| self.resume(*id, record, roaming).is_none());
         }
-        let reserved = self.reservations.preemptors.values().flat_map(|each| &each.booking.pods).map(|(node, _)| *node);
+        let reserved =
+            self.reservations.preemptors.values().flat_map(|each| &each.booking.pods).map(|(node, ..)| *node);
         let reserved: BTreeSet<_> = reserved.collect();
         let has_loose_room =
             news.cluster.reshaped || !news.cluster.freed.is_subset(&reserved) || !news.quota.is_empty();
@@ -161,10 +163,10 @@ impl Engine {
                 self.send_back(id);
                 continue;
             };
-            if reservation.plan.placement != old.placement {
+            self.tidings.rebooked |= reservation.plan.placement != old.placement;
+            if !has_the_same_nodes(&reservation.plan.placement, &old.placement) {
                 let plan = self.record_of(id, &reservation.plan);
                 self.decisions.extend(plan.map(|plan| Decision::Preempt(id, Preemption { plan, victims: Vec::new() })));
-                self.tidings.rebooked = true;
             }
             self.reservations.preemptors.insert(id, reservation);
         }
@@ -178,7 +180,7 @@ impl Engine {
         let recorded = Plan::from_record(&mut self.cluster, &mut self.catalog, gang.demand()?, gang.queue, record);
         let plan = self.retrace(id, &View::at(Moment::soon(tenants!(self), None)), &recorded, roaming)?;
         match roaming {
-            _ if plan.placement == recorded.placement => self.reserve(id, plan, 0),
+            _ if has_the_same_nodes(&plan.placement, &recorded.placement) => self.reserve(id, plan, 0),
             Roaming::Allowed => self.preempt(id, plan),
             Roaming::Forbidden => None,
         }

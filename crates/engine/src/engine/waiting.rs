@@ -251,7 +251,7 @@ impl Engine {
         self.withdraw(id);
         let run = Run::new(&mut self.ledger, demand, name, queue, plan.sets, (self.now, tenure));
         let mut upkeep = self.start(id, run)?;
-        plan.placement.into_iter().for_each(|(at, node)| upkeep.hold(at, node, None));
+        plan.placement.into_iter().for_each(|(at, node, kit)| upkeep.hold(at, node, None, kit));
         if upkeep.could_grow() {
             self.grow(id);
         }

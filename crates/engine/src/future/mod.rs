@@ -10,6 +10,8 @@ mod view;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::cluster::Kit;
+
 pub use self::tenants::{Feuds, Roster, Suspects, Tenants};
 pub use self::view::{Guard, Horizon, Moment, Scene, View};
 use crate::admit::Plan;
@@ -60,13 +62,17 @@ pub struct Booking {
     pub gang: GangId,
     pub account: AccountId,
     pub bill: Bill,
-    pub pods: Vec<(NodeId, Arc<Shape>)>,
+    pub pods: Vec<(NodeId, Arc<Shape>, Kit)>,
     pub end: End,
 }
 
 impl Booking {
     pub fn new(gang: GangId, account: AccountId, demand: &Demand, plan: &Plan, end: End) -> Arc<Self> {
-        let pods = plan.placement.iter().map(|(at, node)| (*node, demand.sets[at.set].shape.clone())).collect();
+        let pods = plan
+            .placement
+            .iter()
+            .map(|(at, node, kit)| (*node, demand.sets[at.set].shape.clone(), kit.clone()))
+            .collect();
         Arc::new(Self { gang, account, bill: plan.bill(), pods, end })
     }
 }
@@ -123,9 +129,9 @@ impl Reservations {
     pub fn doubt(&mut self, cluster: &Cluster, is_confined: impl Fn(GangId) -> bool) {
         let holds = self.holds.iter_mut().map(|hold| &mut hold.reservation);
         for Reservation { plan, booking } in self.preemptors.values_mut().chain(holds) {
-            let has_lost_nodes = booking.pods.iter().any(|(node, _)| !cluster.has_node(*node));
+            let has_lost_nodes = booking.pods.iter().any(|(node, ..)| !cluster.has_node(*node));
             if has_lost_nodes {
-                Arc::make_mut(booking).pods.retain(|(node, _)| cluster.has_node(*node));
+                Arc::make_mut(booking).pods.retain(|(node, ..)| cluster.has_node(*node));
             }
             if has_lost_nodes || is_confined(booking.gang) {
                 plan.placement.clear();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Booking, End, Tenants};
 use crate::cluster::{ClaimId, Cluster, NodeId, ResourceId, Shape};
@@ -101,11 +101,12 @@ impl Guard {
         awaited: Option<Awaited>,
     ) -> Self {
         let pods = || bookings.iter().flat_map(|booking| &booking.pods);
-        let nodes: FixedBitSet = pods().map(|(node, _)| node.index()).collect();
-        let asked = pods().flat_map(|(node, shape)| shape.request.iter().map(|(resource, _)| ((*node, *resource), 0)));
+        let nodes: FixedBitSet = pods().map(|(node, ..)| node.index()).collect();
+        let asked =
+            pods().flat_map(|(node, shape, _)| shape.request.iter().map(|(resource, _)| ((*node, *resource), 0)));
         let mut gains: FxHashMap<(NodeId, ResourceId), Total> = asked.collect();
         let gone = moment.gone.iter().map(|claim| cluster.claim(*claim)).map(|claim| (claim.node, &claim.shape, 1));
-        let come = moment.booked.iter().flat_map(|booking| &booking.pods).map(|(node, shape)| (*node, shape, -1));
+        let come = moment.booked.iter().flat_map(|booking| &booking.pods).map(|(node, shape, _)| (*node, shape, -1));
         for (node, shape, sign) in gone.chain(come).filter(|(node, ..)| nodes.contains(node.index())) {
             for (resource, amount) in &shape.request {
                 gains.entry((node, *resource)).and_modify(|gain| *gain += sign * Total::from(*amount));
@@ -149,7 +150,7 @@ impl Guard {
     /// Whether there would be too little for the bookings if a newcomer stayed until their moment.
     pub fn is_crossed_by(&self, cluster: &Cluster, ledger: &Ledger, newcomer: &Booking) -> bool {
         let mut taken: FxHashMap<(NodeId, ResourceId), Total> = FxHashMap::default();
-        for (node, shape) in newcomer.pods.iter().filter(|(node, _)| self.has_node(*node)) {
+        for (node, shape, _) in newcomer.pods.iter().filter(|(node, ..)| self.has_node(*node)) {
             shape
                 .request
                 .iter()
@@ -162,6 +163,15 @@ impl Guard {
             newcomer.bill.iter().filter(|(currency, _)| self.keeps(ledger, newcomer.account, *currency));
         contended.any(|item| ledger.shifted(&self.shift).lacking(newcomer.account, &[*item]).is_some())
             || self.gains.iter().any(overdraws)
+            || self.shares_items_with(newcomer)
+    }
+
+    fn shares_items_with(&self, newcomer: &Booking) -> bool {
+        let picks = newcomer.pods.iter().flat_map(|(.., kit)| kit.picks());
+        let items: FxHashSet<_> =
+            picks.filter(|pick| pick.portion.is_missed()).map(|pick| (&pick.pool, &pick.item)).collect();
+        let mut kept = self.bookings.iter().flat_map(|booking| &booking.pods).flat_map(|(.., kit)| kit.picks());
+        !items.is_empty() && kept.any(|pick| pick.portion.is_missed() && items.contains(&(&pick.pool, &pick.item)))
     }
 }
 
@@ -233,19 +243,22 @@ impl View {
                 scene.cuts.push((node, resource, excess));
             }
         }
-        // The limits cover amounts. Ports and the like take a pod that asks for nothing else.
+        // The limits cover amounts. Ports, items and the like take a pod that asks for nothing else.
         let is_picky = demand.is_some_and(|demand| demand.sets.iter().any(|set| excludes_others(&set.shape.pod)));
         let pods = self.guards.iter().flat_map(|guard| &guard.bookings).flat_map(|booking| &booking.pods);
-        for (node, shape) in pods.filter(|(_, shape)| is_picky || excludes_others(&shape.pod)) {
+        for (node, shape, kit) in pods.filter(|(_, shape, _)| is_picky || excludes_others(&shape.pod)) {
             let weightless = Shape { pod: shape.pod.clone(), ..Shape::default() };
-            scene.ghosts.push(cluster.imagine(*node, Arc::new(weightless)));
+            scene.ghosts.push(cluster.imagine(*node, Arc::new(weightless), kit.clone()));
         }
         scene
     }
 }
 
 fn excludes_others(pod: &PodShape) -> bool {
-    !(pod.locks.is_empty() && pod.peers.anti_affinity.is_empty() && pod.peers.sole_volumes.is_empty())
+    !(pod.locks.is_empty()
+        && pod.wants.is_empty()
+        && pod.peers.anti_affinity.is_empty()
+        && pod.peers.sole_volumes.is_empty())
 }
 
 /// What must be undone to leave a view.
@@ -260,7 +273,7 @@ pub struct Scene {
 
 impl Scene {
     pub fn book(&mut self, cluster: &mut Cluster, booking: &Booking) {
-        let claims = booking.pods.iter().map(|(node, shape)| cluster.imagine(*node, shape.clone()));
+        let claims = booking.pods.iter().map(|(node, shape, kit)| cluster.imagine(*node, shape.clone(), kit.clone()));
         self.booked.entry(booking.gang).or_default().extend(claims);
     }
 

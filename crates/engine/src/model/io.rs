@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::{
-    Admission, Admissions, CohortSpec, Consumption, DisruptionBudget, FlavorSpec, GangId, GangSpec, Name, NodeSpec,
-    NodeSupply, PodId, PodShape, PodSpec, Preemption, QueueSpec, Reason, Rejection, Time, TopologySpec, Weight,
+    Admission, Admissions, Allocation, CohortSpec, Consumption, DisruptionBudget, FlavorSpec, GangId, GangSpec, Name,
+    NodeSpec, NodeSupply, PodId, PodShape, PodSpec, PoolSpec, Preemption, QueueSpec, Reason, Rejection, Time,
+    TopologySpec, WantId, Weight,
 };
 
 /// A change in the world. `None` removes the thing named, and repeating an input changes nothing.
@@ -12,6 +13,10 @@ use super::{
 pub enum Input {
     /// A node.
     Node(Name, Option<NodeSpec>),
+    /// A pool of items.
+    Pool(Name, Option<Arc<PoolSpec>>),
+    /// What a claim has on record.
+    Allocation(Name, Option<Allocation>),
     /// A topology.
     Topology(Name, Option<TopologySpec>),
     /// A flavor.
@@ -41,6 +46,8 @@ pub enum Input {
     Requeue(GangId),
     /// A [`Decision::Bind`] did not take effect.
     BindRefused(PodId),
+    /// What was [ordered](Decision::Provide) for this want of a pod could not be had.
+    ProvisionFailed(PodId, WantId),
     /// Whether gangs may be evicted and released. Once they may again, each that is short gets a new grace period.
     Evictions(Evictions),
     /// Whether gangs that enter singly may. The admission of one blocks the rest until this opens the way again.
@@ -85,6 +92,8 @@ pub enum Decision {
     Amend(GangId, Admission),
     /// Bind the pod to the node.
     Bind(PodId, Name),
+    /// The pod's [provision](crate::Engine::provision) has changed. Give its claims that, or take back what they have.
+    Provide(PodId),
     /// The gang, or some of its pods, must wait for a different kind of reason than before. Far back in a long line
     /// of equal gangs, this comes only once the new reason has lasted a minute.
     Wait(GangId, Reason),
@@ -122,6 +131,15 @@ pub enum Failure {
     /// One of its pods could not be bound.
     BindRefused {
         /// How often it was tried.
+        attempts: u32,
+    },
+    /// One of its claims did not get what was ordered.
+    Unprovided {
+        /// The pod.
+        pod: PodId,
+        /// Its want.
+        want: WantId,
+        /// How often that failed, or none if it was waited for in vain.
         attempts: u32,
     },
 }

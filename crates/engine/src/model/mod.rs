@@ -12,6 +12,7 @@ mod pod;
 mod policy;
 mod queue;
 mod reason;
+mod stock;
 mod taste;
 
 pub use base::*;
@@ -26,4 +27,5 @@ pub use pod::*;
 pub use policy::*;
 pub use queue::*;
 pub use reason::*;
+pub use stock::*;
 pub use taste::*;

@@ -13,6 +13,8 @@ pub struct NodeSpec {
     pub allocatable: Resources,
     /// How many distinct volumes each driver can attach. A driver that is not listed has no limit.
     pub attach_limits: Vec<(Name, u32)>,
+    /// The allocatable resources that only count the items that it can reach.
+    pub backed: Vec<Name>,
 }
 
 /// A hierarchy of domains, read from node labels.
@@ -74,7 +76,7 @@ impl Toleration {
     /// Tolerates every taint.
     pub const ALL: Self = Self { key: None, value: Test::Exists, effect: None };
 
-    fn tolerates(&self, taint: &Taint) -> bool {
+    pub(crate) fn tolerates(&self, taint: &Taint) -> bool {
         self.key.as_ref().is_none_or(|key| *key == taint.key)
             && self.effect.is_none_or(|effect| effect == taint.effect)
             && self.value.passes(Some(&taint.value))

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{GangId, Labels, Name, NodeFilter, Resources, Selector, Taste};
+use super::{ClaimFault, GangId, Labels, Name, NodeFilter, PodClaim, Resources, Selector, Taste, Want};
 
 /// Everything about a pod, real or planned, that bears on where it may run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -16,6 +16,8 @@ pub struct PodShape {
     pub taste: Option<Arc<Taste>>,
     /// What it cannot share freely with others on its node.
     pub locks: Vec<Lock>,
+    /// What its claims must be given first.
+    pub wants: Vec<Arc<Want>>,
     /// What it asks of other pods.
     pub peers: PeerRules,
     /// What other pods' rules see of it.
@@ -31,18 +33,21 @@ impl PodShape {
     pub(crate) fn asks_the_same(&self, other: &Self) -> bool {
         (&self.request, &self.nodes, &self.taste, &self.locks, &self.peers, &self.blocker)
             == (&other.request, &other.nodes, &other.taste, &other.locks, &other.peers, &other.blocker)
+            && self.wants == other.wants
     }
 }
 
 /// A need that keeps a pod off every node until the caller says otherwise.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Blocker {
-    /// It claims devices, which the engine cannot allocate.
-    DeviceClaim(Name),
+    /// The claim of devices that it calls so has a fault.
+    DeviceClaim(Name, ClaimFault),
     /// It mounts a volume claim that does not exist or is being deleted.
     MissingVolume(Name),
-    /// It mounts a volume claim that has no volume yet.
+    /// It mounts a volume claim that has no volume yet, and whose volume is not for the engine to choose.
     UnboundVolume(Name),
+    /// The claim that has the name of one of its ephemeral volumes was not made for it.
+    ForeignVolume(Name),
 }
 
 /// A use of something on a node that limits other pods' use of it.
@@ -70,6 +75,11 @@ pub enum Lock {
         driver: Name,
         /// Identifies the volume.
         volume: Name,
+    },
+    /// A volume that is made for this pod alone, and counts against the node's limit for its driver.
+    OwnAttachment {
+        /// The driver.
+        driver: Name,
     },
 }
 
@@ -161,6 +171,8 @@ pub struct PodSpec {
     pub phase: PodPhase,
     /// Its place in a gang. A pod with none just takes up room.
     pub member: Option<Membership>,
+    /// Those of its claims that exist.
+    pub claims: Vec<PodClaim>,
 }
 
 /// Where a pod stands.

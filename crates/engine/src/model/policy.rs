@@ -9,7 +9,7 @@ use super::{Name, Sharing};
 pub struct Policy {
     /// How long a started gang may stay short of its minimum before it is released.
     pub repair_grace: Duration,
-    /// How long a gang that has not started waits for new nodes before it is released.
+    /// How long a gang waits for new nodes, or a pod for its claims, before the gang is released.
     pub provisioning_timeout: Duration,
     /// How long a gang waits at the head of its queue before it gets a hold.
     pub reserve_after: Duration,

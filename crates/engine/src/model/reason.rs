@@ -2,7 +2,7 @@
 
 use std::mem::discriminant;
 
-use super::{Blocker, Failure, Name, Resources, Slice, Time, Total};
+use super::{Blocker, Failure, Name, Resources, Shortage, Slice, Time, Total, WantId};
 
 /// Why a gang waits. The numbers are those of the last time that it was examined.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -243,7 +243,10 @@ pub struct Shortfall {
 impl Shortfall {
     /// The causes that do not come and go as pods do.
     fn lasting(&self) -> impl Iterator<Item = &Exclusion> {
-        self.excluded.iter().map(|(cause, _)| cause).filter(|cause| !matches!(cause, Exclusion::Insufficient(_)))
+        self.excluded
+            .iter()
+            .map(|(cause, _)| cause)
+            .filter(|cause| !matches!(cause, Exclusion::Insufficient(_) | Exclusion::Unmet(_, Shortage::Items)))
     }
 }
 
@@ -276,6 +279,8 @@ pub enum Exclusion {
     VolumeInUse,
     /// It cannot attach more volumes.
     AttachLimit,
+    /// It cannot meet one of the pod's wants.
+    Unmet(WantId, Shortage),
     /// No pod that the pod must be near is near it.
     PodAffinity,
     /// A pod that the pod must avoid is near it.

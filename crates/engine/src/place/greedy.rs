@@ -122,7 +122,7 @@ impl Trial<'_> {
         let leaf = &problem.leaves[index];
         let pods = leaf.slots.len() as u32;
         let gauge = Gauge { kind: leaf.kind, reach, rigor: Rigor::Now, layers: &leaf.layers };
-        let shares = if self.peers.entanglement(leaf.kind) > 0 {
+        let shares = if self.entanglement(leaf.kind) > 0 {
             self.one_by_one(gauge, leaf.layout, spot, pods)
         } else if leaf.layout == Layout::Packed {
             self.packed(gauge, spot, pods)

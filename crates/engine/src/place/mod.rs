@@ -8,12 +8,17 @@ mod greedy;
 mod peers;
 mod problem;
 mod scored;
+mod sharing;
 mod survey;
 mod trial;
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
+
+use self::problem::SlotKinds;
+use crate::PodClaim;
+use crate::cluster::Kit;
 
 pub use self::peers::{Interest, Rules};
 use self::peers::{Peers, Rigor};
@@ -91,8 +96,12 @@ pub struct SetRequest {
     pub wanted: Vec<(u32, Arc<Shape>)>,
 }
 
-/// A node for each wanted slot, in slot order.
-pub type Placement = Vec<(SlotRef, NodeId)>;
+/// A node and a kit for each wanted slot, in slot order.
+pub type Placement = Vec<(SlotRef, NodeId, Kit)>;
+
+pub fn has_the_same_nodes(a: &Placement, b: &Placement) -> bool {
+    a.iter().map(|(at, node, _)| (at, node)).eq(b.iter().map(|(at, node, _)| (at, node)))
+}
 
 /// Why there is no placement, and what could change that.
 pub struct Refusal {
@@ -105,6 +114,8 @@ pub struct Refusal {
     pub peers: Vec<Interest>,
     /// Whether a pod that takes idle resources could make room, since less is then left for them.
     pub leaves_headroom: bool,
+    /// Whether items had a say.
+    pub has_wants: bool,
 }
 
 impl Refusal {
@@ -121,8 +132,21 @@ pub fn place(cluster: &mut Cluster, request: &Request, budget: &Budget) -> Resul
     let blocker = |of: &SetRequest| of.wanted.iter().find_map(|(_, shape)| shape.pod.blocker.clone());
     if let Some((set, blocker)) = request.sets.iter().enumerate().find_map(|(set, of)| Some((set, blocker(of)?))) {
         let misfit = Box::new(Misfit::Blocked(blocker));
-        return Err(Refusal { misfit, set: Some(set), nodes: Vec::new(), peers: Vec::new(), leaves_headroom: false });
+        let (nodes, peers, leaves_headroom, has_wants) = Default::default();
+        return Err(Refusal { misfit, set: Some(set), nodes, peers, leaves_headroom, has_wants });
     }
+    let placement = avoiding(cluster, request, budget)?;
+    // A node that has only a later alternative may have come before one that has the first.
+    let fallback = placement.iter().flat_map(|(.., kit)| kit.gear()).map(|gear| gear.fallback).max().unwrap_or(0);
+    let better = (1..=fallback).find_map(|depth| {
+        cluster.stock.depth = depth;
+        avoiding(cluster, request, budget).ok()
+    });
+    cluster.stock.depth = usize::MAX;
+    Ok(better.unwrap_or(placement))
+}
+
+fn avoiding(cluster: &mut Cluster, request: &Request, budget: &Budget) -> Result<Placement, Refusal> {
     if !request.avoid.is_empty()
         && let Ok(placement) = search(cluster, request, request.avoid, budget)
     {
@@ -134,62 +158,77 @@ pub fn place(cluster: &mut Cluster, request: &Request, budget: &Budget) -> Resul
 fn search(cluster: &mut Cluster, request: &Request, avoid: &[NodeId], budget: &Budget) -> Result<Placement, Refusal> {
     let (kinds, slot_kinds) = Kind::sort_out(cluster, request, avoid);
     let mut trial = Trial::new(cluster, &kinds, &request.lifted, budget);
-    let problem = Problem::new(&trial, request, &slot_kinds, Detail::Lumped);
-    budget.allow_for(trial.cluster.node_count(), problem.leaves.len());
-    if trial.place(&problem, &problem.root, None) {
-        return Ok(trial.placement(&problem));
-    }
-    let (set, misfit) = match trial.disprove(&problem, request) {
-        Some(proof) => proof,
-        None => {
-            let problem = Problem::new(&trial, request, &slot_kinds, Detail::EachSlice);
-            match exact::search(&mut trial, &problem) {
-                exact::Outcome::Found => return Ok(trial.placement(&problem)),
-                exact::Outcome::Impossible => (None, Misfit::Arrangement { pods: problem.pods() }),
-                exact::Outcome::GaveUp => (None, budget.misfit()),
-            }
-        }
-    };
-    let nodes = kinds.iter().map(|kind| kind.eligible.clone()).collect();
-    let leaves_headroom = kinds.iter().any(|kind| !kind.shape.headroom.is_empty());
-    Err(Refusal { misfit: Box::new(misfit), set, nodes, peers: trial.peers.interests(), leaves_headroom })
+    let shared = trial.unsettled(&slot_kinds);
+    trial.settle(&shared, &mut |trial| solve(trial, request, &slot_kinds)).map_err(|(set, misfit)| Refusal {
+        misfit: Box::new(misfit),
+        set,
+        nodes: kinds.iter().map(|kind| kind.eligible.clone()).collect(),
+        peers: trial.peers.interests(),
+        leaves_headroom: kinds.iter().any(|kind| !kind.shape.headroom.is_empty()),
+        has_wants: kinds.iter().any(|kind| !kind.shape.pod.wants.is_empty()),
+    })
 }
 
-/// Whether a placement that was found earlier has a node for each wanted slot, and those nodes would still take the
-/// pods. Domains, affinity and spreads are not judged again.
-pub fn still_fits(cluster: &mut Cluster, request: &Request, placement: &Placement, budget: &Budget) -> bool {
+/// A failure names the pod set at fault, if it is one alone.
+fn solve(trial: &mut Trial, request: &Request, slot_kinds: &SlotKinds) -> Result<Placement, (Option<usize>, Misfit)> {
+    let problem = Problem::new(trial, request, slot_kinds, Detail::Lumped);
+    trial.budget.allow_for(trial.cluster.node_count(), problem.leaves.len());
+    if trial.place(&problem, &problem.root, None)
+        && let Some(placement) = trial.placement(&problem)
+    {
+        return Ok(placement);
+    }
+    trial.roll_back(0);
+    if let Some(proof) = trial.disprove(&problem, request) {
+        return Err(proof);
+    }
+    let problem = Problem::new(trial, request, slot_kinds, Detail::EachSlice);
+    let impossible = (None, Misfit::Arrangement { pods: problem.pods() });
+    match exact::search(trial, &problem) {
+        exact::Outcome::Found => trial.placement(&problem).ok_or(impossible),
+        exact::Outcome::Impossible => Err(impossible),
+        exact::Outcome::GaveUp => Err((None, trial.budget.misfit())),
+    }
+}
+
+/// A placement that was found earlier, if it has a node for each wanted slot and those nodes would still take the pods,
+/// perhaps with other items. Domains, affinity and spreads are not judged again.
+pub fn refit(cluster: &mut Cluster, request: &Request, placement: &Placement, budget: &Budget) -> Option<Placement> {
     let (kinds, slot_kinds) = Kind::sort_out(cluster, request, &[]);
     let wanted =
         slot_kinds.iter().enumerate().flat_map(|(set, of)| of.iter().map(move |(index, kind)| (set, *index, *kind)));
     let mut trial = Trial::new(cluster, &kinds, &request.lifted, budget);
-    wanted.clone().count() == placement.len()
-        && wanted.zip(placement).all(|((set, index, kind), &(at, node))| {
+    let fits = wanted.clone().count() == placement.len()
+        && wanted.zip(placement).all(|((set, index, kind), &(at, node, ref kit))| {
             let fits = at == SlotRef { set, index }
                 && kinds[kind].eligible.contains(node)
                 && trial.obstacle(kind, node, Rigor::Ever).is_none();
             if fits {
-                trial.put(Move { leaf: 0, kind, node });
+                trial.put_as(Move { leaf: 0, kind, node }, kit);
             }
             fits
-        })
+        });
+    let kits = fits.then(|| trial.kits())??;
+    Some(placement.iter().zip(kits).map(|((at, node, _), kit)| (*at, *node, kit)).collect())
 }
 
-/// Whether a pod of `shape` could take the place of a claim.
-pub fn could_replace(
+/// The kit with which a pod of `shape`, that has these `claims`, could take the place of a claim.
+pub fn replacement(
     cluster: &mut Cluster,
     claim: ClaimId,
-    shape: &Arc<Shape>,
+    (shape, claims): (&Arc<Shape>, &[PodClaim]),
     site: &Arc<Site>,
     rules: Rules,
-) -> bool {
+) -> Option<Kit> {
     let node = cluster.claim(claim).node;
     let sieve = Sieve { filter: shape.pod.nodes.clone(), site: site.clone(), appetite: shape.appetite() };
     if shape.pod.blocker.is_some() || sieve.excludes(node, cluster.node(node), cluster.tree(site.tree)).is_some() {
-        return false;
+        return None;
     }
     cluster.lift(claim);
-    let fits = cluster.room(node, shape) > 0
+    let fits = cluster.room_but_for_items(node, shape) > 0
         && Peers::new(cluster, &[(shape, &sieve)], rules).bars(0, node, Rigor::Now).is_none();
+    let kit = fits.then(|| cluster.outfit(node, &shape.pod, claims, &cluster.claim(claim).kit).ok()).flatten();
     cluster.lower(claim);
-    fits
+    kit
 }

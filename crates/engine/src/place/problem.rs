@@ -22,6 +22,8 @@ pub struct Kind {
     pub eligible: Arc<Eligible>,
     /// Growing sets of nodes, from the most wanted to all that may be used.
     pub reaches: Vec<FixedBitSet>,
+    /// Whether its pods compete for items that several nodes can reach.
+    pub is_contested: bool,
 }
 
 /// For each set, the index and kind of each wanted slot.
@@ -61,7 +63,8 @@ impl Kind {
         let mut reaches = eligible.reaches(GRADES);
         let avoid: FixedBitSet = avoid.iter().map(|node| node.index()).collect();
         reaches.iter_mut().for_each(|reach| reach.difference_with(&avoid));
-        Self { set, shape, sieve, eligible, reaches }
+        let is_contested = shape.pod.wants.iter().any(|want| cluster.stock.is_contested(want));
+        Self { set, shape, sieve, eligible, reaches, is_contested }
     }
 
     pub fn tree(&self) -> TreeId {
@@ -275,6 +278,6 @@ impl Builder<'_, '_> {
         self.detail == Detail::Lumped
             && slice.len() == size as usize
             && slice.iter().all(|(_, other)| *other == kind)
-            && self.trial.peers.entanglement(kind) == 0
+            && self.trial.entanglement(kind) == 0
     }
 }

@@ -65,7 +65,7 @@ impl Trial<'_> {
         let of_the_kind = problem.leaves.iter().filter(|leaf| leaf.kind == need.kind).map(|leaf| leaf.slots.len());
         let unaided = !self.peers.order_matters()
             || (self.peers.needs_no_help(need.kind) && of_the_kind.sum::<usize>() == need.pods as usize);
-        let countable = unaided && self.peers.entanglement(need.kind) == 1;
+        let countable = unaided && self.entanglement(need.kind) == 1;
         let rigor = if countable { Rigor::Now } else { Rigor::Ever };
         let gauge = Gauge { kind: need.kind, reach: FULL_REACH, rigor, layers: need.layers };
         let mut best: Option<(u32, Spot)> = None;

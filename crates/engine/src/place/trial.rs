@@ -2,7 +2,7 @@
 
 use super::problem::{Kind, Layer, Problem};
 use super::{Budget, Peers, Placement, Rigor, Rules};
-use crate::cluster::{ClaimId, Cluster, NodeId, Spot, Tier};
+use crate::cluster::{ClaimId, Cluster, Kit, NodeId, Spot, Tier};
 use crate::{Exclusion, Total};
 
 /// Asks for every node that a kind may use, however reluctantly.
@@ -39,6 +39,8 @@ pub struct Trial<'a> {
     pub budget: &'a Budget,
     lifted: &'a [ClaimId],
     log: Vec<Move>,
+    /// One for each move of a kind that has wants. `None` where its items were not to be had.
+    kits: Vec<Option<Kit>>,
 }
 
 impl<'a> Trial<'a> {
@@ -46,7 +48,7 @@ impl<'a> Trial<'a> {
         lifted.iter().for_each(|claim| cluster.lift(*claim));
         let shapes: Vec<_> = kinds.iter().map(|kind| (&kind.shape, &kind.sieve)).collect();
         let peers = Peers::new(cluster, &shapes, Rules::All);
-        Self { cluster, kinds, peers, budget, lifted, log: Vec::new() }
+        Self { cluster, kinds, peers, budget, lifted, log: Vec::new(), kits: Vec::new() }
     }
 
     pub fn log(&self) -> &[Move] {
@@ -54,6 +56,17 @@ impl<'a> Trial<'a> {
     }
 
     pub fn put(&mut self, step: Move) {
+        self.put_as(step, &Kit::Empty);
+    }
+
+    /// The same, with the items of an earlier kit if those will still do.
+    pub fn put_as(&mut self, step: Move, earlier: &Kit) {
+        let pod = &self.kinds[step.kind].shape.pod;
+        if !pod.wants.is_empty() {
+            let kit = self.cluster.outfit(step.node, pod, &[], earlier).ok();
+            kit.iter().for_each(|kit| self.cluster.stock.take(kit));
+            self.kits.push(kit);
+        }
         self.budget.spend(4);
         self.cluster.take(step.node, &self.kinds[step.kind].shape);
         self.peers.count(step.kind, step.node, 1);
@@ -65,12 +78,27 @@ impl<'a> Trial<'a> {
         for step in self.log.drain(length..).rev() {
             self.cluster.give_back(step.node, &self.kinds[step.kind].shape);
             self.peers.count(step.kind, step.node, -1);
+            if !self.kinds[step.kind].shape.pod.wants.is_empty() {
+                self.kits.pop().flatten().iter().for_each(|kit| self.cluster.stock.give_back(kit));
+            }
         }
+    }
+
+    /// Through how many rules and pools the pods of a kind limit one another across nodes.
+    pub fn entanglement(&self, kind: usize) -> usize {
+        self.peers.entanglement(kind) + usize::from(self.kinds[kind].is_contested)
+    }
+
+    /// The kit of each move. `None` if any lacks one.
+    pub fn kits(&self) -> Option<Vec<Kit>> {
+        let mut kits = self.kits.iter().cloned();
+        let has_wants = |step: &Move| !self.kinds[step.kind].shape.pod.wants.is_empty();
+        self.log.iter().map(|step| if has_wants(step) { kits.next()? } else { Some(Kit::Empty) }).collect()
     }
 
     /// How many pods a node can take.
     pub fn fit(&self, gauge: Gauge, node: NodeId) -> u32 {
-        self.budget.spend(1);
+        self.budget.spend(1 + self.cluster.stock.take_steps());
         let kind = &self.kinds[gauge.kind];
         let room = if kind.reaches(gauge.reach, node) { self.cluster.room(node, &kind.shape) } else { 0 };
         if room == 0 || self.peers.is_empty() {
@@ -108,17 +136,17 @@ impl<'a> Trial<'a> {
     }
 
     /// Hands each leaf's nodes to its slots in tree order, so that neighbouring ranks are close.
-    pub fn placement(&self, problem: &Problem) -> Placement {
+    pub fn placement(&self, problem: &Problem) -> Option<Placement> {
         let mut nodes = vec![Vec::new(); problem.leaves.len()];
-        self.log.iter().for_each(|step| nodes[step.leaf].push(step.node));
+        self.log.iter().zip(self.kits()?).for_each(|(step, kit)| nodes[step.leaf].push((step.node, kit)));
         let mut placement = Placement::with_capacity(self.log.len());
         for (leaf, mut nodes) in problem.leaves.iter().zip(nodes) {
             let tree = self.cluster.tree(self.kinds[leaf.kind].tree());
-            nodes.sort_by_cached_key(|node| (tree.path(*node), &self.cluster.node(*node).name));
-            placement.extend(leaf.slots.iter().copied().zip(nodes));
+            nodes.sort_by_cached_key(|(node, _)| (tree.path(*node), &self.cluster.node(*node).name));
+            placement.extend(leaf.slots.iter().zip(nodes).map(|(at, (node, kit))| (*at, node, kit)));
         }
-        placement.sort_unstable();
-        placement
+        placement.sort_unstable_by_key(|(at, ..)| *at);
+        Some(placement)
     }
 }
 

@@ -7,7 +7,7 @@ use super::{Room, Run, Stage, Upkeep};
 use crate::admit::largest_that_fits;
 use crate::cluster::{ClaimId, SlotRef};
 use crate::demand::Demand;
-use crate::place::{Rules, could_replace};
+use crate::place::{Rules, replacement};
 use crate::quota::{AccountId, Bill, Ledger, add_to};
 use crate::{Approach, Evictions, Failure, Mode, Name, Time, Vetting};
 
@@ -117,10 +117,21 @@ impl Upkeep<'_> {
             let (shape, site) = (self.run.sets[set].stand_in.clone(), self.run.sets[set].site.clone());
             if let Room::Held(claim) = self.run.slot(at).room
                 && old.sets[set].spec.shape.nodes != self.run.demand.sets[set].spec.shape.nodes
-                && !could_replace(self.cluster, claim, &shape, &site, Rules::Conflicts)
+                && replacement(self.cluster, claim, (&shape, &[]), &site, Rules::Conflicts).is_none()
+                && !self.is_being_provided(at)
             {
                 self.vacate(at, Room::Missing);
             }
+            if let Room::Held(claim) = self.run.slot(at).room
+                && old.sets[set].spec.shape.wants != shape.pod.wants
+            {
+                self.cluster.suspect(self.cluster.claim(claim).node);
+            }
         }
+    }
+
+    /// Whether a slot's pod has claims, so that only that pod can be judged for it.
+    fn is_being_provided(&self, at: SlotRef) -> bool {
+        self.run.slot(at).pod.is_some_and(|pod| !self.pods[pod].spec.claims.is_empty())
     }
 }

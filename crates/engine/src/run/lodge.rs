@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use super::upkeep::{FIRST_RETRY, Progress};
 use super::{Room, Stage, Upkeep};
-use crate::cluster::{ClaimId, Holder, NodeId, SlotRef};
-use crate::place::{Rules, could_replace};
-use crate::{Amount, Name, PodId, PodShape, Resources};
+use crate::cluster::{ClaimId, Holder, Kit, NodeId, SlotRef};
+use crate::place::{Rules, replacement};
+use crate::{Amount, Failure, Name, PodId, PodShape, Resources};
 
 /// The lodgers of an admitted gang.
 #[derive(Default)]
@@ -117,7 +117,7 @@ impl Upkeep<'_> {
     fn recover_slot(&mut self, node: NodeId, set: usize, rest: &Resources) -> Option<SlotRef> {
         let spare = self.run.sets[set].slots.most_spare().map(|index| SlotRef { set, index });
         let at = spare.filter(|at| self.run.slot(*at).room == Room::Missing)?;
-        self.hold(at, node, None);
+        self.hold(at, node, None, Kit::Empty);
         self.keep_only(at, rest.clone());
         self.audit(at);
         self.run.slot(at).room.claim().map(|_| at)
@@ -133,7 +133,7 @@ impl Upkeep<'_> {
     }
 
     /// Binds the pods that wait for a place in another set's slots, filling one slot before the next.
-    pub(super) fn bind_lodgers(&mut self, progress: &mut Progress) {
+    pub(super) fn bind_lodgers(&mut self, progress: &mut Progress) -> Result<(), Failure> {
         let mut vacancies: BTreeMap<Terms, Vec<(SlotRef, ClaimId)>> = BTreeMap::new();
         for (id, terms) in self.would_be_lodgers() {
             if self.pods[id].claim.is_some() || self.must_rest(id, progress) {
@@ -150,18 +150,31 @@ impl Upkeep<'_> {
             while slots.pop_if(|slot| !has_a_place(slot)).is_some() {}
             let (shape, site) = (self.pods[id].shape.clone(), self.run.sets[terms.host].site.clone());
             let open: Vec<_> = slots.iter().rev().filter(|slot| has_a_place(slot)).copied().collect();
-            match open.iter().find(|(_, claim)| could_replace(self.cluster, *claim, &shape, &site, Rules::All)) {
-                Some(&(at, claim)) => self.lodge(id, terms, (at, claim), progress),
-                None if open.is_empty() => {}
-                None => return self.make_way(id, terms, progress),
+            let real = (&shape, &self.pods[id].spec.claims[..]);
+            match open
+                .iter()
+                .find_map(|slot| Some((*slot, replacement(self.cluster, slot.1, real, &site, Rules::All)?)))
+            {
+                Some((slot, kit)) => {
+                    if kit == Kit::Empty || self.order(id, self.cluster.claim(slot.1).node, &kit, progress)? {
+                        self.lodge(id, terms, slot, progress);
+                    }
+                }
+                None if open.is_empty() => self.pods.set_order(id, None),
+                None => {
+                    self.make_way(id, terms, progress);
+                    break;
+                }
             }
         }
+        Ok(())
     }
 
     fn lodge(&mut self, id: PodId, terms: Terms, (at, claim): (SlotRef, ClaimId), progress: &mut Progress) {
         let (node, shape) = (self.cluster.claim(claim).node, self.pods[id].shape.clone());
         self.keep_only(at, less(&self.cluster.claim(claim).shape.pod.request, &shape.pod.request));
-        self.pods[id].claim = Some(self.cluster.add_claim(node, shape, Holder::Pod(id)));
+        let own = self.cluster.add_claim(node, shape, Holder::Pod(id));
+        self.hand_over(id, own);
         self.run.lodgers.slots.entry(at).or_insert((terms.set, 0)).1 += 1;
         self.run.lodgers.pods.insert(id);
         self.run.stage = Stage::Running;

@@ -3,6 +3,7 @@
 mod gather;
 mod grow;
 mod lodge;
+mod provide;
 mod repair;
 mod seat;
 mod slots;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Room, Upkeep};
 use crate::admit::largest_that_fits;
-use crate::cluster::{NodeId, Shape, SlotRef};
+use crate::cluster::{Kit, NodeId, Shape, SlotRef};
 use crate::demand::{Branch, Child, Demand};
 use crate::place::{self, Budget, Request, SetRequest};
 use crate::{Locality, Name, Rejection};
@@ -13,8 +13,8 @@ use crate::{Locality, Name, Rejection};
 /// A pod that has not fitted its slot this often is planned for by itself, labels and all.
 pub const MISFITS_UNTIL_EXACT: u32 = 2;
 
-/// Slots with their new nodes, and the shapes that they were planned for.
-pub type Mend = Vec<(SlotRef, NodeId, Arc<Shape>)>;
+/// Slots with their new nodes and kits, and the shapes that they were planned for.
+pub type Mend = Vec<((SlotRef, NodeId, Kit), Arc<Shape>)>;
 
 impl Upkeep<'_> {
     /// Places the missing slots, moving the unfilled ones too if it must. Failing that, it holds as many as it can, so
@@ -86,9 +86,7 @@ impl Upkeep<'_> {
         *self.steps += budget.spent();
         self.run.costly |= budget.spent() > Budget::COSTLY;
         match outcome {
-            Ok(placement) => {
-                Ok(placement.into_iter().zip(shapes).map(|((at, node), shape)| (at, node, shape)).collect())
-            }
+            Ok(placement) => Ok(placement.into_iter().zip(shapes).collect()),
             Err(refusal) => {
                 let rejection = refusal.rejection(&request);
                 let wake = self.run.wake.get_or_insert_default();
@@ -118,9 +116,9 @@ impl Upkeep<'_> {
     }
 
     pub fn carry_out(&mut self, mend: Mend) {
-        for (at, node, shape) in mend {
+        for ((at, node, kit), shape) in mend {
             self.vacate(at, Room::Missing);
-            self.hold(at, node, Some(shape));
+            self.hold(at, node, Some(shape), kit);
         }
     }
 

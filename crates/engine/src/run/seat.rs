@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::repair::MISFITS_UNTIL_EXACT;
 use super::{Room, Slot, Stage, Upkeep};
-use crate::cluster::{ClaimId, Holder, NodeId, SlotRef};
-use crate::place::{Rules, could_replace};
-use crate::{NodeFilter, PodId, PodShape};
+use crate::cluster::{ClaimId, Holder, Kit, NodeId, Shape, SlotRef};
+use crate::place::{Rules, replacement};
+use crate::{NodeFilter, PodId, PodShape, WantId};
 
 impl Upkeep<'_> {
     /// Gives slots to the members that have none, bound ones first.
@@ -98,6 +98,7 @@ impl Upkeep<'_> {
         let room = match (self.run.slot(at).room, inherited) {
             (_, Some(claim)) => {
                 self.cluster.convert_claim(claim, self.run.sets[at.set].stand_in.clone(), Holder::Slot(self.id, at));
+                self.cluster.equip(claim, Kit::Empty);
                 self.cluster.suspect(self.cluster.claim(claim).node);
                 Room::Held(claim)
             }
@@ -110,10 +111,27 @@ impl Upkeep<'_> {
     /// Gives up a held slot's room if its node would no longer take it. Lodgers keep theirs as bound pods do.
     pub fn audit(&mut self, at: SlotRef) {
         let (Room::Held(claim), false) = (self.run.slot(at).room, self.run.lodgers.are_in(at)) else { return };
-        let shape = self.cluster.claim(claim).shape.clone();
-        if !could_replace(self.cluster, claim, &shape, &self.run.sets[at.set].site, Rules::Conflicts) {
+        let planned = &self.cluster.claim(claim).shape;
+        // A want ends when it is met, and what it was given leaves the stock. So only the latest word on it counts.
+        let shape = match self.run.slot(at).pod {
+            _ if planned.pod.wants.is_empty() => planned.clone(),
+            Some(pod) => self.pods[pod].shape.clone(),
+            None => self.run.sets[at.set].stand_in.clone(),
+        };
+        if !self.replace(at, claim, shape, Rules::Conflicts) {
             self.vacate(at, Room::Missing);
         }
+    }
+
+    /// Keeps a slot's room for another shape, with the items for that, if it can.
+    fn replace(&mut self, at: SlotRef, claim: ClaimId, shape: Arc<Shape>, rules: Rules) -> bool {
+        let claims = self.run.slot(at).pod.map_or(&[][..], |pod| &self.pods[pod].spec.claims);
+        let Some(kit) = replacement(self.cluster, claim, (&shape, claims), &self.run.sets[at.set].site, rules) else {
+            return false;
+        };
+        self.cluster.convert_claim(claim, shape, Holder::Slot(self.id, at));
+        self.cluster.equip(claim, kit);
+        true
     }
 
     /// Checks each waiting pod against the room that was kept for it.
@@ -126,14 +144,20 @@ impl Upkeep<'_> {
             }
             let Room::Held(claim) = self.run.slot(at).room else { continue };
             let planned = &self.cluster.claim(claim).shape;
-            if Arc::ptr_eq(planned, &real) && self.pods[id].misfits >= MISFITS_UNTIL_EXACT {
+            let (pod, has_wants) = (&self.pods[id], !real.pod.wants.is_empty());
+            let was_planned_for = Arc::ptr_eq(planned, &real) && pod.misfits >= MISFITS_UNTIL_EXACT;
+            if Arc::ptr_eq(planned, &real) && if has_wants { pod.is_verified } else { was_planned_for } {
                 continue;
             }
             // Where all pods are alike, any of them could have come last, so every rule can be judged afresh.
             let is_mixed = self.run.sets.len() > 1;
-            let rules = if is_mixed && planned.pod.peers == real.pod.peers { Rules::Conflicts } else { Rules::All };
-            if could_replace(self.cluster, claim, &real, &self.run.sets[at.set].site, rules) {
-                self.cluster.convert_claim(claim, real, Holder::Slot(self.id, at));
+            let rules = if was_planned_for || (is_mixed && planned.pod.peers == real.pod.peers) {
+                Rules::Conflicts
+            } else {
+                Rules::All
+            };
+            if self.replace(at, claim, real, rules) {
+                self.pods[id].is_verified = true;
             } else {
                 self.pods[id].misfits += 1;
                 self.vacate(at, Room::Missing);
@@ -145,14 +169,12 @@ impl Upkeep<'_> {
     fn expect_more(&mut self, set: usize, real: &PodShape) {
         let old = &self.run.sets[set].stand_in.pod;
         self.expect(set, PodShape { request: old.request.max(&real.request), ..PodShape::clone(old) });
-        let (stand_in, site) = (self.run.sets[set].stand_in.clone(), self.run.sets[set].site.clone());
+        let stand_in = self.run.sets[set].stand_in.clone();
         for index in self.run.sets[set].slots.free().rev().collect::<Vec<_>>() {
             let at = SlotRef { set, index };
             match self.run.slot(at).room {
                 _ if self.run.lodgers.are_in(at) => {}
-                Room::Held(claim) if could_replace(self.cluster, claim, &stand_in, &site, Rules::Conflicts) => {
-                    self.cluster.convert_claim(claim, stand_in.clone(), Holder::Slot(self.id, at));
-                }
+                Room::Held(claim) if self.replace(at, claim, stand_in.clone(), Rules::Conflicts) => {}
                 _ => self.vacate(at, Room::Missing),
             }
         }
@@ -174,8 +196,16 @@ impl Upkeep<'_> {
             };
             let selector = real.nodes.selector.iter().filter(|(key, _)| !from_flavor(key));
             let selector = selector.map(|(key, value)| (key.clone(), value.clone())).collect();
-            let nodes = Arc::new(NodeFilter { selector, ..NodeFilter::clone(&real.nodes) });
-            self.expect(at.set, PodShape { nodes, ..PodShape::clone(real) });
+            // What was provided for this pod alone says nothing about the next.
+            let like =
+                if template.wants.iter().any(|want| matches!(want.id, WantId::Volume(_))) { template } else { real };
+            let nodes = Arc::new(NodeFilter {
+                selector,
+                volumes: like.nodes.volumes.clone(),
+                ..NodeFilter::clone(&real.nodes)
+            });
+            let (locks, wants, blocker) = (like.locks.clone(), like.wants.clone(), like.blocker.clone());
+            self.expect(at.set, PodShape { nodes, locks, wants, blocker, ..PodShape::clone(real) });
         }
     }
 

@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Room, Run, Slot, Stage};
-use crate::cluster::{Cluster, Holder, NodeId, Shape, SlotRef};
+use crate::cluster::{ClaimId, Cluster, Holder, Kit, NodeId, Shape, SlotRef};
 use crate::future::View;
 use crate::gang::Lessons;
 use crate::pods::{Pods, Refusals};
 use crate::quota::Ledger;
-use crate::{Approach, Evictions, Failure, GangId, Mode, Name, PodId, PodPhase, Rejection, Time};
+use crate::{Approach, Evictions, Failure, GangId, Mode, Name, PodId, PodPhase, Rejection, Time, WantId};
 
 /// A real pod can upset a new plan twice before it is planned for exactly.
 const ROUNDS: usize = 4;
@@ -77,10 +77,13 @@ impl Upkeep<'_> {
                 self.run.moved |= self.run.short.take().is_some();
                 (self.run.gathering, self.lessons.awaits_since) = (None, None);
                 self.shed(&standing);
-                Ok(self.bind(&standing))
+                self.bind(&standing)
             }
-            (None, Some(cause)) => self.fall_short(cause),
-            (None, None) => Ok(Progress { binds: Vec::new(), alarm: Some(self.now + FIRST_RETRY) }),
+            (None, cause) => {
+                self.cancel_orders();
+                let retry = Progress { binds: Vec::new(), alarm: Some(self.now + FIRST_RETRY) };
+                cause.map_or(Ok(retry), |cause| self.fall_short(cause))
+            }
         }
     }
 
@@ -102,27 +105,39 @@ impl Upkeep<'_> {
         Ok(Progress { binds: Vec::new(), alarm: deadline })
     }
 
-    fn bind(&mut self, standing: &[bool]) -> Progress {
+    fn bind(&mut self, standing: &[bool]) -> Result<Progress, Failure> {
         let mut progress = Progress::default();
+        let unready = self.provide(standing, &mut progress)?;
+        // A gang starts only once all the pods that it has so far can.
+        if !unready.is_empty() && !self.run.slots().any(|(_, slot)| matches!(slot.room, Room::Filled(_))) {
+            return Ok(progress);
+        }
         for id in self.pods.restless(self.id) {
             let pod = &self.pods[id];
             let Some((at, Room::Held(claim))) = pod.seat.map(|at| (at, self.run.slot(at).room)) else { continue };
-            if !self.must_rest(id, &mut progress) && standing[at.set] {
+            if !self.must_rest(id, &mut progress) && standing[at.set] && unready.binary_search(&id).is_err() {
                 self.cluster.convert_claim(claim, pod.shape.clone(), Holder::Pod(id));
+                self.hand_over(id, claim);
                 progress.binds.push((id, self.cluster.node(self.cluster.claim(claim).node).name.clone()));
-                self.pods[id].claim = Some(claim);
                 self.pods.settle(id);
                 self.put(at, Slot { room: Room::Filled(claim), pod: Some(id) });
                 self.run.stage = Stage::Running;
             }
         }
-        self.bind_lodgers(&mut progress);
-        progress
+        self.bind_lodgers(&mut progress)?;
+        Ok(progress)
+    }
+
+    /// Makes a claim that of a pod whose bind is decided. Its items are on record by now.
+    pub(super) fn hand_over(&mut self, id: PodId, claim: ClaimId) {
+        self.cluster.equip(claim, self.pods[id].records());
+        let pod = &mut self.pods[id];
+        (pod.claim, pod.order, pod.awaits_since) = (Some(claim), None, None);
     }
 
     /// Whether a pod's last bind was refused too lately to try again.
     pub(super) fn must_rest(&self, id: PodId, progress: &mut Progress) -> bool {
-        let Some(refusals) = self.pods[id].refusals.filter(|refusals| refusals.retry_at > self.now) else {
+        let Some(refusals) = self.pods[id].refusals.as_ref().filter(|refusals| refusals.retry_at > self.now) else {
             return false;
         };
         let deadline = Some(refusals.since + self.cluster.policy().repair_grace).filter(|time| *time > self.now);
@@ -130,27 +145,35 @@ impl Upkeep<'_> {
         true
     }
 
-    /// Returns how often a pod's bind has been refused.
-    pub fn count_refusal(&mut self, id: PodId) -> u32 {
+    /// Returns how often a pod's bind, or what it needs first, has been refused.
+    pub fn count_refusal(&mut self, id: PodId, want: Option<WantId>) -> u32 {
         let pod = &mut self.pods[id];
-        let (count, since) = pod.refusals.map_or((1, self.now), |earlier| (earlier.count + 1, earlier.since));
+        let (count, since) = pod.refusals.as_ref().map_or((1, self.now), |earlier| (earlier.count + 1, earlier.since));
         let pause = (FIRST_RETRY * (1 << (count - 1).min(16))).min(SLOWEST_RETRY);
-        pod.refusals = Some(Refusals { count, since, retry_at: self.now + pause });
+        pod.refusals = Some(Refusals { want, count, since, retry_at: self.now + pause });
         count
     }
 
     /// Takes back a bind. The slot keeps its room for another try, and is moved if the node keeps refusing.
     pub fn refuse(&mut self, id: PodId, at: SlotRef) {
         let Room::Filled(claim) = self.run.slot(at).room else { return };
-        let count = self.count_refusal(id);
         let pod = &mut self.pods[id];
-        pod.claim = None;
+        (pod.claim, pod.is_verified) = (None, false);
         self.cluster.convert_claim(claim, pod.shape.clone(), Holder::Slot(self.id, at));
         self.pods.unsettle(id);
         self.put(at, Slot { room: Room::Held(claim), pod: Some(id) });
-        let node = self.cluster.claim(claim).node;
-        self.cluster.suspect(node);
-        if count >= TRIES_ON_A_NODE {
+        self.cluster.equip(claim, Kit::Empty);
+        self.cluster.suspect(self.cluster.claim(claim).node);
+        self.try_again(id, None);
+    }
+
+    /// Counts a failure against a pod that waits. Its slot is moved if the node keeps failing.
+    pub fn try_again(&mut self, id: PodId, want: Option<WantId>) {
+        let count = self.count_refusal(id, want);
+        self.pods.set_order(id, None);
+        let held = self.pods[id].seat.and_then(|at| Some((at, self.run.slot(at).room.claim()?)));
+        if let Some((at, claim)) = held.filter(|_| count >= TRIES_ON_A_NODE) {
+            let node = self.cluster.claim(claim).node;
             if !self.lessons.avoid.contains(&node) {
                 self.lessons.avoid.push(node);
             }
@@ -159,12 +182,18 @@ impl Upkeep<'_> {
     }
 
     fn check_refusals(&mut self) -> Result<(), Failure> {
-        let refusals = self.pods.restless(self.id).into_iter().filter_map(|id| self.pods[id].refusals);
-        let Some(worst) = refusals.max_by_key(|refusals| refusals.count) else { return Ok(()) };
+        let refusals =
+            self.pods.restless(self.id).into_iter().filter_map(|id| Some((id, self.pods[id].refusals.as_ref()?)));
+        let Some((pod, worst)) = refusals.max_by_key(|(_, refusals)| refusals.count) else { return Ok(()) };
         let is_bound = |slot: Slot| slot.pod.is_some_and(|pod| self.pods[pod].spec.phase != PodPhase::Pending);
         let overdue = worst.count > TRIES_ON_A_NODE && worst.since + self.cluster.policy().repair_grace <= self.now;
         if overdue || (worst.count >= TRIES_WITH_NOTHING_BOUND && !self.run.slots().any(|(_, slot)| is_bound(slot))) {
-            return Err(Failure::BindRefused { attempts: worst.count });
+            let attempts = worst.count;
+            return Err(worst.want.clone().map_or(Failure::BindRefused { attempts }, |want| Failure::Unprovided {
+                pod,
+                want,
+                attempts,
+            }));
         }
         Ok(())
     }
@@ -172,11 +201,13 @@ impl Upkeep<'_> {
     /// Gives up every slot. Bound pods keep their room, and the gang its quota.
     pub fn stop(&mut self) {
         for (at, slot) in self.run.slots().collect::<Vec<_>>() {
-            if let Some(pod) = slot.pod {
-                (self.pods[pod].refusals, self.pods[pod].misfits) = (None, 0);
+            if let Some(id) = slot.pod {
+                let pod = &mut self.pods[id];
+                (pod.refusals, pod.misfits, pod.awaits_since) = (None, 0, None);
             }
             self.vacate(at, Room::Unused);
         }
+        self.cancel_orders();
         (self.run.lodgers, self.run.gathering) = Default::default();
         self.run.set_orders(self.ledger, None);
         (self.run.stage, self.run.short, self.run.wake, self.run.moved) = (Stage::Stopping, None, None, false);
@@ -191,9 +222,10 @@ impl Upkeep<'_> {
     }
 
     /// Keeps room on a node for a slot that has none.
-    pub fn hold(&mut self, at: SlotRef, node: NodeId, shape: Option<Arc<Shape>>) {
+    pub fn hold(&mut self, at: SlotRef, node: NodeId, shape: Option<Arc<Shape>>, kit: Kit) {
         let shape = shape.unwrap_or_else(|| self.run.sets[at.set].stand_in.clone());
         let claim = self.cluster.add_claim(node, shape, Holder::Slot(self.id, at));
+        self.cluster.equip(claim, kit);
         self.put(at, Slot { room: Room::Held(claim), pod: self.run.slot(at).pod });
     }
 
@@ -202,6 +234,10 @@ impl Upkeep<'_> {
         let old = self.run.slot(at);
         if let Room::Held(claim) = old.room {
             self.cluster.remove_claim(claim);
+        }
+        if let Some(pod) = old.pod {
+            self.pods.set_order(pod, None);
+            self.pods[pod].is_verified = false;
         }
         let stays = room == Room::Missing && !matches!(old.room, Room::Filled(_));
         if let Some(pod) = old.pod.filter(|_| !stays) {

@@ -231,7 +231,8 @@ impl<'a> Simulation<'a> {
     fn add_foreign_pod(&mut self) {
         let Some((node, _)) = self.dice.one_of(&self.nodes) else { return };
         let (shape, phase) = (self.dice.plain_pods(1, self.taste).0.shape, PodPhase::Bound(node.into()));
-        self.world.feed(Input::Pod(self.world.next_pod(), Some(PodSpec { shape, phase, member: None })));
+        self.world
+            .feed(Input::Pod(self.world.next_pod(), Some(PodSpec { shape, phase, member: None, claims: Vec::new() })));
     }
 
     fn disturb_node(&mut self) {

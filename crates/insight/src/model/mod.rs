@@ -151,10 +151,24 @@ pub struct Account {
     pub remedies: Option<Vec<Suggestion>>,
     /// The node of each pod that has one.
     pub nodes: Vec<String>,
+    /// The devices that its ResourceClaims have, or the first 64 of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub devices: Vec<Device>,
     /// Who may preempt it. `None` unless it runs.
     pub perils: Option<Vec<String>>,
     /// Its last eviction, until it starts again.
     pub eviction: Option<Eviction>,
+}
+
+/// A device that a job has.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Device {
+    /// Its ResourceClaim.
+    pub claim: String,
+    /// Its driver, pool and name.
+    pub name: String,
+    /// What its driver says of it.
+    pub status: Vec<String>,
 }
 
 /// What a job needs of one resource, and what its queue has in one flavor.

@@ -11,7 +11,7 @@ use muster_api::upstream::link::Link;
 use muster_api::upstream::{Edition, GangKind};
 use muster_api::validation::Validate;
 use muster_api::volcano::keys::{DEFAULT_QUEUE, GROUP_NAME};
-use muster_engine::{Blocker, GangSpec, Group, Member, Misfit, Mode, Name, Reason, Time};
+use muster_engine::{Blocker, ClaimFault, GangSpec, Group, Member, Misfit, Mode, Name, Reason, Time};
 use muster_reconcile::{Event, Key, Kind, Object, Reconciler};
 use muster_translate::jobs::{QueuedJob, kinds, workload};
 use muster_translate::obstacle::Obstacle;
@@ -101,7 +101,7 @@ impl<'a> Bench<'a> {
             has_nodes = true;
             reconciler.handle(Event::Applied(node), NOW);
         }
-        for kind in SETTING {
+        for kind in SETTING.into_iter().chain(Kind::OF_CLAIMS.iter().copied()) {
             for item in input.of(kind).filter(|item| item.current_kind().is_some()) {
                 if let Ok(object) = kind.parse(&item.value.to_string()) {
                     reconciler.handle(Event::Applied(object), NOW);
@@ -205,17 +205,22 @@ impl<'a> Bench<'a> {
     ) -> Option<Finding> {
         let mut pods = gang::pods(workload, job.as_ref(), &self.input.config, self.reconciler.surroundings());
         if let Some(obstacle) = pods.obstacle {
-            let (code, fix) = match obstacle {
-                Obstacle::OutOfRange { .. } => (Code::NeverFits, "change the request, or the LimitRange"),
-                Obstacle::DeviceClaim(_) => (Code::Unsupported, "ask for the devices as an extended resource"),
-                _ => return None,
+            let finding = || {
+                Finding::error(
+                    Code::NeverFits,
+                    Explanation::of_obstacle(&obstacle).message,
+                    "change the request, or the LimitRange",
+                )
             };
-            return Some(item.at("spec", Finding::error(code, Explanation::of_obstacle(&obstacle).message, fix)));
+            return matches!(obstacle, Obstacle::OutOfRange { .. }).then(|| item.at("spec", finding()));
         }
         if workload.spec.queue_name.as_deref().is_none_or(str::is_empty) {
             charge_only_what_is_limited(&mut pods.root);
         }
-        let (mode, name) = (if self.has_nodes { Mode::Nodes } else { Mode::Quota }, queue.clone().unwrap_or_default());
+        // Drivers and provisioners make what files do not show.
+        let is_known = self.input.is_live() || pods.root.pod_sets().iter().all(|set| set.shape.wants.is_empty());
+        let (mode, name) =
+            (if self.has_nodes && is_known { Mode::Nodes } else { Mode::Quota }, queue.clone().unwrap_or_default());
         let terms = terms::of_workload(workload, None, None, (None, None));
         let spec = GangSpec { queue, priority: 0, queued_at: NOW, mode, root: pods.root, terms };
         let gang = self.reconciler.add_guest(spec, NOW);
@@ -284,7 +289,9 @@ impl<'a> Bench<'a> {
             Misfit::NoTopology | Misfit::NoLevel(_) | Misfit::TopologyOnly => {
                 Some("ask for a level of the flavor's Topology, or give the flavor one that has it")
             }
-            Misfit::Blocked(Blocker::DeviceClaim(_)) => Some("ask for the devices as an extended resource"),
+            Misfit::Blocked(Blocker::DeviceClaim(_, ClaimFault::Invalid(_) | ClaimFault::Crowded(_))) => {
+                Some("change the claim")
+            }
             Misfit::Blocked(_) | Misfit::SearchLimit { .. } | Misfit::Quota { .. } => None,
         }
     }

@@ -11,6 +11,7 @@ use muster_api::volcano::Queue;
 use muster_engine::{Labels, NodeSpec, NodeSupply, Total};
 use muster_reconcile::{Key, Kind};
 use muster_translate::checks::Panel;
+use muster_translate::devices::CLASS_PREFIX;
 use muster_translate::supply::Market;
 use muster_translate::{amounts, node, queues};
 use serde::Deserialize;
@@ -147,12 +148,19 @@ fn quotas(input: &Input, pools: &BTreeMap<&str, Pool>, found: &mut Vec<Finding>)
             }
         }
     }
-    // What a transformation charges is on no node.
-    let is_virtual = |resource: &str| input.config.transformations.iter().any(|it| it.outputs.contains_key(resource));
-    for ((flavor, resource), shares) in sums.iter().filter(|((_, resource), _)| !is_virtual(resource)) {
+
+    for ((flavor, resource), shares) in sums.iter().filter(|((_, resource), _)| !is_virtual(input, resource)) {
         let what = format!("the nominal quota in the flavor {flavor}");
         found.extend(pools.get(&**flavor).and_then(|pool| excess(&what, resource, shares, pool)));
     }
+}
+
+/// What a transformation charges, or stands for devices, is in no node's status.
+fn is_virtual(input: &Input, resource: &str) -> bool {
+    input.config.transformations.iter().any(|it| it.outputs.contains_key(resource))
+        || input.config.device_class_mappings.iter().any(|it| it.name == resource)
+        || resource.starts_with(CLASS_PREFIX)
+        || input.of(Kind::DeviceClass).any(|class| class.value["spec"]["extendedResourceName"] == resource)
 }
 
 /// A capability is only a ceiling, and may well be above the nodes. What is promised may not.
@@ -176,5 +184,6 @@ fn volcano_quotas(input: &Input, all: &Pool, found: &mut Vec<Finding>) {
             }
         }
     }
+    sums.retain(|(_, resource), _| !is_virtual(input, resource));
     found.extend(sums.iter().filter_map(|((list, resource), shares)| excess(list, resource, shares, all)));
 }

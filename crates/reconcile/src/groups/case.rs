@@ -52,7 +52,7 @@ impl Reconciler {
             since: started.or(rules.map(|rules| rules.created)),
             waiting: waiting.map(|(gang, _)| *gang),
             admitted: admitted().map(|(gang, _)| *gang).collect(),
-            size: (group.members.len() as u32, sum(pods().map(|pod| pod.facts.request()))),
+            size: (group.members.len() as u32, sum(group.members.values().map(|member| &member.shape.request))),
             nodes,
             eviction: self.ousting_of_group(id, group, started),
             ..Case::new(self.object_of_group(id), phase)

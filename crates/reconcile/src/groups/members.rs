@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use muster_api::keys::{ADMITTED_WITH_GROUP, CHARGED_TO, FLAVORS};
 use muster_engine::{GangId, Name, PodShape, Tenure, Time};
+use muster_translate::devices::Tab;
 use muster_translate::group::lineup::{self, Cohesion, Lack, Mate, Needs, Scope};
 use muster_translate::group::member::{self, Dialect, Ended};
 use muster_translate::group::rules::Rules;
@@ -39,6 +40,9 @@ pub(super) struct Member {
     pub facts: Arc<member::Member>,
     pub shape: Arc<PodShape>,
     pub class: Name,
+    /// The class that it was given its slot in. Its shape changes as its claims are provided, and its berth must not.
+    pub first_class: Name,
+    pub tab: Option<Tab>,
     /// Whether it is in the gang of a queued job instead.
     pub is_of_a_job: bool,
     pub seat: Option<Seat>,
@@ -118,12 +122,24 @@ impl Reconciler {
 
     pub(crate) fn join_group(&mut self, pod: &Key, shape: Arc<PodShape>, is_of_a_job: bool) {
         let Some(Affiliation::In(id, facts)) = self.pods.get(pod).map(|pod| pod.affiliation.clone()) else { return };
-        let class = lineup::class(&facts, &shape);
+        let (class, tab) =
+            (lineup::class(&facts, &shape), self.store.depot.tab(&shape, &self.config.device_class_mappings));
         self.change_group(&id, |group| {
             let kept = group.members.remove(pod).filter(|old| old.is_of_a_job == is_of_a_job);
+            let is_being_provided = |old: &&Member| {
+                old.slot.is_some()
+                    && (&old.shape.request, &old.tab) == (&shape.request, &tab)
+                    && (!old.shape.wants.is_empty() || old.first_class != old.class)
+            };
+            let first_class = kept.as_ref().filter(is_being_provided).map_or(&class, |old| &old.first_class).clone();
+            // What the engine holds for its old wants may be gone, so there is no rest.
+            if kept.as_ref().is_some_and(|old| old.slot.is_some() && old.shape.wants != shape.wants) {
+                group.observed_at = group.observed_at.and(Some(Time::default()));
+            }
             let (seat, slot, wait, lane, doom) =
                 kept.map(|old| (old.seat, old.slot, old.wait, old.lane, old.doom)).unwrap_or_default();
-            let member = Member { facts, shape, class, is_of_a_job, seat, slot, lack: None, wait, lane, doom };
+            let member =
+                Member { facts, shape, class, first_class, tab, is_of_a_job, seat, slot, lack: None, wait, lane, doom };
             group.members.insert(pod.clone(), member);
         });
     }
@@ -188,7 +204,8 @@ impl Reconciler {
             solo: pod.facts.solo.as_ref()?,
             member: &member.facts,
             shape: &member.shape,
-            class: &member.class,
+            tab: member.tab.as_ref(),
+            class: if member.slot.is_some() { &member.first_class } else { &member.class },
             is_placed,
             node: pod.node(),
             is_expected: false,

@@ -62,7 +62,7 @@ impl Reconciler {
                         group.record.setback.no_nodes(flavors, since, this.now + this.config.provisioning_timeout);
                         this.warn_group(id, "ProvisioningTimeout", &wording::failure(&failure));
                     }
-                    if matches!(failure, Failure::BindRefused { .. }) {
+                    if matches!(failure, Failure::BindRefused { .. } | Failure::Unprovided { .. }) {
                         this.lines.count_attempt(Attempt::Error);
                     }
                     this.halt_additions(group, gang);

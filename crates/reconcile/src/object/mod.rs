@@ -12,8 +12,9 @@ use k8s_openapi::api::core::v1::{
 use k8s_openapi::api::networking::v1::NetworkPolicy;
 use k8s_openapi::api::node::v1::RuntimeClass;
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
+use k8s_openapi::api::resource::v1::{DeviceClass, ResourceClaim, ResourceClaimTemplate, ResourceSlice};
 use k8s_openapi::api::scheduling::v1::PriorityClass;
-use k8s_openapi::api::storage::v1::CSINode;
+use k8s_openapi::api::storage::v1::{CSIDriver, CSINode, CSIStorageCapacity, StorageClass};
 pub(crate) use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use muster_api::autoscaling::ProvisioningRequest;
@@ -88,6 +89,8 @@ macro_rules! kinds {
             Upstream(Edition, GangKind),
             /// What shows that an autoscaler runs.
             Sign(Autoscaler),
+            /// A rule that taints devices.
+            DeviceTaintRule(RuleVersion),
             /// An Event, which is only ever written.
             Event,
         }
@@ -128,6 +131,7 @@ macro_rules! kinds {
                     Self::VolcanoFile(_) => KindNames::of::<ConfigMap>(),
                     Self::PodOwner(owner) => owner.names(),
                     Self::Sign(autoscaler) => autoscaler.names(),
+                    Self::DeviceTaintRule(version) => version.names(),
                     Self::OtherJob(kind) => {
                         let names = kind.description();
                         KindNames { api_version: &names.api_version, kind: &names.kind, plural: &names.plural }
@@ -160,7 +164,8 @@ macro_rules! kinds {
                     | Self::VolcanoFile(_)
                     | Self::Fixture(_)
                     | Self::PodOwner(_)
-                    | Self::Sign(_) => {
+                    | Self::Sign(_)
+                    | Self::DeviceTaintRule(_) => {
                         untyped(self, Value::deserialize(source)?).map_err(serde::de::Error::custom)
                     }
                     Self::Upstream(edition, kind) => GangObject::read(edition, kind, Value::deserialize(source)?)
@@ -205,7 +210,30 @@ kinds! {
     Pod, Job, Workload, Node, Namespace, LimitRange, RuntimeClass, PriorityClass, PersistentVolumeClaim, PersistentVolume,
     CSINode, PodDisruptionBudget, ResourceFlavor, Topology, Cohort, ClusterQueue, LocalQueue, WorkloadPriorityClass;
     ConfigMap, PodGroup, Queue, HyperNode, VolcanoJob, Command, CronJob, JobFlow, JobTemplate,
-    AdmissionCheck, ProvisioningRequestConfig, ProvisioningRequest, PodTemplate
+    AdmissionCheck, ProvisioningRequestConfig, ProvisioningRequest, PodTemplate,
+    DeviceClass, ResourceSlice, ResourceClaim, ResourceClaimTemplate, StorageClass, CSIDriver, CSIStorageCapacity
+}
+
+/// A version of DeviceTaintRule, which has not been stable for as long as the rest of its API.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum RuleVersion {
+    /// `v1alpha3`.
+    Alpha,
+    /// `v1beta2`.
+    Beta,
+    /// `v1`.
+    Stable,
+}
+
+impl RuleVersion {
+    fn names(self) -> KindNames {
+        let api_version = match self {
+            Self::Alpha => "resource.k8s.io/v1alpha3",
+            Self::Beta => "resource.k8s.io/v1beta2",
+            Self::Stable => "resource.k8s.io/v1",
+        };
+        KindNames { api_version, kind: "DeviceTaintRule", plural: "devicetaintrules" }
+    }
 }
 
 /// A scheduler whose pods Muster binds.
@@ -372,6 +400,28 @@ impl Kind {
     pub const OF_CHECKS: &[Self] =
         &[Self::AdmissionCheck, Self::ProvisioningRequestConfig, Self::ProvisioningRequest, Self::PodTemplate];
 
+    /// What is read for devices and for volumes that wait for their first pod, if the server has it.
+    pub const OF_CLAIMS: &[Self] = &[
+        Self::DeviceClass,
+        Self::ResourceSlice,
+        Self::ResourceClaim,
+        Self::ResourceClaimTemplate,
+        Self::DeviceTaintRule(RuleVersion::Alpha),
+        Self::DeviceTaintRule(RuleVersion::Beta),
+        Self::DeviceTaintRule(RuleVersion::Stable),
+        Self::StorageClass,
+        Self::CSIDriver,
+        Self::CSIStorageCapacity,
+    ];
+
+    /// Every kind that describes a cluster and its work, whatever the configuration.
+    pub fn of_a_cluster() -> impl Iterator<Item = Self> {
+        [Self::WATCHED, Self::OF_VOLCANO, Self::OPERATED, Self::OF_CLAIMS]
+            .concat()
+            .into_iter()
+            .chain(Self::of_upstream())
+    }
+
     /// Every kind of the gang API that a server may have, now or in a later release.
     pub fn of_upstream() -> impl Iterator<Item = Self> {
         let later = Self::Upstream(Edition::V1Beta1, GangKind::CompositePodGroup);
@@ -417,6 +467,9 @@ impl Kind {
                     | Workload
                     | LimitRange
                     | PersistentVolumeClaim
+                    | ResourceClaim
+                    | ResourceClaimTemplate
+                    | CSIStorageCapacity
                     | PodDisruptionBudget
                     | LocalQueue
                     | ConfigMap

@@ -66,7 +66,7 @@ impl Reconciler {
             since: Some(solo.since()),
             waiting: gang.filter(|_| phase == Phase::Waiting),
             admitted: Vec::from_iter(admitted),
-            size: (1, facts.request().clone()),
+            size: (1, facts.request_with_devices(&self.store)),
             nodes: Vec::from_iter(node),
             ..Case::new(Kind::Pod.at(key), phase)
         })
@@ -188,7 +188,8 @@ impl Reconciler {
             && let (PodState::Bound(_), Some(solo)) = (&facts.state, &facts.solo)
         {
             let since = solo.since().max(facts.checkpoint.unwrap_or_default());
-            let lost = self.accelerators_in(facts.request()) * self.now.since(since).as_secs_f64();
+            let lost =
+                self.accelerators_in(&facts.request_with_devices(&self.store)) * self.now.since(since).as_secs_f64();
             self.note_pod_eviction(key, message.to_owned(), lost);
         }
     }

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use muster_engine::{Name, PodId};
+use muster_translate::devices::qualified;
+use muster_translate::devices::sharing::Sharing;
 use muster_translate::pod::{self, Pending, PodFacts, PodState};
 use muster_translate::wording;
 use serde_json::json;
@@ -58,8 +60,7 @@ impl Pods {
 impl Reconciler {
     /// Has a group count a pod that does not exist yet.
     pub(crate) fn expect_pod(&mut self, key: &Key, facts: PodFacts) {
-        self.pods.made += 1;
-        let (id, uid) = (PodId(self.pods.made), Name::default());
+        let (id, uid) = (self.pods.new_id(), Name::default());
         self.pods.insert(
             key,
             PodRecord {
@@ -91,6 +92,15 @@ impl Reconciler {
         if let Some(group) = old.group().filter(|old| pod.affiliation.group() != Some(old)) {
             self.leave_group(key, group);
         }
+    }
+
+    /// What a pod's group has its pods share.
+    pub(super) fn sharing_of(&self, key: &Key, pod: &PodRecord) -> Option<&Sharing> {
+        let Affiliation::In(_, member) = &pod.affiliation else { return None };
+        self.store
+            .depot
+            .groups
+            .get(&qualified(&key.namespace, &member.link().filter(|_| pod.facts.may_have_claims())?.group))
     }
 
     pub(crate) fn take_back_unsent_bind(&mut self, key: &Key) {

@@ -30,8 +30,8 @@ const UNCLEAR_TRIES: u32 = 10;
 const SURPLUS: &str = "Its job has more pods than its Workload was admitted with, so no slot is left for it";
 
 pub struct PodRecord {
-    id: PodId,
-    uid: Name,
+    pub id: PodId,
+    pub uid: Name,
     /// The version at which it was first seen, which orders the pods of one second.
     pub arrival: u64,
     pub facts: PodFacts,
@@ -97,6 +97,12 @@ enum Role {
 impl Pods {
     pub fn within(&self, namespace: Option<&str>) -> impl Iterator<Item = (&Key, &PodRecord)> + use<'_> {
         within(&self.all, namespace)
+    }
+
+    /// One that no pod has had.
+    pub fn new_id(&mut self) -> PodId {
+        self.made += 1;
+        PodId(self.made)
     }
 
     pub fn has(&self, key: &Key) -> bool {
@@ -196,6 +202,7 @@ impl Reconciler {
         {
             self.outbox.touch(Kind::Workload.at(&job.workload));
         }
+        self.note_claims_of(key, new.as_ref().map(|(facts, ..)| facts));
         let mut old = self.pods.remove(key);
         // A job that is being stopped is waiting for its last pod to go.
         let job = old.as_ref().and_then(|old| self.job_of(&old.facts));
@@ -205,16 +212,16 @@ impl Reconciler {
         if let Some(gone) = old.take_if(|old| new.as_ref().is_none_or(|(_, uid, _)| *uid != old.uid)) {
             gone.affiliation.group().inspect(|group| self.leave_group(key, group));
             self.depend_on(key, Vec::new());
-            self.tell(Input::Pod(gone.id, None));
+            self.dismiss(key, &gone, self.job_of(&gone.facts).is_some());
             gone.alone.into_iter().for_each(|alone| self.drop_gang(alone.gang));
             gone.facts.ties.iter().for_each(|job| _ = self.pods.note_checkpoint(job, None));
         }
         let Some((facts, uid, version)) = new else { return };
-        self.pods.made += u64::from(old.is_none());
+
         let pod = match old {
             Some(old) => PodRecord { facts, ..old },
             None => PodRecord {
-                id: PodId(self.pods.made),
+                id: self.pods.new_id(),
                 uid,
                 arrival: version.unwrap_or(0),
                 facts,
@@ -284,8 +291,9 @@ impl Reconciler {
     fn observe_pod(&mut self, key: &Key) -> Option<()> {
         self.observe_affiliation(key);
         let pod = self.pods.all.get(key)?;
-        let (shape, role, alone) =
-            (pod.facts.shape(&self.store), self.role(pod), pod.alone.as_ref().map(|alone| alone.gang));
+        let (role, alone) = (self.role(pod), pod.alone.as_ref().map(|alone| alone.gang));
+        let shape =
+            pod.facts.shape_in(self.sharing_of(key, pod).filter(|_| matches!(role, Role::Grouped)), &self.store);
         if matches!(pod.facts.state, PodState::Pending(_) | PodState::Gated(_)) || pod.is_abandoned(key, &self.jobs) {
             self.outbox.touch(Kind::Pod.at(key));
         }
@@ -304,11 +312,15 @@ impl Reconciler {
             self.tell_pod(key, shape, member, open);
         }
         disbanded.into_iter().for_each(|gang| self.drop_gang(gang));
+        if matches!(self.pods.get(key)?.facts.state, PodState::Pending(_)) {
+            self.follow_order(key);
+        }
         Some(())
     }
 
     /// A pod that waits is bound only while its gang is `open`.
     pub(crate) fn tell_pod(&mut self, key: &Key, shape: Arc<PodShape>, member: Option<Membership>, open: bool) {
+        let claims = self.pods.get(key).map(|pod| self.claims_of_pod(key, &pod.facts)).unwrap_or_default();
         let Some(PodRecord { id, facts, binding, .. }) = self.pods.all.get_mut(key) else { return };
         let spec = match &facts.state {
             PodState::Pending(_) if open || matches!(binding, Binding::Sent { .. } | Binding::Done(_)) => {
@@ -322,7 +334,8 @@ impl Reconciler {
         if !matches!(spec, Some((PodPhase::Pending, _))) {
             *binding = Binding::None;
         }
-        self.engine.apply(Input::Pod(*id, spec.map(|(phase, member)| PodSpec { shape, phase, member })), self.now);
+        self.engine
+            .apply(Input::Pod(*id, spec.map(|(phase, member)| PodSpec { shape, phase, member, claims })), self.now);
         if let PodState::Leaving(_, since) = facts.state {
             self.engine.apply(Input::Recall(Memory::Leaving(*id, since)), self.now);
         }
@@ -341,13 +354,14 @@ impl Reconciler {
         }
     }
 
-    /// Notes that a bind is about to be sent. If its node was cordoned, lost or filled by another scheduler while it
+    /// Notes that a bind is about to be sent. If it lost a device, or its node was cordoned, lost or filled, while it
     /// waited its turn, the engine gets it back instead, and this returns false.
     pub(crate) fn send_bind(&mut self, key: &Key) -> bool {
+        let has_devices = self.pods.get(key).is_some_and(|pod| self.has_its_devices(key, &pod.facts));
         let Some(pod) = self.pods.all.get_mut(key) else { return false };
         let has_room = !self.engine.is_crowded_out(pod.id);
         match &mut pod.binding {
-            Binding::Due(node, taints) if has_room && self.store.taints(node) == Some(taints) => {
+            Binding::Due(node, taints) if has_room && has_devices && self.store.taints(node) == Some(taints) => {
                 pod.binding = Binding::Sent { node: node.clone(), tries: 1 }
             }
             Binding::Sent { tries, .. } if has_room => *tries += 1,
@@ -400,6 +414,9 @@ impl Reconciler {
             PodState::Gated(others) => return self.ungating_errand(pod, others),
             _ => return self.eviction_errand(key, pod),
         };
+        if let Some(errand) = self.providing_errand(key, pod, pending) {
+            return errand;
+        }
         let unsupported = pod.facts.solo.as_ref().and_then(|solo| solo.unsupported);
         let (why, message) = match (&pod.binding, self.queueing_of_pod(&pod.facts)) {
             (Binding::Due(node, _) | Binding::Sent { node, .. }, _) => {

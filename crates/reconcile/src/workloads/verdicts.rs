@@ -117,7 +117,7 @@ impl Reconciler {
                 let eviction = match failure {
                     Failure::Short { .. } => Eviction::NodeFailures,
                     Failure::NoNodes { .. } => Eviction::ProvisioningTimeout,
-                    Failure::BindRefused { .. } => Eviction::Refused,
+                    Failure::BindRefused { .. } | Failure::Unprovided { .. } => Eviction::Refused,
                 };
                 Life::Stopping(Halt::Evict(eviction, wording::failure(failure)))
             }

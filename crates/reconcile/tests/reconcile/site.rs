@@ -184,7 +184,7 @@ impl Site {
         self.put(kind, name, with(pod, json!({"status": status})));
     }
 
-    fn perform(&mut self, write: Write) {
+    pub fn perform(&mut self, write: Write) {
         let Write { target: Target { kind, key: Key { name, .. } }, action } = write.clone();
         let kind = match kind {
             Kind::TaskPod if self.get(ENDED, &name).is_null() => Kind::Pod,
@@ -205,6 +205,12 @@ impl Site {
             }
             Action::Create(object) | Action::CreateWithKeyPair(object) => self.put(kind, &name, object),
             _ if old.is_null() => outcome = Outcome::Gone,
+            Action::Patch(Patch::Merge(patch)) | Action::PatchStatus(Patch::Merge(patch))
+                if kind == Kind::ResourceClaim
+                    && patch["metadata"]["resourceVersion"] != old["metadata"]["resourceVersion"] =>
+            {
+                outcome = Outcome::Outdated
+            }
             Action::Read => outcome = Outcome::Done(kind.read(&old).ok()),
             Action::Patch(Patch::Merge(patch)) | Action::PatchStatus(Patch::Merge(patch) | Patch::Strategic(patch)) => {
                 self.edit(kind, &name, patch)

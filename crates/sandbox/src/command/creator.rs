@@ -7,13 +7,13 @@ use http::header::{CONTENT_TYPE, WARNING};
 use http::{Method, Request, StatusCode};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
 use kube::Client;
-use serde_json::{Value, json};
-
-use crate::process::POLL;
 use muster_api::kinds::JobKind;
 use muster_api::manifest::{Manifest, Role};
 use muster_api::upstream::link::Carrier;
 use muster_api::upstream::{self, Edition, GangKind};
+use serde_json::{Value, json};
+
+use crate::process::POLL;
 
 /// How long a new CustomResourceDefinition may take to be served.
 const DEFINITION_TIMEOUT: Duration = Duration::from_secs(60);
@@ -22,6 +22,7 @@ const DEFINITION_TIMEOUT: Duration = Duration::from_secs(60);
 #[derive(Debug)]
 pub(super) struct Accepted {
     pub(super) uid: String,
+    pub(super) object: Value,
     pub(super) warnings: Vec<String>,
 }
 
@@ -178,6 +179,7 @@ impl Creator {
         Ok(Accepted {
             uid: body["metadata"]["uid"].as_str().unwrap_or_default().into(),
             warnings: warnings.map(|header| warning_text(&String::from_utf8_lossy(header.as_bytes()))).collect(),
+            object: body,
         })
     }
 }

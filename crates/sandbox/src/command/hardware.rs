@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::Taint;
 use muster_api::kueue::HOSTNAME_LABEL;
+use muster_api::manifest::{Batch, Manifest, Role};
 use muster_api::quantity::Quantity;
 use muster_api::simulated::DEFAULT_CAPACITY;
 use muster_api::upstream::{self, GangKind};
@@ -13,10 +14,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::nodes::{NodePool, Tier};
-use muster_api::manifest::{Batch, Manifest, Role};
 
 /// How many of a device a node has, or how many requests it can serve if they are larger than that.
-const DEVICES_PER_NODE: i64 = 8;
+pub(super) const DEVICES_PER_NODE: i64 = 8;
 /// Combinations of flavors grow exponentially with a queue's resource groups.
 const MAX_COMBINATIONS: usize = 16;
 /// Leaves room for `-block-N` in a label value.
@@ -151,7 +151,7 @@ fn find_devices<'a>(value: &'a Value, devices: &mut BTreeMap<&'a str, i64>) {
     items(value).chain(fields).for_each(|child| find_devices(child, devices));
 }
 
-fn items(list: &Value) -> std::slice::Iter<'_, Value> {
+pub(super) fn items(list: &Value) -> std::slice::Iter<'_, Value> {
     list.as_array().map(|items| items.iter()).unwrap_or_default()
 }
 

@@ -7,16 +7,6 @@ use std::time::{Duration, Instant, SystemTime};
 
 use k8s_openapi::Resource;
 use kube::Client;
-use serde::Deserialize;
-use tokio::time::sleep;
-
-use super::creator::Creator;
-use super::narration::{Mirror, Narrator};
-use super::pools::{self, Template};
-use super::{Chapter, Options, Outcome, hardware};
-use crate::console::{Timeline, progress, say};
-use crate::{Autoscaler, Binaries, ControlPlane, Error, Kubelet, Reach, RunTime, Scheduler};
-use crate::{announce_autoscaler, install_provisioning_requests};
 use muster_api::autoscaling::ProvisioningRequest;
 use muster_api::document::Document;
 use muster_api::duration;
@@ -25,6 +15,19 @@ use muster_api::kueue::keys::QUEUE_NAME;
 use muster_api::manifest::{Batch, Manifest, Role};
 use muster_api::text::counted;
 use muster_api::volcano::{CronJob, Job};
+use serde::Deserialize;
+use tokio::time::sleep;
+
+use super::creator::Creator;
+use super::devices::{Drivers, document};
+use super::narration::{Mirror, Narrator};
+use super::pools::{self, Template};
+use super::{Chapter, Options, Outcome, hardware, jobsets};
+use crate::console::{Timeline, progress, say};
+use crate::{
+    Autoscaler, Binaries, ControlPlane, Error, Gate, Kubelet, Reach, RunTime, Scheduler, announce_autoscaler,
+    install_provisioning_requests,
+};
 
 /// How often the narration looks at the cluster.
 const TICK: Duration = Duration::from_millis(100);
@@ -43,10 +46,21 @@ pub(super) struct Sandbox {
 
 impl Sandbox {
     /// `settings` are Configuration documents, which the options' files override.
-    pub(super) async fn start(options: &Options, settings: &[Document], has_pools: bool) -> Result<Self, Error> {
+    pub(super) async fn start(
+        options: &Options,
+        settings: &[Document],
+        gates: &[Gate],
+        has_pools: bool,
+    ) -> Result<Self, Error> {
         let binaries = Binaries::find_or_install().await?;
         progress("Starting etcd, kube-apiserver and kube-controller-manager");
-        let control_plane = ControlPlane::start(&binaries).await?;
+        if !gates.is_empty() {
+            progress(&format!(
+                "with the feature gates {}",
+                Vec::from_iter(gates.iter().map(|gate| gate.name())).join(", ")
+            ));
+        }
+        let control_plane = ControlPlane::start_with(&binaries, gates).await?;
         let kubelet = Kubelet::start(&control_plane, RunTime::default()).await?;
         // Muster is to find both when it first looks.
         let client = control_plane.client()?;
@@ -100,7 +114,7 @@ impl<'a> Session<'a> {
     pub(super) async fn perform(
         &mut self,
         chapters: Vec<Chapter>,
-        templates: Vec<Template>,
+        (templates, drivers): (Vec<Template>, &Drivers),
         keep: bool,
     ) -> Result<Outcome, Error> {
         if keep {
@@ -118,7 +132,7 @@ impl<'a> Session<'a> {
                 say(caption);
             }
             if index == 0 {
-                submitter.add_nodes(&batch).await;
+                submitter.add_nodes(&batch, drivers).await;
             }
             self.submit(&mut submitter, batch).await?;
         }
@@ -139,7 +153,9 @@ impl<'a> Session<'a> {
 
     async fn submit(&mut self, submitter: &mut Submitter, batch: Batch) -> Result<(), Error> {
         batch.notes.iter().for_each(|note| self.timeline.say(&format!("note: {note}")));
-        let objects = batch.manifests.into_iter().filter(|one| !pools::is_template(one));
+        let definition = jobsets::definition(&batch);
+        submitter.job_sets = definition.is_some().then(Vec::new);
+        let objects = definition.into_iter().chain(batch.manifests).filter(|one| !pools::is_template(one));
         let (work, setup): (Vec<_>, Vec<_>) = objects.partition(|one| one.role() >= Role::IdleWork);
 
         let setup = self.narrate_during(submitter.create(setup)).await?;
@@ -159,6 +175,7 @@ impl<'a> Session<'a> {
                 self.narrate_during(sleep(TICK)).await?;
             }
         }
+        let work = work.into_iter().chain(submitter.job_sets.take().unwrap_or_default()).collect();
         let work = self.narrate_during(submitter.create(work)).await?;
         // Another controller or Muster must act on these before anything shows of them.
         let is_indirect = |one: &Manifest| match &*one.kind {
@@ -217,21 +234,30 @@ struct Submitter {
     refused: Vec<String>,
     /// Whether the sandbox stays up, so that a CronJob can wait for its time.
     is_kept: bool,
+    /// The Jobs of the JobSets that have been created, if the sandbox runs those.
+    job_sets: Option<Vec<Manifest>>,
 }
 
 impl Submitter {
     fn new(client: Client, timeline: Timeline, is_kept: bool) -> Self {
-        Self { is_kept, creator: Creator::new(client.clone()), client, timeline, refused: Vec::new() }
+        Self { is_kept, job_sets: None, creator: Creator::new(client.clone()), client, timeline, refused: Vec::new() }
     }
 
-    async fn add_nodes(&mut self, batch: &Batch) {
+    async fn add_nodes(&mut self, batch: &Batch, drivers: &Drivers) {
+        let own = batch.with_role(Role::Node).filter(|node| !pools::is_template(node));
+        let mut nodes = Vec::from_iter(own.filter_map(Manifest::name).map(String::from));
         for pool in hardware::pools_for(batch) {
+            let pool = drivers.resources.iter().fold(pool, |pool, resource| pool.without(resource));
+            nodes.extend(pool.nodes().into_iter().filter_map(|node| node.metadata.name));
             match pool.create(&self.client).await {
                 Ok(()) => self.timeline.say(&format!("node pool {} has {}", pool.name(), pool.describe())),
                 Err(kube::Error::Api(status)) => self.refuse(format!("node pool {}: {}", pool.name(), status.message)),
                 Err(error) => self.refuse(format!("node pool {}: {error}", pool.name())),
             }
         }
+        let classes = drivers.classes.iter().filter_map(|class| Manifest::new(document(class)?).ok());
+        self.create(classes.chain(nodes.iter().flat_map(|node| drivers.slices(node))).collect()).await;
+        drivers.describe().for_each(|line| self.timeline.say(&line));
     }
 
     async fn add_pools(&mut self, templates: Vec<Template>) -> Result<Option<Autoscaler>, Error> {
@@ -262,6 +288,10 @@ impl Submitter {
                 Ok(accepted) => {
                     for warning in accepted.warnings.into_iter().chain(caveat(&manifest)) {
                         self.timeline.say(&format!("warning: {manifest}: {warning}"));
+                    }
+                    if let Some(jobs) = self.job_sets.as_mut().filter(|_| jobsets::is_plain(&manifest)) {
+                        self.timeline.say(&format!("note: {manifest}: {}", jobsets::NOTE));
+                        jobs.extend(jobsets::jobs(&manifest, &accepted.object));
                     }
                     if let Some(trial) = trial {
                         self.timeline

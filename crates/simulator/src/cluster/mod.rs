@@ -1,5 +1,6 @@
 //! The jobs of the manifests, on an API server in memory with a Job controller and kubelets that take no time.
 
+mod claims;
 mod jobs;
 mod server;
 mod volcano;
@@ -80,7 +81,7 @@ fn is_part_of_a_job(key: &Key, object: &Value) -> bool {
 impl Cluster {
     /// Creates all but the work. `last` is when the last job of a trace comes.
     pub fn new(objects: Objects, default_runtime: Duration, last: Time, stage: &mut Stage) -> Self {
-        let (mut server, mut to_come) = (Server::default(), Vec::new());
+        let (mut server, mut to_come, mut new_claims) = (Server::default(), Vec::new(), Vec::new());
         let has = |kind: &Kind| objects.of_kind(*kind).next().is_some();
         let operates = Kind::OPERATED.iter().any(has);
         let present = Kind::OF_VOLCANO.iter().chain(Kind::OPERATED).filter(|kind| operates || has(kind));
@@ -93,7 +94,10 @@ impl Cluster {
                     stored.value,
                 ));
             } else {
+                // A cluster's controllers have had their turn at a claim that has a UID.
+                let is_new = target.kind == Kind::PersistentVolumeClaim && stored.value["metadata"]["uid"].is_null();
                 server.create(&target, stored.value, stage);
+                new_claims.extend(is_new.then_some(target));
             }
         }
         // A Job is known before its Workload and its pods.
@@ -102,7 +106,7 @@ impl Cluster {
         };
         to_come.sort_by_key(|each| (each.0.max(stage.now), is_dependent(each), each.0));
         let (works, stale, tasks, pods, ends, warnings, assumed) = Default::default();
-        Self {
+        let mut cluster = Self {
             server,
             default_runtime,
             last_submission: to_come.last().map_or(last, |(time, ..)| last.max(*time)),
@@ -117,7 +121,9 @@ impl Cluster {
             warnings,
             assumed,
             is_synced: false,
-        }
+        };
+        new_claims.iter().for_each(|claim| _ = cluster.welcome_claim(claim, stage));
+        cluster
     }
 
     pub fn objects(&self) -> usize {
@@ -153,6 +159,9 @@ impl Cluster {
 
     /// Carries out one of the reconciler's writes, and all that follows from it.
     pub fn carry_out(&mut self, Write { target, action }: Write, stage: &mut Stage) {
+        let evicted =
+            matches!(action, Action::Evict(_) | Action::Delete(_)) && matches!(target.kind, Kind::Pod | Kind::TaskPod);
+        let claims = evicted.then(|| self.claims_of(&target.key)).flatten();
         let outcome = match action {
             Action::Create(event) if target.kind == Kind::Event => {
                 let (about, text) =
@@ -173,6 +182,8 @@ impl Cluster {
             action => self.server.perform(&target, action, stage),
         };
         stage.tell(Event::Written(target.clone(), outcome));
+        claims.into_iter().for_each(|claims| self.release_claims(claims, stage));
+        self.follow_claim(&target, stage);
         if let Some(&id) = self.pods.get(&target.key).filter(|_| target.kind == Kind::Pod) {
             match self.server.get(&target).map(|pod| pod["spec"]["nodeName"].as_str().map(String::from)) {
                 None => self.end_task(id, Exit::Evicted, stage),
@@ -216,10 +227,12 @@ impl Cluster {
         }
         if let Some(pod) = &task.pod {
             self.pods.remove(pod);
+            let claims = self.claims_of(pod);
             if exit == Exit::Done {
                 self.server.show_success(pod, stage);
             }
             self.server.remove(&Kind::Pod.at(pod), stage);
+            claims.into_iter().for_each(|claims| self.release_claims(claims, stage));
         }
         if let Some((target, work)) = task.work.and_then(|target| Some((target.clone(), self.works.get_mut(&target)?)))
         {

@@ -61,7 +61,7 @@ pub fn count(value: &Value) -> Option<u32> {
 
 /// What a pod with this spec takes.
 pub fn request(spec: &Value, key: &Key, stage: &Stage) -> Resources {
-    pod::request_on_creation(
+    pod::request_with_devices(
         &PodSpec::deserialize(spec).unwrap_or_default(),
         &key.namespace,
         stage.reconciler.surroundings(),
@@ -242,6 +242,7 @@ impl Cluster {
         since: Option<Time>,
         stage: &mut Stage,
     ) -> TaskId {
+        super::claims::share(key, &mut pod, stage);
         let request = request(&pod["spec"], key, stage);
         let class =
             pod["spec"]["priorityClassName"].as_str().or(stage.reconciler.surroundings().default_priority_class());
@@ -254,7 +255,8 @@ impl Cluster {
                 &json!({"spec": {"priority": priority, "preemptionPolicy": class["preemptionPolicy"]}}),
             );
         }
-        set_request(&mut pod, &request);
+        let spec = PodSpec::deserialize(&pod["spec"]).unwrap_or_default();
+        set_request(&mut pod, &pod::request_on_creation(&spec, &key.namespace, stage.reconciler.surroundings()));
         let rank = pod["metadata"]["labels"][INDEX].as_str().and_then(|index| index.parse().ok()).unwrap_or(0);
         let mut task = Task { pod: Some(key.clone()), rank, ..self.task(work, request, since, stage) };
         // Another scheduler's pod stays, unless it says for how long. The tasks of Volcano's Jobs may differ.
@@ -263,6 +265,7 @@ impl Cluster {
             task.lifespan = own;
         }
         self.server.create(&Kind::Pod.at(key), pod, stage);
+        self.make_claims(key, stage);
         self.add_task(task)
     }
 }

@@ -5,13 +5,11 @@ mod guests;
 
 use std::time::Duration;
 
-use k8s_openapi::api::core::v1::Node;
 use muster_api::config::{Config, ReadinessScope};
 use muster_api::kueue::ClusterQueue;
 use muster_api::placement::Placement;
-use muster_engine::{Amount, NodeSpec, Policy, Resources, Time};
+use muster_engine::{Amount, Policy, Resources, Time};
 use muster_reconcile::{Event, Kind, Reconciler};
-use muster_translate::node;
 
 use self::audit::Audit;
 use self::guests::Guests;
@@ -52,8 +50,7 @@ impl Stage {
     fn new(scenario: &Scenario, trace: &Trace, checking: Checking) -> Self {
         let Scenario { label, config, objects, start, .. } = scenario;
         let policy = muster_translate::policy(config);
-        let nodes: Vec<(_, NodeSpec)> =
-            objects.typed::<Node>(Kind::Node).map(|(key, each)| (key.name.clone(), node::node(&each))).collect();
+        let nodes = objects.nodes();
         let sizes = nodes
             .iter()
             .map(|(name, node)| (name.clone(), accelerators(&policy, &node.allocatable).unsigned_abs()))

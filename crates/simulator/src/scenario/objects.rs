@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use k8s_openapi::api::core::v1::Node;
+use k8s_openapi::api::resource::v1::ResourceSlice;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::config::Config;
 use muster_api::document::Document;
@@ -17,8 +18,9 @@ use muster_api::text::counted;
 use muster_api::upstream::GangObject;
 use muster_api::upstream::link::Carrier;
 use muster_api::validation::Validate;
-use muster_engine::Quota;
+use muster_engine::{Name, NodeSpec, Quota};
 use muster_reconcile::{Key, Kind, Target};
+use muster_translate::devices::{Depot, pool_name};
 use muster_translate::review::{Review, review, review_links};
 use muster_translate::{node, queues, supply};
 use serde::Deserialize;
@@ -163,7 +165,7 @@ impl Objects {
     /// The quotas of a ClusterQueue or Cohort, with its shares of the nodes that are here.
     pub fn quotas_in_force(&self, metadata: &ObjectMeta, groups: &[ResourceGroup]) -> Vec<Quota> {
         let Ok(Some(shares)) = CapacityShares::of(metadata, groups) else { return queues::quotas(groups) };
-        let nodes = Vec::from_iter(self.typed::<Node>(Kind::Node).map(|(_, each)| node::node(&each)));
+        let nodes = Vec::from_iter(self.nodes().into_iter().map(|(_, node)| node));
         let flavors = self.typed::<ResourceFlavor>(Kind::ResourceFlavor);
         let capacities =
             BTreeMap::from_iter(flavors.map(|(key, flavor)| (&*key.name, supply::capacity(&flavor, nodes.iter()))));
@@ -171,6 +173,19 @@ impl Objects {
             capacities.get(flavor).and_then(|all| all.get(resource)).copied().unwrap_or(0)
         };
         queues::quotas(&supply::shared(groups, &shares, capacity))
+    }
+
+    /// Each node, with the resources that stand for its devices.
+    pub fn nodes(&self) -> Vec<(Name, NodeSpec)> {
+        let mut depot = Depot::default();
+        self.typed(Kind::DeviceClass).for_each(|(key, class)| _ = depot.set_class(&key.name, Some(class)));
+        for (key, ResourceSlice { spec, .. }) in self.typed(Kind::ResourceSlice) {
+            depot.set_slice(&pool_name(&spec.driver, &spec.pool.name), &key.name, Some(spec));
+        }
+        Vec::from_iter(depot.pools().cloned()).iter().for_each(|pool| _ = depot.list(pool));
+        self.typed::<Node>(Kind::Node)
+            .map(|(key, each)| (key.name.clone(), depot.equip(&key.name, node::node(&each))))
+            .collect()
     }
 
     pub fn has_work(&self) -> bool {
@@ -205,9 +220,8 @@ impl Objects {
 
 /// Of several with its name and group, the one in its version, or else the last.
 fn kind_of(manifest: &Manifest) -> Option<Kind> {
-    let all = Kind::WATCHED.iter().chain(Kind::OF_VOLCANO).chain(Kind::OPERATED).copied().chain(Kind::of_upstream());
-    let alike =
-        all.filter(|kind| kind.names().kind == manifest.kind && group_of(kind.names().api_version) == manifest.group());
+    let alike = Kind::of_a_cluster()
+        .filter(|kind| kind.names().kind == manifest.kind && group_of(kind.names().api_version) == manifest.group());
     alike.max_by_key(|kind| kind.names().api_version == manifest.api_version)
 }
 
@@ -261,10 +275,21 @@ fn check_quantities(value: &Value, path: &str) -> Result<(), String> {
     {
         let path = if path.is_empty() { field.clone() } else { format!("{path}.{field}") };
         let mut amounts = child.as_object().filter(|_| QUANTITY_LISTS.contains(&&**field)).into_iter().flatten();
-        if let Some((resource, amount)) = amounts.find(|(_, amount)| !is_amount(amount)) {
+        if let Some((resource, amount)) =
+            amounts.find(|(_, amount)| !(is_amount(amount) || (field == "capacity" && amount.is_object())))
+        {
             return Err(format!("{path}[{resource}]: {amount} is not an amount such as 8, 500m or 64Gi"));
         }
-        check_quantities(child, &path)?;
+        if let Some(amount) = child
+            .get("value")
+            .filter(|it| (path.contains(".capacity.") || path.contains(".counters.")) && !is_amount(it))
+        {
+            return Err(format!("{path}.value: {amount} is not an amount such as 8, 500m or 64Gi"));
+        }
+        // A driver's parameters are its own business.
+        if field != "opaque" {
+            check_quantities(child, &path)?;
+        }
         let mut items = child.as_array().into_iter().flatten().enumerate();
         items.try_for_each(|(index, item)| check_quantities(item, &format!("{path}[{index}]")))?;
     }

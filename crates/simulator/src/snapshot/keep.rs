@@ -16,7 +16,9 @@ enum Keep {
 }
 
 /// The domains, with those below them, whose annotations scheduling reads.
-const ANNOTATION_DOMAINS: [&str; 8] = [
+const ANNOTATION_DOMAINS: [&str; 10] = [
+    "volume.kubernetes.io",
+    "storageclass.kubernetes.io",
     "muster.dev",
     "kueue.x-k8s.io",
     "volcano.sh",
@@ -45,7 +47,7 @@ const CONTAINER: Keep = Fields(
 const VOLUME: Keep = Fields(
     "name persistentVolumeClaim awsElasticBlockStore gcePersistentDisk azureDisk",
     &[
-        ("ephemeral", NOTHING),
+        ("ephemeral", Fields("", &[("volumeClaimTemplate", Fields("", &[("spec", CLAIM_SPEC)]))])),
         ("iscsi", Fields("iqn lun targetPortal readOnly", &[])),
         ("rbd", Fields("monitors pool image readOnly", &[])),
     ],
@@ -59,7 +61,7 @@ const POD_SPEC: Keep = Fields(
 const TEMPLATE: Keep = Fields("", &[("metadata", METADATA), ("spec", POD_SPEC)]);
 const CONTAINER_STATUS: Keep = Fields("name resources allocatedResources", &[]);
 const POD_STATUS: Keep = Fields(
-    "phase startTime nominatedNodeName",
+    "phase startTime nominatedNodeName resourceClaimStatuses extendedResourceClaimStatus",
     &[("conditions", CONDITIONS), ("containerStatuses", CONTAINER_STATUS), ("initContainerStatuses", CONTAINER_STATUS)],
 );
 const JOB_SPEC: Keep = Fields(
@@ -105,11 +107,17 @@ const CRON_JOB_SPEC: Keep = Fields(
 );
 const FLOW_STEP: Keep =
     Fields("name", &[("dependsOn", Fields("targets", &[])), ("patch", Fields("", &[("jobSpec", VOLCANO_JOB_SPEC)]))]);
-const CLAIM_SPEC: Keep = Fields("accessModes resources storageClassName volumeMode volumeName", &[]);
+const CLAIM_SPEC: Keep =
+    Fields("accessModes resources storageClassName volumeMode volumeName selector volumeAttributesClassName", &[]);
 const VOLUME_SPEC: Keep = Fields(
-    "accessModes capacity claimRef nodeAffinity storageClassName volumeMode awsElasticBlockStore gcePersistentDisk azureDisk",
+    "accessModes capacity claimRef nodeAffinity storageClassName volumeMode volumeAttributesClassName \
+     awsElasticBlockStore gcePersistentDisk azureDisk",
     &[("csi", Fields("driver volumeHandle", &[]))],
 );
+/// A driver's configuration and reports are left out, as they may hold anything.
+const DEVICE_CLAIM_SPEC: Keep = Fields("", &[("devices", Fields("requests constraints", &[]))]);
+const DEVICE_CLAIM_STATUS: Keep =
+    Fields("reservedFor", &[("allocation", Fields("nodeSelector", &[("devices", Fields("results", &[]))]))]);
 const NOTHING: Keep = Fields("", &[]);
 
 /// What is kept of a kind's spec, and of its status.
@@ -120,7 +128,12 @@ fn of_kind(kind: Kind) -> (Keep, Keep) {
         Kind::Workload => (WORKLOAD_SPEC, WORKLOAD_STATUS),
         Kind::Node => (Fields("taints unschedulable", &[]), Fields("allocatable", &[("conditions", CONDITIONS)])),
         Kind::PersistentVolumeClaim => (CLAIM_SPEC, Fields("phase", &[])),
-        Kind::PersistentVolume => (VOLUME_SPEC, NOTHING),
+        Kind::PersistentVolume => (VOLUME_SPEC, Fields("phase", &[])),
+        Kind::ResourceClaim => (DEVICE_CLAIM_SPEC, DEVICE_CLAIM_STATUS),
+        Kind::ResourceClaimTemplate => (Fields("", &[("spec", DEVICE_CLAIM_SPEC)]), NOTHING),
+        Kind::DeviceClass => (Fields("selectors extendedResourceName", &[]), NOTHING),
+        Kind::CSIDriver => (Fields("storageCapacity", &[]), NOTHING),
+        Kind::ResourceSlice | Kind::DeviceTaintRule(_) => (All, NOTHING),
         Kind::VolcanoJob => (VOLCANO_JOB_SPEC, VOLCANO_JOB_STATUS),
         Kind::JobTemplate => (VOLCANO_JOB_SPEC, NOTHING),
         Kind::CronJob => (CRON_JOB_SPEC, All),
@@ -143,8 +156,9 @@ fn of_kind(kind: Kind) -> (Keep, Keep) {
 }
 
 pub fn object(kind: Kind, whole: &Value) -> Value {
-    // Priority classes, RuntimeClasses and Commands have their fields at the top.
-    let top = "apiVersion kind value globalDefault preemptionPolicy handler overhead scheduling action target";
+    // Most classes, Commands and CSIStorageCapacities have their fields at the top.
+    let top = "apiVersion kind value globalDefault preemptionPolicy handler overhead scheduling action target \
+               provisioner volumeBindingMode allowedTopologies storageClassName nodeTopology capacity maximumVolumeSize";
     let mut kept = Fields(top, &[("metadata", METADATA)]).of(whole);
     let (spec, status) = of_kind(kind);
     for (field, keep) in [("spec", spec), ("status", status)] {

@@ -75,6 +75,11 @@ impl Billing {
         }
     }
 
+    /// Whether devices are charged under the names that their classes are mapped to.
+    pub(super) fn maps_devices(&self) -> bool {
+        matches!(self.ledger, Ledger::Kueue(..))
+    }
+
     /// What the engine calls its queue.
     pub(super) fn account(&self) -> Option<Name> {
         match self.ledger {

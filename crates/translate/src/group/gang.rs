@@ -35,8 +35,33 @@ pub struct Berth {
     role: Name,
     part: Option<Part>,
     shape: Arc<PodShape>,
+    /// What each is charged for, if not for its request.
+    due: Option<Due>,
     /// The flavors of those pods, where there is a choice.
     pub flavors: Vec<Name>,
+}
+
+/// What a pod with devices is charged for.
+#[derive(Clone, Debug)]
+struct Due {
+    amounts: Resources,
+    /// The claims that it pays for, as the first of the pods that share them.
+    claims: Vec<Name>,
+}
+
+fn dues(rules: &Rules, mates: &[Mate]) -> Vec<Option<Due>> {
+    let mut paid = std::collections::BTreeSet::new();
+    let due = mates.iter().map(|mate| {
+        let tab = mate.tab.filter(|_| rules.billing.maps_devices())?;
+        let (claims, prices): (Vec<&Name>, Vec<&Resources>) =
+            tab.shared.iter().filter(|(claim, _)| paid.insert(*claim)).unzip();
+        Some(Due { amounts: sum(prices.into_iter().chain([&tab.own])), claims: claims.into_iter().cloned().collect() })
+    });
+    due.collect()
+}
+
+fn charged<'a>(due: &'a Option<Due>, shape: &'a PodShape) -> &'a Resources {
+    due.as_ref().map_or(&shape.request, |due| &due.amounts)
 }
 
 /// Some pods that are kept together.
@@ -64,6 +89,7 @@ pub struct Scene<'a> {
     roster: Option<Roster<'a>>,
     /// The flavors of each pod.
     flavors: Vec<Vec<Name>>,
+    dues: Vec<Option<Due>>,
     /// For each circle, the labels of a node on which a pod of it is placed.
     homes: BTreeMap<Circle, &'a Labels>,
     priority: i32,
@@ -101,8 +127,11 @@ impl<'a> Scene<'a> {
                 homes.entry(circle).or_insert(labels);
             }
         }
-        let flavors =
-            mates.iter().map(|mate| rules.billing.flavors(&mate.shape.request, mate.flavors, own_labels(mate)));
+        let dues = dues(rules, mates);
+        let flavors = mates
+            .iter()
+            .zip(&dues)
+            .map(|(mate, due)| rules.billing.flavors(charged(due, mate.shape), mate.flavors, own_labels(mate)));
         let (flavors, roster) = (flavors.collect(), rules.tree.as_ref().map(|tree| Roster::new(tree, needs, mates)));
         let priority = rules.priority.or_else(|| mates.iter().map(|mate| mate.solo.priority).max()).unwrap_or(0);
         let builds: BTreeMap<&Name, &str> = mates.iter().map(|mate| (&mate.member.role, build(mate.class))).collect();
@@ -111,7 +140,7 @@ impl<'a> Scene<'a> {
             let next = taken.entry(builds.get(role)).or_default();
             first_ranks.insert(role, std::mem::replace(next, next.saturating_add(*size)));
         }
-        Self { rules, needs, mates, roster, flavors, homes, priority, first_ranks }
+        Self { rules, needs, mates, roster, flavors, dues, homes, priority, first_ranks }
     }
 
     /// The pods from which the engine must pick those of a scope, in place of `picked`: where it matters which they are,
@@ -149,9 +178,22 @@ impl<'a> Scene<'a> {
             None if self.first_ranks.contains_key(&member.role) => build(class).into(),
             None => class.clone(),
         };
-        let flavors = self.flavors[pod].clone();
+        let (flavors, due) = (self.flavors[pod].clone(), self.dues[pod].clone());
+        let name =
+            due.iter().flat_map(|due| &due.claims).fold(name, |name, claim| format!("{name} with {claim}").into());
         let name = if flavors.is_empty() { name } else { format!("{name} in {}", flavors.join(",")).into() };
-        (name, Berth { count: 1, class: class.clone(), role: member.role.clone(), part, shape: shape.clone(), flavors })
+        (
+            name,
+            Berth {
+                count: 1,
+                class: class.clone(),
+                role: member.role.clone(),
+                part,
+                shape: shape.clone(),
+                due,
+                flavors,
+            },
+        )
     }
 
     /// A berth's shape, tied to the domains that its circles are in. Among HyperNodes it is also drawn to their pods.
@@ -225,7 +267,8 @@ impl<'a> Scene<'a> {
     }
 
     fn pod_set(&self, name: &Name, berth: &Berth, extras: &Extras) -> PodSet {
-        let (charge, charge_if_covered) = self.rules.billing.charges(less(&berth.shape.request, &extras.prepaid));
+        let (charge, charge_if_covered) =
+            self.rules.billing.charges(less(charged(&berth.due, &berth.shape), &extras.prepaid));
         PodSet {
             name: name.clone(),
             count: berth.count,

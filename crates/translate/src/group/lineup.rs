@@ -9,6 +9,7 @@ use muster_engine::{Name, PodShape};
 
 use super::member::{Ended, Member};
 use super::rules::{Part, Rules};
+use crate::devices::Tab;
 use crate::pod::Solo;
 
 /// A live pod of a group.
@@ -22,6 +23,8 @@ pub struct Mate<'a> {
     pub member: &'a Member,
     /// What it needs.
     pub shape: &'a Arc<PodShape>,
+    /// What it is charged for, if it has devices.
+    pub tab: Option<&'a Tab>,
     /// Its [`class`].
     pub class: &'a Name,
     /// Whether it is on a node, or has a slot.
@@ -40,6 +43,10 @@ pub struct Mate<'a> {
 pub fn class(member: &Member, shape: &PodShape) -> Name {
     let mut hasher = DefaultHasher::new();
     (&shape.request, &shape.nodes, &shape.taste, &shape.locks, &shape.peers, &shape.blocker).hash(&mut hasher);
+    shape
+        .wants
+        .iter()
+        .for_each(|want| (&want.id, &want.shared, Vec::from_iter(want.asks()), &want.accords).hash(&mut hasher));
     format!("{}#{:x}", member.role, hasher.finish()).into()
 }
 

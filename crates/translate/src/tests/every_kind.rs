@@ -2,7 +2,8 @@
 
 use muster_api::validation::FieldError;
 use muster_engine::{
-    Blocker, Exclusion, Failure, Ground, Misfit, Peril, QueueFault, Reason, Rejection, Shortfall, Targets, Time,
+    Blocker, Exclusion, Failure, Ground, Misfit, Peril, PodId, QueueFault, Reason, Rejection, Shortfall, Targets, Time,
+    WantId,
 };
 
 use super::wording::{quota, shortfall, unfit};
@@ -145,8 +146,6 @@ fn every_obstacle_has_its_words() {
         WorkloadPriorityClassMissing(_) => WorkloadPriorityClassMissing("p".into()), "WorkloadPriorityClass p does not exist";
         PriorityClassMissing(_) => PriorityClassMissing("p".into()), "PriorityClass p does not exist";
         RuntimeClassMissing(_) => RuntimeClassMissing("r".into()), "RuntimeClass r does not exist";
-        DeviceClaim(_) => DeviceClaim("gpu".into()),
-            "It has the resource claim gpu, and dynamic resource allocation (DRA) is not supported";
         OutOfRange { bound: Bound::Minimum(_), .. } => range(None, Bound::Minimum(3000)),
             "Each pod asks for 2 cpu, below the minimum of 3 in its namespace's LimitRange";
         OutOfRange { bound: Bound::Maximum(_), .. } => range(Some("main".into()), Bound::Maximum(500)),
@@ -158,12 +157,14 @@ fn every_obstacle_has_its_words() {
 #[test]
 fn every_need_that_cannot_be_met_has_its_words() {
     each_kind! { |it: Blocker| unfit([("a", Misfit::Blocked(it))]).message;
-        Blocker::DeviceClaim(_) => Blocker::DeviceClaim("gpu".into()),
-            "It has the resource claim gpu, and dynamic resource allocation (DRA) is not supported";
+        Blocker::DeviceClaim(..) => Blocker::DeviceClaim("gpu".into(), muster_engine::ClaimFault::ClassMissing("a".into())),
+            "Its resource claim gpu cannot be met: DeviceClass a does not exist";
+        Blocker::ForeignVolume(_) => Blocker::ForeignVolume("p-data".into()),
+            "The PersistentVolumeClaim p-data was not made for this pod";
         Blocker::MissingVolume(_) => Blocker::MissingVolume("data".into()),
             "Its PersistentVolumeClaim data does not exist, or is being deleted";
         Blocker::UnboundVolume(_) => Blocker::UnboundVolume("data".into()),
-            "Its volume claim data is unbound, and volumes that wait for their first pod are not supported";
+            "Its volume claim data is unbound, and not of a StorageClass that waits for the first pod";
     }
     let cause = Box::new(Rejection { flavors: Vec::new(), misfit: Misfit::NoLevel("row".into()) });
     each_kind! { |it: Failure| wording::failure(&it);
@@ -171,6 +172,8 @@ fn every_need_that_cannot_be_met_has_its_words() {
             "No node was found for 2 pods: the flavor's topology has no level row";
         Failure::NoNodes { .. } => Failure::NoNodes { missing: 2, flavors: vec![vec!["spot".into()]] },
             "No node came in time for 2 pods in flavor spot";
+        Failure::Unprovided { .. } => Failure::Unprovided { pod: PodId(1), want: WantId::Volume("data".into()), attempts: 0 },
+            "The volume data of a pod was not ready in time";
         Failure::BindRefused { .. } => Failure::BindRefused { attempts: 3 }, "The API server refused 3 times to bind a pod";
     }
 }
@@ -191,6 +194,8 @@ fn every_filter_has_its_words() {
         Insufficient(_) => Insufficient("cpu".into()), "with too little cpu left";
         HostPort(_) => HostPort(80), "with host port 80 taken";
         VolumeInUse => VolumeInUse, "barred by a volume that another pod uses";
+        Unmet(..) => Unmet(WantId::Devices("gpu".into()), muster_engine::Shortage::Items),
+            "with too few free devices that suit its resource claim gpu";
         AttachLimit => AttachLimit, "at the limit of attached volumes";
         PodAffinity => PodAffinity, "barred by its pod affinity";
         PodAntiAffinity => PodAntiAffinity, "barred by its pod anti-affinity";

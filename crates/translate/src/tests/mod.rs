@@ -19,7 +19,8 @@ use muster_api::kueue::{PriorityClassKind, Workload};
 use muster_engine::{Labels, Member, PodSet};
 use serde::de::DeserializeOwned;
 
-use crate::volumes::{Claim, Volume};
+use crate::devices::Depot;
+use crate::volumes::{Claim, Storage, Volume};
 use crate::{Surroundings, gang};
 
 fn yaml<T: DeserializeOwned>(text: &str) -> T {
@@ -36,6 +37,8 @@ struct World {
     default_priority: Option<&'static str>,
     claims: BTreeMap<&'static str, Claim>,
     volumes: BTreeMap<&'static str, Volume>,
+    storage: Storage,
+    depot: Depot,
 }
 
 impl Surroundings for World {
@@ -65,6 +68,14 @@ impl Surroundings for World {
 
     fn volume(&self, name: &str) -> Option<&Volume> {
         self.volumes.get(name)
+    }
+
+    fn storage(&self) -> &Storage {
+        &self.storage
+    }
+
+    fn depot(&self) -> &Depot {
+        &self.depot
     }
 }
 

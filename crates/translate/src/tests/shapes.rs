@@ -4,7 +4,6 @@ use muster_engine::{Blocker, Effect, Lock, NodeTerm, Selector, Test};
 
 use super::{World, yaml};
 use crate::node::node;
-use crate::obstacle::Obstacle;
 use crate::pod::{PodFacts, PodState};
 use crate::volumes::{Claim, Volume};
 
@@ -107,12 +106,6 @@ fn a_claim_that_is_missing_unbound_or_anothers_blocks_the_pod() {
     assert_eq!(blocker(&world, MOUNT), Some(Blocker::UnboundVolume("data".into())));
     let ephemeral = "containers: [], volumes: [{name: scratch, ephemeral: {}}]";
     assert_eq!(blocker(&world, ephemeral), Some(Blocker::UnboundVolume("scratch".into())));
-}
-
-#[test]
-fn a_device_claim_keeps_a_workload_out_whoever_places_it() {
-    let pods = World::default().pods("containers: [], resourceClaims: [{name: gpu, resourceClaimTemplateName: t}]");
-    assert_eq!(pods.obstacle, Some(Obstacle::DeviceClaim("gpu".into())));
 }
 
 #[test]

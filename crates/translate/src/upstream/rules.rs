@@ -155,8 +155,12 @@ impl<'a> Reader<'a> {
     }
 
     fn unsupported(&self) -> Vec<String> {
-        let has_claims = |(_, object): &(GangKind, &GangObject)| matches!(object, GangObject::Group(group) if !group.spec.resource_claims.is_empty());
-        let claims = self.objects.iter().any(has_claims).then(|| "resourceClaims".to_owned());
+        let has_claims = |(_, object): &(GangKind, &GangObject)| matches!(object, GangObject::Group(group) if !group.spec.resource_claims.is_empty() && super::owner::is_made(&group.metadata));
+        let claims = self
+            .objects
+            .iter()
+            .any(has_claims)
+            .then(|| "resourceClaims (declare the PodGroup to have its pods share them)".to_owned());
         claims
             .into_iter()
             .chain(self.notes.iter().cloned())

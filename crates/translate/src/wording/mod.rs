@@ -1,14 +1,16 @@
 //! Typed reasons in plain words.
 
 mod checks;
+mod claims;
 mod group;
 mod inquiry;
 mod prospect;
 mod room;
 
-use muster_engine::{Blocker, Failure, Misfit, Name, QueueFault, Reason, Rejection, Time, Total};
+use muster_engine::{Failure, Misfit, Name, QueueFault, Reason, Rejection, Time, Total};
 
 pub use self::checks::inactivity;
+pub use self::claims::awaited;
 pub use self::group::{Cap, GroupWait, is_about_quota, preempted_for_group};
 pub use self::inquiry::{filter, gist, ground, peril, peril_in_no_queue};
 pub use self::prospect::{has_prospect, span, without_prospect};
@@ -91,7 +93,7 @@ impl Explanation {
             }
             Obstacle::PriorityClassMissing(name) => (MISCONFIGURED, format!("PriorityClass {name} does not exist")),
             Obstacle::RuntimeClassMissing(name) => (MISCONFIGURED, format!("RuntimeClass {name} does not exist")),
-            Obstacle::DeviceClaim(name) => (INADMISSIBLE, sentence(&blocker(&Blocker::DeviceClaim(name.clone())))),
+
             Obstacle::OutOfRange { container, resource, asked, bound } => {
                 let subject = container.as_ref().map_or("Each pod".to_owned(), |name| format!("Container {name}"));
                 let (side, limit) = match bound {
@@ -130,8 +132,9 @@ impl Explanation {
             Reason::Uncovered { resource, wanted } => (
                 NO_FLAVOR,
                 format!(
-                    "It needs {}, and ClusterQueue {queue} has no quota for that resource",
-                    amount_of(resource, *wanted)
+                    "It needs {}, and ClusterQueue {queue} has no quota for that resource{}",
+                    amount_of(resource, *wanted),
+                    claims::hint(resource)
                 ),
             ),
             Reason::Unfit(rejections) => {
@@ -233,6 +236,12 @@ pub fn failure(failure: &Failure) -> String {
             format!("No node came in time for {}{place}", counted(*missing, "pod"))
         }
         Failure::BindRefused { attempts } => format!("The API server refused {attempts} times to bind a pod"),
+        Failure::Unprovided { want, attempts: 0, .. } => {
+            format!("The {} of a pod was not ready in time", claims::want(want))
+        }
+        Failure::Unprovided { want, attempts, .. } => {
+            format!("The {} of a pod could not be provided, in {attempts} tries", claims::want(want))
+        }
     }
 }
 
@@ -318,7 +327,7 @@ fn rejection(rejection: &Rejection) -> String {
                 amount_of(resource, *wanted)
             )
         }
-        Misfit::Blocked(why) => return blocker(why),
+        Misfit::Blocked(why) => return claims::blocker(why),
         Misfit::Taint(key) => format!("its pods do not tolerate the flavor's taint {key}"),
         Misfit::Labels => "its node selector or affinity rules out the flavor's node labels".to_owned(),
         Misfit::NoTopology => "it asks for a topology, and no flavor that it would use has one".to_owned(),
@@ -332,18 +341,6 @@ fn rejection(rejection: &Rejection) -> String {
         [flavor] if &**flavor == crate::volcano::FLAVOR => cause,
         [flavor] => format!("in flavor {flavor}, {cause}"),
         flavors => format!("in flavors {}, {cause}", list(flavors)),
-    }
-}
-
-fn blocker(blocker: &Blocker) -> String {
-    match blocker {
-        Blocker::DeviceClaim(name) => {
-            format!("it has the resource claim {name}, and dynamic resource allocation (DRA) is not supported")
-        }
-        Blocker::MissingVolume(name) => format!("its PersistentVolumeClaim {name} does not exist, or is being deleted"),
-        Blocker::UnboundVolume(name) => {
-            format!("its volume claim {name} is unbound, and volumes that wait for their first pod are not supported")
-        }
     }
 }
 

@@ -65,6 +65,7 @@ pub(super) fn exclusion(exclusion: &Exclusion, domains: &str) -> String {
         Exclusion::HostPort(port) => return format!("with host port {port} taken"),
         Exclusion::VolumeInUse => "barred by a volume that another pod uses",
         Exclusion::AttachLimit => "at the limit of attached volumes",
+        Exclusion::Unmet(want, shortage) => return super::claims::unmet(want, shortage),
         Exclusion::PodAffinity => "barred by its pod affinity",
         Exclusion::PodAntiAffinity => "barred by its pod anti-affinity",
         Exclusion::OthersAntiAffinity => "barred by another pod's anti-affinity",

@@ -85,7 +85,9 @@ spec:
                 maxLength: 253
                 type: string
               resourceClaims:
-                description: Devices that its pods share. Muster does not allocate them.
+                description: >-
+                  Devices that its pods share. A pod does so by having the same entry in its own
+                  resourceClaims.
                 items:
                   description: Devices that a group's pods share.
                   properties:

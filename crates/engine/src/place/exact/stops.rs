@@ -29,7 +29,7 @@ struct Traits {
     kinds: Vec<usize>,
     free: Vec<Total>,
     keys: Vec<bool>,
-    /// Set where what the node has attached has a say.
+    /// Set where what the node has attached, or the items that it reaches, have a say.
     itself: Option<NodeId>,
 }
 
@@ -38,7 +38,10 @@ impl Traits {
         let cluster = &*trial.cluster;
         let kinds: Vec<usize> = (0..trial.kinds.len()).filter(|kind| trial.fit(gauge(*kind), node) > 0).collect();
         let shapes = || kinds.iter().map(|kind| &trial.kinds[*kind].shape);
-        let attaches = shapes().flat_map(|shape| &shape.pod.locks).any(|lock| matches!(lock, Lock::Attachment { .. }));
+        let attaches = shapes()
+            .flat_map(|shape| &shape.pod.locks)
+            .any(|lock| matches!(lock, Lock::Attachment { .. } | Lock::OwnAttachment { .. }));
+        let has_wants = shapes().any(|shape| !shape.pod.wants.is_empty());
         let is_limited = cluster.node(node).spec.as_ref().is_some_and(|spec| !spec.attach_limits.is_empty());
         let domain = |fence: &Fence| {
             (fence.tier > 0 || fence.domain.is_some()).then(|| cluster.tree(fence.tree).around(node, fence.tier))
@@ -51,7 +54,7 @@ impl Traits {
                 .flat_map(|shape| shape.request.iter().map(|(id, _)| cluster.usable(node, *id, shape)))
                 .collect(),
             keys: trial.peers.keys_of(node),
-            itself: (attaches && is_limited).then_some(node),
+            itself: ((attaches && is_limited) || has_wants).then_some(node),
         })
     }
 }

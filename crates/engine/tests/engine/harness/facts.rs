@@ -137,6 +137,7 @@ impl Facts {
             Input::Budget(name, budget) => put(&mut self.budgets, name, budget.as_ref()),
             Input::Lane(name, weight) => put(&mut self.lanes, name, weight.as_ref()),
             Input::Recall(_) | Input::Supply(_) | Input::Admissions(_) => {}
+            Input::Pool(..) | Input::Allocation(..) | Input::ProvisionFailed(..) => {}
             Input::Evictions(evictions) => {
                 if std::mem::replace(&mut self.evictions, *evictions) != *evictions {
                     self.gangs.values_mut().for_each(|gang| gang.short_since = gang.short_since.and(Some(now)));
@@ -196,7 +197,7 @@ impl Facts {
         }
         let now = self.now;
         match decision {
-            Decision::Pledge(..) => {}
+            Decision::Pledge(..) | Decision::Provide(_) => {}
             Decision::Admit(id, admission) | Decision::Amend(id, admission) => {
                 self.edit(*id, |gang| {
                     gang.evicted_by = None;

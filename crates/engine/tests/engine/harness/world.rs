@@ -187,6 +187,7 @@ impl World {
                 shape: Arc::new(PodShape { request: request.clone(), ..PodShape::clone(&set.shape) }),
                 phase: PodPhase::Pending,
                 member: Some(Membership { gang: id, pod_set: set.name.clone(), rank: Some(rank) }),
+                claims: Vec::new(),
             }));
         }
         created
@@ -290,7 +291,7 @@ impl World {
     /// Puts a pod that no gang owns on a node.
     pub fn resident(&mut self, node: &str, pod: Pods) -> PodId {
         let (id, phase) = (self.next_pod(), PodPhase::Bound(node.into()));
-        self.apply(Input::Pod(id, Some(PodSpec { shape: pod.0.shape, phase, member: None })));
+        self.apply(Input::Pod(id, Some(PodSpec { shape: pod.0.shape, phase, member: None, claims: Vec::new() })));
         id
     }
 

@@ -67,6 +67,7 @@ pub fn judge(facts: &mut Facts, cycle: &Cycle) -> Verdict {
         };
         ensure!(!evicts || facts.evictions == Evictions::Allowed, NoWastedEviction, "{decision:?} under the brake");
         match decision {
+            Decision::Provide(pod) => panic!("{pod:?} has an order, and no claims"),
             Decision::Pledge(id, _) => {
                 return Err((Promise::NoWastedEviction, format!("{id:?} is pledged, with no checks")));
             }

@@ -30,7 +30,7 @@ fn gang(gang: impl Into<Gang>) -> Input {
 
 fn pod(id: u64, pod_set: &str, rank: u32, phase: PodPhase) -> Input {
     let member = Some(Membership { gang: ODD, pod_set: pod_set.into(), rank: Some(rank) });
-    Input::Pod(PodId(id), Some(PodSpec { shape: pods(1).0.shape, phase, member }))
+    Input::Pod(PodId(id), Some(PodSpec { shape: pods(1).0.shape, phase, member, claims: Vec::new() }))
 }
 
 fn restore(count: u32, per_pod: Amount, nodes: &[&str]) -> Input {

@@ -147,6 +147,9 @@ fn a_real_pods_own_filters_move_its_slot() {
     world.submit_without_pods("job", pods(1));
     let member = Some(Membership { gang: world.id("job"), pod_set: "main".into(), rank: Some(0) });
     let shape = Arc::clone(&pods(1).select(RACK, "b").0.shape);
-    world.apply(Input::Pod(world.next_pod(), Some(PodSpec { shape, phase: PodPhase::Pending, member })));
+    world.apply(Input::Pod(
+        world.next_pod(),
+        Some(PodSpec { shape, phase: PodPhase::Pending, member, claims: Vec::new() }),
+    ));
     assert_eq!(world.hosts("job"), "b0");
 }

@@ -68,7 +68,8 @@ impl Bench {
     fn create(&mut self, ids: std::ops::Range<u64>, pod_set: &str, size: Amount) {
         for id in ids {
             let member = Some(Membership { gang: GANG, pod_set: pod_set.into(), rank: None });
-            let pod = PodSpec { shape: set(pods(1).gpus(size)).shape, phase: PodPhase::Pending, member };
+            let pod =
+                PodSpec { shape: set(pods(1).gpus(size)).shape, phase: PodPhase::Pending, member, claims: Vec::new() };
             self.pods.insert(id, pod.clone());
             self.feed(vec![Input::Pod(PodId(id), Some(pod))]);
         }

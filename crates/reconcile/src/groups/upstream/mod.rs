@@ -12,6 +12,7 @@ use muster_api::kueue::keys::DEFAULT_QUEUE;
 use muster_api::upstream::{Edition, GangKind, GangObject};
 use muster_engine::{Input, Name};
 use muster_translate::checks;
+use muster_translate::devices::qualified;
 use muster_translate::group::billing::Billing;
 use muster_translate::group::rules::Rules;
 use muster_translate::obstacle::{self, Obstacle};
@@ -110,6 +111,12 @@ impl Reconciler {
         let uid = |this: &Self| this.groups.upstream.stored(target).map(|(_, object)| object.metadata().uid.clone());
         let (old, was_known) = (uid(self), self.knows_upstream_object(target));
         self.change_entry(target, |entry| entry.store(edition, object));
+        if catalog::id_of(target).kind == POD_GROUP {
+            let stored = self.groups.upstream.stored(target).map(|(kind, object)| (kind, object.clone()));
+            if self.note_sharing(&target.key, stored) {
+                self.rehome(&self.groups.upstream.root_of(target));
+            }
+        }
         let is_new = !was_known || (old.is_some() && old != uid(self));
         let (id, stored) = (catalog::id_of(target), self.groups.upstream.stored(target));
         if let Some((_, stored)) = stored.filter(|_| id.kind != WORKLOAD && (is_new || !self.has_recalled))
@@ -179,6 +186,9 @@ impl Reconciler {
             Some(reading) if group.is_delegated => Vec::from_iter(reading.overridden()),
             reading => reading.iter().flat_map(|it| it.outranked(pods().flat_map(|pod| &pod.facts.solo))).collect(),
         };
+        if group.is_delegated && self.store.depot.groups.contains_key(&qualified(&id.key.namespace, &id.key.name)) {
+            face.caveats.push("resourceClaims (a Kueue queue has the job)".to_owned());
+        }
         let (mut intake, earlier) = (Intake::default(), group.rules.as_ref().filter(|_| is_running));
         let rules = reading.map(|Reading { mut rules, queue, is_invalid }| {
             // What runs stays charged where it was admitted.

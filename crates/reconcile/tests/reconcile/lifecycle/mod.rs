@@ -3,6 +3,7 @@
 mod allowances;
 mod chaos;
 mod checks;
+mod claims;
 mod elastic;
 mod gathering;
 mod provisioning;

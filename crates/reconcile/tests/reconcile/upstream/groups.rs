@@ -151,13 +151,6 @@ fn the_pods_of_a_deleted_group_run_on_and_can_be_preempted() {
 }
 
 #[test]
-fn claims_are_reported_as_unsupported() {
-    let mut site = Site::new("n0");
-    site.start("g", with(gang(1), json!({"resourceClaims": [{"name": "a", "resourceClaimName": "b"}]})), 1, 1);
-    site.warns("Unsupported", "resourceClaims");
-}
-
-#[test]
 fn each_group_and_lone_pod_is_counted_once_where_it_waits() {
     let mut site = Site::new("n0");
     site.start("runs", gang(2), 2, 4);
