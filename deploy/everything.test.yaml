@@ -16,6 +16,12 @@ kueueConfig:
 kueueName: batch-kueue
 volcano: {namespace: batch, release: vc, crds: false, secrets: [{namespace: batch, name: ufm}]}
 log: {format: json, filter: debug}
+custom:
+  colocation_enable: true
+  agent_supported_features: "*,-NetworkQoS"
+  agent_extend_resource_cpu_name: example.com/batch-cpu
+  agent_extend_resource_memory_name: example.com/batch-memory
+agent: {namespace: kube-system, oversubscriptionRatio: 50, includeSystemUsage: true, nodeSelector: {example.com/pool: web}}
 aggregatedApi: {enabled: true}
 certManager: {enabled: true}
 resources: {limits: {memory: 4Gi}}

@@ -1,5 +1,6 @@
 //! The `muster` command line.
 
+mod agent;
 mod ask;
 mod lint;
 mod migrate;
@@ -60,6 +61,9 @@ enum Command {
     /// Rewrite manifests from old API versions to current ones, keeping their comments and layout.
     #[command(after_help = migrate::EXAMPLES)]
     Migrate(migrate::Migrate),
+    /// On a node: offer what its services leave idle to offline jobs, and take it back under pressure.
+    #[command(after_help = agent::EXAMPLES)]
+    Agent(Box<agent::Agent>),
     /// After uninstalling: remove Muster's webhooks, finalizers and Lease. Jobs, Workloads and queues stay.
     #[command(after_help = "Example:\n  helm uninstall muster --namespace muster-system --wait && muster retire")]
     Retire(run::Connection),
@@ -91,6 +95,11 @@ fn main() -> ExitCode {
     let runtime = || tokio::runtime::Runtime::new().context("cannot start");
     let outcome = match Cli::parse().command {
         Command::Run(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.run())),
+        Command::Agent(arguments) => {
+            // One thread, however many cores the node has.
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start");
+            runtime.and_then(|runtime| runtime.block_on(arguments.run()))
+        }
         Command::Retire(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.retire())),
         Command::Explain(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.run())),
         Command::Status(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.run())),

@@ -70,23 +70,14 @@ enum Switch {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum LogFormat {
+pub enum LogFormat {
     Text,
     Json,
 }
 
 impl Run {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let format = self.log_format;
-        start_log(format);
-        match self.schedule().await {
-            // Whatever reads a JSON log must be able to read its last line too.
-            Err(error) if format == LogFormat::Json => {
-                tracing::error!("{}", crate::describe(&error));
-                Ok(ExitCode::FAILURE)
-            }
-            outcome => outcome.map(|()| ExitCode::SUCCESS),
-        }
+        with_log(self.log_format, self.schedule()).await
     }
 
     async fn schedule(self) -> anyhow::Result<()> {
@@ -107,15 +98,7 @@ impl Run {
         let [aggregated_api, visibility_api] = [self.aggregated_api, self.visibility_api == Switch::On]
             .map(|is_on| if is_on { AggregatedApi::On } else { AggregatedApi::Off });
         let options = Options { config, kubeconfig, context, listen, installation, aggregated_api, visibility_api };
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        let stop = async {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                _ = interrupt.recv() => {}
-            }
-            tracing::info!("stopping");
-        };
-        Ok(muster_controller::run_until(options, stop).await?)
+        Ok(muster_controller::run_until(options, stop_signal()?).await?)
     }
 }
 
@@ -142,6 +125,31 @@ impl Connection {
         }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+/// Runs a command that logs.
+pub async fn with_log(format: LogFormat, work: impl Future<Output = anyhow::Result<()>>) -> anyhow::Result<ExitCode> {
+    start_log(format);
+    match work.await {
+        // Whatever reads a JSON log must be able to read its last line too.
+        Err(error) if format == LogFormat::Json => {
+            tracing::error!("{}", crate::describe(&error));
+            Ok(ExitCode::FAILURE)
+        }
+        outcome => outcome.map(|()| ExitCode::SUCCESS),
+    }
+}
+
+/// Is ready at SIGTERM or SIGINT.
+pub fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+        tracing::info!("stopping");
+    })
 }
 
 fn start_log(format: LogFormat) {

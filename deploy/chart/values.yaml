@@ -25,6 +25,30 @@ volcano:
   # The Secrets that UFM discovery may read, as in [{namespace: volcano-system, name: ufm-credentials}].
   secrets: []
 
+# The colocation agent, under the names of Volcano's chart.
+custom:
+  colocation_enable: false
+  # As for --supported-features. By default the ConfigMap may switch on any.
+  agent_supported_features: ""
+  # By default kubernetes.io/batch-cpu and kubernetes.io/batch-memory.
+  agent_extend_resource_cpu_name: ""
+  agent_extend_resource_memory_name: ""
+# The rest of its values.
+agent:
+  # By default the release's. It must allow pods with host paths.
+  namespace: ""
+  # The percentage of what is idle that is offered.
+  oversubscriptionRatio: 60
+  # Whether what runs outside pods counts as in use.
+  includeSystemUsage: false
+  kubeletRoot: /var/lib/kubelet
+  priorityClassName: system-node-critical
+  nodeSelector: {}
+  resources:
+    requests:
+      cpu: 50m
+      memory: 32Mi
+
 log:
   # text or json
   format: text

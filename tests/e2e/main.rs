@@ -5,6 +5,7 @@
 //! Each test has a [`fixture::World`]: a namespace, nodes and queues of its own on a shared control plane. No test
 //! sleeps. To show that something does not happen, it waits for the verdict, or for a later object to be dealt with.
 
+mod agent;
 mod aggregated;
 mod asking;
 mod autoscaling;

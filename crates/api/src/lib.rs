@@ -3,6 +3,7 @@
 //! This crate knows nothing of the engine, of async code or of the network.
 
 pub mod autoscaling;
+pub mod colocation;
 pub mod config;
 mod crd;
 pub mod document;

@@ -116,6 +116,10 @@ pub fn register(node: &mut Manifest) {
         fill(&mut node.value, &["status", field, "pods"], MAX_PODS.into());
     }
     fill(&mut node.value, &["status", "conditions"], json!([{"type": "Ready", "status": "True"}]));
+    // No agent runs there, and what one has offered is to stand.
+    if let Some(Value::Object(annotations)) = node.value.pointer_mut("/metadata/annotations") {
+        annotations.remove(crate::colocation::keys::OFFER);
+    }
 }
 
 /// Sets the field at `path`, unless it is set or something other than a mapping is in the way.

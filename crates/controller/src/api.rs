@@ -83,6 +83,11 @@ impl Api {
         Ok(api)
     }
 
+    /// For code that makes its own requests.
+    pub fn into_client(self) -> kube::Client {
+        self.client
+    }
+
     async fn open(&self, method: Method, path: &str, body: Payload<'_>) -> Result<Body, Fault> {
         let request = Request::builder().method(method).uri(path);
         let request = match body {

@@ -262,7 +262,7 @@ impl Reconciler {
     }
 
     fn set_node(&mut self, name: &Name, object: Option<Node>) {
-        let node = object.as_ref().map(node::node);
+        let node = self.vet_offer(name, object.as_ref().map(|object| (&object.metadata, node::node(object))));
         self.note_health(name, node.as_ref(), object.as_ref().and_then(node::failed_at));
         if self.store.nodes().get(name).map(|old| &old.labels) != node.as_ref().map(|new| &new.labels) {
             self.note_change_of_labels(name);

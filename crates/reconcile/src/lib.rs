@@ -18,6 +18,7 @@ mod brake;
 mod cases;
 mod census;
 mod claims;
+mod colocation;
 mod evictions;
 mod groups;
 mod guests;
@@ -53,6 +54,7 @@ pub use self::cases::{Case, Phase};
 pub use self::census::{Census, ClusterQueueView, CohortView, Line, LocalQueueView};
 pub use self::claims::ClaimView;
 use self::claims::Claims;
+use self::colocation::Offers;
 use self::evictions::Sentence;
 use self::groups::Groups;
 pub use self::guests::GuestNews;
@@ -119,6 +121,7 @@ pub struct Reconciler {
     pods: Pods,
     groups: Groups,
     claims: Claims,
+    offers: Offers,
     volcano: Volcano,
     workloads: BTreeMap<Key, Workload>,
     /// One for each Workload that exists or is about to.
@@ -172,6 +175,7 @@ impl Reconciler {
             pods: Pods::default(),
             groups: Groups::default(),
             claims: Claims::default(),
+            offers: Offers::default(),
             lines: Traffic::default(),
             workloads: BTreeMap::new(),
             entries: BTreeMap::new(),
@@ -235,6 +239,7 @@ impl Reconciler {
         if !self.synced {
             return;
         }
+        self.end_lapsed_offers();
         for _ in 0..ROUNDS {
             self.observe_claims();
             self.observe_sources();
@@ -315,8 +320,9 @@ impl Reconciler {
     pub fn next_wake(&self) -> Option<Time> {
         let journal = self.journal.next_due().map(|due| due.max(self.outbox.respite()));
         let unsettled = self.is_unsettled.then(|| self.now + BREATHER);
-        let times = [unsettled, self.engine.next_wake(), self.outbox.next_alarm(), journal, self.brake_expiry()];
-        times.into_iter().flatten().min().filter(|_| self.synced)
+        let ends = [self.brake_expiry(), self.offers.next_end()];
+        let times = [unsettled, self.engine.next_wake(), self.outbox.next_alarm(), journal];
+        times.into_iter().chain(ends).flatten().min().filter(|_| self.synced)
     }
 
     /// Whether the events so far show the outcome of every write that was begun.

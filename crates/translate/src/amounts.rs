@@ -1,5 +1,6 @@
 //! Quantities as the engine counts them: processor time in thousandths, everything else in whole units.
 
+use muster_api::colocation::keys::BATCH;
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity as Text;
@@ -51,7 +52,7 @@ pub(crate) fn is_huge_pages(resource: &str) -> bool {
 }
 
 pub(crate) fn is_in_bytes(resource: &str) -> bool {
-    resource == MEMORY || resource == "ephemeral-storage" || is_huge_pages(resource)
+    [MEMORY, "ephemeral-storage", BATCH.memory].contains(&resource) || is_huge_pages(resource)
 }
 
 /// Reads a list that has been validated. Should a quantity be malformed even so, it counts as too large to fit.

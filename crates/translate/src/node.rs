@@ -2,7 +2,9 @@
 
 use k8s_openapi::api::core::v1::Node;
 use k8s_openapi::api::storage::v1::CSINode;
-use muster_engine::{Effect, Name, NodeSpec, Taint, Time};
+use muster_api::colocation::Resource;
+use muster_api::colocation::keys::OVERSOLD;
+use muster_engine::{Amount, Effect, Name, NodeSpec, Taint, Time};
 
 use crate::{amounts, meta, selectors};
 
@@ -56,7 +58,15 @@ pub fn node(node: &Node) -> NodeSpec {
             taints.push(taint);
         }
     }
-    let allocatable = amounts::read(status.and_then(|status| status.allocatable.as_ref())).into_iter().collect();
+    let mut allocatable = amounts::read(status.and_then(|status| status.allocatable.as_ref()));
+    for resource in Resource::ALL {
+        let oversold =
+            meta::annotation(&node.metadata, OVERSOLD[resource]).and_then(|text| text.parse::<Amount>().ok());
+        if let Some((amount, oversold)) = allocatable.get_mut(resource.name()).zip(oversold) {
+            *amount = amount.saturating_add(oversold.max(0));
+        }
+    }
+    let allocatable = allocatable.into_iter().collect();
     NodeSpec { labels: meta::labels(&node.metadata), taints, allocatable, ..NodeSpec::default() }
 }
 

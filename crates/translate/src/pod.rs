@@ -1,5 +1,6 @@
 //! Pods, cut down to what scheduling needs.
 
+use muster_api::colocation::{self, GangRole, QosLevel};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -42,6 +43,8 @@ pub struct PodFacts {
     pub(crate) rank: Option<u32>,
     /// Whether it is of a Workload, runs, and has not been found unready.
     pub is_ready: bool,
+    /// The role that is recorded on it, if it is an offline pod.
+    pub offline: Option<GangRole>,
     /// When it last saved its work.
     pub checkpoint: Option<Time>,
     /// A malformed annotation of Muster's, which is left out of account.
@@ -133,6 +136,7 @@ impl PodFacts {
             is_spoken_for,
             controller: meta::controller(metadata).filter(|_| is_free).map(|owner| Box::new(owner.into())),
             rank: batch::rank(metadata),
+            offline: (QosLevel::of(metadata) == Ok(QosLevel::Offline)).then(|| GangRole::of(metadata)),
             checkpoint: timing.last_checkpoint.map(meta::time),
             solo,
             member,
@@ -366,6 +370,11 @@ pub fn binding_annotations(tenure: Tenure) -> BTreeMap<&'static str, String> {
         Tenure::Ordinary => BTreeMap::new(),
         Tenure::Backfill { until } => [(BACKFILLED_UNTIL, meta::time_text(until))].into(),
     }
+}
+
+/// A merge patch that records an offline pod's role.
+pub fn role_patch(uid: &str, role: GangRole) -> Value {
+    json!({"metadata": {"uid": uid, "annotations": {colocation::keys::GANG_ROLE: role.annotation()}}})
 }
 
 /// Why a pod is not bound. Autoscalers buy nodes only for the first.

@@ -34,6 +34,14 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- toYaml $volcano }}
 {{- end }}
 
+{{/* The same. */}}
+{{- define "muster.agent" -}}
+{{- $agent := dict "oversubscriptionRatio" 60 "includeSystemUsage" false "kubeletRoot" "/var/lib/kubelet" "nodeSelector" dict }}
+{{- $agent = merge $agent (dict "priorityClassName" "system-node-critical" "resources" (dict "requests" (dict "cpu" "50m" "memory" "32Mi"))) }}
+{{- range $name, $value := .Values.agent }}{{ $_ := set $agent $name $value }}{{ end }}
+{{- toYaml $agent }}
+{{- end }}
+
 {{/* The kinds of job that have a CRD and can be suspended, with those that the configuration describes. */}}
 {{- define "muster.jobKinds" -}}
 - {group: jobset.x-k8s.io, plurals: [jobsets]}

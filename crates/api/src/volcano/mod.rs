@@ -1,8 +1,9 @@
-//! Volcano's API: the groups `scheduling`, `topology`, `batch`, `bus` and `flow` under `volcano.sh`.
+//! Volcano's API: the groups `scheduling`, `topology`, `batch`, `bus`, `flow` and `config` under `volcano.sh`.
 //!
 //! Types and fields keep Volcano's names. Their doc comments become the descriptions in the CRDs. A cluster may keep
 //! Volcano's own CRDs, so nothing here counts on a rule of these.
 
+mod colocation;
 mod command;
 mod cron_job;
 mod flow;
@@ -17,6 +18,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 
+pub use colocation::*;
 pub use command::*;
 pub use cron_job::*;
 pub use flow::*;
@@ -45,6 +47,7 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
         Command::crd(),
         JobFlow::crd(),
         JobTemplate::crd(),
+        ColocationConfiguration::crd(),
     ]
 }
 

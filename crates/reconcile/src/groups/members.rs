@@ -1,5 +1,6 @@
 //! The pods of a group: their coming and going, and what others ask about them.
 
+use muster_api::colocation::GangRole;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -179,6 +180,17 @@ impl Reconciler {
     /// The condition on which a pod of a group has its slot.
     pub(crate) fn tenure_in_group(&self, pod: &Key) -> Option<Tenure> {
         Some(self.member(pod)?.slot?.1)
+    }
+
+    /// What its group loses with a pod that has a place in it.
+    pub(crate) fn role_in_group(&self, pod: &Key) -> Option<GangRole> {
+        let group = self.groups.all.get(self.pods.get(pod)?.affiliation.group()?)?;
+        let unit = group.units.get(&group.members.get(pod)?.seat.as_ref()?.gang)?;
+        Some(match unit.scope {
+            Scope::Part(_) | Scope::Pod(_) => GangRole::Elastic,
+            _ if unit.berths.values().map(|berth| berth.count).sum::<u32>() > 1 => GangRole::Core,
+            _ => GangRole::Alone,
+        })
     }
 
     /// What a pod's bind records of its group.

@@ -242,6 +242,9 @@ impl Reconciler {
                 rank: seat.rank,
             });
             self.tell_pod(pod, seat.as_ref().map_or(shape, |seat| &seat.shape).clone(), membership, seat.is_some());
+            if self.pods.get(pod).is_some_and(|pod| pod.facts.offline.is_some()) {
+                self.outbox.touch(Kind::Pod.at(pod));
+            }
         }
         // The engine takes the pods of a gang that goes to be leaving, so they move first.
         disbanded.into_iter().for_each(|gang| self.drop_gang(gang));

@@ -3,6 +3,8 @@
 mod alone;
 mod grouped;
 
+use muster_api::colocation::GangRole;
+use muster_api::colocation::keys::GANG_ROLE;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -262,7 +264,7 @@ impl Reconciler {
         verdict
     }
 
-    fn job_of(&self, facts: &PodFacts) -> Option<&JobRecord> {
+    pub(crate) fn job_of(&self, facts: &PodFacts) -> Option<&JobRecord> {
         if let Queueing::Queued(job) = self.queueing_of_pod(facts) { Some(job) } else { None }
     }
 
@@ -294,7 +296,8 @@ impl Reconciler {
         let (role, alone) = (self.role(pod), pod.alone.as_ref().map(|alone| alone.gang));
         let shape =
             pod.facts.shape_in(self.sharing_of(key, pod).filter(|_| matches!(role, Role::Grouped)), &self.store);
-        if matches!(pod.facts.state, PodState::Pending(_) | PodState::Gated(_)) || pod.is_abandoned(key, &self.jobs) {
+        let is_waiting = matches!(pod.facts.state, PodState::Pending(_) | PodState::Gated(_));
+        if is_waiting || pod.facts.offline.is_some() || pod.is_abandoned(key, &self.jobs) {
             self.outbox.touch(Kind::Pod.at(key));
         }
         self.join_group(key, shape.clone(), !matches!(role, Role::Grouped));
@@ -412,6 +415,7 @@ impl Reconciler {
             PodState::Pending(pending) => pending,
             PodState::Expected | PodState::Elsewhere => return None,
             PodState::Gated(others) => return self.ungating_errand(pod, others),
+            PodState::Bound(_) => return self.eviction_errand(key, pod).or_else(|| self.role_errand(key, pod)),
             _ => return self.eviction_errand(key, pod),
         };
         if let Some(errand) = self.providing_errand(key, pod, pending) {
@@ -423,6 +427,8 @@ impl Reconciler {
                 let tenure = pod.alone.as_ref().map(|alone| alone.tenure).or(self.tenure_in_group(key));
                 let mut annotations = pod::binding_annotations(tenure.unwrap_or_default());
                 annotations.extend(self.record_of_membership(key));
+                let role = self.unrecorded_role(key, pod).and_then(GangRole::annotation);
+                annotations.extend(role.map(|role| (GANG_ROLE, role.to_owned())));
                 let bind = Action::Bind { uid: pod.uid.clone(), node: node.clone(), annotations };
                 return Some(Errand::new(Urgency::Urgent, bind));
             }

@@ -4,6 +4,7 @@ mod allowances;
 mod chaos;
 mod checks;
 mod claims;
+mod colocation;
 mod elastic;
 mod gathering;
 mod provisioning;

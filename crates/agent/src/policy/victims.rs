@@ -1,0 +1,87 @@
+//! Who leaves first.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, VecDeque};
+use std::fmt;
+
+use muster_api::colocation::Resource;
+
+use super::Amounts;
+use crate::tenant::{PodId, Tenant};
+
+/// Why offline pods must go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Pressure(Resource),
+    /// This many bytes are needed at once.
+    Surge(u64),
+    /// The node no longer offers what they use.
+    Withdrawal,
+}
+
+impl Cause {
+    /// Its value in the metrics.
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Pressure(resource) => resource.name(),
+            Self::Surge(_) => "memory_surge",
+            Self::Withdrawal => "switched_off",
+        }
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Pressure(resource) => write!(formatter, "its node's {} is above the high watermark", resource.name()),
+            Self::Surge(_) => formatter.write_str("its node is about to run out of memory"),
+            Self::Withdrawal => formatter.write_str("its node no longer offers batch resources"),
+        }
+    }
+}
+
+/// Pods to be tried in turn, until enough have gone.
+pub struct Round {
+    pub cause: Cause,
+    /// Each with what its going is worth.
+    candidates: VecDeque<(PodId, u64)>,
+    need: u64,
+}
+
+impl Round {
+    /// Whoever costs their gang least goes first, and among those whoever has most.
+    pub fn new<'a>(cause: Cause, tenants: impl Iterator<Item = &'a Tenant>, usage: &BTreeMap<PodId, Amounts>) -> Self {
+        let resource = if let Cause::Pressure(resource) = cause { resource } else { Resource::Memory };
+        let used = |tenant: &Tenant| usage.get(&tenant.id).map(|amounts| amounts[resource]);
+        let is_in_the_way = |tenant: &&Tenant| cause != Cause::Withdrawal || tenant.uses_batch();
+        let mut tenants: Vec<&Tenant> = tenants.filter(|it| it.may_be_evicted()).filter(is_in_the_way).collect();
+        tenants.sort_by_cached_key(|tenant| {
+            let relief = used(tenant).filter(|_| matches!(cause, Cause::Surge(_)));
+            let requests =
+                [tenant.peak(|it| it.native[resource].request), tenant.peak(|it| it.batch[resource].request)];
+            let born = tenant.metadata.creation_timestamp.as_ref().map(|time| time.0);
+            (tenant.role, Reverse((relief, requests, used(tenant), born)), tenant.to_string())
+        });
+        let (need, worth): (u64, &dyn Fn(&Tenant) -> u64) = match cause {
+            Cause::Pressure(_) => (1, &|_| 1),
+            Cause::Surge(bytes) => (bytes, &|tenant| used(tenant).unwrap_or(0)),
+            Cause::Withdrawal => (1, &|_| 0),
+        };
+        Self { cause, need, candidates: tenants.into_iter().map(|it| (it.id.clone(), worth(it))).collect() }
+    }
+
+    /// The next pod to try, passing over those that are no longer there.
+    pub fn next(&mut self, is_there: impl Fn(&PodId) -> bool) -> Option<&PodId> {
+        self.candidates.retain(|(pod, _)| is_there(pod));
+        self.candidates.front().filter(|_| self.need > 0).map(|(pod, _)| pod)
+    }
+
+    pub fn note_eviction(&mut self, pod: &PodId) {
+        let worth = self.candidates.iter().find(|(each, _)| each == pod).map(|(_, worth)| *worth);
+        self.need = self.need.saturating_sub(worth.unwrap_or(0));
+    }
+
+    pub fn pass_over(&mut self, pod: &PodId) {
+        self.candidates.retain(|(each, _)| each != pod);
+    }
+}
