@@ -21,7 +21,7 @@ custom:
   agent_supported_features: "*,-NetworkQoS"
   agent_extend_resource_cpu_name: example.com/batch-cpu
   agent_extend_resource_memory_name: example.com/batch-memory
-agent: {namespace: kube-system, oversubscriptionRatio: 50, includeSystemUsage: true, nodeSelector: {example.com/pool: web}}
+agent: {namespace: kube-system, oversubscriptionRatio: 50, includeSystemUsage: true, seLinuxOptions: {type: spc_t}, nodeSelector: {example.com/pool: web}}
 aggregatedApi: {enabled: true}
 certManager: {enabled: true}
 resources: {limits: {memory: 4Gi}}

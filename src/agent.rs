@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{ArgAction, Args, ValueEnum, value_parser};
-use muster_agent::{Accounting, Charter, Options};
+use muster_agent::{Accounting, Charter, Features, Options};
 use muster_api::colocation::keys::BATCH;
-use muster_api::colocation::{self, Each, Features};
+use muster_api::colocation::{self, Each};
 use muster_api::validation;
 
 use crate::run::{self, Connection, LogFormat};
@@ -120,8 +120,8 @@ impl Agent {
         };
         let work = async {
             let agent = muster_agent::Agent::new(options)?;
-            let client = self.connection.connect().await?.into_client();
-            Ok(agent.run_until(client, run::stop_signal()?).await?)
+            let cluster = self.connection.find().await?;
+            Ok(agent.run_until(cluster, Box::pin(run::stop_signal()?)).await?)
         };
         run::with_log(self.log_format, work).await
     }

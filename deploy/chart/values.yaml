@@ -42,6 +42,8 @@ agent:
   # Whether what runs outside pods counts as in use.
   includeSystemUsage: false
   kubeletRoot: /var/lib/kubelet
+  # As in {type: spc_t}, for hosts that enforce SELinux.
+  seLinuxOptions: {}
   priorityClassName: system-node-critical
   nodeSelector: {}
   resources:

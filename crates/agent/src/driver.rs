@@ -6,27 +6,27 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::{Fuse, FusedFuture};
+use futures::future::{Fuse, FusedFuture, LocalBoxFuture};
 use futures::{FutureExt, StreamExt, stream};
-use k8s_openapi::api::core::v1::Node;
 use k8s_openapi::jiff::Timestamp;
-use kube::{Api, Client};
-use muster_api::colocation::Feature;
+use kube::Client;
 use muster_api::colocation::keys::EVICTING;
 use tokio::net::TcpListener;
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 
 use crate::cgroup::Tree;
-use crate::enforcer::{Enforcer, Sweep};
+use crate::config::Feature;
+use crate::enforcer::Enforcer;
 use crate::meter::Meter;
 use crate::policy::victims::Cause;
 use crate::policy::{GLANCE_PERIOD, SAMPLE_PERIOD, Uptime};
 use crate::server::{self, Board, Failure};
-use crate::steward::{Outcome, Steward, Topic, Write};
+use crate::steward::{Outcome, Steward, Write};
 use crate::{Charter, Error, Options, watch, writer};
 
 /// The first sample is a short one, so that an offer stands soon after a start.
 const FIRST_SAMPLE: Duration = Duration::from_secs(2);
+const FIRST_ANSWER: Duration = Duration::from_secs(30);
 /// Within a pod's usual grace period.
 const FAREWELL: Duration = Duration::from_secs(15);
 
@@ -70,12 +70,24 @@ impl Agent {
     }
 
     /// Looks after the node until `stop` is ready, and then withdraws its offer and its taint.
-    pub async fn run_until(mut self, client: Client, stop: impl Future<Output = ()>) -> Result<(), Error> {
+    ///
+    /// Both are boxed so that all of the work is compiled here, in one stretch of the binary. Each stretch that a process
+    /// runs counts in its resident memory.
+    pub fn run_until(
+        self,
+        cluster: kube::Config,
+        stop: LocalBoxFuture<'static, ()>,
+    ) -> LocalBoxFuture<'static, Result<(), Error>> {
+        self.work(cluster, stop).boxed_local()
+    }
+
+    async fn work(mut self, cluster: kube::Config, mut stop: LocalBoxFuture<'static, ()>) -> Result<(), Error> {
+        let client = muster_client::connect(&cluster, |socket| socket).map_err(Error::Connection)?;
         let (address, charter) = (self.options.listen, self.options.charter.clone());
         let unserved = |cause| Error::Listen { address, cause };
         let listener = TcpListener::bind(address).await.map_err(unserved)?;
         let mut server = pin!(axum::serve(listener, server::routes(self.board.clone())).into_future());
-        let mut stop = pin!(stop);
+
         tokio::select! {
             found = find_node(&client, &charter) => found?,
             () = &mut stop => return Ok(()),
@@ -91,7 +103,7 @@ impl Agent {
             (pin!(Fuse::terminated()), interval(GLANCE_PERIOD), stream::pending().boxed());
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            let mut heard = None;
+            let (mut heard, was_tainted) = (None, self.steward.is_tainted());
             tokio::select! {
                 news = news.next() => heard = news,
                 news = ratios.as_mut().unwrap_or(&mut never).next() => heard = news,
@@ -101,8 +113,8 @@ impl Agent {
                 () = &mut stop => break,
             }
             if let Some(news) = heard {
-                let sweep = if self.steward.hear(news) { Sweep::All } else { Sweep::News };
-                self.enforce(sweep);
+                self.steward.hear(news);
+                self.enforce();
                 ratios =
                     self.is_on(Feature::MemoryQosV2).then(|| ratios.take().unwrap_or_else(|| watch::ratios(&client)));
             }
@@ -111,7 +123,7 @@ impl Agent {
             {
                 flight.set(perform(write, self.now()).fuse());
             }
-            self.board.show(self.now(), &self.steward, |feature| self.is_on(feature));
+            self.show(was_tainted);
         }
 
         let farewell = async {
@@ -120,7 +132,7 @@ impl Agent {
                 self.land(&write, began, outcome);
             }
             self.steward.stop();
-            self.enforce(Sweep::All);
+            self.enforce();
             while let Some(write) = self.steward.next_write(self.now(), Timestamp::now()) {
                 let (write, began, outcome) = perform(write, self.now()).await;
                 self.land(&write, began, outcome);
@@ -146,16 +158,23 @@ impl Agent {
         }
     }
 
+    fn show(&self, was_tainted: bool) {
+        if self.steward.is_tainted() != was_tainted {
+            tracing::info!("the node {} the taint {EVICTING}", if was_tainted { "no longer has" } else { "has" });
+        }
+        self.board.show(self.now(), &self.steward, |feature| self.is_on(feature));
+    }
+
     fn tick(&mut self) {
         let now = self.now();
         if self.steward.has_victims()
             && let Ok(used) = self.meter.memory(&self.tree)
         {
-            self.steward.glance(now, used, |steward| Meter::victims_memory(&self.tree, steward.tenants()));
+            self.steward.glance(now, used, |pods| Meter::memory_of(&self.tree, pods));
         }
         // A tick may come a moment early.
         if now + GLANCE_PERIOD / 2 < self.next_sample {
-            return self.enforce(Sweep::News);
+            return self.enforce();
         }
         let sample = self.meter.sample(now, (&self.tree, &self.tree.layout()), self.steward.tenants());
         if let Ok(Some(sample)) = &sample {
@@ -164,17 +183,14 @@ impl Agent {
         }
         self.next_sample = now + if self.steward.lack(now).is_some() { FIRST_SAMPLE } else { SAMPLE_PERIOD };
         self.board.count_failures(Failure::CgroupRead, sample.is_err().into());
-        self.steward.report(Topic::CgroupUnreadable, sample.err().map(|error| (None, error)));
-        self.enforce(Sweep::All);
+        self.steward.report_blindness(sample.err());
+        self.enforce();
     }
 
-    fn enforce(&mut self, sweep: Sweep) {
-        let refusals = self.enforcer.enforce(self.now(), sweep, &self.tree, &self.steward);
+    fn enforce(&mut self) {
+        let refusals = self.enforcer.enforce(self.now(), &self.tree, &self.steward);
         self.board.count_failures(Failure::CgroupWrite, refusals.len());
-        // What a glance is refused is tried again, and reported, with the next sample.
-        if sweep == Sweep::All {
-            self.steward.report(Topic::CgroupUnwritable, refusals);
-        }
+        refusals.iter().for_each(|(pod, message)| self.steward.report_refusal(pod.as_ref(), message));
     }
 
     fn land(&mut self, write: &Write, began: Uptime, outcome: Outcome) {
@@ -190,19 +206,18 @@ impl Agent {
             (_, Outcome::Refused(_) | Outcome::Failed(_)) => self.board.count_failures(Failure::ApiWrite, 1),
             _ => {}
         }
-        let was_tainted = self.steward.is_tainted();
         self.steward.written([began, self.now()], write, outcome);
-        if self.steward.is_tainted() != was_tainted {
-            tracing::info!("{} the taint {EVICTING}", if was_tainted { "lifted" } else { "set" });
-        }
     }
 }
 
 /// A misspelt name should not look like a node that is slow to come.
 async fn find_node(client: &Client, charter: &Charter) -> Result<(), Error> {
-    let found = Api::<Node>::all(client.clone()).get_metadata_opt(&charter.node).await;
-    found
-        .map_err(|error| Error::Node(writer::cause(&error)))?
-        .map(drop)
-        .ok_or_else(|| Error::NoNode(charter.node.clone()))
+    let request = http::Request::get(format!("/api/v1/nodes/{}", charter.node)).body(Vec::new());
+    let reply = async { client.request_text(request.map_err(kube::Error::HttpError)?).await };
+    match timeout(FIRST_ANSWER, reply).await {
+        Ok(Ok(_)) => Ok(()),
+        Ok(Err(kube::Error::Api(status))) if status.code == 404 => Err(Error::NoNode(charter.node.clone())),
+        Ok(Err(error)) => Err(Error::Node(writer::cause(&error))),
+        Err(_) => Err(Error::Node("no answer came in time".to_owned())),
+    }
 }

@@ -3,129 +3,136 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use muster_api::colocation::Feature;
-
 use crate::Error;
 use crate::cgroup::{Group, Layout, Tree, Version};
 use crate::policy::Uptime;
 use crate::policy::limits::{self, Place, Setting, Treatment};
 use crate::steward::Steward;
-use crate::tenant::{Class, PodId, Tenant};
+use crate::tenant::{Class, Container, PodId, Tenant};
 
 /// A container's quota, its pod's and their parent's can each be refused until the next is changed, as can a burst.
 const PASSES: usize = 5;
-/// For this long a pod that has no cgroup yet is looked for at every glance.
+/// For this long after a change, a cgroup that is not there yet is looked for every time.
 const EAGERNESS: Duration = Duration::from_secs(30);
+/// The kubelet or systemd may put its own values back. Looking more often would be most of the agent's work.
+const RECHECK: Duration = Duration::from_secs(30);
 
-/// Which pods to look at.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Sweep {
-    /// All, since the kubelet or systemd may have put its own values back.
-    All,
-    /// Those that have changed or are about to start.
-    News,
+/// The work on one pod, or on the parent of the BestEffort ones.
+#[derive(Default)]
+struct Record<T> {
+    wanted: T,
+    /// The last that was carried out whole.
+    done: T,
+    changed_at: Uptime,
+    due: Uptime,
+    refusals: Vec<String>,
 }
 
-struct Record {
-    /// The last that was carried out whole.
-    treatment: Treatment,
-    /// The containers that it was carried out for.
-    containers: Vec<Option<String>>,
-    since: Uptime,
+impl<T: Clone + PartialEq> Record<T> {
+    fn want(&mut self, now: Uptime, wanted: T) {
+        if self.wanted != wanted {
+            (self.wanted, self.changed_at, self.due) = (wanted, now, now);
+        }
+    }
+
+    /// Returns the refusals that are news.
+    fn close(&mut self, now: Uptime, was_found: bool, refusals: Vec<String>) -> Vec<String> {
+        self.due = if !was_found && now < self.changed_at + EAGERNESS { now } else { now + RECHECK };
+        if refusals.is_empty() {
+            self.done = self.wanted.clone();
+        }
+        let old = std::mem::replace(&mut self.refusals, refusals);
+        self.refusals.iter().filter(|refusal| !old.contains(refusal)).cloned().collect()
+    }
 }
 
 #[derive(Default)]
 pub struct Enforcer {
-    records: BTreeMap<PodId, Record>,
+    pods: BTreeMap<PodId, (Record<Treatment>, Vec<Container>)>,
+    /// The quota of the BestEffort pods, once that is the agent's business.
+    cap: Option<Record<Option<u64>>>,
 }
 
-/// Of a pod, or else of the node.
-pub type Refusal = (Option<PodId>, Error);
+/// A pod, or else the parent.
+type Subject<'a> = Option<&'a PodId>;
 
 impl Enforcer {
-    /// Returns what the kernel refused.
-    pub fn enforce(&mut self, now: Uptime, sweep: Sweep, tree: &Tree, steward: &Steward) -> Vec<Refusal> {
-        self.records.retain(|pod, _| steward.tenant(pod).is_some());
+    /// Does what is due. Returns what the kernel refused, unless it did so the last time too.
+    pub fn enforce(&mut self, now: Uptime, tree: &Tree, steward: &Steward) -> Vec<(Option<PodId>, String)> {
         let cap = steward.best_effort_cap().map(limits::quota);
-        let due = self.due(now, sweep, steward, cap.filter(|_| tree.version == Version::V1));
-        if due.is_empty() && sweep == Sweep::News {
+        if cap.is_some() || (self.cap.is_none() && steward.found_a_throttle()) {
+            // Until it has been written to, it may have any cap.
+            self.cap.get_or_insert_with(|| Record { done: Some(0), ..Record::default() });
+        }
+        self.cap.iter_mut().for_each(|record| record.want(now, cap));
+        let is_cap_due = self.cap.as_ref().is_some_and(|it| now >= it.due && it.wanted.or(it.done).is_some());
+        let due = self.due(now, steward, cap.filter(|_| tree.version == Version::V1));
+        if due.is_empty() && !is_cap_due {
             return Vec::new();
         }
-        let (layout, mut changes) = (tree.layout(), Vec::new());
-        if let Some(parent) = layout.best_effort.as_ref().filter(|_| steward.supports(Feature::CpuThrottle)) {
-            changes.push((None, tree.group(parent), Setting::Quota(cap)));
+
+        let (layout, mut changes, mut subjects) = (tree.layout(), Vec::new(), Vec::new());
+        if is_cap_due {
+            changes.extend(layout.best_effort.iter().map(|parent| (None, tree.group(parent), Setting::Quota(cap))));
+            subjects.push((None, true));
         }
-        let mut found = Vec::new();
-        for (tenant, treatment) in due {
-            let before = self.records[&tenant.id].treatment;
-            let Some(own) = changes_for(tenant, [before, treatment], (tree, &layout)) else { continue };
+        for tenant in due {
+            let (Record { done, wanted, .. }, _) = self.pods[&tenant.id];
+            let (own, was_found) = changes_for(tenant, [done, wanted], (tree, &layout)).unwrap_or_default();
             changes.extend(own.into_iter().map(|(group, setting)| (Some(&tenant.id), group, setting)));
-            found.push((tenant, treatment));
+            subjects.push((Some(&tenant.id), was_found));
         }
-        let refusals = carry_out(changes);
-        for (tenant, treatment) in found {
-            let Some(record) = self.records.get_mut(&tenant.id) else { continue };
-            record.containers = container_ids(tenant).cloned().collect();
-            if !refusals.iter().any(|(pod, _)| pod.as_ref() == Some(&tenant.id)) {
-                record.treatment = treatment;
-            }
-        }
-        refusals
-    }
-
-    fn due<'a>(
-        &mut self,
-        now: Uptime,
-        sweep: Sweep,
-        steward: &'a Steward,
-        ceiling: Option<u64>,
-    ) -> Vec<(&'a Tenant, Treatment)> {
-        let due = steward.tenants().filter_map(|tenant| {
-            let ceiling = ceiling.filter(|_| tenant.class == Class::BestEffort);
-            let treatment = Treatment::new(tenant, steward.features(), steward.ratios_for(tenant), ceiling);
-            if !self.records.contains_key(&tenant.id) {
-                let record = Record { treatment: Treatment::default(), containers: Vec::new(), since: now };
-                self.records.insert(tenant.id.clone(), record);
-            }
-            let record = self.records.get_mut(&tenant.id)?;
-            let is_news = match record.containers.is_empty() {
-                true => now < record.since + EAGERNESS,
-                false => !container_ids(tenant).eq(&record.containers),
+        let (refusals, mut news) = (carry_out(changes), Vec::new());
+        for (subject, was_found) in subjects {
+            let own =
+                refusals.iter().filter(|(each, _)| *each == subject).map(|(_, error)| error.to_string()).collect();
+            let own = match subject {
+                Some(pod) => self.pods.get_mut(pod).map(|(record, _)| record.close(now, was_found, own)),
+                None => self.cap.as_mut().map(|record| record.close(now, was_found, own)),
             };
-            let is_untouched = treatment.is_none() && record.treatment.is_none();
-            (!is_untouched && (sweep == Sweep::All || is_news)).then_some((tenant, treatment))
-        });
-        due.collect()
+            news.extend(own.into_iter().flatten().map(|refusal| (subject.cloned(), refusal)));
+        }
+        news
+    }
+
+    fn due<'a>(&mut self, now: Uptime, steward: &'a Steward, ceiling: Option<u64>) -> Vec<&'a Tenant> {
+        self.pods.retain(|pod, _| steward.tenant(pod).is_some());
+        let is_due = |tenant: &&Tenant| {
+            let (record, containers) = self.pods.entry(tenant.id.clone()).or_default();
+            let ceiling = ceiling.filter(|_| tenant.class == Class::BestEffort);
+            record.want(now, Treatment::new(tenant, steward.features(), steward.ratios_for(tenant), ceiling));
+            if *containers != tenant.containers {
+                (*containers, record.changed_at, record.due) = (tenant.containers.clone(), now, now);
+            }
+            now >= record.due && !(record.wanted.is_none() && record.done.is_none())
+        };
+        steward.tenants().filter(is_due).collect()
     }
 }
 
-fn container_ids(tenant: &Tenant) -> impl Iterator<Item = &Option<String>> {
-    tenant.containers.iter().map(|container| &container.id)
-}
-
-/// `None` while the pod has no cgroup.
+/// `None` while the pod has no cgroup. It also tells whether each container with an id has one.
 fn changes_for<'a>(
     tenant: &Tenant,
     [before, treatment]: [Treatment; 2],
     (tree, layout): (&'a Tree, &Layout),
-) -> Option<Vec<(Group<'a>, Setting)>> {
+) -> Option<(Vec<(Group<'a>, Setting)>, bool)> {
     let path = layout.pods.get(&tenant.id)?;
     let pod = tree.group(path);
     let containers = pod.containers();
     let group = |place: Place| if let Place::Container(id) = place { containers(id) } else { Some(tree.group(path)) };
     let settings = treatment.settings(before, tenant, |place| group(place)?.quota());
-    Some(settings.into_iter().filter_map(|(place, setting)| Some((group(place)?, setting))).collect())
+    let is_whole = settings.iter().all(|(place, _)| group(*place).is_some());
+    Some((settings.into_iter().filter_map(|(place, setting)| Some((group(place)?, setting))).collect(), is_whole))
 }
 
 /// Tries what was refused again for as long as that helps, as the right order depends on what the files say now.
-fn carry_out(mut changes: Vec<(Option<&PodId>, Group, Setting)>) -> Vec<Refusal> {
+fn carry_out<'a>(mut changes: Vec<(Subject<'a>, Group, Setting)>) -> Vec<(Subject<'a>, Error)> {
     let mut refusals = Vec::new();
     for _ in 0..PASSES {
         let tried = changes.len();
         refusals.clear();
-        changes.retain(|(pod, group, setting)| {
-            group.set(*setting).map_err(|error| refusals.push((pod.cloned(), error))).is_err()
-        });
+        changes
+            .retain(|(pod, group, setting)| group.set(*setting).map_err(|error| refusals.push((*pod, error))).is_err());
         if changes.len() == tried {
             break;
         }

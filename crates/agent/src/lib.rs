@@ -4,6 +4,7 @@
 //! `watch` and `writer` the API, and `driver` joins them on one thread.
 
 mod cgroup;
+mod config;
 mod driver;
 mod enforcer;
 mod meter;
@@ -20,8 +21,9 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use muster_api::colocation::{Each, Features};
+use muster_api::colocation::Each;
 
+pub use self::config::{Feature, Features};
 pub use self::driver::Agent;
 pub use self::meter::Accounting;
 
@@ -68,11 +70,14 @@ pub enum Error {
         /// Why.
         cause: io::Error,
     },
+    /// The kubeconfig is of no use.
+    #[error("cannot connect to the cluster")]
+    Connection(#[source] Box<dyn std::error::Error + Send + Sync>),
     /// The node is not in the cluster.
     #[error("there is no node named {0:?}")]
     NoNode(String),
     /// The node could not be read.
-    #[error("cannot read the node: {0}")]
+    #[error("cannot read the node from the API server: {0}")]
     Node(String),
     /// A port could not be served.
     #[error("cannot listen on {address}: {cause}")]

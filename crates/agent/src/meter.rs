@@ -60,14 +60,11 @@ impl Meter {
         whole.working_set()?.or_else(of_machine).ok_or_else(|| missing(&whole, "memory"))
     }
 
-    /// The memory of each pod that may be evicted.
-    pub fn victims_memory<'a>(tree: &Tree, tenants: impl Iterator<Item = &'a Tenant>) -> BTreeMap<PodId, Amounts> {
+    /// The memory of those of some pods that have a cgroup.
+    pub fn memory_of(tree: &Tree, pods: Vec<&PodId>) -> BTreeMap<PodId, Amounts> {
         let layout = tree.layout();
-        let usage = tenants.filter(|tenant| tenant.may_be_evicted()).filter_map(|tenant| {
-            let memory = tree.group(layout.pods.get(&tenant.id)?).working_set().ok()??;
-            Some((tenant.id.clone(), Each { cpu: 0, memory }))
-        });
-        usage.collect()
+        let memory = |pod| tree.group(layout.pods.get(pod)?).working_set().ok()?;
+        pods.into_iter().filter_map(|pod| Some((pod.clone(), Each { cpu: 0, memory: memory(pod)? }))).collect()
     }
 
     /// What was used since the last call. There is no answer to the first, nor after the counter has been reset.

@@ -7,10 +7,11 @@ use axum::extract::State;
 use axum::routing::get;
 use http::StatusCode;
 use http::header::CONTENT_TYPE;
-use muster_api::colocation::{Feature, Resource};
+use muster_api::colocation::Resource;
 use prometheus::core::Collector;
 use prometheus::{IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry, TextEncoder};
 
+use crate::config::Feature;
 use crate::policy::victims::Cause;
 use crate::policy::{Amounts, Uptime};
 use crate::steward::Steward;

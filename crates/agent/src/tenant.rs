@@ -117,7 +117,11 @@ impl Tenant {
     }
 
     pub fn may_be_evicted(&self) -> bool {
-        self.level == QosLevel::Offline && !self.is_critical && self.metadata.deletion_timestamp.is_none()
+        self.level == QosLevel::Offline && !self.is_critical
+    }
+
+    pub fn is_leaving(&self) -> bool {
+        self.metadata.deletion_timestamp.is_some()
     }
 
     /// The most that its containers come to at any one time.

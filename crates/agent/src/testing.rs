@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::jiff::Timestamp;
+use muster_api::colocation::Each;
 use muster_api::colocation::keys::{self, BATCH};
-use muster_api::colocation::{Each, Feature};
+
+use crate::config::Feature;
 pub use serde_json::{Value, json};
 
 use crate::Charter;

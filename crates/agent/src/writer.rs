@@ -57,8 +57,12 @@ pub async fn perform(client: &Client, charter: &Charter, write: &Write) -> Outco
         }
         (Ok(Ok(_)), _) => Outcome::Done(None),
         (Ok(Err(kube::Error::Api(status))), _) if status.code == 404 => Outcome::Gone,
-        // A pod with two budgets is refused with a 500.
-        (Ok(Err(kube::Error::Api(status))), _) if status.code <= 500 => Outcome::Refused(printable(&status.message)),
+        // Two budgets on one pod make a 500 too, but so does a time-out of etcd, after which the pod may be gone.
+        (Ok(Err(kube::Error::Api(status))), _)
+            if status.code < 500 || status.message.contains("PodDisruptionBudget") =>
+        {
+            Outcome::Refused(printable(&status.message))
+        }
         (Ok(Err(error)), _) => Outcome::Failed(cause(&error)),
         (Err(_), _) => Outcome::Failed("no answer came in time".to_owned()),
     }

@@ -3,21 +3,17 @@
 use std::time::Duration;
 
 use futures::{AsyncBufReadExt, Stream, TryStreamExt};
-use http::header::{CONTENT_TYPE, HeaderValue, RETRY_AFTER, USER_AGENT};
+use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{Method, Request, Response, request};
 use http_body_util::{BodyExt, Limited};
-use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
-use kube::client::{Body, ConfigExt};
+use kube::client::Body;
 use muster_reconcile::{Kind, KindNames};
 use serde_json::Value;
-use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep, timeout};
-use tower::{BoxError, ServiceBuilder, ServiceExt};
 
+use crate::Error;
 use crate::fault::{Backoff, Fault};
 use crate::fence::{Fence, Fenced};
-use crate::{Error, trust};
 
 /// The name under which Muster's writes are made.
 pub const FIELD_MANAGER: &str = "muster";
@@ -27,8 +23,6 @@ pub const APPLY: &str = "application/apply-patch+yaml";
 
 /// Longer than a webhook may take, so that the server's own answer usually comes first.
 pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(35);
-/// A server that vanished without a word is noticed after a few of these.
-const KEEPALIVE: Duration = Duration::from_secs(5);
 /// How long a request that a start depends on is tried for.
 const PATIENCE: Duration = Duration::from_secs(120);
 /// The same for the first, whose failure more likely means a wrong address.
@@ -44,31 +38,11 @@ pub struct Api {
 }
 
 impl Api {
-    /// One that sends nothing once `fence` has shut. It never retries by itself, as only the caller knows what is
-    /// still due.
+    /// One that sends nothing once `fence` has shut.
     pub fn new(cluster: &kube::Config, fence: Fence) -> Result<Self, Error> {
-        let mut cluster = cluster.clone();
-        cluster.headers.push((USER_AGENT, HeaderValue::from_static(concat!("muster/", env!("CARGO_PKG_VERSION")))));
-        let mut sockets = HttpConnector::new();
-        sockets.enforce_http(false);
-        sockets.set_nodelay(true);
-        sockets.set_connect_timeout(Some(KEEPALIVE));
-        sockets.set_keepalive(Some(KEEPALIVE));
-        sockets.set_keepalive_interval(Some(KEEPALIVE));
-        sockets.set_keepalive_retries(Some(2));
-        let sockets = sockets.map_response(move |io: TokioIo<TcpStream>| TokioIo::new(Fenced(io.into_inner(), fence)));
-        let connect = || -> Result<_, Fault> {
-            let connector = trust::secure(&cluster, sockets)?;
-            let mut pool = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
-            let service = ServiceBuilder::new()
-                .layer(cluster.base_uri_layer())
-                .option_layer(cluster.auth_layer().map_err(Fault::broken)?)
-                .layer(cluster.extra_headers_layer().map_err(Fault::broken)?)
-                .map_err(BoxError::from)
-                .service(pool.pool_timer(TokioTimer::new()).build::<_, Body>(connector));
-            Ok(kube::Client::new(service, &cluster.default_namespace))
-        };
-        let client = connect().map_err(Error::doing("use the kubeconfig's credentials"))?;
+        let client = muster_client::connect(cluster, move |socket| Fenced(socket, fence));
+        let client =
+            client.map_err(|cause| Fault::broken(&*cause)).map_err(Error::doing("use the kubeconfig's credentials"))?;
         Ok(Self { client })
     }
 
@@ -81,11 +55,6 @@ impl Api {
         let version = persist(FIRST_PATIENCE, || api.send(Method::GET, "/version", None)).await;
         version.map_err(Error::doing(format!("reach the API server at {}", cluster.cluster_url)))?;
         Ok(api)
-    }
-
-    /// For code that makes its own requests.
-    pub fn into_client(self) -> kube::Client {
-        self.client
     }
 
     async fn open(&self, method: Method, path: &str, body: Payload<'_>) -> Result<Body, Fault> {

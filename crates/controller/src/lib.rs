@@ -17,7 +17,7 @@ mod raw;
 mod replica;
 mod retire;
 mod survey;
-mod trust;
+
 mod volcano;
 mod watch;
 mod webhook;
@@ -106,7 +106,7 @@ pub enum Error {
     #[error("cannot use the kubeconfig: it is not valid YAML of that kind, as `kubectl config view` will explain")]
     MalformedKubeconfig,
     /// The cluster is to be reached through a proxy.
-    #[error("a proxy is not supported: unset HTTPS_PROXY, or the kubeconfig's proxy-url")]
+    #[error("{}", muster_client::NO_PROXY)]
     Proxy,
     /// Kueue is running, as this shows.
     #[error("Kueue is still running: {0}. Both would hand out the whole quota, so scale its Deployment to zero first")]

@@ -1,9 +1,9 @@
 //! Quantities as the engine counts them: processor time in thousandths, everything else in whole units.
 
-use muster_api::colocation::keys::BATCH;
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity as Text;
+use muster_api::colocation::keys::BATCH;
 use muster_api::quantity::Quantity;
 use muster_engine::{Amount, Total};
 

@@ -1,10 +1,10 @@
 //! Pods, cut down to what scheduling needs.
 
-use muster_api::colocation::{self, GangRole, QosLevel};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{Pod, PodCondition, PodSpec, Toleration};
+use muster_api::colocation::{self, GangRole, QosLevel};
 use muster_api::keys::{BACKFILLED_UNTIL, QUEUED_WITH, is_musters};
 use muster_api::kueue::{DEFAULT_POD_SET_NAME, PriorityClassKind, keys};
 use muster_api::timing::JobTiming;

@@ -145,6 +145,10 @@ spec:
         runAsUser: 0
         seccompProfile:
           type: RuntimeDefault
+        {{- with $agent.seLinuxOptions }}
+        seLinuxOptions:
+          {{- toYaml . | nindent 10 }}
+        {{- end }}
       containers:
         - name: agent
           image: {{ include "muster.image" . | quote }}

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use muster_api::colocation::Feature;
+use crate::config::Feature;
 
 use super::files::{self, invalid};
 use super::{Tree, Version};

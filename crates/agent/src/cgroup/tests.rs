@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::Version::{V1, V2};
 use super::*;
-use crate::enforcer::{Enforcer, Sweep};
+use crate::enforcer::Enforcer;
 use crate::meter::{Accounting, Meter};
 use crate::policy::{CpuManager, Sample};
 use crate::steward::{Change, News};
@@ -112,13 +112,13 @@ impl Machine {
         Tree::open(self.root.path()).unwrap()
     }
 
-    fn try_enforce(&mut self, sweep: Sweep) -> Vec<String> {
-        let refusals = self.enforcer.enforce(self.bench.now, sweep, &self.tree(), &self.bench.steward);
-        refusals.iter().map(|(_, error)| error.to_string()).collect()
+    fn try_enforce(&mut self) -> Vec<String> {
+        let refusals = self.enforcer.enforce(self.bench.now, &self.tree(), &self.bench.steward);
+        refusals.into_iter().map(|(_, message)| message).collect()
     }
 
     fn enforce(&mut self) {
-        assert_eq!(self.try_enforce(Sweep::All), [""; 0]);
+        assert_eq!(self.try_enforce(), [""; 0]);
     }
 
     fn enable(&mut self, section: &str, is_on: bool) {
@@ -226,14 +226,17 @@ fn a_pod_is_limited_as_soon_as_it_has_a_cgroup_and_again_if_that_is_undone() {
     let mut machine = Machine::new(V2, Driver::Systemd);
     let job = pod("job", "BE", &[batch("1000", "1Mi")]);
     machine.bench.put(with(job.clone(), json!({"status": {"containerStatuses": null}})));
-    machine.try_enforce(Sweep::News);
-    ["job", "job/job0"].iter().for_each(|group| machine.make(group));
-    machine.try_enforce(Sweep::News);
-    assert_eq!([machine.limits("job"), machine.limits("job/job0")], ["100|100000|1048576", "1|max|max"]);
+    machine.enforce();
+    machine.make("job");
+    machine.enforce();
+    assert_eq!(machine.limits("job"), "100|100000|1048576");
     machine.bench.put(job);
-    machine.try_enforce(Sweep::News);
+    machine.enforce();
+    machine.make("job/job0");
+    machine.enforce();
     machine.make("job");
     assert_eq!([machine.limits("job"), machine.limits("job/job0")], ["1|max|max", "100|100000|1048576"]);
+    machine.bench.now += Duration::from_secs(30);
     machine.enforce();
     assert_eq!(machine.limits("job"), "100|100000|1048576");
 }
@@ -298,6 +301,10 @@ fn a_burst_is_capped_at_the_quota_and_summed_for_the_pod() {
         };
         machine.enable("cpuBurstConfig", true);
         assert_eq!(bursts(&machine), ["50000", "20000", "30000", "0", "70000"]);
+        let resized = [json!({"limits": {"cpu": "100m"}}), json!({}), json!({})];
+        machine.bench.put(bursting(pod("web", "", &resized)));
+        machine.enforce();
+        assert_eq!(bursts(&machine), ["90000", "10000", "80000", "0", "70000"]);
         machine.enable("cpuBurstConfig", false);
         assert_eq!(bursts(&machine), ["0"; 5]);
     });
@@ -320,6 +327,21 @@ fn the_best_effort_pods_get_what_the_others_leave_below_the_threshold() {
 }
 
 #[test]
+fn only_a_cap_that_an_agent_has_set_is_lifted() {
+    let mut machine = Machine::new(V2, Driver::Cgroupfs);
+    machine.write("besteffort", "cpu.max", "50000 100000");
+    machine.enforce();
+    assert_eq!(machine.read("besteffort", "cpu.max"), "50000");
+
+    machine.bench.configure(json!({"cpuThrottlingConfig": {"enable": true}}));
+    machine.bench.flush();
+    machine.bench.config = None;
+    machine.bench.restart();
+    machine.enforce();
+    assert_eq!(machine.read("besteffort", "cpu.max"), "max");
+}
+
+#[test]
 fn memory_is_throttled_and_protected_by_the_newest_ratios() {
     let mut machine = Machine::new(V2, Driver::Cgroupfs);
     let native = json!({"requests": {"memory": "100M"}, "limits": {"memory": "200M"}});
@@ -334,6 +356,7 @@ fn memory_is_throttled_and_protected_by_the_newest_ratios() {
     };
     machine.enable("memoryQosV2Config", true);
     assert_eq!(state(&machine), ["100000000|0|0", "200000000|50000000|10000000"]);
+    assert_eq!(machine.read("web", "memory.high memory.low memory.min"), "max|50000000|10000000");
 
     let configurations = [("team", 2021, 80), ("team", 2020, 70), ("other", 2022, 60), ("team", 2023, 101)].map(|(namespace, year, high)| {
         let metadata = json!({"namespace": namespace, "name": year.to_string(), "creationTimestamp": format!("{year}-01-01T00:00:00Z")});
@@ -377,7 +400,9 @@ fn nothing_is_created_or_written_outside_the_root_and_one_bad_pod_stops_no_other
     machine.start(with(pod("sly", "BE", &[batch("100", "1M")]), json!({"status": escape})));
     machine.bench.put(pod("vanished", "BE", &[batch("100", "1M")]));
 
-    assert_eq!(machine.try_enforce(Sweep::All).len(), 2);
+    assert_eq!(machine.try_enforce().len(), 2);
+    machine.bench.now += Duration::from_secs(30);
+    machine.enforce();
     assert_eq!((&*fs::read_to_string(bait).unwrap(), lacking.exists()), ("untouched", false));
     assert_eq!(machine.limits("sound"), "102|10000|1000000");
 }

@@ -1,10 +1,11 @@
 //! What a pod's cgroups should say.
 
-use muster_api::colocation::{Burst, Feature, Features, QosLevel, Resource};
+use muster_api::colocation::{Burst, QosLevel, Resource};
 use muster_api::volcano::MemoryRatios;
 
 use super::percent;
-use crate::tenant::{Container, Tenant};
+use crate::config::{Feature, Features};
+use crate::tenant::{Ask, Container, Tenant};
 
 /// In microseconds, as quotas are.
 pub const PERIOD: u64 = 100_000;
@@ -106,14 +107,16 @@ impl Treatment {
         {
             let limit = |resource| Some(container.batch[resource].limit).filter(|limit| *limit > 0);
             let own_quota = self.capped(limit(Resource::Cpu).map(quota));
-            let most = self.burst.map_or(0, |burst| burst.most);
+            // The kubelet cannot lower a quota below the burst, so that must follow a resize first.
+            let resized = Some(container.native.cpu.limit).filter(|millis| *millis > 0 && own_quota.is_none());
+            let most = self.burst.map_or(0, |burst| burst.most).min(resized.map_or(u64::MAX, quota));
             let burst = self.burst.or(before.burst).and_then(|_| own_quota.or_else(|| present_quota(place)));
             let burst = burst.map(|quota| quota.min(most));
             bursts = bursts.saturating_add(burst.unwrap_or(0));
             let request = Some(container.batch.cpu.request).filter(|millis| *millis > 0 && self.has_limits);
             let weight = request.map(|millis| Setting::Weight { shares: shares(millis), weight: weight(millis) });
             let settings = weight.into_iter().chain(self.common(before, own_quota, limit(Resource::Memory), burst));
-            all.extend(settings.chain(self.shelter(before, tenant, container)).map(|setting| (place, setting)));
+            all.extend(settings.chain(self.shelter(before, memory(tenant, container))).map(|setting| (place, setting)));
         }
 
         let sum = |resource: Resource, convert: fn(u64) -> u64| {
@@ -124,7 +127,7 @@ impl Treatment {
         let burst = self.burst.or(before.burst).and_then(|_| own_quota.or_else(|| present_quota(Place::Pod)));
         let burst = burst.map(|quota| quota.min(bursts));
         let settings = self.common(before, own_quota, sum(Resource::Memory, |bytes| bytes), burst);
-        all.extend(settings.map(|setting| (Place::Pod, setting)));
+        all.extend(settings.chain(self.pod_shelter(before, tenant)).map(|setting| (Place::Pod, setting)));
         all
     }
 
@@ -151,10 +154,18 @@ impl Treatment {
         settings.into_iter().flatten()
     }
 
-    fn shelter(self, before: Self, tenant: &Tenant, container: &Container) -> Vec<Setting> {
-        let is_batch = tenant.level < QosLevel::Critical && container.batch.memory != Default::default();
-        let memory = if is_batch { container.batch.memory } else { container.native.memory };
-        let share = |bytes, ratio: i32| percent(bytes, ratio.unsigned_abs());
+    /// A container is protected only as far as its pod is.
+    fn pod_shelter(self, before: Self, tenant: &Tenant) -> Vec<Setting> {
+        let (request, ratios) =
+            (tenant.peak(|container| memory(tenant, container).request), self.ratios.unwrap_or_default());
+        let both = [
+            Setting::MemoryLow(share(request, ratios.low_ratio)),
+            Setting::MemoryMin(share(request, ratios.min_ratio)),
+        ];
+        self.ratios.or(before.ratios).map_or(Vec::new(), |_| both.into())
+    }
+
+    fn shelter(self, before: Self, memory: Ask) -> Vec<Setting> {
         match (self.ratios, before.ratios) {
             (Some(ratios), _) => vec![
                 // At zero a container would be reclaimed from for ever, and Volcano's own types take that for unset.
@@ -166,6 +177,15 @@ impl Treatment {
             (None, None) => Vec::new(),
         }
     }
+}
+
+fn memory(tenant: &Tenant, container: &Container) -> Ask {
+    let is_batch = tenant.level < QosLevel::Critical && container.batch.memory != Ask::default();
+    if is_batch { container.batch.memory } else { container.native.memory }
+}
+
+fn share(bytes: u64, ratio: i32) -> u64 {
+    percent(bytes, ratio.unsigned_abs())
 }
 
 /// A container without batch CPU brings its own request, so that it loses nothing by the others.

@@ -1,8 +1,9 @@
 //! The watermarks.
 
-use muster_api::colocation::{Each, Resource, Watermarks};
+use muster_api::colocation::{Each, Resource};
 
 use super::Amounts;
+use crate::config::Watermarks;
 
 const SAMPLES_IN_A_ROW: u32 = 6;
 
@@ -39,7 +40,7 @@ impl Pressure {
 
 #[cfg(test)]
 mod tests {
-    use muster_api::colocation::Settings;
+    use crate::config::Settings;
 
     use super::*;
 

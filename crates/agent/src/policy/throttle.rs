@@ -1,6 +1,6 @@
 //! The cap on all BestEffort pods together.
 
-use muster_api::colocation::Throttling;
+use crate::config::Throttling;
 
 use super::percent;
 
@@ -26,7 +26,7 @@ impl Throttle {
 
 #[cfg(test)]
 mod tests {
-    use muster_api::colocation::Settings;
+    use crate::config::Settings;
 
     use super::*;
 

@@ -20,6 +20,16 @@ pub enum Cause {
 }
 
 impl Cause {
+    /// Whether a pod's going would help. One that is leaving anyway loses its grace period only to a surge.
+    pub fn concerns(self, tenant: &Tenant) -> bool {
+        tenant.may_be_evicted()
+            && match self {
+                Self::Pressure(_) => !tenant.is_leaving(),
+                Self::Surge(_) => true,
+                Self::Withdrawal => !tenant.is_leaving() && tenant.uses_batch(),
+            }
+    }
+
     /// Its value in the metrics.
     pub fn label(self) -> &'static str {
         match self {
@@ -49,22 +59,26 @@ pub struct Round {
 }
 
 impl Round {
-    /// Whoever costs their gang least goes first, and among those whoever has most.
+    /// Whoever costs their gang least goes first, and among those whoever has most. One that has not started frees nothing.
     pub fn new<'a>(cause: Cause, tenants: impl Iterator<Item = &'a Tenant>, usage: &BTreeMap<PodId, Amounts>) -> Self {
         let resource = if let Cause::Pressure(resource) = cause { resource } else { Resource::Memory };
         let used = |tenant: &Tenant| usage.get(&tenant.id).map(|amounts| amounts[resource]);
-        let is_in_the_way = |tenant: &&Tenant| cause != Cause::Withdrawal || tenant.uses_batch();
-        let mut tenants: Vec<&Tenant> = tenants.filter(|it| it.may_be_evicted()).filter(is_in_the_way).collect();
+        let mut tenants: Vec<&Tenant> = tenants.filter(|tenant| cause.concerns(tenant)).collect();
         tenants.sort_by_cached_key(|tenant| {
             let relief = used(tenant).filter(|_| matches!(cause, Cause::Surge(_)));
             let requests =
                 [tenant.peak(|it| it.native[resource].request), tenant.peak(|it| it.batch[resource].request)];
             let born = tenant.metadata.creation_timestamp.as_ref().map(|time| time.0);
-            (tenant.role, Reverse((relief, requests, used(tenant), born)), tenant.to_string())
+            let is_futile = used(tenant).is_none() || relief == Some(0);
+            (
+                (is_futile, !tenant.is_leaving(), tenant.role),
+                Reverse((relief, requests, used(tenant), born)),
+                tenant.to_string(),
+            )
         });
         let (need, worth): (u64, &dyn Fn(&Tenant) -> u64) = match cause {
             Cause::Pressure(_) => (1, &|_| 1),
-            Cause::Surge(bytes) => (bytes, &|tenant| used(tenant).unwrap_or(0)),
+            Cause::Surge(bytes) => (bytes, &|tenant| used(tenant).unwrap_or(0).max(1)),
             Cause::Withdrawal => (1, &|_| 0),
         };
         Self { cause, need, candidates: tenants.into_iter().map(|it| (it.id.clone(), worth(it))).collect() }

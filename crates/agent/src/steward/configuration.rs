@@ -7,11 +7,11 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::core::DeserializeGuard;
 use kube::{Resource, ResourceExt};
 use muster_api::colocation::keys::{CONFIG_KEY, CONFIG_MAP, LAST_GOOD_CONFIG};
-use muster_api::colocation::{AgentConfig, Choices, Feature, Settings};
 use muster_api::validation::{FieldError, Validate};
 use muster_api::volcano::{ColocationConfiguration, MemoryRatios};
 
 use super::{About, Change, Note, Steward, Topic};
+use crate::config::{AgentConfig, Choices, Feature, Settings};
 use crate::policy::victims::Cause;
 use crate::tenant::Tenant;
 
@@ -27,13 +27,25 @@ pub struct Configuration {
     sources: Vec<Source>,
     /// `None` if there has been none since the start.
     last_good: Option<AgentConfig>,
+    /// What was on record when the node was first seen.
+    pub first_record: Option<Settings>,
     /// By namespace and name.
     ratios: BTreeMap<(String, String), ColocationConfiguration>,
 }
 
+fn recorded(node: &ObjectMeta) -> Choices {
+    let text = node.annotations.as_ref().and_then(|all| all.get(LAST_GOOD_CONFIG));
+    text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+}
+
 impl Configuration {
     pub fn new(namespaces: usize) -> Self {
-        Self { sources: vec![Source::Unlisted; namespaces], last_good: None, ratios: BTreeMap::new() }
+        Self {
+            sources: vec![Source::Unlisted; namespaces],
+            last_good: None,
+            first_record: None,
+            ratios: BTreeMap::new(),
+        }
     }
 
     pub fn set_map(&mut self, position: usize, map: Option<&ConfigMap>) {
@@ -59,10 +71,9 @@ impl Configuration {
 
     /// `None` until the ConfigMap is known.
     pub fn choices(&self, node: &ObjectMeta) -> Option<Choices> {
-        let recorded = || serde_json::from_str(node.annotations.as_ref()?.get(LAST_GOOD_CONFIG)?).ok();
         match &self.last_good {
             Some(config) => Some(config.choices_for(node.labels.as_ref()).clone()),
-            None => self.is_bad().then(|| recorded().unwrap_or_default()),
+            None => self.is_bad().then(|| recorded(node)),
         }
     }
 
@@ -81,10 +92,11 @@ impl Steward {
 
     /// Works out the settings again, and drops what was gathered for a feature that is now off.
     pub(super) fn settle(&mut self) {
-        let node = self.node.as_ref().map(|node| &node.metadata);
-        let Some((node, choices)) = node.and_then(|node| Some((node, self.configuration.choices(node)?))) else {
-            return;
-        };
+        let Some(node) = self.node.as_ref().map(|node| &node.metadata) else { return };
+        self.configuration
+            .first_record
+            .get_or_insert_with(|| recorded(node).settings().unwrap_or_default().on_node(node).0);
+        let Some(choices) = self.configuration.choices(node) else { return };
         let (wanted, faults) = choices.settings().unwrap_or_default().on_node(node);
         let faults = faults.into_iter().map(|fault| format!("This is left out of account: {fault}"));
         let notes = |topic, all: Vec<String>| all.into_iter().map(|text| Note::new(topic, About::Node, text)).collect();

@@ -10,10 +10,11 @@ mod tests;
 mod writes;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use k8s_openapi::api::core::v1::{ConfigMap, Node};
 use kube::core::DeserializeGuard;
-use muster_api::colocation::{Each, Feature, Features, QosLevel, Resource, Settings};
+use muster_api::colocation::{Each, QosLevel, Resource};
 use muster_api::volcano::{ColocationConfiguration, MemoryRatios};
 
 use self::configuration::Configuration;
@@ -21,6 +22,7 @@ use self::notes::Notes;
 pub use self::notes::{About, Note, Topic};
 use self::writes::Pacing;
 pub use self::writes::{Outcome, Write};
+use crate::config::{Feature, Features, Settings};
 use crate::policy::victims::{Cause, Round};
 use crate::policy::{Amounts, CpuManager, Pressure, SAMPLE_PERIOD, Sample, Spare, Surge, Throttle, Uptime, Verdict};
 use crate::tenant::{self, Class, PodId, Tenant};
@@ -28,6 +30,9 @@ use crate::{Charter, Error};
 
 /// An agent that has had no sample for this many periods cannot say what is spare.
 const BLIND_AFTER: u32 = 3;
+
+/// For this long the memory of an evicted pod is counted on to come free.
+const DYING: Duration = Duration::from_secs(15);
 
 /// What a watch shows.
 pub enum Change<T> {
@@ -65,6 +70,8 @@ pub struct Steward {
     tenants: Option<BTreeMap<PodId, Tenant>>,
     /// The UIDs of those that have been evicted, though the watch has yet to say so.
     evicted: BTreeSet<String>,
+    /// When the last victims were evicted, whose cgroups outlast their objects.
+    dying: BTreeMap<PodId, Uptime>,
     configuration: Configuration,
     /// `None` until the node and the configuration are known.
     settings: Option<Settings>,
@@ -90,6 +97,7 @@ impl Steward {
             node: None,
             tenants: None,
             evicted: BTreeSet::new(),
+            dying: BTreeMap::new(),
             settings: None,
             spare: Spare::default(),
             pressure: Pressure::default(),
@@ -104,20 +112,14 @@ impl Steward {
         }
     }
 
-    /// Returns whether every pod may need another treatment.
-    pub fn hear(&mut self, news: News) -> bool {
-        let before = self.features();
+    pub fn hear(&mut self, news: News) {
         match news {
             News::Pods(change) => return self.set_tenants(change),
-            News::Ratios(change) => {
-                self.set_ratios(change);
-                return true;
-            }
+            News::Ratios(change) => return self.set_ratios(change),
             News::Node(change) => self.set_node(change.latest()),
             News::ConfigMap(position, change) => self.configuration.set_map(position, change.latest().as_deref()),
         }
         self.settle();
-        self.features() != before
     }
 
     /// The reply to a write is taken in at once, and the watch then shows versions that are no newer.
@@ -131,30 +133,25 @@ impl Steward {
         }
     }
 
-    /// Returns whether a pod that was known asks for something else.
-    fn set_tenants(&mut self, change: Change<Box<Tenant>>) -> bool {
+    fn set_tenants(&mut self, change: Change<Box<Tenant>>) {
         let mut tenants = self.tenants.take().unwrap_or_default();
-        let (arrivals, mut has_changed) = match change {
+        let arrivals = match change {
             Change::All(all) => {
                 tenants.retain(|id, _| all.iter().any(|tenant| tenant.id == *id));
-                (all, true)
+                all
             }
-            Change::Applied(tenant) => (vec![tenant], false),
+            Change::Applied(tenant) => vec![tenant],
             Change::Deleted(tenant) => {
                 tenants.remove(&tenant.id);
-                (Vec::new(), false)
+                Vec::new()
             }
         };
         for tenant in arrivals {
-            let old = tenants.remove(&tenant.id);
-            self.note_faults_of(&tenant, old.as_ref());
-            let asks = |it: &Tenant| (it.level, it.burst, it.ratios, it.metadata.labels.clone());
-            has_changed |= old.is_some_and(|old| asks(&old) != asks(&tenant));
+            self.note_faults_of(&tenant, tenants.get(&tenant.id));
             tenants.insert(tenant.id.clone(), *tenant);
         }
         self.evicted.retain(|uid| tenants.values().any(|tenant| tenant.metadata.uid.as_ref() == Some(uid)));
         self.tenants = Some(tenants);
-        has_changed
     }
 
     /// Takes in what was used in the last period.
@@ -188,14 +185,19 @@ impl Steward {
     }
 
     /// Takes in the memory that is used now. Each pod's is asked for only if some must go.
-    pub fn glance(&mut self, now: Uptime, used: u64, of_pods: impl FnOnce(&Self) -> BTreeMap<PodId, Amounts>) {
+    pub fn glance(&mut self, now: Uptime, used: u64, of_pods: impl FnOnce(Vec<&PodId>) -> BTreeMap<PodId, Amounts>) {
         let Some(high) = self.settings.as_ref().filter(|_| self.has_victims()).map(|it| it.watermarks.memory.high)
         else {
             return;
         };
-        if let Some(bytes) = self.surge.note(now, used, self.allocatable().memory, high) {
+        let Some(bytes) = self.surge.note(now, used, self.allocatable().memory, high) else { return };
+        let dying = || self.dying.iter().filter(|(_, time)| now < **time + DYING).map(|(pod, _)| pod);
+        let living = self.tenants().filter(|tenant| tenant.may_be_evicted()).map(|tenant| &tenant.id);
+        let usage = of_pods(living.chain(dying()).collect());
+        let bytes = dying().filter_map(|pod| Some(usage.get(pod)?.memory)).fold(bytes, u64::saturating_sub);
+        if bytes > 0 {
             self.rounds.retain(|round| !matches!(round.cause, Cause::Surge(_)));
-            self.begin_round(Cause::Surge(bytes), &of_pods(self));
+            self.begin_round(Cause::Surge(bytes), &usage);
         }
     }
 
@@ -232,11 +234,15 @@ impl Steward {
         self.rounds.clear();
     }
 
-    /// Has the trouble with the node's cgroups recorded, each once for as long as it lasts.
-    pub fn report(&mut self, topic: Topic, refusals: impl IntoIterator<Item = (Option<PodId>, Error)>) {
-        let about = |pod: Option<PodId>| pod.and_then(|pod| self.tenant(&pod)).map_or(About::Node, About::pod);
-        let notes = refusals.into_iter().map(|(pod, error)| Note::new(topic, about(pod), error)).collect();
-        self.notes.set_standing(topic, notes);
+    /// Has it told once, for as long as it lasts.
+    pub fn report_blindness(&mut self, error: Option<Error>) {
+        let notes = error.map(|error| Note::new(Topic::CgroupUnreadable, About::Node, error));
+        self.notes.set_standing(Topic::CgroupUnreadable, notes.into_iter().collect());
+    }
+
+    pub fn report_refusal(&mut self, pod: Option<&PodId>, message: &str) {
+        let about = pod.and_then(|pod| self.tenant(pod)).map_or(About::Node, About::pod);
+        self.notes.record(Note::new(Topic::CgroupUnwritable, about, message));
     }
 
     pub fn allocatable(&self) -> Amounts {
@@ -264,8 +270,15 @@ impl Steward {
         self.settings.as_ref().map(|settings| settings.features).unwrap_or_default()
     }
 
-    pub fn supports(&self, feature: Feature) -> bool {
+    fn supports(&self, feature: Feature) -> bool {
         self.settings.is_some() && self.charter.supported.has(feature)
+    }
+
+    /// Whether an earlier agent may have died with the BestEffort pods capped.
+    pub fn found_a_throttle(&self) -> bool {
+        let was_on = self.configuration.first_record.as_ref().is_some_and(|it| it.features.has(Feature::CpuThrottle));
+        // While it is still on, the old cap stands until the first sample.
+        was_on && self.settings.is_some() && (self.is_stopping || !self.features().has(Feature::CpuThrottle))
     }
 
     pub fn best_effort_cap(&self) -> Option<u64> {
@@ -273,7 +286,7 @@ impl Steward {
     }
 
     pub fn ratios_for(&self, tenant: &Tenant) -> Option<MemoryRatios> {
-        self.configuration.ratios_for(&tenant.metadata).filter(|_| self.features().has(Feature::MemoryQosV2))
+        self.features().has(Feature::MemoryQosV2).then(|| self.configuration.ratios_for(&tenant.metadata))?
     }
 
     fn is_blind(&self, now: Uptime) -> bool {

@@ -4,12 +4,14 @@ use k8s_openapi::api::core::v1::{Node, Taint};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 use muster_api::colocation::keys::{EVICTING, LAST_GOOD_CONFIG, OFFER};
-use muster_api::colocation::{Each, Feature, Offer, Resource};
+use muster_api::colocation::{Each, Offer, Resource};
 use serde_json::{Map, Value, json};
 
 use super::Steward;
+use crate::config::Feature;
+use crate::policy::victims::Cause;
 use crate::policy::{self, Amounts, Uptime};
-use crate::tenant::{self, Tenant};
+use crate::tenant;
 
 /// What `capacity` and `allocatable` say of a resource.
 fn shown(node: &Node, name: &str) -> [Option<u64>; 2] {
@@ -85,8 +87,8 @@ impl Steward {
         names.into_iter().filter(|name| name.contains('/')).collect()
     }
 
-    fn record(&self, date: Timestamp) -> Value {
-        json!(Offer { resources: self.own_names(), renewed_at: Time(date) }).to_string().into()
+    fn record(resources: Vec<String>, date: Timestamp) -> Value {
+        json!(Offer { resources, renewed_at: Time(date) }).to_string().into()
     }
 
     fn is_due(&self, now: Uptime, node: &Node, offer: Amounts) -> bool {
@@ -103,34 +105,33 @@ impl Steward {
         let old = Self::recorded_names(node).into_iter().map(|name| (name, Value::Null));
         let new = Resource::ALL.map(|it| (self.charter.names[it].clone(), offer[it].to_string().into()));
         Changes {
-            annotations: Map::from_iter([(OFFER.to_owned(), self.record(date))]),
+            annotations: Map::from_iter([(OFFER.to_owned(), Self::record(self.own_names(), date))]),
             resources: old.chain(new).collect(),
         }
     }
 
-    /// The record outlasts the resources for as long as offline pods use them, so that a restart still evicts those.
+    /// An offer of nothing stays on record while offline pods use the resources, so that a restart still evicts those.
     fn withdrawal(&self, node: &Node, date: Timestamp) -> Changes {
         let own = self.own_names().into_iter().filter(|_| self.supports(Feature::OverSubscription));
         let names = Self::recorded_names(node).into_iter().chain(own).filter(|name| shown(node, name) != [None; 2]);
         let resources: Map<String, Value> = names.map(|name| (name, Value::Null)).collect();
         let record = match (annotation(node, OFFER), self.has_users_to_evict()) {
             (Some(_), false) => Some(Value::Null),
-            (None, true) if !resources.is_empty() => Some(self.record(date)),
+            (_, true) if !resources.is_empty() || !Self::recorded_names(node).is_empty() => {
+                Some(Self::record(Vec::new(), date))
+            }
             _ => None,
         };
         Changes { annotations: record.map(|record| (OFFER.to_owned(), record)).into_iter().collect(), resources }
     }
 
     fn has_users_to_evict(&self) -> bool {
-        self.supports(Feature::Eviction) && self.tenants().any(|it: &Tenant| it.may_be_evicted() && it.uses_batch())
+        self.supports(Feature::Eviction) && self.tenants().any(|tenant| Cause::Withdrawal.concerns(tenant))
     }
 
     /// Whether the node was switched off and shows that, so that an evicted pod's successor will go elsewhere.
     pub(super) fn owes_evictions(&self) -> bool {
-        let is_withdrawn = |node: &Node| {
-            annotation(node, OFFER).is_some()
-                && Self::recorded_names(node).iter().all(|name| shown(node, name) == [None; 2])
-        };
+        let is_withdrawn = |node: &Node| annotation(node, OFFER).is_some() && Self::recorded_names(node).is_empty();
         !self.features().has(Feature::OverSubscription)
             && !self.is_stopping
             && self.node.as_deref().is_some_and(is_withdrawn)

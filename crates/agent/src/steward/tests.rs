@@ -126,21 +126,39 @@ fn what_an_absent_server_missed_is_made_good_without_a_heap_of_evictions() {
     assert_eq!(bench.run(1, BUSY), "taints status a");
 }
 
+impl Bench {
+    /// Lets a glance pass for each percentage of memory. The pods hold so many tenths of a gigabyte.
+    fn glance(&mut self, percentages: &[u64], held: &[(&str, u64)]) -> String {
+        let held =
+            held.iter().map(|(pod, tenths)| (PodId(format!("{pod}-uid")), Each { cpu: 0, memory: tenths * GB / 10 }));
+        let of_pods = |pods: Vec<&PodId>| held.clone().filter(|(pod, _)| pods.contains(&pod)).collect();
+        let writes = percentages.iter().map(|used| {
+            self.now += GLANCE_PERIOD;
+            self.steward.glance(self.now, used * GB / 10, of_pods);
+            self.flush()
+        });
+        deeds(Vec::from_iter(writes).join(" "))
+    }
+}
+
 #[test]
 fn a_surge_takes_those_that_hold_most_until_it_is_covered() {
     let mut bench = Bench::new();
     [offline("a", "1", "9G"), offline("b", "1", "1G"), offline("c", "1", "1G")]
         .into_iter()
         .for_each(|pod| bench.put(pod));
-    bench.run(1, IDLE);
-    let held = [("a", 1), ("b", 15), ("c", 12)]
-        .map(|(pod, tenths)| (PodId(format!("{pod}-uid")), Each { cpu: 0, memory: tenths * GB / 10 }));
-    let writes = [2, 3, 4, 5].map(|used| {
-        bench.now += GLANCE_PERIOD;
-        bench.steward.glance(bench.now, used * GB, |_| held.clone().into());
-        bench.flush()
-    });
-    assert_eq!(writes, ["", "", "", "taints b c"]);
+    bench.put(annotated(offline("unstarted", "1", "1G"), GANG_ROLE, "elastic"));
+    let held = [("a", 1), ("b", 20), ("c", 12)];
+    assert_eq!([bench.glance(&[30, 40, 50], &held), bench.glance(&[60], &held)], ["", "taints b c"]);
+}
+
+#[test]
+fn a_surge_first_takes_a_pod_that_is_leaving_and_counts_on_its_memory_for_a_while() {
+    let mut bench = Bench::new();
+    bench.put(annotated(offline("small", "1", "1G"), GANG_ROLE, "elastic"));
+    bench.put(with(offline("slow", "1", "1G"), json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}})));
+    let held = [("small", 5), ("slow", 40)];
+    assert_eq!([bench.glance(&[97; 30], &held), bench.glance(&[97; 6], &held)], ["taints slow", "small"]);
 }
 
 #[test]
@@ -197,6 +215,7 @@ fn an_agent_that_stops_or_goes_blind_withdraws_and_evicts_nobody() {
     assert_eq!([bench.run(1, (50, 0)), bench.offer()], ["status", "3000 6000000000"]);
     bench.steward.stop();
     assert_eq!([bench.flush(), bench.offer()], ["taints status", "- -"]);
+    assert!(bench.node["metadata"]["annotations"][keys::OFFER].as_str().unwrap().contains(r#""resources":[]"#));
     bench.restart();
     assert_eq!(bench.run(1, IDLE), "status");
 }

@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::Node;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
-use super::{About, Note, Steward, Topic};
+use super::{About, DYING, Note, Steward, Topic};
 use crate::policy::victims::Cause;
 use crate::policy::{SAMPLE_PERIOD, Uptime};
 use crate::tenant::{PodId, Tenant};
@@ -74,11 +74,13 @@ impl Steward {
 
     fn next_eviction(&mut self) -> Option<Write> {
         let mut rounds = std::mem::take(&mut self.rounds);
-        let victim = |pod: &PodId| self.tenant(pod).filter(|tenant| tenant.may_be_evicted());
-        rounds.retain_mut(|round| round.next(|pod| victim(pod).is_some()).is_some());
-        let write = rounds.first_mut().and_then(|round| {
+        let mut write = None;
+        rounds.retain_mut(|round| {
             let cause = round.cause;
-            Some(Write::Evict(Box::new(victim(round.next(|_| true)?)?.clone()), cause))
+            let next = round.next(|pod| self.tenant(pod).is_some_and(|tenant| cause.concerns(tenant)));
+            let victim = next.and_then(|pod| self.tenant(pod));
+            write = write.take().or_else(|| Some(Write::Evict(Box::new(victim?.clone()), cause)));
+            victim.is_some()
         });
         self.rounds = rounds;
         write
@@ -115,6 +117,8 @@ impl Steward {
             Outcome::Done(_) | Outcome::Gone => {
                 rounds.for_each(|round| round.note_eviction(&tenant.id));
                 self.evicted.extend(tenant.metadata.uid.clone());
+                self.dying.retain(|_, time| now < *time + DYING);
+                self.dying.insert(tenant.id.clone(), now);
                 if matches!(outcome, Outcome::Done(_)) {
                     let message = format!("This offline pod was evicted, as {cause}");
                     self.notes.record(Note::new(Topic::Evicted, About::pod(tenant), message));

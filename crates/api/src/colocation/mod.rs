@@ -1,10 +1,7 @@
-//! Offline work beside services: Volcano's names and configuration, and what the agent and the scheduler tell each other.
+//! Offline work beside services: Volcano's names, and what the agent and the scheduler tell each other.
 
-mod config;
 pub mod keys;
-mod settings;
-#[cfg(test)]
-mod tests;
+mod resource;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -13,24 +10,35 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta, 
 use kube::core::{Selector, SelectorExt};
 use serde::{Deserialize, Serialize};
 
-pub use self::config::{AgentConfig, Choices};
-pub use self::settings::{Each, Feature, Features, Resource, Settings, Throttling, Watermarks};
+pub use self::resource::{Each, Resource};
 use crate::validation::{FieldError, syntax};
 use crate::volcano::MemoryRatios;
 
 /// Labels or annotations.
 pub type Pairs = BTreeMap<String, String>;
 
-fn annotation<'a>(metadata: &'a ObjectMeta, key: &str) -> Option<&'a str> {
+/// The value of one.
+pub fn annotation<'a>(metadata: &'a ObjectMeta, key: &str) -> Option<&'a str> {
     metadata.annotations.as_ref()?.get(key).map(String::as_str)
 }
 
-fn bad_annotation(key: &str, cause: impl std::fmt::Display) -> FieldError {
+/// What is wrong with one.
+pub fn bad_annotation(key: &str, cause: impl std::fmt::Display) -> FieldError {
     FieldError::new(format_args!("metadata.annotations[{key}]"), cause)
 }
 
+/// The value of a label or annotation that is a switch.
+pub fn boolean(text: &str) -> Result<bool, String> {
+    syntax::boolean(text).map_err(|mismatch| mismatch.to_string())
+}
+
+/// What is wrong with a selector.
+pub fn selector_faults(selector: &LabelSelector) -> Vec<FieldError> {
+    syntax::selector(selector)
+}
+
 /// An absent or malformed selector selects nothing.
-pub(crate) fn selects(selector: Option<&LabelSelector>, labels: Option<&Pairs>) -> bool {
+pub fn selects(selector: Option<&LabelSelector>, labels: Option<&Pairs>) -> bool {
     let selector = selector.and_then(|selector| Selector::try_from(selector.clone()).ok());
     selector.is_some_and(|selector| selector.matches(labels.unwrap_or(&Pairs::new())))
 }
@@ -152,5 +160,31 @@ impl Offer {
     pub fn of(node: &ObjectMeta) -> Result<Option<Self>, FieldError> {
         let parse = |text| serde_json::from_str(text).map_err(|cause| bad_annotation(keys::OFFER, cause));
         annotation(node, keys::OFFER).map(parse).transpose()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_pods_annotations_are_read_or_refused() {
+        let pod =
+            |annotations: Value| serde_json::from_value::<ObjectMeta>(json!({"annotations": annotations})).unwrap();
+        let level = |text: &str| QosLevel::of(&pod(json!({keys::QOS_LEVEL: text}))).ok().map(|level| level as i8);
+        assert_eq!(
+            ["LC", "HLS", "LS", "", "BE", "be"].map(level),
+            [Some(2), Some(2), Some(1), Some(0), Some(-1), None]
+        );
+        let burst =
+            |on: &str, time: &str| Burst::of(&pod(json!({keys::QUOTA_BURST: on, keys::QUOTA_BURST_TIME: time})));
+        assert_eq!([burst("true", "500"), burst("false", "500")], [Ok(Some(Burst { most: 500 })), Ok(None)]);
+        assert!(burst("true", "5ms").is_err() && burst("on", "5").is_err());
+        let ratios = |text: &str| memory_ratios(&pod(json!({keys::MEMORY_RATIOS: text})));
+        let expected = MemoryRatios { high_ratio: 100, low_ratio: 20, min_ratio: 0 };
+        assert_eq!([ratios("{}"), ratios(r#"{"memoryQos": {"lowRatio": 20}}"#)], [Ok(None), Ok(Some(expected))]);
+        assert!(ratios(r#"{"memoryQos": {"highRatio": 101}}"#).is_err());
     }
 }

@@ -1,9 +1,9 @@
 //! The pods of a group: their coming and going, and what others ask about them.
 
-use muster_api::colocation::GangRole;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use muster_api::colocation::GangRole;
 use muster_api::keys::{ADMITTED_WITH_GROUP, CHARGED_TO, FLAVORS};
 use muster_engine::{GangId, Name, PodShape, Tenure, Time};
 use muster_translate::devices::Tab;

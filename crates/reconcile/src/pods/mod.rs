@@ -3,12 +3,12 @@
 mod alone;
 mod grouped;
 
-use muster_api::colocation::GangRole;
-use muster_api::colocation::keys::GANG_ROLE;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::Pod;
+use muster_api::colocation::GangRole;
+use muster_api::colocation::keys::GANG_ROLE;
 use muster_api::kueue::keys::PODSET;
 use muster_engine::{Input, Membership, Memory, Name, PodId, PodPhase, PodShape, PodSpec, Taint, Time};
 use muster_translate::jobs::{Bond, Tie};

@@ -1,3 +1,5 @@
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use muster_api::colocation::{Each, keys};
 use serde_json::{Value, json};
 
 use super::Feature::*;
@@ -130,18 +132,4 @@ fn the_list_of_features_includes_and_excludes() {
     assert_eq!(list("*,-NetworkQoS"), list("-NetworkQoS"));
     assert!(list("*,-Eviction").is_ok_and(|features| features.len() == 8 && !features.contains(&Eviction)));
     assert!(list("CPUQos").unwrap_err().contains("one of OverSubscription, Eviction, Resources, CPUQoS"));
-}
-
-#[test]
-fn a_pods_annotations_are_read_or_refused() {
-    let pod = |annotations: Value| metadata(json!({}), annotations);
-    let level = |text: &str| QosLevel::of(&pod(json!({keys::QOS_LEVEL: text}))).ok().map(|level| level as i8);
-    assert_eq!(["LC", "HLS", "LS", "", "BE", "be"].map(level), [Some(2), Some(2), Some(1), Some(0), Some(-1), None]);
-    let burst = |on: &str, time: &str| Burst::of(&pod(json!({keys::QUOTA_BURST: on, keys::QUOTA_BURST_TIME: time})));
-    assert_eq!([burst("true", "500"), burst("false", "500")], [Ok(Some(Burst { most: 500 })), Ok(None)]);
-    assert!(burst("true", "5ms").is_err() && burst("on", "5").is_err());
-    let ratios = |text: &str| memory_ratios(&pod(json!({keys::MEMORY_RATIOS: text})));
-    let expected = MemoryRatios { high_ratio: 100, low_ratio: 20, min_ratio: 0 };
-    assert_eq!([ratios("{}"), ratios(r#"{"memoryQos": {"lowRatio": 20}}"#)], [Ok(None), Ok(Some(expected))]);
-    assert!(ratios(r#"{"memoryQos": {"highRatio": 101}}"#).is_err());
 }

@@ -1,162 +1,12 @@
 //! What an agent goes by, once its flags, its configuration and its node have all had their say.
 
-use std::fmt;
-use std::ops::{Index, IndexMut};
-use std::str::FromStr;
-
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use super::config::Sections;
-use super::{annotation, bad_annotation, keys};
-use crate::validation::{FieldError, syntax};
+use muster_api::colocation::{Each, Resource, annotation, bad_annotation, boolean, keys};
+use muster_api::validation::FieldError;
 
-/// What can be spare.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Resource {
-    /// In thousandths of a core.
-    Cpu,
-    /// In bytes.
-    Memory,
-}
-
-impl Resource {
-    /// Both.
-    pub const ALL: [Self; 2] = [Self::Cpu, Self::Memory];
-
-    /// Its name in Kubernetes.
-    pub fn name(self) -> &'static str {
-        Each { cpu: "cpu", memory: "memory" }[self]
-    }
-}
-
-/// A value for each [`Resource`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Each<T> {
-    /// That for processor time.
-    pub cpu: T,
-    /// That for memory.
-    pub memory: T,
-}
-
-impl<T> Each<T> {
-    /// Works out both.
-    pub fn new(mut value: impl FnMut(Resource) -> T) -> Self {
-        Self { cpu: value(Resource::Cpu), memory: value(Resource::Memory) }
-    }
-}
-
-impl<T> Index<Resource> for Each<T> {
-    type Output = T;
-
-    fn index(&self, resource: Resource) -> &T {
-        match resource {
-            Resource::Cpu => &self.cpu,
-            Resource::Memory => &self.memory,
-        }
-    }
-}
-
-impl<T> IndexMut<Resource> for Each<T> {
-    fn index_mut(&mut self, resource: Resource) -> &mut T {
-        match resource {
-            Resource::Cpu => &mut self.cpu,
-            Resource::Memory => &mut self.memory,
-        }
-    }
-}
-
-/// One of the things that Volcano's agent does, under its name there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Feature {
-    /// Offering what is spare.
-    OverSubscription,
-    /// Taking it back.
-    Eviction,
-    /// Making limits of batch resources.
-    Resources,
-    /// Running offline pods only on idle processors.
-    CpuQos,
-    /// Letting pods overrun their quota.
-    CpuBurst,
-    /// Capping the BestEffort pods together.
-    CpuThrottle,
-    /// Reclaiming from offline pods first, on a vendor's kernel.
-    MemoryQos,
-    /// Throttling and protecting memory with cgroup v2.
-    MemoryQosV2,
-    /// Shaping traffic, on a vendor's kernel.
-    NetworkQos,
-}
-
-impl Feature {
-    /// Each, with its name.
-    pub const ALL: [(Self, &str); 9] = [
-        (Self::OverSubscription, "OverSubscription"),
-        (Self::Eviction, "Eviction"),
-        (Self::Resources, "Resources"),
-        (Self::CpuQos, "CPUQoS"),
-        (Self::CpuBurst, "CPUBurst"),
-        (Self::CpuThrottle, "CPUThrottle"),
-        (Self::MemoryQos, "MemoryQoS"),
-        (Self::MemoryQosV2, "MemoryQoSV2"),
-        (Self::NetworkQos, "NetworkQoS"),
-    ];
-}
-
-impl fmt::Display for Feature {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        Self::ALL.iter().filter(|(each, _)| each == self).try_for_each(|(_, name)| formatter.write_str(name))
-    }
-}
-
-/// A set of [`Feature`]s.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Features(u16);
-
-impl Features {
-    /// Whether one is in it.
-    pub fn has(self, feature: Feature) -> bool {
-        self.0 & (1 << feature as u16) != 0
-    }
-
-    /// Those in it.
-    pub fn iter(self) -> impl Iterator<Item = Feature> {
-        Feature::ALL.into_iter().map(|(feature, _)| feature).filter(move |feature| self.has(*feature))
-    }
-
-    /// Those in it that pass a test.
-    pub fn only(self, test: impl FnMut(&Feature) -> bool) -> Self {
-        self.iter().filter(test).collect()
-    }
-}
-
-impl FromIterator<Feature> for Features {
-    fn from_iter<I: IntoIterator<Item = Feature>>(features: I) -> Self {
-        Self(features.into_iter().fold(0, |set, feature| set | (1 << feature as u16)))
-    }
-}
-
-/// The list of `--supported-features`. The first mention of a feature counts, and a list that only excludes starts
-/// from all.
-impl FromStr for Features {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let words: Vec<&str> = text.split(',').map(str::trim).filter(|word| !word.is_empty()).collect();
-        let names = Feature::ALL.map(|(_, name)| name);
-        let mention = |word: &str, name: &str| word.strip_prefix('-').unwrap_or(word) == name;
-        if let Some(word) = words.iter().find(|word| **word != "*" && !names.iter().any(|name| mention(word, name))) {
-            return Err(format!(
-                "{word:?} is not a feature: expected *, or NAME or -NAME with one of {}",
-                names.join(", ")
-            ));
-        }
-        let is_excluded = |word: &&str| word.starts_with('-');
-        let rest = words.contains(&"*") || (!words.is_empty() && words.iter().all(is_excluded));
-        let is_in = |name| words.iter().find(|word| mention(word, name)).map_or(rest, |word| !is_excluded(word));
-        Ok(Feature::ALL.into_iter().filter(|(_, name)| is_in(name)).map(|(feature, _)| feature).collect())
-    }
-}
+use super::file::Sections;
+use super::{Feature, Features};
 
 /// In percent of a node's allocatable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -256,7 +106,7 @@ impl Settings {
         let mut faults = Vec::new();
         let [colocates, oversells] = [keys::COLOCATION, keys::OVERSUBSCRIPTION].map(|key| {
             let value = node.labels.as_ref().and_then(|labels| labels.get(key)).filter(|value| !value.is_empty());
-            value.map_or(Ok(false), |value| syntax::boolean(value)).unwrap_or_else(|cause| {
+            value.map_or(Ok(false), |value| boolean(value)).unwrap_or_else(|cause| {
                 faults.push(FieldError::new(format_args!("metadata.labels[{key}]"), cause));
                 false
             })

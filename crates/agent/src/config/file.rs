@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use muster_api::colocation::{Pairs, selector_faults, selects};
+use muster_api::validation::FieldError;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Pairs, Settings, selects};
-use crate::validation::{FieldError, syntax};
+use super::Settings;
 
 const MOST_OVERRIDES: usize = 1000;
 
@@ -51,7 +52,7 @@ pub(super) struct Sections {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct NodeLabels {
-    node_colocation_enable: bool,
+    node_colocation_enable: Option<bool>,
     node_over_subscription_enable: bool,
 }
 
@@ -111,7 +112,7 @@ fn read<T: DeserializeOwned>(value: &Value, at: &str, unknown: &mut Vec<FieldErr
 }
 
 impl AgentConfig {
-    /// Reads the text under [`CONFIG_KEY`](super::keys::CONFIG_KEY).
+    /// Reads the text under [`CONFIG_KEY`](muster_api::colocation::keys::CONFIG_KEY).
     pub fn parse(text: &str) -> Result<Self, FieldError> {
         let whole = |cause: String| FieldError::new("the text", cause);
         let value: Value = serde_json::from_str(text).map_err(|cause| whole(format!("is not JSON: {cause}")))?;
@@ -146,7 +147,7 @@ impl AgentConfig {
 fn read_selector(value: &Value, at: &str) -> Result<Option<LabelSelector>, FieldError> {
     let mut faults = Vec::new();
     let selector: Option<LabelSelector> = read(value, at, &mut faults)?;
-    faults.extend(selector.iter().flat_map(syntax::selector).map(|fault| fault.under(at)));
+    faults.extend(selector.iter().flat_map(selector_faults).map(|fault| fault.under(at)));
     faults.into_iter().next().map_or(Ok(selector), Err)
 }
 
@@ -170,7 +171,10 @@ impl Choices {
             }
         }
         idle.extend(unknown.into_iter().map(|fault| fault.under(at)));
-        if own.node_label_config.node_colocation_enable || own.node_label_config.node_over_subscription_enable {
+        // Volcano writes these into every new ConfigMap, and takes no notice of them either.
+        if own.node_label_config.node_colocation_enable == Some(false)
+            || own.node_label_config.node_over_subscription_enable
+        {
             idle.push(FieldError::new("nodeLabelConfig", "has no effect, as each node's labels decide").under(at));
         }
         let merged = Self(merged);

@@ -13,12 +13,11 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
-
-use crate::fault::Fault;
+use tower::BoxError;
 
 /// Adds TLS, as the kubeconfig has it, to some sockets.
-pub fn secure<S>(cluster: &kube::Config, sockets: S) -> Result<HttpsConnector<S>, Fault> {
-    let mut tls = cluster.rustls_client_config().map_err(Fault::broken)?;
+pub fn secure<S>(cluster: &kube::Config, sockets: S) -> Result<HttpsConnector<S>, BoxError> {
+    let mut tls = cluster.rustls_client_config()?;
     if let Some(roots) = cluster.root_cert.as_ref().filter(|_| !cluster.accept_invalid_certs) {
         let (roots, file) = (roots.iter().cloned().map(CertificateDer::from).collect(), cluster.root_cert_file.clone());
         let algorithms = tls.crypto_provider().signature_verification_algorithms;
@@ -26,8 +25,7 @@ pub fn secure<S>(cluster: &kube::Config, sockets: S) -> Result<HttpsConnector<S>
     }
     let mut builder = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http();
     if let Some(name) = cluster.tls_server_name.clone() {
-        builder =
-            builder.with_server_name_resolver(FixedServerNameResolver::new(name.try_into().map_err(Fault::broken)?));
+        builder = builder.with_server_name_resolver(FixedServerNameResolver::new(name.try_into()?));
     }
     Ok(builder.enable_http1().wrap_connector(sockets))
 }
