@@ -12,7 +12,7 @@ use k8s_openapi::jiff::Timestamp;
 use kube::Client;
 use muster_api::colocation::keys::EVICTING;
 use tokio::net::TcpListener;
-use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
+use tokio::time::{Instant, MissedTickBehavior, interval, sleep, timeout};
 
 use crate::cgroup::Tree;
 use crate::config::Feature;
@@ -22,11 +22,11 @@ use crate::policy::victims::Cause;
 use crate::policy::{GLANCE_PERIOD, SAMPLE_PERIOD, Uptime};
 use crate::server::{self, Board, Failure};
 use crate::steward::{Outcome, Steward, Write};
-use crate::{Charter, Error, Options, watch, writer};
+use crate::{Error, Options, watch, writer};
 
 /// The first sample is a short one, so that an offer stands soon after a start.
 const FIRST_SAMPLE: Duration = Duration::from_secs(2);
-const FIRST_ANSWER: Duration = Duration::from_secs(30);
+const FIRST_ANSWER: Duration = Duration::from_secs(10);
 /// Within a pod's usual grace period.
 const FAREWELL: Duration = Duration::from_secs(15);
 
@@ -89,7 +89,7 @@ impl Agent {
         let mut server = pin!(axum::serve(listener, server::routes(self.board.clone())).into_future());
 
         tokio::select! {
-            found = find_node(&client, &charter) => found?,
+            found = find_node(&client, &cluster, &charter.node) => found?,
             () = &mut stop => return Ok(()),
         }
         self.greet();
@@ -189,8 +189,8 @@ impl Agent {
 
     fn enforce(&mut self) {
         let refusals = self.enforcer.enforce(self.now(), &self.tree, &self.steward);
-        self.board.count_failures(Failure::CgroupWrite, refusals.len());
-        refusals.iter().for_each(|(pod, message)| self.steward.report_refusal(pod.as_ref(), message));
+        self.board.count_failures(Failure::CgroupWrite, refusals.count);
+        refusals.news.iter().for_each(|(pod, message)| self.steward.report_refusal(pod.as_ref(), message));
     }
 
     fn land(&mut self, write: &Write, began: Uptime, outcome: Outcome) {
@@ -210,14 +210,27 @@ impl Agent {
     }
 }
 
-/// A misspelt name should not look like a node that is slow to come.
-async fn find_node(client: &Client, charter: &Charter) -> Result<(), Error> {
-    let request = http::Request::get(format!("/api/v1/nodes/{}", charter.node)).body(Vec::new());
-    let reply = async { client.request_text(request.map_err(kube::Error::HttpError)?).await };
-    match timeout(FIRST_ANSWER, reply).await {
-        Ok(Ok(_)) => Ok(()),
-        Ok(Err(kube::Error::Api(status))) if status.code == 404 => Err(Error::NoNode(charter.node.clone())),
-        Ok(Err(error)) => Err(Error::Node(writer::cause(&error))),
-        Err(_) => Err(Error::Node("no answer came in time".to_owned())),
-    }
+/// A misspelt name should not look like a node that is slow to come. On a node that boots, the server may be.
+async fn find_node(client: &Client, cluster: &kube::Config, node: &str) -> Result<(), Error> {
+    let mut cause = "no answer came in time".to_owned();
+    let tries = async {
+        loop {
+            let request = http::Request::get(format!("/api/v1/nodes/{node}")).body(Vec::new());
+            match async { client.request_text(request.map_err(kube::Error::HttpError)?).await }.await {
+                Ok(_) => return Some(Ok(())),
+                Err(kube::Error::Api(status)) if status.code == 404 => {
+                    return Some(Err(Error::NoNode(node.to_owned())));
+                }
+                Err(error) => {
+                    cause = writer::cause(&error);
+                    if matches!(error, kube::Error::Api(status) if [401, 403].contains(&status.code)) {
+                        return None;
+                    }
+                }
+            }
+            sleep(GLANCE_PERIOD).await;
+        }
+    };
+    let verdict = timeout(FIRST_ANSWER, tries).await.ok().flatten();
+    verdict.unwrap_or_else(|| Err(Error::Node { server: cluster.cluster_url.to_string(), cause }))
 }

@@ -17,11 +17,14 @@ const EAGERNESS: Duration = Duration::from_secs(30);
 /// The kubelet or systemd may put its own values back. Looking more often would be most of the agent's work.
 const RECHECK: Duration = Duration::from_secs(30);
 
+/// At a time. A mount that is read-only refuses every pod alike.
+const MOST_TOLD: usize = 8;
+
 /// The work on one pod, or on the parent of the BestEffort ones.
 #[derive(Default)]
 struct Record<T> {
     wanted: T,
-    /// The last that was carried out whole.
+    /// All that may have been written and not undone.
     done: T,
     changed_at: Uptime,
     due: Uptime,
@@ -35,14 +38,13 @@ impl<T: Clone + PartialEq> Record<T> {
         }
     }
 
-    /// Returns the refusals that are news.
-    fn close(&mut self, now: Uptime, was_found: bool, refusals: Vec<String>) -> Vec<String> {
+    /// Returns the first refusal that is news. `both` adds what was wanted to what was done, if some of it failed.
+    fn close(&mut self, now: Uptime, was_found: bool, refusals: Vec<String>, both: fn(T, T) -> T) -> Option<String> {
         self.due = if !was_found && now < self.changed_at + EAGERNESS { now } else { now + RECHECK };
-        if refusals.is_empty() {
-            self.done = self.wanted.clone();
-        }
+        self.done =
+            if refusals.is_empty() { self.wanted.clone() } else { both(self.wanted.clone(), self.done.clone()) };
         let old = std::mem::replace(&mut self.refusals, refusals);
-        self.refusals.iter().filter(|refusal| !old.contains(refusal)).cloned().collect()
+        self.refusals.iter().find(|refusal| !old.contains(refusal)).cloned()
     }
 }
 
@@ -53,12 +55,20 @@ pub struct Enforcer {
     cap: Option<Record<Option<u64>>>,
 }
 
+/// What the kernel refused.
+#[derive(Default)]
+pub struct Refusals {
+    pub count: usize,
+    /// What it did not refuse the last time too, of a pod or else of the parent.
+    pub news: Vec<(Option<PodId>, String)>,
+}
+
 /// A pod, or else the parent.
 type Subject<'a> = Option<&'a PodId>;
 
 impl Enforcer {
-    /// Does what is due. Returns what the kernel refused, unless it did so the last time too.
-    pub fn enforce(&mut self, now: Uptime, tree: &Tree, steward: &Steward) -> Vec<(Option<PodId>, String)> {
+    /// Does what is due.
+    pub fn enforce(&mut self, now: Uptime, tree: &Tree, steward: &Steward) -> Refusals {
         let cap = steward.best_effort_cap().map(limits::quota);
         if cap.is_some() || (self.cap.is_none() && steward.found_a_throttle()) {
             // Until it has been written to, it may have any cap.
@@ -68,7 +78,7 @@ impl Enforcer {
         let is_cap_due = self.cap.as_ref().is_some_and(|it| now >= it.due && it.wanted.or(it.done).is_some());
         let due = self.due(now, steward, cap.filter(|_| tree.version == Version::V1));
         if due.is_empty() && !is_cap_due {
-            return Vec::new();
+            return Refusals::default();
         }
 
         let (layout, mut changes, mut subjects) = (tree.layout(), Vec::new(), Vec::new());
@@ -87,12 +97,13 @@ impl Enforcer {
             let own =
                 refusals.iter().filter(|(each, _)| *each == subject).map(|(_, error)| error.to_string()).collect();
             let own = match subject {
-                Some(pod) => self.pods.get_mut(pod).map(|(record, _)| record.close(now, was_found, own)),
-                None => self.cap.as_mut().map(|record| record.close(now, was_found, own)),
+                Some(pod) => self.pods.get_mut(pod).map(|(record, _)| record.close(now, was_found, own, Treatment::or)),
+                None => self.cap.as_mut().map(|record| record.close(now, was_found, own, Option::or)),
             };
-            news.extend(own.into_iter().flatten().map(|refusal| (subject.cloned(), refusal)));
+            news.extend(own.flatten().map(|refusal| (subject.cloned(), refusal)));
         }
-        news
+        news.truncate(MOST_TOLD);
+        Refusals { count: refusals.len(), news }
     }
 
     fn due<'a>(&mut self, now: Uptime, steward: &'a Steward, ceiling: Option<u64>) -> Vec<&'a Tenant> {

@@ -77,8 +77,13 @@ pub enum Error {
     #[error("there is no node named {0:?}")]
     NoNode(String),
     /// The node could not be read.
-    #[error("cannot read the node from the API server: {0}")]
-    Node(String),
+    #[error("cannot read the node from the API server at {server}: {cause}")]
+    Node {
+        /// Its address.
+        server: String,
+        /// Why not.
+        cause: String,
+    },
     /// A port could not be served.
     #[error("cannot listen on {address}: {cause}")]
     Listen {

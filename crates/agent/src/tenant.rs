@@ -31,6 +31,8 @@ pub struct Tenant {
     pub level: QosLevel,
     pub role: GangRole,
     pub is_critical: bool,
+    /// Whether a container of it runs now.
+    pub is_running: bool,
     pub burst: Option<Burst>,
     pub ratios: Option<MemoryRatios>,
     /// Those that run or are yet to, in the order of their start.
@@ -93,6 +95,7 @@ impl Tenant {
             is_critical: is_static || spec.priority >= CRITICAL_PRIORITY,
             id: PodId(mirrored.or(metadata.uid.clone()).unwrap_or_default()),
             class: status.qos_class,
+            is_running: status.of_containers().any(|container| container.state.running.is_some()),
             metadata,
             level,
             role,
@@ -196,13 +199,20 @@ struct ContainerStatus {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 struct State {
+    running: Option<IgnoredAny>,
     terminated: Option<IgnoredAny>,
+}
+
+impl Status {
+    fn of_containers(&self) -> impl Iterator<Item = &ContainerStatus> {
+        self.init_container_statuses.iter().chain(&self.container_statuses)
+    }
 }
 
 impl ContainerSpec {
     /// `None` once it has run for good.
     fn cut_down(&self, is_prelude: bool, pod: &Status, names: &Each<String>) -> Option<Container> {
-        let status = pod.init_container_statuses.iter().chain(&pod.container_statuses).find(|it| it.name == self.name);
+        let status = pod.of_containers().find(|it| it.name == self.name);
         if is_prelude && status.is_some_and(|status| status.ready && status.state.terminated.is_some()) {
             return None;
         }

@@ -26,7 +26,7 @@ pub fn pod(name: &str, level: &str, resources: &[Value]) -> Value {
     let containers =
         resources.iter().enumerate().map(|(index, each)| json!({"name": index.to_string(), "resources": each}));
     let statuses = (0..resources.len())
-        .map(|index| json!({"name": index.to_string(), "containerID": format!("containerd://{name}{index}")}));
+        .map(|index| json!({"name": index.to_string(), "containerID": format!("containerd://{name}{index}"), "state": {"running": {}}}));
     json!({
         "metadata": {"namespace": "team", "name": name, "uid": format!("{name}-uid"), "annotations": {keys::QOS_LEVEL: level}},
         "spec": {"containers": Value::from_iter(containers)},

@@ -114,7 +114,7 @@ impl Machine {
 
     fn try_enforce(&mut self) -> Vec<String> {
         let refusals = self.enforcer.enforce(self.bench.now, &self.tree(), &self.bench.steward);
-        refusals.into_iter().map(|(_, message)| message).collect()
+        refusals.news.into_iter().map(|(_, message)| message).collect()
     }
 
     fn enforce(&mut self) {
@@ -335,7 +335,7 @@ fn only_a_cap_that_an_agent_has_set_is_lifted() {
 
     machine.bench.configure(json!({"cpuThrottlingConfig": {"enable": true}}));
     machine.bench.flush();
-    machine.bench.config = None;
+    machine.bench.node["metadata"]["labels"] = json!({});
     machine.bench.restart();
     machine.enforce();
     assert_eq!(machine.read("besteffort", "cpu.max"), "max");
@@ -405,4 +405,8 @@ fn nothing_is_created_or_written_outside_the_root_and_one_bad_pod_stops_no_other
     machine.enforce();
     assert_eq!((&*fs::read_to_string(bait).unwrap(), lacking.exists()), ("untouched", false));
     assert_eq!(machine.limits("sound"), "102|10000|1000000");
+    for is_on in [true, false] {
+        machine.enable("cpuQosConfig", is_on);
+        assert_eq!(machine.read("file", "cpu.idle"), u8::from(is_on).to_string());
+    }
 }

@@ -79,6 +79,20 @@ impl Treatment {
         }
     }
 
+    /// One that has all that either has, and so undoes both.
+    pub fn or(self, other: Self) -> Self {
+        // Offline is the level with most to undo.
+        let level =
+            |both: [QosLevel; 2]| both.into_iter().filter(|it| *it != QosLevel::Ordinary).min().unwrap_or_default();
+        Self {
+            cpu_level: level([self.cpu_level, other.cpu_level]),
+            memory_level: level([self.memory_level, other.memory_level]),
+            burst: self.burst.or(other.burst),
+            ratios: self.ratios.or(other.ratios),
+            ..self
+        }
+    }
+
     pub fn is_none(self) -> bool {
         self == Self { ceiling: self.ceiling, ..Self::default() }
     }

@@ -30,6 +30,17 @@ impl Cause {
             }
     }
 
+    /// Whether it is the same but for the amount.
+    pub fn is_like(self, other: Self) -> bool {
+        self == other || matches!((self, other), (Self::Surge(_), Self::Surge(_)))
+    }
+
+    /// Whether a pod that went for this cause counts for another too.
+    pub fn helps(self, other: Self) -> bool {
+        self.is_like(other)
+            || matches!((self, other), (_, Self::Surge(_)) | (Self::Surge(_), Self::Pressure(Resource::Memory)))
+    }
+
     /// Its value in the metrics.
     pub fn label(self) -> &'static str {
         match self {
@@ -64,21 +75,26 @@ impl Round {
         let resource = if let Cause::Pressure(resource) = cause { resource } else { Resource::Memory };
         let used = |tenant: &Tenant| usage.get(&tenant.id).map(|amounts| amounts[resource]);
         let mut tenants: Vec<&Tenant> = tenants.filter(|tenant| cause.concerns(tenant)).collect();
+        let holds_some = |tenant: &&Tenant| used(tenant).is_some_and(|bytes| bytes > 0);
+        if matches!(cause, Cause::Surge(_)) && tenants.iter().any(holds_some) {
+            tenants.retain(holds_some);
+        }
         tenants.sort_by_cached_key(|tenant| {
             let relief = used(tenant).filter(|_| matches!(cause, Cause::Surge(_)));
             let requests =
                 [tenant.peak(|it| it.native[resource].request), tenant.peak(|it| it.batch[resource].request)];
             let born = tenant.metadata.creation_timestamp.as_ref().map(|time| time.0);
-            let is_futile = used(tenant).is_none() || relief == Some(0);
+
             (
-                (is_futile, !tenant.is_leaving(), tenant.role),
+                (!tenant.is_running, !tenant.is_leaving(), tenant.role),
                 Reverse((relief, requests, used(tenant), born)),
                 tenant.to_string(),
             )
         });
         let (need, worth): (u64, &dyn Fn(&Tenant) -> u64) = match cause {
             Cause::Pressure(_) => (1, &|_| 1),
-            Cause::Surge(bytes) => (bytes, &|tenant| used(tenant).unwrap_or(0).max(1)),
+            // Where nobody is seen to hold any, one is tried.
+            Cause::Surge(bytes) => (bytes, &|tenant| used(tenant).filter(|bytes| *bytes > 0).unwrap_or(u64::MAX)),
             Cause::Withdrawal => (1, &|_| 0),
         };
         Self { cause, need, candidates: tenants.into_iter().map(|it| (it.id.clone(), worth(it))).collect() }

@@ -93,9 +93,7 @@ impl Steward {
     /// Works out the settings again, and drops what was gathered for a feature that is now off.
     pub(super) fn settle(&mut self) {
         let Some(node) = self.node.as_ref().map(|node| &node.metadata) else { return };
-        self.configuration
-            .first_record
-            .get_or_insert_with(|| recorded(node).settings().unwrap_or_default().on_node(node).0);
+        self.configuration.first_record.get_or_insert_with(|| recorded(node).settings().unwrap_or_default());
         let Some(choices) = self.configuration.choices(node) else { return };
         let (wanted, faults) = choices.settings().unwrap_or_default().on_node(node);
         let faults = faults.into_iter().map(|fault| format!("This is left out of account: {fault}"));

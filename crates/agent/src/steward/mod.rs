@@ -172,7 +172,11 @@ impl Steward {
         }
         match self.pressure.note(allocatable, sample.total, settings.watermarks) {
             Verdict::Pressed(resources) => {
-                resources.into_iter().for_each(|resource| self.begin_round(Cause::Pressure(resource), &sample.pods))
+                // The sample may still count the memory of a surge's victim.
+                let is_outdated = self.dying.values().any(|time| now < *time + SAMPLE_PERIOD / 2);
+                let resources = resources.into_iter().filter(|it| *it == Resource::Cpu || !is_outdated);
+                resources.for_each(|resource| self.begin_round(Cause::Pressure(resource), &sample.pods));
+                self.wants_taint = Some(true);
             }
             Verdict::Undecided => {}
             Verdict::Calm => self.wants_taint = Some(false),
@@ -191,6 +195,7 @@ impl Steward {
             return;
         };
         let Some(bytes) = self.surge.note(now, used, self.allocatable().memory, high) else { return };
+        self.wants_taint = Some(true);
         let dying = || self.dying.iter().filter(|(_, time)| now < **time + DYING).map(|(pod, _)| pod);
         let living = self.tenants().filter(|tenant| tenant.may_be_evicted()).map(|tenant| &tenant.id);
         let usage = of_pods(living.chain(dying()).collect());
@@ -204,9 +209,6 @@ impl Steward {
     fn begin_round(&mut self, cause: Cause, usage: &BTreeMap<PodId, Amounts>) {
         let round = Round::new(cause, self.tenants(), usage);
         self.rounds.insert(if matches!(cause, Cause::Surge(_)) { 0 } else { self.rounds.len() }, round);
-        if cause != Cause::Withdrawal {
-            self.wants_taint = Some(true);
-        }
     }
 
     /// Under a static CPU manager, a Guaranteed pod keeps others off what it asks for, whatever it uses.
@@ -277,8 +279,7 @@ impl Steward {
     /// Whether an earlier agent may have died with the BestEffort pods capped.
     pub fn found_a_throttle(&self) -> bool {
         let was_on = self.configuration.first_record.as_ref().is_some_and(|it| it.features.has(Feature::CpuThrottle));
-        // While it is still on, the old cap stands until the first sample.
-        was_on && self.settings.is_some() && (self.is_stopping || !self.features().has(Feature::CpuThrottle))
+        was_on && self.supports(Feature::CpuThrottle)
     }
 
     pub fn best_effort_cap(&self) -> Option<u64> {

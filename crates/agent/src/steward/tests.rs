@@ -153,6 +153,37 @@ fn a_surge_takes_those_that_hold_most_until_it_is_covered() {
 }
 
 #[test]
+fn an_alarm_during_an_eviction_counts_that_victim() {
+    let mut bench = Bench::new();
+    [offline("large", "1", "1G"), offline("next", "1", "1G")].into_iter().for_each(|pod| bench.put(pod));
+    let held = BTreeMap::from(
+        [("large", 4), ("next", 1)]
+            .map(|(pod, size)| (PodId(format!("{pod}-uid")), Each { cpu: 0, memory: size * GB })),
+    );
+    bench.edit_node(json!({"spec": {"taints": [{"key": EVICTING, "effect": "NoSchedule"}]}}));
+    bench.steward.glance(bench.now, 96 * GB / 10, |_| held.clone());
+    let slow = bench.steward.next_write(bench.now, Default::default()).unwrap();
+    bench.now += Duration::from_secs(4);
+    bench.steward.glance(bench.now, 97 * GB / 10, |_| held.clone());
+    bench.steward.written([bench.now; 2], &slow, Outcome::Done(None));
+    assert!(matches!(&slow, Write::Evict(tenant, _) if tenant.to_string() == "team/large"));
+    assert_eq!(bench.flush(), "");
+}
+
+#[test]
+fn pods_that_would_free_nothing_go_last_or_not_at_all() {
+    let mut bench = Bench::new();
+    bench.put(annotated(offline("running", "1", "1G"), GANG_ROLE, "core"));
+    bench.put(with(
+        annotated(offline("pulling", "2", "2G"), GANG_ROLE, "elastic"),
+        json!({"status": {"containerStatuses": null}}),
+    ));
+    assert_eq!(deeds(bench.run(6, BUSY)), "taints running");
+    bench.put(offline("small", "1", "1G"));
+    assert_eq!(bench.glance(&[99], &[("small", 1)]), "small");
+}
+
+#[test]
 fn a_surge_first_takes_a_pod_that_is_leaving_and_counts_on_its_memory_for_a_while() {
     let mut bench = Bench::new();
     bench.put(annotated(offline("small", "1", "1G"), GANG_ROLE, "elastic"));

@@ -112,7 +112,8 @@ impl Steward {
     }
 
     fn end_eviction(&mut self, now: Uptime, tenant: &Tenant, cause: Cause, outcome: Outcome) {
-        let rounds = self.rounds.iter_mut().filter(|round| round.cause == cause);
+        // A later alarm may have replaced the round meanwhile.
+        let rounds = self.rounds.iter_mut().filter(|round| cause.helps(round.cause));
         match outcome {
             Outcome::Done(_) | Outcome::Gone => {
                 rounds.for_each(|round| round.note_eviction(&tenant.id));
@@ -135,7 +136,7 @@ impl Steward {
             }
             // It may have gone, so no other goes in its place before the node has been measured again.
             Outcome::Failed(why) => {
-                self.rounds.retain(|round| round.cause != cause);
+                self.rounds.retain(|round| !round.cause.is_like(cause));
                 tracing::warn!(cause = why, "cannot evict {tenant}");
             }
         }
