@@ -15,6 +15,7 @@ kueueConfig:
       - {input: example.com/card, outputs: {example.com/memory: 17179869184}}
 kueueName: batch-kueue
 volcano: {namespace: batch, release: vc, crds: false, secrets: [{namespace: batch, name: ufm}]}
+multiKueue: {secrets: [east, west], volume: {secret: {secretName: kubeconfigs}}}
 log: {format: json, filter: debug}
 custom:
   colocation_enable: true

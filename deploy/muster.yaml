@@ -4126,7 +4126,7 @@ spec:
     name: v1beta2
     schema:
       openAPIV3Schema:
-        description: A worker cluster of MultiKueue. Muster does not act on it.
+        description: A worker cluster of MultiKueue.
         properties:
           apiVersion:
             type: string
@@ -4143,7 +4143,7 @@ spec:
                 minProperties: 1
                 properties:
                   clusterProfileRef:
-                    description: A ClusterProfile.
+                    description: A ClusterProfile. Muster does not support it.
                     properties:
                       name:
                         description: Its name.
@@ -4384,7 +4384,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: The clusters that a MultiKueue admission check may send workloads
-          to. Muster does not act on it.
+          to.
         properties:
           apiVersion:
             type: string
@@ -8278,6 +8278,31 @@ rules:
   - apiGroups: [""]
     resources: [podtemplates]
     verbs: [create, delete, list, watch]
+  # Sending jobs to other clusters, and showing how they fare there.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [multikueueclusters, multikueueconfigs]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [multikueueclusters/status]
+    verbs: [patch]
+  - apiGroups: ["jobset.x-k8s.io"]
+    resources: ["jobsets/status"]
+    verbs: [patch]
+  - apiGroups: ["kubeflow.org"]
+    resources: ["jaxjobs/status", "mpijobs/status", "paddlejobs/status", "pytorchjobs/status", "tfjobs/status", "xgboostjobs/status"]
+    verbs: [patch]
+  - apiGroups: ["ray.io"]
+    resources: ["rayclusters/status", "rayjobs/status", "rayservices/status"]
+    verbs: [patch]
+  - apiGroups: ["sparkoperator.k8s.io"]
+    resources: ["sparkapplications/status"]
+    verbs: [patch]
+  - apiGroups: ["trainer.kubeflow.org"]
+    resources: ["trainjobs/status"]
+    verbs: [patch]
+  - apiGroups: ["workload.codeflare.dev"]
+    resources: ["appwrappers/status"]
+    verbs: [patch]
   # Noticing an autoscaler.
   - apiGroups: [""]
     resources: [configmaps]
@@ -8577,6 +8602,10 @@ rules:
     resources: [secrets]
     resourceNames: [muster-webhook-tls]
     verbs: [get, patch]
+  # The kubeconfigs of its workers.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

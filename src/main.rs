@@ -80,6 +80,10 @@ struct Sandbox {
     /// Manifests to create: files, folders, or - for standard input. With none, a built-in example runs.
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
+    /// Manifests for the worker of each MultiKueueCluster, or of the one with this name. By default a worker gets the
+    /// manager's queues.
+    #[arg(long, value_name = "[NAME=]PATH")]
+    worker: Vec<muster_sandbox::WorkerPath>,
     /// Leave it running for kubectl, until Ctrl-C.
     #[arg(long)]
     keep: bool,
@@ -122,10 +126,12 @@ fn main() -> ExitCode {
     })
 }
 
-async fn sandbox(Sandbox { paths, keep, dra, config }: Sandbox) -> anyhow::Result<ExitCode> {
+async fn sandbox(Sandbox { paths, worker, keep, dra, config }: Sandbox) -> anyhow::Result<ExitCode> {
     let gpus = if dra { muster_sandbox::Gpus::Devices } else { muster_sandbox::Gpus::Counted };
     let program = std::env::current_exe().context("cannot find this program's own path")?;
-    Ok(muster_sandbox::run(muster_sandbox::Options { program, paths, configs: config, keep, gpus }).await?.into())
+    Ok(muster_sandbox::run(muster_sandbox::Options { program, paths, workers: worker, configs: config, keep, gpus })
+        .await?
+        .into())
 }
 
 /// Exits as for the mistakes that clap finds itself.

@@ -25,6 +25,14 @@ volcano:
   # The Secrets that UFM discovery may read, as in [{namespace: volcano-system, name: ufm-credentials}].
   secrets: []
 
+multiKueue:
+  # Whether Muster gets a manager's rights: to read Secrets in the release's namespace, and to write the status of jobs.
+  enabled: true
+  # The Secrets with kubeconfigs that it may read there. By default it may read any.
+  secrets: []
+  # A volume with kubeconfigs, as in {csi: {...}}. It is mounted at /etc/multikueue/kubeconfigs.
+  volume: {}
+
 # The colocation agent, under the names of Volcano's chart.
 custom:
   colocation_enable: false

@@ -220,3 +220,20 @@ fn the_probes_answer() {
         assert_eq!(shared_muster().get(path).unwrap().0, status, "{path}");
     }
 }
+
+#[test]
+fn the_sandbox_starts_a_worker_for_each_multi_kueue_cluster() {
+    binaries();
+    let file = |name: &str| shipped(&format!("examples/multikueue/{name}.yaml"));
+    let arguments =
+        format!("sandbox {} --worker east={} --worker west={}", file("manager"), file("east"), file("west"));
+    let (status, output, errors) = muster(&arguments, "");
+    assert_eq!(status, 0, "{output}{errors}");
+    [
+        "large is admitted by research, and runs on the worker west",
+        "west: job default/large runs 2 pods",
+        "2 of 2 jobs finished",
+    ]
+    .iter()
+    .for_each(|line| assert_says(&output, line));
+}

@@ -29,6 +29,7 @@ mod kueue;
 mod lifecycle;
 mod lint;
 mod metrics;
+mod multikueue;
 mod placement;
 mod pods;
 mod pools;

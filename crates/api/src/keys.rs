@@ -84,3 +84,9 @@ pub const REQUESTED_FOR: &str = "muster.dev/requested-for";
 pub const AWAITS_NODES_SINCE: &str = "muster.dev/awaits-nodes-since";
 /// Annotation that Muster puts on a PodGroup: the flavors in which its nodes did not come, in JSON.
 pub const SETBACK: &str = "muster.dev/setback";
+
+/// Annotation on a copy in a worker cluster: the UID and generation of its original, with a slash between them.
+pub const ORIGINAL: &str = "muster.dev/original";
+
+/// Annotation on such a copy: the MultiKueueCluster that it was sent to.
+pub const WORKER: &str = "muster.dev/worker";

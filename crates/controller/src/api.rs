@@ -1,5 +1,6 @@
 //! The connection to the API server.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::{AsyncBufReadExt, Stream, TryStreamExt};
@@ -35,6 +36,8 @@ pub type Payload<'a> = Option<(&'a str, &'a Value)>;
 #[derive(Clone)]
 pub struct Api {
     client: kube::Client,
+    /// What no error may quote, should a server send it back.
+    secret: Option<Arc<str>>,
 }
 
 impl Api {
@@ -43,7 +46,12 @@ impl Api {
         let client = muster_client::connect(cluster, move |socket| Fenced(socket, fence));
         let client =
             client.map_err(|cause| Fault::broken(&*cause)).map_err(Error::doing("use the kubeconfig's credentials"))?;
-        Ok(Self { client })
+        Ok(Self { client, secret: None })
+    }
+
+    /// For a server whose errors are shown to users.
+    pub(crate) fn hiding(self, secret: Option<&str>) -> Self {
+        Self { secret: secret.filter(|text| !text.is_empty()).map(Arc::from), ..self }
     }
 
     /// One without a fence, that has had an answer.
@@ -70,7 +78,8 @@ impl Api {
             return Ok(body);
         }
         let retry_after = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok());
-        Err(Fault::answered(head.status.as_u16(), retry_after, &text(body).await?))
+        let text = self.secret.iter().fold(text(body).await?, |text, secret| text.replace(&**secret, "(not shown)"));
+        Err(Fault::answered(head.status.as_u16(), retry_after, &text))
     }
 
     /// Makes one request, and returns the reply.

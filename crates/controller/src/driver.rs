@@ -9,17 +9,16 @@ use std::time::{Duration, SystemTime};
 use muster_api::config::Config;
 use muster_api::text::printable;
 use muster_reconcile::{Event, Key, Kind, Reconciler, Step, Time};
-use muster_translate::review::Intake;
+use muster_translate::review::{Intake, Routes};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
-use crate::Error;
 use crate::api::Api;
 use crate::desk::Question;
 use crate::election::{Role, Term};
 use crate::fence::Fence;
-use crate::metrics::{self, Counters, Interruptions};
+use crate::metrics::{self, Counters, Dispatches, Interruptions};
 use crate::probes::{Health, Scrape};
 use crate::volcano::files::Reading;
 use crate::volcano::presence::Presence;
@@ -27,6 +26,7 @@ use crate::volcano::ufm::Poller;
 use crate::watch::{Access, Marks, News, Watches};
 use crate::webhook::{Defaults, Groups};
 use crate::writer::{self, Landing};
+use crate::{Error, dispatch};
 
 /// How many writes may be under way. Each has a connection of its own.
 const WRITES: usize = 32;
@@ -40,17 +40,17 @@ const CATCH_UP: Duration = Duration::from_millis(500);
 const WIND_DOWN: Duration = Duration::from_millis(500);
 
 /// The wall clock as it was at the start, carried on by a clock that cannot jump.
-struct Clock {
+pub struct Clock {
     started: Instant,
     origin: Time,
 }
 
 impl Clock {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self { started: Instant::now(), origin: Time::default() + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() }
     }
 
-    fn now(&self) -> Time {
+    pub fn now(&self) -> Time {
         self.origin + self.started.elapsed()
     }
 }
@@ -71,6 +71,7 @@ pub struct Driver {
     pub files: watch::Receiver<Reading>,
     pub intake: watch::Sender<Option<Intake>>,
     pub groups: watch::Sender<Groups>,
+    pub routes: watch::Sender<Option<Routes>>,
 }
 
 enum Stage {
@@ -90,6 +91,10 @@ struct Reign {
     brake: Option<String>,
     /// When it was told to stop.
     stopping: Option<Instant>,
+    /// The dispatcher, once there is a need for one, and what it has done.
+    dispatch: JoinSet<()>,
+    dispatches: Dispatches,
+    is_braked: watch::Sender<bool>,
 }
 
 struct Model {
@@ -167,21 +172,25 @@ impl Driver {
             if model.volcano != *self.volcano.borrow() {
                 return Ok(End::Deposed);
             }
-            if let Some(defaults) = self.defaults.as_ref().filter(|_| model.watches.are_listed()) {
-                defaults.want(model.reconciler.default_queues());
-            }
-            if let Some(intake) = model.watches.are_listed().then(|| model.reconciler.take_intake()).flatten() {
-                self.intake.send_replace(Some(intake));
+            if model.watches.are_listed() {
+                self.tell_of_queues(&mut model.reconciler);
             }
             self.tell_of_groups(&mut model.reconciler);
             self.advance(&mut model)?;
             question.into_iter().for_each(|question| model.answer(question));
             model.act();
             model.discover(&self.config.volcano.namespace);
+            model.dispatch(&self.config)?;
             if let Some(scrape) = scrape {
                 _ = scrape.send([interruptions.gather(), model.gather()].concat());
             }
         }
+    }
+
+    fn tell_of_queues(&self, reconciler: &mut Reconciler) {
+        self.defaults.iter().for_each(|defaults| defaults.want(reconciler.default_queues()));
+        reconciler.take_intake().into_iter().for_each(|intake| _ = self.intake.send_replace(Some(intake)));
+        reconciler.take_routes().into_iter().for_each(|routes| _ = self.routes.send_replace(routes));
     }
 
     fn tell_of_groups(&self, reconciler: &mut Reconciler) {
@@ -217,7 +226,9 @@ impl Driver {
         {
             let api = Api::new(&self.cluster, term.fence.clone())?;
             let counters = Counters::new(clock.now());
-            *stage = Stage::Leading(Box::new(Reign { term: term.clone(), api, counters, brake: None, stopping: None }));
+            let (brake, stopping, dispatch, dispatches, is_braked) = Default::default();
+            let reign = Reign { term: term.clone(), api, counters, brake, stopping, dispatch, dispatches, is_braked };
+            *stage = Stage::Leading(Box::new(reign));
             reconciler.handle(Event::Synced, clock.now());
             self.health.signs().has_model.raise();
             tracing::info!("scheduling");
@@ -250,6 +261,23 @@ impl Model {
         if let (Stage::Leading(reign), Presence::Operating | Presence::Stopped) = (&self.stage, self.volcano) {
             self.ufm.keep_asking(self.reconciler.ufm(), &reign.api, namespace);
         }
+    }
+
+    fn dispatch(&mut self, config: &Config) -> Result<(), Error> {
+        let Stage::Leading(reign) = &mut self.stage else { return Ok(()) };
+        let is_braked = self.reconciler.brake_reason().is_some();
+        reign.is_braked.send_if_modified(|old| std::mem::replace(old, is_braked) != is_braked);
+        if reign.dispatch.is_empty() && self.reconciler.needs_a_dispatcher() {
+            let (api, brake) = (reign.api.clone(), reign.is_braked.subscribe());
+            reign.dispatch.spawn(dispatch::run(
+                api,
+                config.clone(),
+                reign.term.clone(),
+                brake,
+                reign.dispatches.clone(),
+            ));
+        }
+        reign.dispatch.try_join_next().map_or(Ok(()), |_| Err(Error::TaskStopped))
     }
 
     fn hear(&mut self, kind: Kind, news: News, interruptions: &mut Interruptions) {
@@ -316,7 +344,7 @@ impl Model {
 
     fn gather(&mut self) -> metrics::Families {
         match &mut self.stage {
-            Stage::Leading(reign) => reign.counters.gather(&self.reconciler),
+            Stage::Leading(reign) => [reign.counters.gather(&self.reconciler), reign.dispatches.gather()].concat(),
             _ => metrics::of_a_standby(),
         }
     }

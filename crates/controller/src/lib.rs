@@ -3,6 +3,7 @@
 mod aggregated;
 mod api;
 mod desk;
+mod dispatch;
 mod driver;
 mod election;
 mod fault;

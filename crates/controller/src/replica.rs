@@ -21,7 +21,7 @@ use crate::kueue::Traces;
 use crate::probes::{Health, Scrape};
 use crate::volcano::{files, presence};
 use crate::watch::{Access, Marks};
-use crate::webhook::{self, Defaults, Keeper, Knowledge, Phase, Server};
+use crate::webhook::{self, Defaults, Keeper, Knowledge, Lore, Phase, Server};
 use crate::{AggregatedApi, Error, Fault, Installation, Options, local};
 
 /// As large as a main thread's, since the searches recurse.
@@ -65,9 +65,14 @@ impl Replica {
         let menu = Menu { gangs, visibility: address.map_or(AggregatedApi::Off, |_| visibility_api) };
         let extension = Extension::start(&api, menu, (config.clone(), desk, relay.clone()), tasks).await?;
         let (volcano, intake) = (presence::follow(&api, &config.volcano, tasks).await?, watch::Sender::new(None));
-        let groups = watch::Sender::default();
-        let lore =
-            (config.clone(), Knowledge { presence: volcano.clone(), intake: intake.subscribe() }, groups.subscribe());
+        let (groups, routes) = (watch::Sender::default(), watch::Sender::default());
+        let of_volcano = Knowledge { presence: volcano.clone(), intake: intake.subscribe() };
+        let lore = Lore {
+            config: config.clone(),
+            volcano: of_volcano,
+            groups: groups.subscribe(),
+            routes: routes.subscribe(),
+        };
         let server = match address {
             Some(address) => Some(Arc::new(Server::start(address, lore, extension.as_ref(), tasks).await?)),
             None => None,
@@ -114,6 +119,7 @@ impl Replica {
             files,
             intake,
             groups,
+            routes,
         })?;
         Ok(Self { installation, health, election, server, local_upkeep, scheduler })
     }

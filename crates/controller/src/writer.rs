@@ -34,7 +34,7 @@ impl Verb {
             Action::Create(_) | Action::CreateWithKeyPair(_) => Self::Create,
             Action::Patch(_) => Self::Patch,
             Action::PatchStatus(_) => Self::PatchStatus,
-            Action::Delete(_) | Action::Evict(_) => Self::Delete,
+            Action::Delete(_) | Action::Dismantle(_) | Action::Evict(_) => Self::Delete,
             Action::Bind { .. } => Self::Bind,
         }
     }
@@ -130,17 +130,15 @@ fn request(Target { kind, key }: &Target, action: Action) -> (Method, String, &'
         Patch::Strategic(body) => (Method::PATCH, path, "application/strategic-merge-patch+json", body),
         Patch::Apply(body) => (Method::PATCH, path, APPLY, body),
     };
+    let deletion =
+        |version, policy| json!({"preconditions": {"resourceVersion": version}, "propagationPolicy": policy});
     match action {
         Action::Read => (Method::GET, object, JSON, Value::Null),
         Action::Create(body) | Action::CreateWithKeyPair(body) => (Method::POST, collection, JSON, body),
         Action::Patch(body) => patch(object, body),
         Action::PatchStatus(body) => patch(format!("{object}/status"), body),
-        Action::Delete(version) => (
-            Method::DELETE,
-            object,
-            JSON,
-            json!({"preconditions": {"resourceVersion": version}, "propagationPolicy": "Background"}),
-        ),
+        Action::Delete(version) => (Method::DELETE, object, JSON, deletion(version, "Background")),
+        Action::Dismantle(version) => (Method::DELETE, object, JSON, deletion(version, "Foreground")),
         Action::Evict(uid) => (Method::DELETE, object, JSON, json!({"preconditions": {"uid": &*uid}})),
         Action::Bind { uid, node, annotations } => {
             let metadata = json!({"name": &*key.name, "uid": &*uid, "annotations": annotations});

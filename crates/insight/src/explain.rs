@@ -120,6 +120,8 @@ impl<'a> Inquiry<'a> {
             accelerators: accelerators_in(&self.policy, request),
             position: case.waiting.and_then(|gang| self.places.get(&gang)).map(|(place, _)| *place),
             estimated_start: case.waiting.and_then(|gang| engine.prospect(gang).start).map(Moment),
+            worker: case.worker.as_ref().map(ToString::to_string),
+            workers: case.answers.iter().cloned().map(WorkerAnswer::from).collect(),
         };
         (summary, homeless.or_else(|| engine.latest_reason(case.waiting?)))
     }

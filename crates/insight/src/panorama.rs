@@ -24,7 +24,7 @@ const MOST_PREEMPTIONS: usize = 20;
 pub struct Selection {
     /// Only those of this namespace.
     pub namespace: Option<String>,
-    /// Only those that have each of these words in their name, namespace, kind, queue or state, or as a node.
+    /// Only those that have each of these words in their name, namespace, kind, queue, worker or state, or as a node.
     pub search: String,
     /// Only those in this state.
     pub state: Option<State>,
@@ -139,9 +139,13 @@ impl Panorama {
         }
         for word in selection.words() {
             let (there, word) = (self.jobs_in(word), word.to_lowercase());
-            jobs.retain(|Summary { subject, state, local_queue, queue, .. }| {
+            jobs.retain(|Summary { subject, state, local_queue, queue, worker, .. }| {
                 let queues = local_queue.iter().chain(queue.iter().map(|queue| &queue.name));
-                [&subject.name, &subject.namespace].into_iter().chain(queues).any(|text| text.contains(&word))
+                [&subject.name, &subject.namespace]
+                    .into_iter()
+                    .chain(queues)
+                    .chain(worker)
+                    .any(|text| text.contains(&word))
                     || [&subject.kind, state.name()].iter().any(|text| text.eq_ignore_ascii_case(&word))
                     || there.contains(subject)
             });

@@ -7,6 +7,7 @@ use muster_api::upstream::link::POD_GROUP;
 use muster_api::upstream::{Edition, GangKind, LINKED, PLACED};
 use muster_api::volcano::keys::GROUP_NAME;
 use muster_reconcile::Kind;
+use muster_translate::dispatch::Report;
 use muster_translate::meta;
 use muster_translate::status::{ADMITTED, EVICTED, FINISHED, QUOTA_RESERVED};
 use serde_json::Value;
@@ -88,11 +89,16 @@ fn account_with((kind, object): &Record, (state, why): (State, Option<&Value>)) 
         name: text(&of_its_job.unwrap_or(metadata)["name"])?,
     };
     let sets = each(&object["spec"]["podSets"]).filter_map(|set| set["count"].as_u64());
+    let checks = each(&object["status"]["admissionChecks"]).filter(|_| object["status"]["admission"].is_object());
+    let report = checks.into_iter().find_map(|check| Report::parse(check["message"].as_str()?));
+    let (headline, answers) = report.map(|it| (it.headline, it.answers)).unzip();
     let summary = Summary {
         subject,
         state,
         reason: why.and_then(|it| text(&it["reason"])),
-        cause: why.and_then(|it| text(&it["message"])),
+        cause: why.and_then(|it| text(&it["message"])).or(headline.filter(|_| state == State::Waiting)),
+        worker: text(&object["status"]["clusterName"]),
+        workers: answers.into_iter().flatten().map(WorkerAnswer::from).collect(),
         local_queue: text(&object["spec"]["queueName"]).or_else(|| text(&metadata["labels"][QUEUE_NAME])),
         since: metadata["creationTimestamp"]
             .as_str()

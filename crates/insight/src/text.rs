@@ -116,7 +116,7 @@ impl Overview {
         let row = |it: &Summary| {
             let queue = it.queue_name();
             let [pods, gpus] = [it.pods.into(), it.accelerators].map(|count| or_dash((count > 0).then_some(count)));
-            let (state, why) = (it.state.name().to_owned(), it.cause.clone().unwrap_or_default());
+            let (state, why) = (it.state.name().to_owned(), it.remark());
             [it.subject.to_string(), or_dash(queue), state, pods, gpus, or_dash(it.age(now)), or_dash(it.position), why]
         };
         page.table(

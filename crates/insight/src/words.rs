@@ -46,7 +46,18 @@ impl Summary {
             (State::Ended, _) => "has ended",
         };
         let cause = self.cause.as_ref().map(|cause| format!(": {cause}")).unwrap_or_default();
-        format!("{} {predicate}{cause}", self.subject)
+        let place = self.worker.as_ref().map(|worker| format!(" on the worker {worker}")).unwrap_or_default();
+        format!("{} {predicate}{place}{cause}", self.subject)
+    }
+
+    fn answers(&self) -> impl Iterator<Item = String> {
+        self.workers.iter().map(|WorkerAnswer { name, answer }| format!("{name}: {answer}"))
+    }
+
+    /// Why it waits or where it runs, for a cell of a table.
+    pub fn remark(&self) -> String {
+        let place = self.worker.as_ref().map(|worker| format!("On the worker {worker}"));
+        Vec::from_iter(place.into_iter().chain(self.cause.clone()).chain(self.answers())).join(". ")
     }
 
     /// That of its ClusterQueue or Queue, or else of its LocalQueue.
@@ -90,19 +101,21 @@ impl Account {
             ),
             ("Position", position.zip(self.queue_length).map(|(place, length)| format!("{place} of {length}"))),
             ("Start", position.map(|_| format!("{start}{hold}"))),
+            ("Worker", self.summary.worker.clone()),
             ("Nodes", Some(listed(nodes, MOST_NODES)).filter(|text| !text.is_empty())),
         ];
         all.into_iter().filter_map(|(title, text)| Some((title, text?))).collect()
     }
 
     /// What would start it, who may preempt it, and who has.
-    pub fn outlook(&self, now: Time) -> [Section; 4] {
+    pub fn outlook(&self, now: Time) -> [Section; 5] {
         let device = |Device { claim, name, status }: &Device| {
             let status = if status.is_empty() { String::new() } else { format!(" ({})", status.join("; ")) };
             format!("{claim}: {name}{status}")
         };
         let remedies = self.remedies.as_ref().map(|all| Vec::from_iter(all.iter().map(Suggestion::sentence)));
         [
+            ("Workers", self.summary.answers().collect()),
             ("What would make it start now", or_else(remedies, "No single change to the job would")),
             ("Devices", self.devices.iter().map(device).collect()),
             ("Preemption", or_else(self.perils.clone(), "No job may preempt it as things stand")),

@@ -32,7 +32,12 @@ const RBAC_KINDS: [(&str, &str); 4] = [
 ];
 
 pub(crate) fn scheduling_kinds(config: &Config) -> Vec<Kind> {
-    let fixed = Kind::of_a_cluster().chain([Kind::AdmissionCheck, Kind::ProvisioningRequestConfig]);
+    let fixed = Kind::of_a_cluster().chain([
+        Kind::AdmissionCheck,
+        Kind::ProvisioningRequestConfig,
+        Kind::MultiKueueConfig,
+        Kind::MultiKueueCluster,
+    ]);
     let mut all: Vec<Kind> = fixed.chain(config.job_kinds().map(Kind::from)).chain(Kind::for_jobs(config)).collect();
     let mut seen = BTreeSet::from([Kind::QueuedPod]);
     all.retain(|kind| seen.insert(*kind));

@@ -61,6 +61,10 @@ pub struct Case {
     pub nodes: Vec<Name>,
     /// Whether another scheduler places its pods, and `nodes` has all that it has placed.
     pub is_placed_by_another: bool,
+    /// The other cluster in which it runs, or ran last.
+    pub worker: Option<Name>,
+    /// What keeps each worker from taking it, or from letting it go.
+    pub answers: Vec<(String, String)>,
     /// Its last eviction, until it starts again.
     pub eviction: Option<Ousting>,
 }
@@ -68,7 +72,7 @@ pub struct Case {
 impl Case {
     pub(crate) fn new(subject: Target, phase: Phase) -> Self {
         let (cause, local_queue, queue, since, waiting, admitted, size, nodes, eviction) = Default::default();
-        let is_placed_by_another = false;
+        let (is_placed_by_another, worker, answers) = Default::default();
         Self {
             subject,
             phase,
@@ -81,6 +85,8 @@ impl Case {
             size,
             nodes,
             is_placed_by_another,
+            worker,
+            answers,
             eviction,
         }
     }

@@ -257,7 +257,8 @@ impl Reconciler {
             Kind::AdmissionCheck | Kind::ProvisioningRequestConfig => self.set_check(target, object),
             Kind::ProvisioningRequest | Kind::PodTemplate => self.set_provision(target, object),
             Kind::Sign(_) => self.set_sign(target, object.is_some()),
-            Kind::PodOwner(_) | Kind::Fixture(_) | Kind::Event => {}
+            Kind::MultiKueueCluster => self.sources.has_had_workers |= object.is_some(),
+            Kind::MultiKueueConfig | Kind::Whole(_) | Kind::PodOwner(_) | Kind::Fixture(_) | Kind::Event => {}
         }
     }
 

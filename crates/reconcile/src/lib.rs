@@ -19,6 +19,7 @@ mod cases;
 mod census;
 mod claims;
 mod colocation;
+mod dispatch;
 mod evictions;
 mod groups;
 mod guests;
@@ -55,6 +56,7 @@ pub use self::census::{Census, ClusterQueueView, CohortView, Line, LocalQueueVie
 pub use self::claims::ClaimView;
 use self::claims::Claims;
 use self::colocation::Offers;
+pub use self::dispatch::{Deed, Dispatcher, Link, Venue};
 use self::evictions::Sentence;
 use self::groups::Groups;
 pub use self::guests::GuestNews;

@@ -97,7 +97,7 @@ impl Reconciler {
         match self.workloads.get(key).filter(|old| old.metadata.uid == new.metadata.uid) {
             None => {
                 let job = self.jobs.claimants(key).find_map(|job| self.jobs.get(job));
-                let job = job.filter(|job| job.facts.prebuilt_workload().is_none());
+                let job = job.filter(|job| !job.facts.is_prebuilt());
                 steps.extend(job.map(|job| Step::Created(ago(meta::created(&job.facts.metadata)))));
             }
             Some(old) if old.is_true(FINISHED) => {}

@@ -170,6 +170,10 @@ impl Outbox {
         self.flights.len() > self.leisurely_flights
     }
 
+    pub fn in_flight(&self) -> usize {
+        self.flights.len()
+    }
+
     pub fn is_writing(&self, target: &Target) -> bool {
         self.flights.contains_key(target)
     }

@@ -58,6 +58,8 @@ pub enum Action {
     PatchStatus(Patch),
     /// Delete it, if it still has this resource version.
     Delete(Option<String>),
+    /// The same, and keep it in sight until its dependents are gone.
+    Dismantle(Option<String>),
     /// Delete it with its usual grace period, if it is still the object with this UID.
     Evict(Name),
     /// Bind it, if it is still the pod with this UID.

@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use muster_api::kueue::{CapacityShares, LocalQueue, ResourceGroup};
 use muster_engine::{Input, Name, NodeSupply, Resources, Time, Total};
+use muster_translate::review::Routes;
 use muster_translate::supply::{self, Market};
 use muster_translate::{queues, usage};
 
-use crate::store::{put, replace};
+use crate::store::{Store, put, replace};
 use crate::{Key, Kind, Object, Reconciler, Target};
 
 /// cluster-autoscaler deletes its ConfigMap whenever it stops, also for a restart.
@@ -32,6 +33,9 @@ pub struct Sources {
     /// By flavor. It is emptied by any change of a node or a flavor.
     capacities: BTreeMap<Name, BTreeMap<Name, Total>>,
     shares_are_stale: bool,
+    /// Whether a MultiKueueCluster has been seen, or a Workload that names one.
+    pub has_had_workers: bool,
+    are_routes_told: bool,
 }
 
 impl Sources {
@@ -49,7 +53,7 @@ impl Sources {
     }
 
     pub fn note_queue_change(&mut self) {
-        self.is_current = false;
+        (self.is_current, self.are_routes_told) = (false, false);
     }
 }
 
@@ -70,7 +74,24 @@ impl Reconciler {
             (Kind::AdmissionCheck, _) => _ = panel.checks.remove(&key.name),
             _ => _ = panel.configs.remove(&key.name),
         }
-        self.sources.checks_have_changed = true;
+        (self.sources.checks_have_changed, self.sources.are_routes_told) = (true, false);
+    }
+
+    /// Whether there is, or may be, anything for a [`Dispatcher`](crate::Dispatcher) to do.
+    pub fn needs_a_dispatcher(&self) -> bool {
+        self.sources.has_had_workers || self.store.panel.has_a_dispatch()
+    }
+
+    /// Which LocalQueues lead to other clusters, if that may have changed since the last call. None can without a
+    /// MultiKueue check.
+    pub fn take_routes(&mut self) -> Option<Option<Routes>> {
+        let Store { panel, local_queues, cluster_queues, .. } = &self.store;
+        let route = |(key, local): (&Key, &LocalQueue)| {
+            let dispatches = panel.dispatches(cluster_queues.get(local.spec.cluster_queue.as_str())?)?;
+            Some(((key.namespace.clone(), key.name.clone()), dispatches))
+        };
+        let routes = || panel.has_a_dispatch().then(|| Routes(local_queues.iter().filter_map(route).collect()));
+        (!std::mem::replace(&mut self.sources.are_routes_told, true)).then(routes)
     }
 
     pub(crate) fn note_provisioning_service(&mut self, is_served: bool) {

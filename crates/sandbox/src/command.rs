@@ -8,6 +8,8 @@ mod narration;
 mod pools;
 mod session;
 mod story;
+mod submitter;
+mod workers;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -20,6 +22,8 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use self::devices::Drivers;
 use self::session::{Sandbox, Session};
+pub(crate) use self::workers::MOST_WORKERS;
+pub use self::workers::WorkerPath;
 use crate::console::progress;
 use crate::error::{Context, Error};
 
@@ -30,6 +34,8 @@ pub struct Options {
     pub program: PathBuf,
     /// Files and folders of manifests. With none, the built-in story runs.
     pub paths: Vec<PathBuf>,
+    /// Manifests for the workers of a MultiKueue manager.
+    pub workers: Vec<WorkerPath>,
     /// Muster's `--config` files.
     pub configs: Vec<PathBuf>,
     /// Whether to stay up until interrupted.
@@ -77,7 +83,7 @@ struct Chapter {
 
 /// Starts a sandbox, creates the objects, and tells what happens on standard output until nothing more can.
 pub async fn run(mut options: Options) -> Result<Outcome, Error> {
-    let (chapters, mut settings) =
+    let (mut chapters, mut settings) =
         if options.paths.is_empty() { (story::chapters()?, Vec::new()) } else { read(&mut options)? };
     let templates = pools::templates(chapters.iter().map(|chapter| &chapter.batch))?;
     let files = read_paths(&options.configs).map_err(Error::Read)?;
@@ -86,6 +92,7 @@ pub async fn run(mut options: Options) -> Result<Outcome, Error> {
     loaded.warnings.iter().for_each(|warning| progress(&format!("warning: {warning}")));
     let first = chapters.first().map(|chapter| &chapter.batch).ok_or(Error::NoObjects)?;
     let drivers = Drivers::of(first, options.gpus);
+    let workers = workers::plan(first, &options.workers)?;
     if let Some((note, price)) = drivers.price(first).filter(|_| loaded.config.device_class_mappings.is_empty()) {
         progress(&format!("note: {note}"));
         settings.push(price);
@@ -96,7 +103,20 @@ pub async fn run(mut options: Options) -> Result<Outcome, Error> {
     let mut outcome = Outcome::Interrupted;
     let perform = async {
         let sandbox = Sandbox::start(&options, &settings, &drivers.gates, !templates.is_empty()).await?;
+        let mut others = Vec::new();
+        for worker in workers {
+            progress(&format!("Starting the worker {}", worker.name));
+            let templates = pools::templates([&worker.batch].into_iter())?;
+            let other = Sandbox::start(&options, &settings, &drivers.gates, !templates.is_empty()).await?;
+            let secret = worker.secret(&loaded.config.namespace, &other.kubeconfig()?);
+            chapters.iter_mut().take(1).for_each(|first| first.batch.manifests.extend(secret.clone()));
+            others.push((other, Some((worker, templates))));
+        }
         let mut session = Session::open(&sandbox).await?;
+        for (other, setup) in &mut others {
+            let Some((worker, templates)) = setup.take() else { continue };
+            session.add_worker(other, worker, (templates, &drivers), &chapters).await?;
+        }
         outcome = session.perform(chapters, (templates, &drivers), options.keep).await?;
         if options.keep {
             session.linger().await?;

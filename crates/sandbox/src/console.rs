@@ -18,15 +18,24 @@ pub(crate) fn progress(line: &str) {
 }
 
 /// Writes results with the time since it was started.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Timeline(Instant);
+#[derive(Clone, Debug)]
+pub(crate) struct Timeline {
+    started: Instant,
+    /// What each line begins with.
+    place: String,
+}
 
 impl Timeline {
     pub(crate) fn start() -> Self {
-        Self(Instant::now())
+        Self { started: Instant::now(), place: String::new() }
     }
 
-    pub(crate) fn say(self, line: &str) {
-        say(&format!("{:6.1}s  {line}", self.0.elapsed().as_secs_f64()));
+    /// The same for what happens in another cluster.
+    pub(crate) fn of(&self, cluster: &str) -> Self {
+        Self { started: self.started, place: format!("{cluster}: ") }
+    }
+
+    pub(crate) fn say(&self, line: &str) {
+        say(&format!("{:6.1}s  {}{line}", self.started.elapsed().as_secs_f64(), self.place));
     }
 }

@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use muster_api::text::{printable, printable_lines};
 
+use crate::command::MOST_WORKERS;
+
 /// Why the sandbox could not start or go on.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -32,6 +34,15 @@ pub enum Error {
     /// The given paths hold no object.
     #[error("the given paths hold no Kubernetes objects")]
     NoObjects,
+    /// Manifests are given for this worker, or for all, and none such is started.
+    #[error(
+        "--worker needs {} among the manifests, whose kubeconfig is in a Secret that is not among them",
+        .0.as_ref().map_or("a MultiKueueCluster".to_owned(), |name| format!("the MultiKueueCluster {name}"))
+    )]
+    NoSuchWorker(Option<String>),
+    /// This many MultiKueueClusters would each need a control plane.
+    #[error("the manifests have {0} MultiKueueClusters, and the sandbox starts at most {MOST_WORKERS} workers")]
+    TooManyWorkers(usize),
     /// The binaries are absent and could not be installed.
     #[error(
         "the sandbox needs etcd, kube-apiserver and kube-controller-manager (Kubernetes 1.34): put them on PATH or in \

@@ -19,7 +19,7 @@ mod scheduler;
 
 pub use autoscaler::{Autoscaler, GrowingPool, Reach, announce_autoscaler, install_provisioning_requests};
 pub use binaries::Binaries;
-pub use command::{Gpus, Options, Outcome, run};
+pub use command::{Gpus, Options, Outcome, WorkerPath, run};
 pub use control_plane::{ControlPlane, Gate};
 pub use error::{Error, InstallError, LogTail};
 pub use kubelet::{Exit, Kubelet, RunTime, STOP_TIME, finish_pod};

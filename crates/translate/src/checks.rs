@@ -10,10 +10,10 @@ use muster_api::kueue::{
 use muster_api::validation::Validate;
 use muster_engine::{Name, Time, Vetting};
 
-use crate::meta;
 use crate::obstacle::Closure;
 use crate::status::{self, ADMITTED, Conditions, PLEDGED};
 use crate::wording::Explanation;
+use crate::{dispatch, meta};
 
 /// The checks of a cluster, and what those that Muster judges rest on.
 #[derive(Default)]
@@ -39,8 +39,19 @@ pub enum Inactivity {
     ConfigInvalid(String, String),
     /// The server lacks ProvisioningRequests.
     NoAutoscaler,
-    /// It is for MultiKueue.
-    Unsupported,
+    /// It is for MultiKueue, and has no worker to send jobs to. Its status says this, if anything.
+    NoWorkers(Option<String>),
+}
+
+/// How a ClusterQueue misuses a MultiKueue check.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Misdispatch {
+    /// It has these two.
+    Several([String; 2]),
+    /// It has this one for only some of its flavors.
+    PerFlavor(String),
+    /// It has this one, and that provisioning check.
+    Provisioned([String; 2]),
 }
 
 pub(crate) fn rules(queue: &ClusterQueue) -> impl Iterator<Item = &AdmissionCheckStrategyRule> {
@@ -60,12 +71,60 @@ fn covers(rule: &AdmissionCheckStrategyRule, flavor: &String) -> bool {
     rule.on_flavors.is_empty() || rule.on_flavors.contains(flavor)
 }
 
-/// The flavors of a queue that have any check.
-pub(crate) fn vetted(queue: &ClusterQueue) -> Vec<Name> {
-    flavors(queue).filter(|flavor| rules(queue).any(|rule| covers(rule, flavor))).map(Name::from).collect()
-}
-
 impl Panel {
+    fn is_judged_by(&self, check: &str, controller: CheckController) -> bool {
+        self.checks.get(check).is_some_and(|it| it.controller() == controller)
+    }
+
+    fn rules_of<'a>(
+        &'a self,
+        queue: &'a ClusterQueue,
+        controller: CheckController,
+    ) -> impl Iterator<Item = &'a AdmissionCheckStrategyRule> {
+        rules(queue).filter(move |rule| self.is_judged_by(&rule.name, controller))
+    }
+
+    /// Whether a check comes before evictions. A worker must not start a job while its victims have its quota.
+    pub fn vets(&self, check: &str) -> bool {
+        !self.is_judged_by(check, CheckController::MultiKueue)
+    }
+
+    /// The flavors of a queue that have such a check.
+    pub(crate) fn vetted(&self, queue: &ClusterQueue) -> Vec<Name> {
+        let is_vetted = |flavor: &&String| rules(queue).any(|rule| covers(rule, flavor) && self.vets(&rule.name));
+        flavors(queue).filter(is_vetted).map(Name::from).collect()
+    }
+
+    /// Whether any check sends jobs to other clusters.
+    pub fn has_a_dispatch(&self) -> bool {
+        self.checks.values().any(|check| check.controller() == CheckController::MultiKueue)
+    }
+
+    /// Whether a queue's jobs run in other clusters. `None` while some of its checks are unknown.
+    pub fn dispatches(&self, queue: &ClusterQueue) -> Option<bool> {
+        let does = self.rules_of(queue, CheckController::MultiKueue).next().is_some();
+        (does || rules(queue).all(|rule| self.checks.contains_key(&*rule.name))).then_some(does)
+    }
+
+    /// Whether a Workload is to run in another cluster. One that was admitted before its queue had the check is not.
+    pub fn is_remote(&self, workload: &Workload, queue: Option<&ClusterQueue>) -> bool {
+        let mut rules = queue.into_iter().flat_map(|queue| self.rules_of(queue, CheckController::MultiKueue));
+        dispatch::worker_of(workload).is_some()
+            || rules.any(|rule| !workload.is_true(ADMITTED) || states(workload).any(|it| it.name == rule.name))
+    }
+
+    fn misdispatch(&self, queue: &ClusterQueue) -> Option<Misdispatch> {
+        let mut own = self.rules_of(queue, CheckController::MultiKueue);
+        let first = own.next()?;
+        let with = |other: &AdmissionCheckStrategyRule| [first, other].map(|rule| rule.name.clone());
+        let is_partial = !flavors(queue).all(|flavor| covers(first, flavor));
+        (own.next().map(with).map(Misdispatch::Several))
+            .or_else(|| is_partial.then(|| Misdispatch::PerFlavor(first.name.clone())))
+            .or_else(|| {
+                self.rules_of(queue, CheckController::Provisioning).next().map(with).map(Misdispatch::Provisioned)
+            })
+    }
+
     /// The settings of a provisioning check that is active.
     pub fn config_of(&self, check: &str) -> Option<&ProvisioningRequestConfig> {
         let check = self.checks.get(check).filter(|check| check.controller() == CheckController::Provisioning)?;
@@ -80,7 +139,10 @@ impl Panel {
             CheckController::Other => {
                 (!check.is_active()).then(|| Inactivity::Unclaimed(check.spec.controller_name.clone()))
             }
-            CheckController::MultiKueue => Some(Inactivity::Unsupported),
+            CheckController::MultiKueue => (!check.is_active()).then(|| {
+                let mut conditions = check.status.iter().flat_map(|status| &status.conditions);
+                Inactivity::NoWorkers(conditions.find(|it| it.type_ == "Active").map(|it| it.message.clone()))
+            }),
             CheckController::Provisioning => {
                 let Some(name) = check.parameters_of::<ProvisioningRequestConfig>() else {
                     return Some(Inactivity::NoParameters);
@@ -96,7 +158,7 @@ impl Panel {
     pub(crate) fn closure(&self, queue: &ClusterQueue) -> Option<Closure> {
         let missing = rules(queue).filter(|rule| !self.checks.contains_key(&*rule.name)).map(|rule| rule.name.clone());
         let missing = Some(Vec::from_iter(missing)).filter(|names| !names.is_empty()).map(Closure::AdmissionChecks);
-        missing.or_else(|| {
+        missing.or_else(|| self.misdispatch(queue).map(Closure::Misdispatch)).or_else(|| {
             rules(queue).find_map(|rule| {
                 Some(Closure::InactiveCheck(rule.name.clone(), self.inactivity(self.checks.get(&*rule.name)?)?))
             })
@@ -104,15 +166,12 @@ impl Panel {
     }
 
     /// The flavors of a queue that have a check of one controller.
-    pub(crate) fn flavors_under<'a>(
+    pub fn flavors_under<'a>(
         &'a self,
         queue: &'a ClusterQueue,
         controller: CheckController,
     ) -> impl Iterator<Item = &'a String> {
-        let is_its = move |rule: &&AdmissionCheckStrategyRule| {
-            self.checks.get(&*rule.name).is_some_and(|it| it.controller() == controller)
-        };
-        flavors(queue).filter(move |flavor| rules(queue).filter(is_its).any(|rule| covers(rule, flavor)))
+        flavors(queue).filter(move |flavor| self.rules_of(queue, controller).any(|rule| covers(rule, flavor)))
     }
 
     /// The status that a check should have, unless that is for another controller to say.
@@ -120,11 +179,11 @@ impl Panel {
         let mut status = check.status.clone().unwrap_or_default();
         let mut conditions = Conditions { list: &mut status.conditions, generation: check.metadata.generation, now };
         match self.inactivity(check) {
-            _ if check.controller() == CheckController::Other => return None,
+            _ if check.controller() != CheckController::Provisioning => return None,
             None => conditions.set("Active", true, "Active", "The admission check is active"),
             Some(cause) => {
                 let reason = match cause {
-                    Inactivity::NoAutoscaler | Inactivity::Unsupported => "Unsupported",
+                    Inactivity::NoAutoscaler => "Unsupported",
                     _ => "BadParametersRef",
                 };
                 let message = format!("It is inactive: {}", crate::wording::inactivity(&cause));
@@ -141,10 +200,10 @@ pub fn states(workload: &Workload) -> impl Iterator<Item = &AdmissionCheckState>
 }
 
 /// The checks of a Workload under an admission, or before it has one those that it will have in any flavor. One that
-/// is admitted gets no new ones.
+/// is admitted gets no new ones, and one that a worker has keeps them all.
 pub fn applying(workload: &Workload, record: Option<&Admission>, queue: Option<&ClusterQueue>) -> BTreeSet<String> {
     let listed = || states(workload).map(|state| state.name.clone());
-    let Some(queue) = queue else { return listed().collect() };
+    let Some(queue) = queue.filter(|_| dispatch::worker_of(workload).is_none()) else { return listed().collect() };
     let applies = |rule: &&AdmissionCheckStrategyRule| {
         let mut used = record.iter().flat_map(|it| &it.pod_set_assignments).flat_map(|it| it.flavors.values());
         // One that is listed keeps its count of retries while the Workload waits.

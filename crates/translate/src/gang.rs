@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::{PodSpec, PodTemplateSpec};
 use muster_api::config::Config;
+use muster_api::keys::DEFAULT_SCHEDULER;
 use muster_api::kueue::{self, PodSetRequest, PodSetTopologyRequest, PriorityClassKind, Workload};
+use muster_api::placement::Placement;
 use muster_engine::{
     Blocker, ClaimFault, GangSpec, Group, Labels, Locality, Member, Mode, Name, PodSet, PodShape, Sizing, Slice,
     Sourcing, Total, WantId,
@@ -16,13 +18,13 @@ use crate::jobs::{QueuedJob, Set, Staging};
 use crate::obstacle::Obstacle;
 use crate::seating::{self, Row, Seating};
 use crate::shape::{self, Draft, Origin, Purpose};
-use crate::{Surroundings, amounts, charge, checks, fence, meta, phases, request, selectors};
+use crate::{Surroundings, amounts, charge, checks, dispatch, fence, meta, phases, request, selectors};
 
 /// A Workload's pods, in the engine's terms.
 pub struct Pods {
     /// Its pod sets.
     pub root: Group,
-    /// Who places them. With no job, Muster has no pods to place.
+    /// Who places them. With no job Muster has no pods to place, unless a manager is yet to send one.
     pub mode: Mode,
     /// Which of those sets each real pod is in.
     pub seating: Seating,
@@ -40,6 +42,7 @@ pub fn pods(workload: &Workload, job: Option<&QueuedJob>, config: &Config, aroun
     let own: Vec<Option<&Set>> = wires.iter().map(|wire| job?.set_for(workload, wire)).collect();
     let (mut sets, mut rows, mut obstacle, mut mounts_claims) = (Vec::new(), Vec::new(), None, false);
     let (mut is_ours, mut paid) = (false, BTreeSet::new());
+    let awaits_its_job = dispatch::is_on_offer(workload) && config.placement != Placement::Quota;
     for (wire, own) in wires.iter().zip(&own) {
         let template = own.and_then(|set| set.original(Some(wire)));
         let template = template.as_deref().unwrap_or(&wire.template);
@@ -48,7 +51,10 @@ pub fn pods(workload: &Workload, job: Option<&QueuedJob>, config: &Config, aroun
         mounts_claims |= template.spec.as_ref().is_some_and(|spec| spec.resource_claims.is_some());
         let is_inherited =
             template.spec.as_ref().is_some_and(shape::names_volcano) && around.in_place_of_volcano().is_some();
-        is_ours |= job.is_some() && (crate::jobs::names_muster(template) || is_inherited);
+        let is_named = crate::jobs::names_muster(template) || is_inherited;
+        let scheduler = template.spec.as_ref().and_then(|spec| spec.scheduler_name.as_deref());
+        let is_unnamed = matches!(scheduler, None | Some("" | DEFAULT_SCHEDULER));
+        is_ours |= if job.is_some() { is_named } else { awaits_its_job && (is_named || is_unnamed) };
         let labels = labels(template, own.map(|set| &set.staging), around);
         let (set, fault) = pod_set(workload, wire, (template, labels), &mut paid, config, around);
         obstacle = obstacle.or(fault);

@@ -5,6 +5,7 @@ pub mod amounts;
 mod charge;
 pub mod checks;
 pub mod devices;
+pub mod dispatch;
 pub mod elastic;
 mod fence;
 pub mod gang;

@@ -6,6 +6,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as wire, ObjectMeta, O
 use k8s_openapi::jiff::Timestamp;
 use muster_engine::{Labels, Time};
 
+pub(crate) const LONGEST_LABEL_VALUE: usize = 63;
+
 /// The value of a label.
 pub fn label<'a>(metadata: &'a ObjectMeta, key: &str) -> Option<&'a str> {
     metadata.labels.as_ref()?.get(key).map(String::as_str)

@@ -5,7 +5,7 @@ use muster_api::kueue::{self, ClusterQueue, LocalQueue, StopPolicy, Workload};
 use muster_api::validation::{FieldError, Validate};
 use muster_engine::{Amount, Labels, Time};
 
-use crate::checks::{Inactivity, Panel};
+use crate::checks::{Inactivity, Misdispatch, Panel};
 use crate::status::{self, Deactivation, EVICTED};
 use crate::{label_selector, queues};
 
@@ -88,6 +88,8 @@ pub enum Obstacle {
     Retrying(String),
     /// It is a group, which has no Workload, and this ClusterQueue has admission checks.
     Unvettable(String),
+    /// Its job is left to MultiKueue, and this ClusterQueue sends none to another cluster.
+    Undispatched(String),
     /// These controllers hold it back.
     Gated(Vec<String>),
     /// It names no queue.
@@ -142,6 +144,8 @@ pub enum Closure {
     AdmissionChecks(Vec<String>),
     /// It requires this one, which is inactive.
     InactiveCheck(String, Inactivity),
+    /// Its MultiKueue check cannot work as it is required.
+    Misdispatch(Misdispatch),
     /// It is invalid, and was stored while nothing checked it.
     Invalid(FieldError),
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use muster_api::keys::PREEMPTION_PLAN;
-use muster_api::kueue::{Workload, keys};
+use muster_api::kueue::{PreemptionGatePosition, Workload, keys};
 use muster_engine::{
     Admission, Charge, DisruptionBudget, Grant, Ground, MAX_GANG_PODS, Name, PodSelector, Tenure, Time,
 };
@@ -163,4 +163,11 @@ pub fn budget(budget: &PodDisruptionBudget) -> DisruptionBudget {
         pods,
         allowed: budget.status.as_ref().map_or(0, |status| crate::gang::count(status.disruptions_allowed)),
     }
+}
+
+/// The gates that keep a Workload from evicting. One that has no position yet is closed.
+pub fn closed_gates(workload: &Workload) -> Vec<&String> {
+    let states = || workload.status.iter().flat_map(|status| &status.preemption_gates);
+    let is_open = |name: &String| states().any(|it| it.name == *name && it.position == PreemptionGatePosition::Open);
+    workload.spec.preemption_gates.iter().map(|gate| &gate.name).filter(|name| !is_open(name)).collect()
 }

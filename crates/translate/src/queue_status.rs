@@ -11,7 +11,7 @@ use muster_api::kueue::{
 use muster_engine::{Charge, Consumption, Grant, QueueFault, Time, Total};
 
 use crate::amounts::{amount, quantity};
-use crate::checks::Panel;
+use crate::checks::{Misdispatch, Panel};
 use crate::obstacle::Closure;
 use crate::status::{ADMITTED, Conditions, FINISHED};
 use crate::{admission, gang, queues, unsupported, wording};
@@ -114,6 +114,9 @@ fn inactivity(queue: &ClusterQueue, (fault, panel): (Option<&QueueFault>, &Panel
             Closure::Terminating => "Terminating",
             Closure::AdmissionChecks(_) => "AdmissionCheckNotFound",
             Closure::InactiveCheck(..) => "AdmissionCheckInactive",
+            Closure::Misdispatch(Misdispatch::Several(_)) => "MultipleMultiKueueAdmissionChecks",
+            Closure::Misdispatch(Misdispatch::PerFlavor(_)) => "MultiKueueAdmissionCheckAppliedPerFlavor",
+            Closure::Misdispatch(Misdispatch::Provisioned(_)) => "MultiKueueWithProvisioningRequest",
             Closure::Invalid(_) => "Unknown",
         };
         return Some((reason, wording::closure(name, &closure)));

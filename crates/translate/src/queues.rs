@@ -12,7 +12,7 @@ use muster_engine::{
 };
 
 use crate::amounts::amount;
-use crate::checks::{self, Panel};
+use crate::checks::Panel;
 use crate::obstacle::Closure;
 use crate::selectors;
 use crate::supply::Market;
@@ -82,7 +82,7 @@ pub fn cluster_queue(queue: &ClusterQueue, panel: &Panel, caps: Vec<(Name, Resou
         } else {
             Intake::Held
         },
-        vetted: checks::vetted(queue),
+        vetted: panel.vetted(queue),
         caps,
         ..QueueSpec::default()
     }

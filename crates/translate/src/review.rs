@@ -4,14 +4,15 @@ mod batch;
 mod job;
 mod link;
 mod pod;
+mod routes;
 mod volcano;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use muster_api::config::Config;
 use muster_api::kinds::{JobKind, Path, group_of};
 use muster_api::kueue::{
-    AdmissionCheck, CheckController, ClusterQueue, Cohort, LocalQueue, ProvisioningRequestConfig, ResourceFlavor,
-    Topology, Workload, keys,
+    AdmissionCheck, ClusterQueue, Cohort, LocalQueue, ProvisioningRequestConfig, ResourceFlavor, Topology, Workload,
+    keys,
 };
 use muster_api::validation::{FieldError, Validate};
 use serde::de::DeserializeOwned;
@@ -19,6 +20,7 @@ use serde_json::Value;
 
 pub use self::link::review_links;
 pub use self::pod::{IDENTITY as POD_IDENTITY, hand_over};
+pub use self::routes::{Diversion, Routes};
 pub use self::volcano::Intake;
 use crate::jobs::{difference, is_marked, may_make};
 use crate::{meta, unsupported};
@@ -56,11 +58,9 @@ pub fn review(kind: &str, object: &Value, old: Option<&Value>, config: &Config) 
         "LocalQueue" => checked(object, old, |queue: &LocalQueue| warnings(unsupported::local_queue(queue, config))),
         "Cohort" => checked(object, old, |cohort: &Cohort| warnings(unsupported::cohort(cohort, config))),
         "ResourceFlavor" => checked(object, old, |_: &ResourceFlavor| Vec::new()),
-        "AdmissionCheck" => checked(object, old, |check: &AdmissionCheck| {
-            warnings(Vec::from_iter(
-                (check.controller() == CheckController::MultiKueue).then(|| "MultiKueue".to_owned()),
-            ))
-        }),
+        "AdmissionCheck" => checked(object, old, |_: &AdmissionCheck| Vec::new()),
+        "MultiKueueConfig" => advised(object, unsupported::multi_kueue_config),
+        "MultiKueueCluster" => advised(object, unsupported::multi_kueue_cluster),
         "ProvisioningRequestConfig" => checked(object, old, |_: &ProvisioningRequestConfig| Vec::new()),
         "Workload" => checked(object, old, |workload: &Workload| warnings(unsupported::workload(workload))),
         "Topology" => checked(object, old, |_: &Topology| Vec::new()),
@@ -151,6 +151,11 @@ fn checked<T: DeserializeOwned + Validate>(
 ) -> Result<Review, FieldError> {
     let (new, old) = read::<T>(object, old)?;
     Ok(Review { faults: new.validate(old.as_ref()), warnings: warn(&new), ..Review::default() })
+}
+
+/// For a kind whose schema finds every fault.
+fn advised<T: DeserializeOwned>(object: &Value, idle: fn(&T) -> Vec<String>) -> Result<Review, FieldError> {
+    Ok(Review { warnings: warnings(idle(&read(object, None)?.0)), ..Review::default() })
 }
 
 fn warnings(fields: Vec<String>) -> Vec<String> {

@@ -16,8 +16,6 @@ pub struct Market {
     has_autoscaler: bool,
     /// The flavors that have a provisioning check in some queue.
     provisioned: BTreeSet<String>,
-    /// Those that have a MultiKueue check.
-    remote: BTreeSet<String>,
 }
 
 impl Market {
@@ -25,16 +23,11 @@ impl Market {
     pub fn new<'a>(
         default: Placement,
         has_autoscaler: bool,
-        queues: impl Iterator<Item = &'a ClusterQueue> + Clone,
+        queues: impl Iterator<Item = &'a ClusterQueue>,
         panel: &Panel,
     ) -> Self {
-        let under = |judge| queues.clone().flat_map(|queue| panel.flavors_under(queue, judge)).cloned().collect();
-        Self {
-            default,
-            has_autoscaler,
-            provisioned: under(CheckController::Provisioning),
-            remote: under(CheckController::MultiKueue),
-        }
+        let provisioned = queues.flat_map(|queue| panel.flavors_under(queue, CheckController::Provisioning));
+        Self { default, has_autoscaler, provisioned: provisioned.cloned().collect() }
     }
 
     /// That of a flavor.
@@ -44,7 +37,7 @@ impl Market {
             Placement::Nodes => NodeSupply::Fixed,
             Placement::Deferred => NodeSupply::Growing,
             Placement::Quota => NodeSupply::Foreign,
-            Placement::Auto if self.remote.contains(name) => NodeSupply::Foreign,
+
             Placement::Auto if self.has_autoscaler || self.provisioned.contains(name) => NodeSupply::Growing,
             Placement::Auto => NodeSupply::Fixed,
         }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use muster_api::kueue::{ClusterQueue, LocalQueue, Workload};
 use muster_api::timing::{JobTiming, QueueTiming};
-use muster_engine::{Holds, Runtime, Terms, Time};
+use muster_engine::{Holds, Runtime, Temper, Terms, Time};
 
 use crate::jobs::QueuedJob;
-use crate::{meta, usage};
+use crate::{meta, preemption, usage};
 
 pub(crate) fn seconds(count: i64) -> Duration {
     Duration::from_secs(count.max(0).unsigned_abs())
@@ -37,6 +37,7 @@ pub fn of_workload(
         min_runtime: queues.iter().filter_map(|timing| timing.min_runtime).max().unwrap_or_default(),
         checkpoint: own.iter().filter_map(|timing| timing.last_checkpoint).map(meta::time).chain(of_its_pods).max(),
         holds: if queues.iter().any(|timing| timing.holds == Some(false)) { Holds::Off } else { Holds::On },
+        temper: if preemption::closed_gates(workload).is_empty() { Temper::Assertive } else { Temper::Undecided },
         ..Terms::default()
     }
 }

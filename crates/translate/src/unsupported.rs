@@ -3,7 +3,10 @@
 use k8s_openapi::api::core::v1::PodSpec;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::config::Config;
-use muster_api::kueue::{self, ClusterQueue, Cohort, FairSharing, LocalQueue, Workload, keys};
+use muster_api::kueue::{
+    self, ClusterQueue, Cohort, FairSharing, LocalQueue, MultiKueueCluster, MultiKueueConfig, QuotaManagement,
+    Workload, keys,
+};
 use muster_engine::Weight;
 
 use crate::jobs::QueuedJob;
@@ -45,12 +48,19 @@ pub fn cohort(cohort: &Cohort, config: &Config) -> Vec<String> {
     used([(IDLE_WEIGHT, is_weighted(&cohort.spec.fair_sharing) && config.fair_sharing.is_empty())])
 }
 
+/// Those of a MultiKueueConfig.
+pub fn multi_kueue_config(config: &MultiKueueConfig) -> Vec<String> {
+    used([("spec.quotaManagement: Automated", config.spec.quota_management == Some(QuotaManagement::Automated))])
+}
+
+/// Those of a MultiKueueCluster.
+pub fn multi_kueue_cluster(cluster: &MultiKueueCluster) -> Vec<String> {
+    used([("spec.clusterSource.clusterProfileRef", cluster.spec.cluster_source.cluster_profile_ref.is_some())])
+}
+
 /// Those of a Workload.
 pub fn workload(workload: &Workload) -> Vec<String> {
-    used([
-        ("spec.preemptionGates", !workload.spec.preemption_gates.is_empty()),
-        (keys::SLICE_REPLACEMENT_FOR, has(&workload.metadata, keys::SLICE_REPLACEMENT_FOR)),
-    ])
+    used([(keys::SLICE_REPLACEMENT_FOR, has(&workload.metadata, keys::SLICE_REPLACEMENT_FOR))])
 }
 
 /// Those of a job's own metadata and templates.
@@ -58,6 +68,7 @@ pub fn job(job: &QueuedJob) -> Vec<String> {
     let is_rigid = kueue::is_elastic(&job.metadata) && !job.is_elastic();
     let why = match () {
         () if !job.is_of_an_elastic_kind() => format!("on a {}", job.kind.kind),
+        () if job.is_remote => "in another cluster".to_owned(),
         () if job.is_confined() => "with a required or preferred topology".to_owned(),
         () => "with another scheduler".to_owned(),
     };

@@ -35,6 +35,13 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end }}
 
 {{/* The same. */}}
+{{- define "muster.multiKueue" -}}
+{{- $own := dict "enabled" true "secrets" list "volume" dict }}
+{{- range $name, $value := .Values.multiKueue }}{{ $_ := set $own $name $value }}{{ end }}
+{{- toYaml $own }}
+{{- end }}
+
+{{/* The same. */}}
 {{- define "muster.agent" -}}
 {{- $agent := dict "oversubscriptionRatio" 60 "includeSystemUsage" false "kubeletRoot" "/var/lib/kubelet" "nodeSelector" dict }}
 {{- $agent = merge $agent (dict "priorityClassName" "system-node-critical" "resources" (dict "requests" (dict "cpu" "50m" "memory" "32Mi"))) }}

@@ -113,7 +113,17 @@ spec:
             - name: config
               mountPath: /etc/muster
               readOnly: true
+            {{- $kubeconfigs := (include "muster.multiKueue" . | fromYaml).volume }}
+            {{- if $kubeconfigs }}
+            - name: kubeconfigs
+              mountPath: /etc/multikueue/kubeconfigs
+              readOnly: true
+            {{- end }}
       volumes:
+        {{- with $kubeconfigs }}
+        - name: kubeconfigs
+          {{- toYaml . | nindent 10 }}
+        {{- end }}
         - name: config
           configMap:
             name: muster

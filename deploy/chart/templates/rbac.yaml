@@ -1,4 +1,5 @@
 {{- $volcano := include "muster.volcano" . | fromYaml -}}
+{{- $multiKueue := include "muster.multiKueue" . | fromYaml -}}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -52,6 +53,20 @@ rules:
   - apiGroups: [""]
     resources: [podtemplates]
     verbs: [create, delete, list, watch]
+  # Sending jobs to other clusters, and showing how they fare there.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [multikueueclusters, multikueueconfigs]
+    verbs: [list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [multikueueclusters/status]
+    verbs: [patch]
+  {{- if $multiKueue.enabled }}
+  {{- range include "muster.jobKinds" . | fromYamlArray }}
+  - apiGroups: [{{ .group | quote }}]
+    resources: [{{ range $i, $plural := .plurals }}{{ if $i }}, {{ end }}{{ printf "%s/status" $plural | quote }}{{ end }}]
+    verbs: [patch]
+  {{- end }}
+  {{- end }}
   # Noticing an autoscaler.
   - apiGroups: [""]
     resources: [configmaps]
@@ -331,6 +346,15 @@ rules:
     resources: [secrets]
     resourceNames: [muster-webhook-tls]
     verbs: [get{{ if not .Values.certManager.enabled }}, patch{{ end }}]
+  {{- if $multiKueue.enabled }}
+  # The kubeconfigs of its workers.
+  - apiGroups: [""]
+    resources: [secrets]
+    {{- with $multiKueue.secrets }}
+    resourceNames: {{ toJson . }}
+    {{- end }}
+    verbs: [get]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

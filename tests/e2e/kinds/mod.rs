@@ -7,7 +7,8 @@ mod phases;
 mod pods;
 mod scope;
 
-use self::operator::Operator;
+pub use self::operator::Operator;
+pub use self::pods::member;
 use crate::fixture::*;
 
 /// Nodes of 8 GPUs in racks, and a queue for all of them in which higher priority evicts lower.
@@ -19,12 +20,12 @@ fn world(racks: usize, per_rack: usize) -> World {
     w
 }
 
-fn template(gpus: u64) -> Value {
+pub fn template(gpus: u64) -> Value {
     json!({"spec": pod_spec(gpus)})
 }
 
 /// An object named `subject` in the LocalQueue `main`.
-fn subject(kind: &str, spec: Value) -> Manifest {
+pub fn subject(kind: &str, spec: Value) -> Manifest {
     object(kind, "subject").set("spec", spec).queue("main")
 }
 
@@ -34,33 +35,33 @@ fn submit<'a>(w: &'a World, kind: &'a str, manifest: Manifest) -> Operator<'a> {
     Operator { w, kind, name: "subject" }
 }
 
-fn replicated(name: &str, pods: u32, gpus: u64) -> Value {
+pub fn replicated(name: &str, pods: u32, gpus: u64) -> Value {
     json!({"name": name, "template": {"spec": {"parallelism": pods, "completions": pods, "template": template(gpus)}}})
 }
 
-fn jobset(jobs: impl IntoIterator<Item = Value>) -> Manifest {
+pub fn jobset(jobs: impl IntoIterator<Item = Value>) -> Manifest {
     subject("JobSet", json!({"replicatedJobs": Vec::from_iter(jobs)}))
 }
 
-fn leader_worker_set(groups: u32, size: u32, gpus: u64) -> Manifest {
+pub fn leader_worker_set(groups: u32, size: u32, gpus: u64) -> Manifest {
     let templates = json!({"size": size, "leaderTemplate": template(gpus), "workerTemplate": template(gpus)});
     subject("LeaderWorkerSet", json!({"replicas": groups, "leaderWorkerTemplate": templates}))
 }
 
-fn ray_cluster(workers: u32) -> Value {
+pub fn ray_cluster(workers: u32) -> Value {
     let group = json!({"groupName": "gpus", "replicas": workers, "template": template(8)});
     json!({"headGroupSpec": {"template": template(8)}, "workerGroupSpecs": [group]})
 }
 
 /// A Deployment or a StatefulSet of pods with 8 GPUs, which the real controllers run.
-fn servers(kind: &str, replicas: u32) -> Manifest {
+pub fn servers(kind: &str, replicas: u32) -> Manifest {
     let template = json!({"metadata": {"labels": {"app": "subject"}}, "spec": pod_spec(8)});
     let spec = json!({"replicas": replicas, "selector": {"matchLabels": {"app": "subject"}}, "template": template});
     subject(kind, spec).set("spec.template.spec.restartPolicy", "Always")
 }
 
 /// How many of the pods whose names begin so run, and how many wait behind the gate.
-fn census(w: &World, stem: &str) -> (usize, usize) {
+pub fn census(w: &World, stem: &str) -> (usize, usize) {
     let pods = w
         .list("Pod")
         .into_iter()

@@ -75,6 +75,7 @@ pub(super) fn apply(draft: &mut Draft, origin: &Origin, mut settings: Settings) 
         config.admission_fair_sharing = Some(usage(&mut settings, config.admission_fair_sharing.take())?);
     }
     super::lifecycle::apply(config, &mut settings)?;
+    super::multi_kueue::apply(&mut config.multi_kueue, &mut settings)?;
     inert.extend(settings.finish(INERT)?);
     faults.into_vec().into_iter().next().map_or(Ok(inert), Err)
 }
@@ -205,11 +206,6 @@ const LABEL_SELECTOR: Shape = Object(&[
 ]);
 
 const MULTI_KUEUE: Shape = Object(&[
-    ("gcInterval", Duration),
-    ("origin", Text),
-    ("workerLostTimeout", Duration),
-    ("dispatcherName", Text),
-    ("externalFrameworks", List(&Object(&[("name", Text)]))),
     ("clusterProfile", Object(&[("accessProviders", List(&PROVIDER)), ("credentialsProviders", List(&PROVIDER))])),
     ("incrementalDispatcherConfig", Object(&[("stepSize", Integer)])),
 ]);

@@ -3,6 +3,7 @@
 mod devices;
 mod kueue;
 mod lifecycle;
+mod multi_kueue;
 mod muster;
 mod settings;
 pub mod v1beta1;
@@ -19,6 +20,7 @@ use serde::Deserialize;
 
 pub use self::devices::{DeviceClassMapping, DeviceSource, Measure};
 pub use self::lifecycle::{ReadinessScope, RequeuingTimestamp, Retention, WaitForPodsReady};
+pub use self::multi_kueue::{Dispatch, MultiKueue};
 use self::settings::{Settings, UNKNOWN};
 use crate::document::{self, Document, Origin};
 use crate::kinds::{JobKind, group_of};
@@ -86,6 +88,8 @@ pub struct Config {
     pub transformations: Vec<ResourceTransformation>,
     /// What devices are charged as.
     pub device_class_mappings: Vec<DeviceClassMapping>,
+    /// How jobs are sent to other clusters.
+    pub multi_kueue: MultiKueue,
     /// Where Volcano's settings are found.
     pub volcano: volcano::Volcano,
 }
@@ -124,6 +128,7 @@ impl Default for Config {
             quota_check_strategy: QuotaCheckStrategy::default(),
             transformations: Vec::new(),
             device_class_mappings: Vec::new(),
+            multi_kueue: MultiKueue::default(),
             volcano: volcano::Volcano::default(),
         }
     }
@@ -133,6 +138,13 @@ impl Config {
     /// Every kind of job that is managed.
     pub fn job_kinds(&self) -> impl Iterator<Item = JobKind> + Clone {
         self.frameworks.iter().chain(&self.described_kinds).copied()
+    }
+
+    /// Every kind of job that can be sent to another cluster.
+    pub fn travelling_kinds(&self) -> impl Iterator<Item = JobKind> + Clone {
+        let own = self.job_kinds().filter(|kind| kind.can_travel());
+        let (known, external) = (own.clone(), self.multi_kueue.external_kinds.iter().copied());
+        own.chain(external.filter(move |it| !known.clone().any(|kind| kind.is(&it.api_version, &it.kind))))
     }
 
     /// Whether a kind is managed.

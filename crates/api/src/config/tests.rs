@@ -291,3 +291,31 @@ fn a_described_kind_is_checked() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+#[test]
+fn a_managers_settings_are_honoured_or_said_to_have_no_effect() {
+    let load = |body: &str| load_texts(&[(KUEUE, &format!("multiKueue: {{{body}}}"))]);
+    let step = "incrementalDispatcherConfig: {stepSize: 5}";
+    let incremental = "dispatcherName: kueue.x-k8s.io/multikueue-dispatcher-incremental";
+    let Loaded { config, warnings } = load(&format!("{incremental}, {step}")).unwrap();
+    let own = config.multi_kueue;
+    assert_eq!((own.dispatch, own.step_size.get(), warnings), (Dispatch::Incremental, 5, Vec::new()));
+
+    let loaded = load(&format!("dispatcherName: kueue.x-k8s.io/mine, {step}")).unwrap();
+    assert_eq!(loaded.config.multi_kueue.dispatch, Dispatch::External("kueue.x-k8s.io/mine".to_owned()));
+    assert_eq!(inert_settings(&loaded), ["multiKueue.incrementalDispatcherConfig.stepSize"]);
+
+    let kinds = ["Run", "Query", "Relay", "Batch"].map(|kind| format!("{{name: {kind}.v1.example.com}}")).join(", ");
+    let kinds = load(&format!("externalFrameworks: [{kinds}]")).unwrap().config.multi_kueue.external_kinds;
+    assert_eq!(Vec::from_iter(kinds.iter().map(|kind| &*kind.plural)), ["runs", "queries", "relays", "batches"]);
+
+    for (body, field) in [
+        ("origin: a/b".to_owned(), "origin"),
+        (format!("{incremental}, {}", step.replace('5', "0")), "incrementalDispatcherConfig.stepSize"),
+        ("externalFrameworks: [{name: Run}]".to_owned(), "externalFrameworks[0].name"),
+        ("externalFrameworks: [{name: Run.v1.example.com, plural: x}]".to_owned(), "externalFrameworks[0].plural"),
+    ] {
+        let error = load(&body).unwrap_err().to_string();
+        assert!(error.contains(&format!("multiKueue.{field}: ")), "{error}");
+    }
+}

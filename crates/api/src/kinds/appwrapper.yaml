@@ -6,3 +6,5 @@ suspend: spec.suspend
 succeeded: [{field: status.phase, in: [Succeeded]}]
 failed: [{field: status.phase, in: [Failed]}]
 active: [{condition: QuotaReserved}]
+managedBy: spec.managedBy
+operator: workload.codeflare.dev/appwrapper-controller

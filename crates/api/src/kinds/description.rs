@@ -4,10 +4,11 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::{Path, group_of};
+use crate::kueue::keys::MULTI_KUEUE;
 use crate::validation::{Faults, FieldError, syntax};
 
 /// A kind of job.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Description {
     /// Its group and version.
@@ -38,6 +39,13 @@ pub struct Description {
     pub active: Vec<StatusTest>,
     /// A field that says how it ended, where no condition does.
     pub message: Option<Path>,
+    /// The field that names its controller. With one, it can be run in another cluster.
+    pub managed_by: Option<Path>,
+    /// What that field says, if anything, of a job that its usual operator runs.
+    pub operator: Option<String>,
+    /// The fields whose edits reach a job while it runs in another cluster.
+    #[serde(default)]
+    pub forwarded: Vec<Path>,
 }
 
 /// One pod set, or one for each item of a list or a map.
@@ -120,6 +128,16 @@ impl Description {
         }
     }
 
+    /// Whether the status of an object says that it is over.
+    pub fn has_ended(&self, object: &Value) -> bool {
+        self.succeeded.iter().chain(&self.failed).any(|test| test.holds(object).is_some())
+    }
+
+    /// Whether an object is left to MultiKueue.
+    pub fn is_remote(&self, object: &Value) -> bool {
+        self.managed_by.as_ref().is_some_and(|field| field.get(object) == MULTI_KUEUE)
+    }
+
     /// What is wrong with one from the configuration.
     pub(crate) fn faults(&self) -> Vec<FieldError> {
         let mut faults = Faults::default();
@@ -131,9 +149,13 @@ impl Description {
             faults.add("kind", "must be 1 to 63 letters and digits");
         }
         faults.check("plural", syntax::dns_label(&self.plural));
-        match &self.suspend {
-            Some(path) if path.first(1) == Path::of(["spec"]) && path.is_definite() => {}
-            _ => faults.add("suspend", "must be the path of one field under spec"),
+        let is_a_field = |path: &Path| path.first(1) == Path::of(["spec"]) && path.is_definite();
+        let optional = self.managed_by.iter().map(|path| ("managedBy", Some(path)));
+        let optional = optional.chain(self.forwarded.iter().map(|path| ("forwarded", Some(path))));
+        for (field, path) in [("suspend", self.suspend.as_ref())].into_iter().chain(optional) {
+            if !path.is_some_and(is_a_field) {
+                faults.add(field, "must be the path of one field under spec");
+            }
         }
         if self.pod_sets.is_empty() {
             faults.add("podSets", "must list at least one pod set");

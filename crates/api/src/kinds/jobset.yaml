@@ -6,3 +6,5 @@ suspend: spec.suspend
 succeeded: [{condition: Completed}]
 failed: [{condition: Failed}]
 active: [{field: status.replicatedJobsStatus.*.active}]
+managedBy: spec.managedBy
+operator: jobset.sigs.k8s.io/jobset-controller

@@ -9,3 +9,4 @@ podSets:
     count: spec.leaderWorkerTemplate.size
     indexLabel: leaderworkerset.sigs.k8s.io/worker-index
 jobNameLabel: leaderworkerset.sigs.k8s.io/name
+forwarded: [spec]

@@ -98,6 +98,11 @@ impl JobKind {
         self.suspend.is_none() && self != Self::volcano()
     }
 
+    /// Whether it can be run in another cluster. A Deployment's pods go there one by one.
+    pub fn can_travel(self) -> bool {
+        self.managed_by.is_some() || (self.is_gated() && !self.is("apps/v1", "Deployment"))
+    }
+
     fn key(&self) -> (&str, &str) {
         (&self.kind, &self.api_version)
     }

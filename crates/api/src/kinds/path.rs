@@ -67,6 +67,11 @@ impl Path {
         Self([&self.0[..], &rest.0].concat())
     }
 
+    /// The field of this name in the same map.
+    pub fn beside(&self, name: &str) -> Self {
+        self.first(self.0.len().saturating_sub(1)).then(name)
+    }
+
     /// Its first steps.
     #[must_use]
     pub fn first(&self, steps: usize) -> Self {

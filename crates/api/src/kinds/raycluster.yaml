@@ -4,3 +4,5 @@ kind: RayCluster
 plural: rayclusters
 suspend: spec.suspend
 active: [{field: status.state, in: [ready]}]
+managedBy: spec.managedBy
+operator: ray.io/kuberay-operator

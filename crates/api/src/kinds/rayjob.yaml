@@ -8,3 +8,5 @@ succeeded: [{field: status.jobDeploymentStatus, in: [Complete]}]
 failed: [{field: status.jobDeploymentStatus, in: [Failed, ValidationFailed]}]
 active: [{field: status.jobDeploymentStatus, notIn: [Suspended]}]
 message: status.message
+managedBy: spec.managedBy
+operator: ray.io/kuberay-operator

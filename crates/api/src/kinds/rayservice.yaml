@@ -4,3 +4,6 @@ kind: RayService
 plural: rayservices
 suspend: spec.rayClusterConfig.suspend
 active: [{condition: Ready}]
+managedBy: spec.managedBy
+operator: ray.io/kuberay-operator
+forwarded: [spec.serveConfigV2]

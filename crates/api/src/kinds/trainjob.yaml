@@ -7,3 +7,5 @@ deadline: spec.activeDeadlineSeconds
 succeeded: [{condition: Complete}]
 failed: [{condition: Failed}]
 active: [{field: status.jobsStatus.*.active}]
+managedBy: spec.managedBy
+operator: trainer.kubeflow.org/trainjob-controller

@@ -15,3 +15,5 @@ deadline: spec.runPolicy.activeDeadlineSeconds
 succeeded: [{condition: Succeeded}]
 failed: [{condition: Failed}]
 active: [{field: status.replicaStatuses.*.active}]
+managedBy: spec.runPolicy.managedBy
+operator: kubeflow.org/training-operator

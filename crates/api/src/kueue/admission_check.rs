@@ -82,7 +82,7 @@ impl AdmissionCheck {
     pub fn controller(&self) -> CheckController {
         match &*self.spec.controller_name {
             "kueue.x-k8s.io/provisioning-request" => CheckController::Provisioning,
-            "kueue.x-k8s.io/multikueue" => CheckController::MultiKueue,
+            super::keys::MULTI_KUEUE => CheckController::MultiKueue,
             _ => CheckController::Other,
         }
     }

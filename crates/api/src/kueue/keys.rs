@@ -122,3 +122,12 @@ pub const IS_GROUP_WORKLOAD: &str = "kueue.x-k8s.io/is-group-workload";
 pub const SLICE_REPLACEMENT_FOR: &str = "kueue.x-k8s.io/workload-slice-replacement-for";
 /// Begins the annotations on a job that are parameters of its ProvisioningRequests.
 pub const PROVISIONING_PARAMETER: &str = "provreq.kueue.x-k8s.io/";
+
+/// The controller of MultiKueue's checks, the `managedBy` of a job that it runs elsewhere, and its preemption gate.
+pub const MULTI_KUEUE: &str = "kueue.x-k8s.io/multikueue";
+
+/// Label on a Workload or job in a worker cluster: the manager whose copy it is.
+pub const ORIGIN: &str = "kueue.x-k8s.io/multikueue-origin";
+
+/// Annotation on such a job that is held back through its pods: the UID after which its Workloads are named.
+pub const ORIGIN_UID: &str = "kueue.x-k8s.io/multikueue-origin-uid";

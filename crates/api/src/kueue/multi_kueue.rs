@@ -1,4 +1,4 @@
-//! MultiKueueConfig and MultiKueueCluster. Muster stores them, and does not act on them.
+//! MultiKueueConfig and MultiKueueCluster.
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, ObjectMeta};
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::kueue_resource;
 use crate::crd::{self, Presentation, Rule};
 
-/// The clusters that a MultiKueue admission check may send workloads to. Muster does not act on it.
+/// The clusters that a MultiKueue admission check may send workloads to.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 pub struct MultiKueueConfig {
     /// Its name and other standard metadata.
@@ -41,11 +41,11 @@ pub struct MultiKueueConfigSpec {
 pub enum QuotaManagement {
     /// An administrator.
     Manual,
-    /// The manager, from the quotas of the workers.
+    /// The manager, from the quotas of the workers. Muster does not support it.
     Automated,
 }
 
-/// A worker cluster of MultiKueue. Muster does not act on it.
+/// A worker cluster of MultiKueue.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 pub struct MultiKueueCluster {
     /// Its name and other standard metadata.
@@ -79,7 +79,7 @@ pub struct ClusterSource {
     /// A kubeconfig.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kube_config: Option<KubeConfig>,
-    /// A ClusterProfile.
+    /// A ClusterProfile. Muster does not support it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster_profile_ref: Option<ClusterProfileReference>,
 }

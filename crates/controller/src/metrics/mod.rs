@@ -7,8 +7,9 @@ mod lines;
 mod volcano;
 
 use std::env::consts::{ARCH, OS};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use muster_reconcile::Kind;
+use muster_reconcile::{Deed, Kind};
 use prometheus::TextEncoder;
 use prometheus::proto::MetricFamily;
 
@@ -20,6 +21,8 @@ pub type Families = Vec<MetricFamily>;
 const BUILD: Series = ("kueue_build_info", "The version of Muster, in its labels.");
 const LEADER: Series = ("muster_leader", "1 on the replica that decides, and 0 on the others.");
 const INTERRUPTIONS: Series = ("muster_watch_interruptions_total", "Watches that broke or expired.");
+const DISPATCHED: Series = ("multikueue_workloads_dispatched_total", "Copies of Workloads made on a worker.");
+const TAKEN: Series = ("multikueue_workloads_admitted_total", "Workloads that a worker has taken.");
 
 /// A queue, as its series name it.
 #[derive(Clone, Copy)]
@@ -58,6 +61,25 @@ impl Interruptions {
 
     pub fn gather(&self) -> Families {
         self.0.gather()
+    }
+}
+
+/// What the dispatcher's task counts for the scheduler's.
+#[derive(Clone, Default)]
+pub struct Dispatches(Arc<Mutex<Book>>);
+
+impl Dispatches {
+    pub fn count(&self, deed: &Deed) {
+        let (series, queue, worker) = match deed {
+            Deed::Offered(queue, worker) => (DISPATCHED, queue, worker),
+            Deed::Taken(queue, worker) => (TAKEN, queue, worker),
+        };
+        let labels = [("cluster_queue", &**queue), ("cluster", &**worker), ("replica_role", "leader")];
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).add(series, &labels, 1.0);
+    }
+
+    pub fn gather(&self) -> Families {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).gather()
     }
 }
 

@@ -8,7 +8,7 @@ use http::Method;
 use muster_api::kueue::keys::MANAGED;
 use muster_api::upstream::Edition;
 use muster_api::volcano::keys::JOB_NAME;
-use muster_reconcile::{Event, Key, Kind};
+use muster_reconcile::{Event, Kind};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::sync::{mpsc, watch};
@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::directory::Directory;
 use super::roll::Roll;
-use super::{Access, Epoch, News};
+use super::{Access, Epoch, News, Scope};
 use crate::api::{self, Api};
 use crate::fault::{Backoff, Fault};
 use crate::raw::Raw;
@@ -100,19 +100,20 @@ enum Presence {
 }
 
 impl Follower {
-    /// Of every object of a kind, or of only one.
-    pub fn new(kind: Kind, only: Option<&Key>, access: Access, api: Api, news: mpsc::Sender<(Kind, News)>) -> Self {
-        let path = match (only, api::collection(kind, only.map_or("", |key| &key.namespace))) {
-            (Some(key), path) => format!("{path}?fieldSelector=metadata.name%3D{}&", key.name),
-            (None, path) if kind == Kind::Pod => format!("{path}?fieldSelector={LIVE_PODS}&"),
-            (None, path) if let Kind::EndedPod(scheduler) = kind => {
+    pub fn new(kind: Kind, scope: &Scope, access: Access, api: Api, news: mpsc::Sender<(Kind, News)>) -> Self {
+        let namespace = if let Scope::One(key) = scope { &*key.namespace } else { "" };
+        let path = match (scope, api::collection(kind, namespace)) {
+            (Scope::One(key), path) => format!("{path}?fieldSelector=metadata.name%3D{}&", key.name),
+            (Scope::Labelled(selector), path) => format!("{path}?labelSelector={}&", selector.replace('=', "%3D")),
+            (_, path) if kind == Kind::Pod => format!("{path}?fieldSelector={LIVE_PODS}&"),
+            (_, path) if let Kind::EndedPod(scheduler) = kind => {
                 format!("{path}?fieldSelector=spec.schedulerName%3D{},{ENDED_PODS}&", scheduler.name())
             }
-            (None, path) if matches!(kind, Kind::QueuedPod | Kind::ProvisioningRequest | Kind::PodTemplate) => {
+            (_, path) if matches!(kind, Kind::QueuedPod | Kind::ProvisioningRequest | Kind::PodTemplate) => {
                 format!("{path}?labelSelector={MANAGED}%3Dtrue&")
             }
-            (None, path) if kind == Kind::TaskPod => format!("{path}?labelSelector={JOB_NAME}&"),
-            (None, path) => format!("{path}?"),
+            (_, path) if kind == Kind::TaskPod => format!("{path}?labelSelector={JOB_NAME}&"),
+            (_, path) => format!("{path}?"),
         };
         let (roll, backoff) = (Roll::new(kind), Backoff::default());
         Self { kind, path, api, news, roll, position: None, backoff, presence: Presence::Unknown, access }

@@ -13,6 +13,7 @@ use muster_reconcile::{Autoscaler, Event, Key, Kind, Outcome, Scheduler};
 use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
+use tracing::Instrument;
 
 use self::follower::Follower;
 use crate::Error;
@@ -38,6 +39,16 @@ pub enum Access {
     Doubtful,
     /// The same, for a kind that most clusters lack. Nor does one that the server keeps failing to list hold up the rest.
     Optional,
+}
+
+/// Which objects of a kind are followed.
+#[derive(Clone)]
+pub enum Scope {
+    /// All that the kind stands for.
+    All,
+    One(Key),
+    /// Those that have a label, as `key` or `key=value`.
+    Labelled(String),
 }
 
 pub enum News {
@@ -78,13 +89,11 @@ pub struct Watches {
 }
 
 impl Watches {
+    /// Of all that the scheduler reads.
     pub fn start(api: &Api, config: &Config, (brake, access): &(Key, Access), volcano: Presence) -> Self {
-        let ((sender, news), epoch) = (mpsc::channel(BACKLOG), watch::Sender::default());
-        let mut watches = Self { news, followers: JoinSet::new(), epoch, progress: BTreeMap::new(), blinded_at: None };
         let everywhere = Kind::WATCHED.iter().map(|kind| (*kind, None, Access::Granted));
         let for_jobs = Kind::for_jobs(config).into_iter().map(|kind| (kind, None, Access::Optional));
-        let (keeper, directory) = watch::channel(directory::Directory::default());
-        tokio::spawn(directory::keep(api.clone(), watches.epoch.subscribe(), keeper));
+
         let inherited = (volcano != Presence::Running).then(|| of_volcano(config)).into_iter().flatten();
         let operated = Kind::OPERATED.iter().chain(&[Kind::TaskPod]).filter(|_| volcano == Presence::Stopped);
         let inherited = inherited.chain(operated.map(|kind| (*kind, None, Access::Optional)));
@@ -92,15 +101,20 @@ impl Watches {
         let of_groups = of_groups.chain([(Kind::EndedPod(Scheduler::Muster), None, Access::Granted)]);
         let of_checks = Kind::OF_CHECKS.iter().chain(Kind::OF_CLAIMS).map(|kind| (*kind, None, Access::Optional));
         let signs = Autoscaler::BOTH.map(|autoscaler| (Kind::Sign(autoscaler), autoscaler.place(), Access::Optional));
-        for (kind, only, access) in
-            everywhere.chain(for_jobs).chain(of_checks).chain(signs).chain(of_groups).chain(inherited).chain([(
-                Kind::ConfigMap,
-                Some(brake.clone()),
-                *access,
-            )])
-        {
-            let follower = Follower::new(kind, only.as_ref(), access, api.clone(), sender.clone());
-            watches.followers.spawn(follower.run(watches.epoch.subscribe(), directory.clone()));
+        let all = everywhere.chain(for_jobs).chain(of_checks).chain(signs).chain(of_groups).chain(inherited);
+        let all = all.chain([(Kind::ConfigMap, Some(brake.clone()), *access)]);
+        Self::of(api, all.map(|(kind, only, access)| (kind, only.map_or(Scope::All, Scope::One), access)))
+    }
+
+    /// Of some kinds. They log within the caller's span.
+    pub fn of(api: &Api, kinds: impl Iterator<Item = (Kind, Scope, Access)>) -> Self {
+        let ((sender, news), epoch) = (mpsc::channel(BACKLOG), watch::Sender::default());
+        let mut watches = Self { news, followers: JoinSet::new(), epoch, progress: BTreeMap::new(), blinded_at: None };
+        let (keeper, directory) = watch::channel(directory::Directory::default());
+        tokio::spawn(directory::keep(api.clone(), watches.epoch.subscribe(), keeper));
+        for (kind, scope, access) in kinds {
+            let follower = Follower::new(kind, &scope, access, api.clone(), sender.clone());
+            watches.followers.spawn(follower.run(watches.epoch.subscribe(), directory.clone()).in_current_span());
             watches.progress.insert(kind, Progress::default());
         }
         watches
@@ -165,6 +179,10 @@ impl Watches {
         let is_recovering = self.blinded_at.is_some_and(|time| time.elapsed() < STRAGGLING);
         let is_blind = |kind, progress: &Progress| progress.is_interrupted && (is_vital(kind) || is_recovering);
         !self.progress.iter().any(|(kind, progress)| progress.is_partial || is_blind(*kind, progress))
+    }
+
+    pub fn is_interrupted(&self, kind: Kind) -> bool {
+        self.progress.get(&kind).is_some_and(|progress| progress.is_interrupted)
     }
 
     pub fn marks(&self) -> Marks {

@@ -4,6 +4,7 @@ mod certificate;
 mod conversion;
 mod defaults;
 mod definitions;
+mod diversion;
 mod hooks;
 mod keeper;
 mod links;
@@ -20,6 +21,7 @@ use axum_server::Handle;
 use axum_server::accept::NoDelayAcceptor;
 use axum_server::tls_rustls::RustlsConfig;
 use muster_api::config::Config;
+use muster_translate::review::Routes;
 use serde_json::Value;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
@@ -37,6 +39,15 @@ use crate::aggregated::{self, Extension, LOOPBACK_NAMESPACE, LOOPBACK_SERVICE};
 
 const LONGEST_GOODBYE: Duration = Duration::from_millis(500);
 
+/// What the reviews know beside their objects, without calling any API.
+pub struct Lore {
+    pub config: Arc<Config>,
+    pub volcano: Knowledge,
+    pub groups: watch::Receiver<Groups>,
+    /// `None` in a cluster that has no MultiKueue check.
+    pub routes: watch::Receiver<Option<Routes>>,
+}
+
 pub struct Server {
     pub address: SocketAddr,
     tls: RustlsConfig,
@@ -52,7 +63,7 @@ pub struct Server {
 impl Server {
     pub async fn start(
         address: SocketAddr,
-        lore: (Arc<Config>, Knowledge, watch::Receiver<Groups>),
+        lore: Lore,
         extension: Option<&Extension>,
         tasks: &mut JoinSet<Error>,
     ) -> Result<Self, Error> {

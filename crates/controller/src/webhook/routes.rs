@@ -8,12 +8,12 @@ use axum::{Json, Router};
 use k8s_openapi::ByteString;
 use muster_api::config::Config;
 use muster_api::validation::FieldError;
-use muster_translate::review::{Review, hand_over, review, review_by_default, review_links};
+use muster_translate::review::{Review, Routes, hand_over, review, review_by_default, review_links};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::{Groups, Knowledge, sharing};
+use super::{Groups, Knowledge, Lore, diversion, sharing};
 
 pub const REVIEW_PATH: &str = "/review";
 /// For what is created in a namespace with a default LocalQueue.
@@ -58,9 +58,7 @@ struct RequestKind {
 }
 
 /// The routes, and a count of the probes that have arrived.
-pub fn routes(
-    (config, volcano, groups): (Arc<Config>, Knowledge, watch::Receiver<Groups>),
-) -> (Router, watch::Receiver<u64>) {
+pub fn routes(Lore { config, volcano, groups, routes }: Lore) -> (Router, watch::Receiver<u64>) {
     let (probes, count) = watch::channel(0);
     let of_volcano =
         Router::new().route(VOLCANO_PATH, post(answer_for_volcano)).route(TRESPASS_PATH, post(refuse_command));
@@ -70,16 +68,24 @@ pub fn routes(
         .route(DEFAULT_PATH, post(answer_by_default))
         .route(LINK_PATH, post(answer_for_links))
         .route(HAND_OVER_PATH, post(answer_hand_over))
-        .with_state(config);
+        .with_state((config, routes));
     let probes = Router::new().route(PROBE_PATH, post(probe)).with_state(probes);
     let of_groups = Router::new().route(SHARE_PATH, post(share_claims)).with_state(groups);
     (reviews.merge(of_volcano).merge(of_groups).merge(probes).layer(DefaultBodyLimit::max(LARGEST_BODY)), count)
 }
 
-async fn answer(State(config): State<Arc<Config>>, Json(Envelope { request }): Json<Envelope>) -> Json<Value> {
-    let mut verdict = review(&request.kind.kind, &request.object, request.old_object.as_ref(), &config);
+type Queues = (Arc<Config>, watch::Receiver<Option<Routes>>);
+
+async fn answer(State(queues): State<Queues>, Json(Envelope { request }): Json<Envelope>) -> Json<Value> {
+    let mut verdict = review(&request.kind.kind, &request.object, request.old_object.as_ref(), &queues.0);
     verdict.faults.extend(smuggled_gates(&request));
-    Json(reply(&request, verdict))
+    divert(queues, &request, verdict).await
+}
+
+async fn divert((config, routes): Queues, request: &Request, mut verdict: Review) -> Json<Value> {
+    let more = diversion::patch(routes, (&request.namespace, &request.object), &verdict, &config).await;
+    verdict.patch.extend(more);
+    Json(reply(request, verdict))
 }
 
 /// No write of a status is reviewed. But in `v1beta1` this part of it is an annotation, which takes no right to that.
@@ -89,11 +95,9 @@ fn smuggled_gates(Request { kind, object, old_object, .. }: &Request) -> Option<
     (kind.kind == "Workload" && !new.is_null() && new != old).then(fault)
 }
 
-async fn answer_by_default(
-    State(config): State<Arc<Config>>,
-    Json(Envelope { request }): Json<Envelope>,
-) -> Json<Value> {
-    Json(reply(&request, review_by_default(&request.kind.kind, &request.object, &config)))
+async fn answer_by_default(State(queues): State<Queues>, Json(Envelope { request }): Json<Envelope>) -> Json<Value> {
+    let verdict = review_by_default(&request.kind.kind, &request.object, &queues.0);
+    divert(queues, &request, verdict).await
 }
 
 async fn answer_for_links(Json(Envelope { request }): Json<Envelope>) -> Json<Value> {

@@ -78,7 +78,7 @@ pub enum Temper {
     Assertive,
     /// Never, though it may be evicted itself.
     Meek,
-    /// Not yet, as its pods are not known. Where it would, it waits with [`Reason::MayNotEvict`](super::Reason).
+    /// Not yet, as its pods are not known or another has a say. Where it would, it waits with [`Reason::MayNotEvict`](super::Reason).
     Undecided,
 }
 

@@ -126,6 +126,27 @@ pub struct Summary {
     pub position: Option<usize>,
     /// When it is expected to start.
     pub estimated_start: Option<Moment>,
+    /// The MultiKueueCluster that runs it, or ran it last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worker: Option<String>,
+    /// What keeps each worker from taking it, or from letting it go.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub workers: Vec<WorkerAnswer>,
+}
+
+/// What one worker says of a job.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WorkerAnswer {
+    /// Its MultiKueueCluster.
+    pub name: String,
+    /// For people.
+    pub answer: String,
+}
+
+impl From<(String, String)> for WorkerAnswer {
+    fn from((name, answer): (String, String)) -> Self {
+        Self { name, answer }
+    }
 }
 
 /// All that is known of one job.

@@ -15,6 +15,7 @@ use muster_engine::{Blocker, ClaimFault, GangSpec, Group, Member, Misfit, Mode, 
 use muster_reconcile::{Event, Key, Kind, Object, Reconciler};
 use muster_translate::jobs::{QueuedJob, kinds, workload};
 use muster_translate::obstacle::Obstacle;
+use muster_translate::review::Routes;
 use muster_translate::wording::Explanation;
 use muster_translate::{gang, terms, volcano};
 use serde::Deserialize;
@@ -55,6 +56,7 @@ struct Bench<'a> {
     input: &'a Input,
     reconciler: Reconciler,
     has_nodes: bool,
+    routes: Routes,
 }
 
 /// The least of a job that must start together.
@@ -113,7 +115,7 @@ impl<'a> Bench<'a> {
         Kind::PodGroup.parse(&group.to_string()).into_iter().for_each(|it| reconciler.handle(Event::Applied(it), NOW));
         reconciler.handle(Event::Synced, NOW);
         reconciler.decide(NOW);
-        Self { input, reconciler, has_nodes }
+        Self { routes: reconciler.take_routes().flatten().unwrap_or_default(), input, reconciler, has_nodes }
     }
 
     fn candidates(&self, item: &Item, kind: Kind) -> Vec<Candidate> {
@@ -219,8 +221,12 @@ impl<'a> Bench<'a> {
         }
         // Drivers and provisioners make what files do not show.
         let is_known = self.input.is_live() || pods.root.pod_sets().iter().all(|set| set.shape.wants.is_empty());
-        let (mode, name) =
-            (if self.has_nodes && is_known { Mode::Nodes } else { Mode::Quota }, queue.clone().unwrap_or_default());
+        let local = workload.spec.queue_name.as_deref().unwrap_or_default();
+        let is_remote = self.routes.0.get(&(item.key.namespace.clone(), local.into())) == Some(&true);
+        let (mode, name) = (
+            if self.has_nodes && is_known && !is_remote { Mode::Nodes } else { Mode::Quota },
+            queue.clone().unwrap_or_default(),
+        );
         let terms = terms::of_workload(workload, None, None, (None, None));
         let spec = GangSpec { queue, priority: 0, queued_at: NOW, mode, root: pods.root, terms };
         let gang = self.reconciler.add_guest(spec, NOW);

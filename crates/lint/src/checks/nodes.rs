@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use k8s_openapi::api::core::v1::Node;
-use muster_api::kueue::{AdmissionCheck, ClusterQueue, Cohort, ResourceFlavor, ResourceGroup, Topology};
+use muster_api::kueue::{
+    AdmissionCheck, CheckController, ClusterQueue, Cohort, ResourceFlavor, ResourceGroup, Topology,
+};
 use muster_api::simulated::Growth;
 use muster_api::text::listed;
 use muster_api::upstream;
@@ -42,7 +44,13 @@ pub fn check(input: &Input, found: &mut Vec<Finding>) {
     let panel = Panel { checks: checks.collect(), ..Panel::default() };
     let all_queues = Vec::from_iter(input.typed::<ClusterQueue>(Kind::ClusterQueue).map(|(_, queue)| queue));
     let market = Market::new(input.config.placement, false, all_queues.iter(), &panel);
-    for (item, flavor) in input.typed::<ResourceFlavor>(Kind::ResourceFlavor) {
+    // The nodes of these are in other clusters.
+    let remote = BTreeSet::from_iter(
+        all_queues.iter().flat_map(|it| panel.flavors_under(it, CheckController::MultiKueue)).map(String::as_str),
+    );
+    for (item, flavor) in
+        input.typed::<ResourceFlavor>(Kind::ResourceFlavor).filter(|(it, _)| !remote.contains(&*it.key.name))
+    {
         let spec = queues::flavor(&flavor, &market);
         let pool: Pool = nodes.iter().filter(|(_, node)| node.labels.contains(&spec.labels)).collect();
         if pool.is_empty() {

@@ -20,12 +20,11 @@ use crate::schema::{self, below};
 use crate::spelling::{did_you_mean, nearest, within};
 use crate::{Code, Finding, Input};
 
-const KUEUE: &str = "kueue.x-k8s.io";
 /// In its warning of a field that `unknown-field` reports with a better fix.
 const UNKNOWN_TO_THE_WEBHOOK: &str = "is no field of a pod";
 /// In its notice of a job that another scheduler places, which is no mistake.
 const PLACED_BY_ANOTHER: &str = "admits it on quota alone";
-const MULTI_KUEUE: [&str; 2] = ["MultiKueueCluster", "MultiKueueConfig"];
+
 const LABELS: [&str; 5] = [
     kueue::QUEUE_NAME,
     kueue::PRIORITY_CLASS,
@@ -92,10 +91,7 @@ fn stranger(input: &Input, item: &Item) -> Option<Finding> {
         let cause = format!("Muster does not read {name} in {version}");
         return Some(item.at("apiVersion", Finding::error(Code::OldApi, cause, format!("change it to {current}"))));
     }
-    if group_of(version) == KUEUE && MULTI_KUEUE.contains(&name) {
-        let cause = format!("MultiKueue is not supported: Muster stores a {name}, and sends no job to another cluster");
-        return Some(item.at("kind", Finding::warning(Code::Unsupported, cause, "remove it, and what refers to it")));
-    }
+
     let all = || input.known_kinds().iter().map(|kind| kind.names());
     let kind = nearest(name, all().filter(|it| group_of(it.api_version) == group_of(version)).map(|it| it.kind));
     let group = within(2, version, all().filter(|it| it.kind == name).map(|it| it.api_version));

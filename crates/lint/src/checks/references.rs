@@ -66,9 +66,14 @@ fn own(item: &Item) -> Vec<Reference<'_>> {
             let checks = each(&spec["admissionChecksStrategy"]["admissionChecks"]);
             all.extend(checks.map(|(index, it)| (field(index), Kind::AdmissionCheck, &it["name"])));
         }
-        Some(Kind::AdmissionCheck) if spec["parameters"]["kind"] == Kind::ProvisioningRequestConfig.names().kind => {
-            all.push(one("parameters.name", Kind::ProvisioningRequestConfig))
+        Some(Kind::AdmissionCheck) => {
+            let kinds = [Kind::ProvisioningRequestConfig, Kind::MultiKueueConfig].into_iter();
+            let named = kinds.filter(|kind| spec["parameters"]["kind"] == kind.names().kind);
+            all.extend(named.map(|kind| one("parameters.name", kind)));
         }
+        Some(Kind::MultiKueueConfig) => all.extend(
+            each(&spec["clusters"]).map(|(at, name)| (format!("spec.clusters[{at}]"), Kind::MultiKueueCluster, name)),
+        ),
         Some(Kind::LocalQueue) => all.push(one("clusterQueue", Kind::ClusterQueue)),
         Some(Kind::ResourceFlavor) => all.push(one("topologyName", Kind::Topology)),
         Some(Kind::Workload) => all.push(one("queueName", Kind::LocalQueue)),

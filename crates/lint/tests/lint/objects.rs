@@ -114,11 +114,23 @@ fn v1beta1_is_checked_under_its_own_names() {
 }
 
 #[test]
-fn multi_kueue_is_unsupported_in_either_version() {
+fn multi_kueue_names_its_missing_clusters_and_its_unsupported_fields_in_either_version() {
     for version in ["v1beta1", "v1beta2"] {
-        let config = format!("{{apiVersion: kueue.x-k8s.io/{version}, kind: MultiKueueConfig, metadata: {{name: m}}}}");
-        assert!(printed(&lint(&config)).contains("MultiKueue is not supported"));
+        let head = format!("apiVersion: kueue.x-k8s.io/{version}, metadata: {{name: m}}");
+        let place = "{kubeConfig: {location: m}}";
+        let source = if version == "v1beta1" { place.to_owned() } else { format!("{{clusterSource: {place}}}") };
+        let text = printed(&lint(&format!(
+            "--- {{{head}, kind: MultiKueueConfig, spec: {{clusters: [east, m]}}}}\n\
+             --- {{{head}, kind: MultiKueueCluster, spec: {source}}}"
+        )));
+        assert!(text.contains("spec.clusters[0]") && text.contains("east does not exist"), "{text}");
     }
+    let head = "apiVersion: kueue.x-k8s.io/v1beta2, metadata: {name: m}";
+    let text = printed(&lint(&format!(
+        "--- {{{head}, kind: MultiKueueConfig, spec: {{clusters: [m], quotaManagement: Automated}}}}\n\
+         --- {{{head}, kind: MultiKueueCluster, spec: {{clusterSource: {{clusterProfileRef: {{name: p}}}}}}}}"
+    )));
+    assert!(text.contains("quotaManagement: Automated") && text.contains("clusterProfileRef"), "{text}");
 }
 
 #[test]

@@ -7,11 +7,10 @@ use k8s_openapi::api::core::v1::Pod;
 use muster_api::kueue::{Admission, Workload, keys};
 use muster_translate::jobs::kinds::pods::{self, Passage, QueuedPod};
 use muster_translate::jobs::{Bond, Extent, Progress, Tie};
-use muster_translate::meta;
 use muster_translate::obstacle::Obstacle;
 use muster_translate::pod::{Unscheduled, unscheduled_patch};
 use muster_translate::status::EVICTED;
-use muster_translate::wording;
+use muster_translate::{meta, wording};
 
 use super::{JobId, JobRecord, Queueing};
 use crate::journal::{Note, Tone};
@@ -192,6 +191,9 @@ impl Reconciler {
                 "Its group has all its pods",
             );
             return Some(deletion(pod)?.noting([note]));
+        }
+        if self.runs_elsewhere(job) {
+            return None;
         }
         let patch = self.place(job, workload, admission, |placing| pod.start_patch(&set.name, placing));
         Some(Errand::new(Urgency::Urgent, Action::Patch(Patch::Merge(patch))))

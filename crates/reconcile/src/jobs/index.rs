@@ -51,10 +51,7 @@ impl JobRecord {
     /// Whether a Workload can be made from it as it stands: it is at rest, with the templates that its user wrote.
     pub fn needs_a_workload(&self) -> bool {
         let facts = &self.facts;
-        facts.is_at_rest()
-            && !facts.is_incomplete()
-            && facts.progress == Progress::Ongoing
-            && facts.prebuilt_workload().is_none()
+        facts.is_at_rest() && !facts.is_incomplete() && facts.progress == Progress::Ongoing && !facts.is_prebuilt()
     }
 
     /// The object that its events are about.

@@ -9,7 +9,7 @@ use muster_api::kinds::JobKind;
 use muster_api::kueue::{Admission, ResourceFlavor, Workload};
 use muster_translate::jobs::kinds::{self, batch};
 use muster_translate::jobs::{self, Bond, Placing, Progress, QueuedJob, Tie};
-use muster_translate::{Surroundings, label_selector, meta};
+use muster_translate::{Surroundings, dispatch, label_selector, meta};
 use serde_json::Value;
 
 pub use self::gated::Gated;
@@ -251,7 +251,13 @@ impl Reconciler {
         let facts = &job.facts;
         let restored = !facts.injected || self.outbox.is_hopeless(&job.kind().at(&Key::of(&facts.metadata)));
         let ended = matches!(facts.progress, Progress::Ended(_));
-        ended || (facts.suspended && !facts.active && restored && !self.pods.any_alive(&job.tie))
+        ended || (facts.suspended && !self.is_active(job) && restored && !self.pods.any_alive(&job.tie))
+    }
+
+    /// Whether its status counts pods. That of a job which no worker has any more may merely be old.
+    fn is_active(&self, job: &JobRecord) -> bool {
+        let has_a_worker = || self.workloads.get(&job.workload).and_then(dispatch::worker_of).is_some();
+        job.facts.active && (!job.facts.is_remote || has_a_worker())
     }
 
     pub(crate) fn job_errand(&self, target: &Target) -> Option<Errand> {
@@ -262,6 +268,8 @@ impl Reconciler {
         let patch = |operations| Errand::new(Urgency::Urgent, Action::Patch(Patch::Json(operations)));
         let thaw = || Errand::new(Urgency::Urgent, Action::PatchStatus(Patch::Merge(facts.thaw_patch())));
         match clearance {
+            // Its operator would run it here too.
+            Clearance::Run(_) if !facts.is_remote && self.runs_elsewhere(job) => None,
             Clearance::Run(_) if facts.suspended && facts.has_start_time => Some(thaw()),
             Clearance::Run(admission) if facts.suspended => {
                 let message = format!("Admitted by ClusterQueue {}", admission.cluster_queue);
@@ -273,7 +281,7 @@ impl Reconciler {
                 Some(patch(facts.suspend_patch()).noting(note("Stopped", &why)))
             }
             // Some operators refuse new templates until their pods have stopped.
-            Clearance::Stop(_) if !facts.injected || facts.active => None,
+            Clearance::Stop(_) if !facts.injected || self.is_active(job) => None,
             Clearance::Stop(_) if facts.has_start_time => Some(thaw()),
             Clearance::Stop(_) => Some(patch(facts.restore_patch(workload))),
         }

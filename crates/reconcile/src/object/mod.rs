@@ -22,8 +22,8 @@ use muster_api::config::Config;
 use muster_api::config::volcano::File;
 use muster_api::kinds::JobKind;
 use muster_api::kueue::{
-    AdmissionCheck, ClusterQueue, Cohort, LocalQueue, ProvisioningRequestConfig, ResourceFlavor, Topology, Workload,
-    WorkloadPriorityClass,
+    AdmissionCheck, ClusterQueue, Cohort, LocalQueue, MultiKueueCluster, MultiKueueConfig, ProvisioningRequestConfig,
+    ResourceFlavor, Topology, Workload, WorkloadPriorityClass,
 };
 use muster_api::upstream::link::{Carrier, LAST_APPLIED, POD_FIELDS};
 use muster_api::upstream::{Edition, GangKind, GangObject};
@@ -71,6 +71,8 @@ macro_rules! kinds {
             QueuedPod,
             /// A job of another kind than those above.
             OtherJob(JobKind),
+            /// A job or a pod with nothing left out, as it is copied from one cluster to another.
+            Whole(JobKind),
             /// What a TrainJob is rendered from.
             TrainingRuntime,
             /// The same, for every namespace.
@@ -132,8 +134,7 @@ macro_rules! kinds {
                     Self::PodOwner(owner) => owner.names(),
                     Self::Sign(autoscaler) => autoscaler.names(),
                     Self::DeviceTaintRule(version) => version.names(),
-                    Self::OtherJob(kind) => {
-                        let names = kind.description();
+                    Self::OtherJob(kind) | Self::Whole(kind) => { let names = kind.description();
                         KindNames { api_version: &names.api_version, kind: &names.kind, plural: &names.plural }
                     }
                     Self::TrainingRuntime => of_trainer("TrainingRuntime", "trainingruntimes"),
@@ -159,6 +160,7 @@ macro_rules! kinds {
                     Self::TaskPod => Box::deserialize(source).map(Object::TaskPod),
                     Self::EndedPod(_) => Outline::deserialize(source).map(|it| Object::Untyped(self, it.metadata, serde_json::json!(it.status))),
                     Self::OtherJob(_)
+                    | Self::Whole(_)
                     | Self::TrainingRuntime
                     | Self::ClusterTrainingRuntime
                     | Self::VolcanoFile(_)
@@ -210,7 +212,7 @@ kinds! {
     Pod, Job, Workload, Node, Namespace, LimitRange, RuntimeClass, PriorityClass, PersistentVolumeClaim, PersistentVolume,
     CSINode, PodDisruptionBudget, ResourceFlavor, Topology, Cohort, ClusterQueue, LocalQueue, WorkloadPriorityClass;
     ConfigMap, PodGroup, Queue, HyperNode, VolcanoJob, Command, CronJob, JobFlow, JobTemplate,
-    AdmissionCheck, ProvisioningRequestConfig, ProvisioningRequest, PodTemplate,
+    AdmissionCheck, ProvisioningRequestConfig, ProvisioningRequest, PodTemplate, MultiKueueConfig, MultiKueueCluster,
     DeviceClass, ResourceSlice, ResourceClaim, ResourceClaimTemplate, StorageClass, CSIDriver, CSIStorageCapacity
 }
 
@@ -397,8 +399,13 @@ impl Kind {
     pub const OF_VOLCANO: &[Self] = &[Self::PodGroup, Self::Queue, Self::HyperNode];
 
     /// What is read for admission checks, if the server has it.
-    pub const OF_CHECKS: &[Self] =
-        &[Self::AdmissionCheck, Self::ProvisioningRequestConfig, Self::ProvisioningRequest, Self::PodTemplate];
+    pub const OF_CHECKS: &[Self] = &[
+        Self::AdmissionCheck,
+        Self::ProvisioningRequestConfig,
+        Self::ProvisioningRequest,
+        Self::PodTemplate,
+        Self::MultiKueueCluster,
+    ];
 
     /// What is read for devices and for volumes that wait for their first pod, if the server has it.
     pub const OF_CLAIMS: &[Self] = &[
@@ -457,6 +464,7 @@ impl Kind {
             || matches!(
                 self,
                 Pod | EndedPod(_)
+                    | Whole(_)
                     | TaskPod
                     | Fixture(_)
                     | PodOwner(_)

@@ -3,6 +3,7 @@
 use muster_api::kueue::Workload;
 use muster_engine::{GangSpec, Mode, Resources};
 use muster_translate::checks;
+use muster_translate::dispatch::{self, Report};
 use muster_translate::pod::PodState;
 use muster_translate::status::{ADMITTED, FINISHED, Shortfall};
 use muster_translate::wording::{self, Explanation};
@@ -27,7 +28,10 @@ impl Reconciler {
         let Life::Admitted(grant) = &entry.life else { return None };
         let all = self.checks_of(entry, workload, Some(&grant.record));
         let pending = checks::pending(workload, &all);
-        (!pending.is_empty()).then(|| Explanation::of_checks_in_full(&pending, workload))
+        let Some(Report { headline, .. }) = Report::of(workload) else {
+            return (!pending.is_empty()).then(|| Explanation::of_checks_in_full(&pending, workload));
+        };
+        (!pending.is_empty()).then(|| Explanation { message: headline, ..Explanation::of_checks(&pending) })
     }
 
     /// Its job, if it has one.
@@ -60,9 +64,7 @@ impl Reconciler {
         let cause = match &entry.life {
             Life::Outside(Some(obstacle)) => Some(Explanation::of_obstacle(obstacle)),
             Life::Admitted(_) if of_checks.is_some() => of_checks,
-            _ => {
-                reason.as_ref().map(|reason| Explanation::of_reason(&wording::gist(reason), queue.unwrap_or_default()))
-            }
+            _ => reason.as_ref().map(|reason| self.explanation(key, entry, &wording::gist(reason))),
         };
         let pods = entry.job.iter().flat_map(|(_, tie)| self.pods.keys_of(tie)).filter_map(|pod| self.pods.get(pod));
         let nodes =
@@ -90,8 +92,11 @@ impl Reconciler {
             size: entry.submitted.as_ref().map(|spec| size(spec, granted)).unwrap_or_default(),
             is_placed_by_another: phase == Phase::Running
                 && are_pods_known
+                && !entry.is_remote
                 && entry.submitted.as_ref().is_some_and(|it| it.mode == Mode::Quota),
             nodes,
+            worker: stored.and_then(dispatch::worker_of).map(Name::from),
+            answers: stored.and_then(Report::of).map(|report| report.answers).unwrap_or_default(),
             eviction: stored.and_then(|workload| self.ousting_of(&subject, workload)),
             ..Case::new(subject, phase)
         })

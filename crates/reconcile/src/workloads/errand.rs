@@ -8,7 +8,7 @@ use muster_engine::{Mode, Tenure};
 use muster_translate::lifecycle::{self, Due};
 use muster_translate::status::{ADMITTED, DEACTIVATION_TARGET, EVICTED, QUOTA_RESERVED, Shortfall, Status};
 use muster_translate::wording::{self, Explanation};
-use muster_translate::{checks, elastic, jobs, preemption, status, unsupported};
+use muster_translate::{checks, dispatch, elastic, jobs, preemption, status, unsupported};
 use serde_json::json;
 
 use super::situation::{Activity, Owner};
@@ -55,7 +55,7 @@ impl Reconciler {
             }
             (Some(Fate::Leaving), _) if metadata.deletion_timestamp.is_none() => deletion(Urgency::Urgent),
             (Some(Fate::Leaving), _) => {
-                let_go(metadata, Urgency::Urgent).filter(|_| self.activity(owner) == Activity::Stopped)
+                let_go(metadata, Urgency::Urgent).filter(|_| self.activity(workload, owner) == Activity::Stopped)
             }
             (Some(Fate::Finishing(ending)), _) => {
                 let mut status = Status::of(workload, self.now);
@@ -134,7 +134,7 @@ impl Reconciler {
         };
         // Another controller's job cannot have begun unless it was admitted.
         let has_stopped = || {
-            self.activity(owner) == Activity::Stopped
+            self.activity(workload, owner) == Activity::Stopped
                 || (matches!(owner, Owner::Foreign) && !workload.is_true(ADMITTED))
         };
         match &entry.life {
@@ -169,6 +169,8 @@ impl Reconciler {
                 return vec![note(workload, Tone::Normal, &eviction.event(), message)];
             }
             Life::Stopping(Halt::Condemned | Halt::Reprieved) => {}
+            // That takes a job back from its worker, which keeps the quota until it has.
+            Life::Stopping(_) if dispatch::worker_of(workload).is_some() => status.reset_checks(),
             Life::Stopping(_) if reserved && has_stopped() => status.wait(&Explanation::requeued(), &entry.requests),
             Life::Outside(None) | Life::Waiting(None) | Life::Pledged(_) | Life::Admitted(_) | Life::Stopping(_) => {}
         }
@@ -234,7 +236,9 @@ fn admitted_message(
     let job = if let Owner::Job(job) = owner { Some(&job.facts) } else { None };
     unsupported.extend(job.into_iter().flat_map(unsupported::job));
     let mut pods = job.into_iter().flat_map(|job| job.templates()).flat_map(|template| &template.spec);
-    let promise = if mode == Some(Mode::Nodes) {
+    let promise = if let Some(worker) = dispatch::worker_of(workload) {
+        format!("to run on the worker {worker}")
+    } else if mode == Some(Mode::Nodes) {
         unsupported.extend(pods.flat_map(unsupported::pod));
         unsupported.dedup();
         let is_short = matches!(shortfall, Some(Shortfall::Nodes(_)));

@@ -1,6 +1,6 @@
 //! Moves a Workload through its life, on what the objects say.
 
-use muster_api::kueue::Admission;
+use muster_api::kueue::{Admission, DelayedTopologyRequestState};
 use muster_engine::{Engine, GangSpec, Input, Memory, Mode, Time};
 use muster_translate::obstacle::Obstacle;
 use muster_translate::status::{Eviction, Shortfall};
@@ -102,9 +102,12 @@ impl Step<'_> {
     }
 
     fn keep_running(&mut self, situation: &Situation, restored: impl Fn() -> Option<muster_engine::Admission>) {
-        // A prebuilt Workload is admitted on quota alone until a job adopts it, and then needs slots.
+        // Until a job adopts it, a prebuilt Workload has no slots, or none that follow the rules of that job's kind.
         let modes = [self.entry.spec().map(|old| old.mode), self.engine.mode(self.entry.gang)];
-        if modes.into_iter().flatten().any(|mode| mode != situation.spec.mode) {
+        let is_replanned = self.entry.job.is_none()
+            && situation.job.is_some()
+            && self.entry.spec().is_some_and(|old| outline(old) != outline(&situation.spec));
+        if is_replanned || modes.into_iter().flatten().any(|mode| mode != situation.spec.mode) {
             self.restore(situation, restored());
         }
         self.submit(&situation.spec);
@@ -148,6 +151,11 @@ impl Step<'_> {
         }
         Life::Outside(obstacle)
     }
+}
+
+/// A gang's sets, and where each lodges.
+fn outline(spec: &GangSpec) -> impl PartialEq {
+    Vec::from_iter(spec.root.pod_sets().into_iter().map(|set| (&set.name, &set.lodging)))
 }
 
 /// Whether a record has every pod of another. A pod is bound only once it is paid for.
@@ -194,6 +202,13 @@ impl Reconciler {
         };
         entry.life = Step { entry: &mut entry, engine: &mut self.engine, now: self.now }.advance(&situation, restored);
 
+        entry.is_remote = situation.is_remote;
+        self.sources.has_had_workers |= situation.has_a_worker;
+        if let Life::Admitted(grant) = &mut entry.life
+            && situation.has_a_worker
+        {
+            grant.record = admission::delayed(&grant.record, Some(DelayedTopologyRequestState::Ready), &self.store);
+        }
         self.resize(key, &mut entry, &situation);
         self.place_orders(key, &entry.orders, &situation.orders);
         if !entry.life.is_in_line() {
@@ -247,6 +262,7 @@ impl Reconciler {
             requests: Vec::new(),
             job: None,
             adopted: false,
+            is_remote: false,
             seats: None,
             share: None,
             refusal: None,

@@ -62,6 +62,8 @@ pub struct Entry {
     job: Option<(String, Tie)>,
     /// Whether it has ever had a job.
     adopted: bool,
+    /// Whether its job is to run in another cluster.
+    is_remote: bool,
     seats: Option<Seats>,
     share: Option<Share>,
     /// What the API server keeps refusing, and until when that keeps it out of its queue.
@@ -214,6 +216,10 @@ impl Reconciler {
             }
             _ => entry.growth.as_ref()?.wait.as_ref().map(|wait| (wait.unscheduled, &*wait.explanation.message)),
         }
+    }
+
+    pub(crate) fn runs_elsewhere(&self, job: &JobRecord) -> bool {
+        self.entry_of(job).is_some_and(|entry| entry.is_remote)
     }
 
     pub(crate) fn is_on_quota_alone(&self, job: &JobRecord) -> bool {

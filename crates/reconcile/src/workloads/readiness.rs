@@ -7,7 +7,7 @@ use muster_translate::jobs::Progress;
 use muster_translate::lifecycle::{self, Due, Witness};
 use muster_translate::pod::PodState;
 use muster_translate::status::{self, AWAITING_NODES, Eviction, PODS_READY, Status, Unready};
-use muster_translate::{checks, setback};
+use muster_translate::{checks, dispatch, setback};
 
 use super::situation::Owner;
 use super::{Entry, Life};
@@ -16,14 +16,19 @@ use crate::outbox::{Errand, Urgency};
 use crate::{Action, Key, Kind, Reconciler, Target};
 
 impl Owner<'_> {
-    fn witness(self) -> Witness {
-        if matches!(self, Self::Job(_)) { Witness::Muster } else { Witness::Other }
+    /// The pods of a job that a worker has are not here to be seen.
+    fn witness(self, workload: &Workload) -> Witness {
+        if matches!(self, Self::Job(_)) && dispatch::worker_of(workload).is_none() {
+            Witness::Muster
+        } else {
+            Witness::Other
+        }
     }
 }
 
 impl Reconciler {
     fn readiness_deadline(&self, workload: &Workload, owner: Owner) -> Option<(Time, Unready)> {
-        lifecycle::readiness_deadline(workload, owner.witness(), &self.config.wait_for_pods_ready)
+        lifecycle::readiness_deadline(workload, owner.witness(workload), &self.config.wait_for_pods_ready)
     }
 
     /// Only a Job tells of its pods that have succeeded. Any other has the benefit of the doubt once it has been ready,
@@ -47,17 +52,24 @@ impl Reconciler {
 
     /// What the checks and timers of a Workload call for.
     pub(super) fn due(&self, workload: &Workload, owner: Owner) -> Option<Due> {
-        let is_late = |_: &_| !matches!(owner, Owner::Job(job) if self.is_ready(job, workload));
+        let is_late = |_: &_| {
+            owner.witness(workload) == Witness::Other
+                || !matches!(owner, Owner::Job(job) if self.is_ready(job, workload))
+        };
         let late = self.readiness_deadline(workload, owner).filter(is_late);
         lifecycle::due(workload, late, &self.config.wait_for_pods_ready, self.now).filter(|_| !self.is_braked())
     }
 
     pub(super) fn report_readiness(&self, workload: &Workload, owner: Owner, status: &mut Status) {
         let is_ready = match owner {
-            Owner::Job(job) => workload.is_true(status::ADMITTED) && self.is_ready(job, workload),
+            Owner::Job(job) if owner.witness(workload) == Witness::Muster => {
+                workload.is_true(status::ADMITTED) && self.is_ready(job, workload)
+            }
             _ => workload.is_true(PODS_READY),
         };
-        if owner.witness() == Witness::Muster && self.config.wait_for_pods_ready.scope != ReadinessScope::Nothing {
+        if owner.witness(workload) == Witness::Muster
+            && self.config.wait_for_pods_ready.scope != ReadinessScope::Nothing
+        {
             status.report_readiness(is_ready);
         }
         if is_ready {
@@ -105,7 +117,8 @@ impl Reconciler {
     /// Has a Workload looked at when its next timer ends, and notes whether it blocks admissions.
     pub(super) fn keep_time(&mut self, key: &Key) {
         let (stored, entry) = (self.workloads.get(key), self.entries.get(key));
-        let alarm = stored.and_then(|it| lifecycle::next_alarm(it, self.owner(key).witness(), &self.config, self.now));
+        let alarm =
+            stored.and_then(|it| lifecycle::next_alarm(it, self.owner(key).witness(it), &self.config, self.now));
         let is_starting = |entry: &Entry| {
             matches!(entry.life, Life::Admitted(_))
                 && entry.spec().is_some_and(|it| it.terms.approach.vetting != Vetting::Pending)

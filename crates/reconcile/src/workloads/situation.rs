@@ -13,7 +13,7 @@ use muster_translate::seating::Seating;
 use muster_translate::status::{
     self, ADMITTED, AWAITING_NODES, DEACTIVATION_TARGET, EVICTED, Ending, Eviction, FINISHED, PLEDGED,
 };
-use muster_translate::{Surroundings, checks, elastic, jobs, meta};
+use muster_translate::{Surroundings, checks, dispatch, elastic, jobs, meta};
 
 use super::{Fate, Halt};
 use crate::jobs::{JobId, JobRecord};
@@ -62,6 +62,9 @@ pub(super) struct Situation {
     pub is_gated: bool,
     /// Whether that job runs, and changes its size as it does.
     pub is_elastic: bool,
+    /// Whether its job is to run in another cluster, and whether a worker has it.
+    pub is_remote: bool,
+    pub has_a_worker: bool,
     /// What keeps it from growing.
     pub bar: Option<Obstacle>,
     /// Whether its record is of quota that others still use.
@@ -112,8 +115,9 @@ impl Reconciler {
         })
     }
 
-    pub(super) fn activity(&self, owner: Owner) -> Activity {
+    pub(super) fn activity(&self, workload: &Workload, owner: Owner) -> Activity {
         match owner {
+            _ if dispatch::worker_of(workload).is_some() => Activity::Running,
             Owner::Job(job) if self.has_stopped(job) => Activity::Stopped,
             Owner::Job(job) if job.facts.progress == Progress::WindingDown => Activity::WindingDown,
             Owner::Job(_) | Owner::Lingering | Owner::Foreign => Activity::Running,
@@ -148,8 +152,12 @@ impl Reconciler {
             record.as_ref().map(|record| &record.cluster_queue).or(local.map(|local| &local.spec.cluster_queue));
         let cluster = queue.and_then(|name| self.store.cluster_queues.get(name.as_str()));
         let (due, namespace) = (self.due(workload, owner), self.store.namespace_labels(&key.namespace));
+        let is_remote = self.store.panel.is_remote(workload, cluster);
+        let is_stranded = cluster.is_some() && !is_remote && job.is_some_and(|job| job.facts.is_remote);
+        let stranding = || queue.filter(|_| is_stranded).cloned().map(Obstacle::Undispatched);
         let of_queue = || {
             obstacle::to_queueing(workload, local, cluster, namespace, &self.store.panel)
+                .or_else(stranding)
                 .or_else(|| self.rest(workload, due.as_ref()))
         };
         let halt = halt(workload, job, local, cluster).or_else(|| match due.clone().filter(|_| record.is_some())? {
@@ -165,12 +173,14 @@ impl Reconciler {
             spec,
             requests,
             mounts_claims,
-            obstacle: of_job.flatten().or_else(|| record.is_none().then(of_queue).flatten()).or(of_pods),
+            obstacle: of_job.flatten().or_else(|| if record.is_none() { of_queue() } else { stranding() }).or(of_pods),
             halt: halt.filter(|halt| *halt == Halt::Quietly || !self.is_braked()),
-            activity: self.activity(owner),
+            activity: self.activity(workload, owner),
             job: job.map(|job| (job.facts.uid().to_owned(), job.tie.clone())),
             is_gated: job.is_some_and(|job| job.facts.kind.is_gated()),
             is_elastic,
+            is_remote,
+            has_a_worker: dispatch::worker_of(workload).is_some(),
             bar: is_elastic
                 .then(|| obstacle::to_queue(local_key.name.to_string(), local, cluster, namespace, &self.store.panel))
                 .flatten(),
@@ -221,7 +231,7 @@ fn fate(workload: &Workload, owner: Owner) -> Option<Fate> {
         Owner::Job(job) => match &job.facts.progress {
             Progress::Ended(ending) => Some(Fate::Finishing(ending.clone())),
             _ if job.facts.matches(workload) => None,
-            _ if job.facts.prebuilt_workload().is_some() => Some(Fate::Finishing(Ending::OutOfSync)),
+            _ if job.facts.is_prebuilt() => Some(Fate::Finishing(Ending::OutOfSync)),
             // One that is giving back its quota anyway is brought in line afterwards, and keeps its history.
             _ => (reserved && !workload.is_true(EVICTED)).then_some(Fate::Leaving),
         },
@@ -236,7 +246,7 @@ fn halt(
     cluster: Option<&ClusterQueue>,
 ) -> Option<Halt> {
     let reserved = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
-    let job = job.map(|job| &job.facts).filter(|job| job.prebuilt_workload().is_none());
+    let job = job.map(|job| &job.facts).filter(|job| !job.is_prebuilt());
     let has_moved =
         job.and_then(|job| job.queue_name()).is_some_and(|queue| Some(queue) != workload.spec.queue_name.as_deref());
     // Whatever has not begun is held back with the rest of its queue.

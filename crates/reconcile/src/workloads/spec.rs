@@ -26,11 +26,13 @@ impl Reconciler {
         let checkpoint = job.and_then(|job| self.pods.checkpoint_of(&job.tie));
         let terms = terms::of_workload(workload, job.map(|job| &job.facts), checkpoint, (local, cluster));
         let requeued_at = lifecycle::place_in_line(workload, &self.config.wait_for_pods_ready);
+        let is_placed_by_another =
+            self.store.panel.is_remote(workload, cluster) || job.is_some_and(|job| self.goes_elsewhere(job, workload));
         let mut spec = GangSpec {
             queue: Some(queue.map(Name::from).unwrap_or_default()),
             priority: workload.spec.priority.unwrap_or(0),
             queued_at: requeued_at.or(queued_at).unwrap_or_else(|| self.place_in_line(&workload.metadata)),
-            mode: if job.is_some_and(|job| self.goes_elsewhere(job, workload)) { Mode::Quota } else { mode },
+            mode: if is_placed_by_another { Mode::Quota } else { mode },
             root,
             terms: Terms { approach: self.approach(workload, job, cluster), ..terms },
         };
@@ -56,6 +58,10 @@ impl Reconciler {
 
     fn approach(&self, workload: &Workload, job: Option<&JobRecord>, cluster: Option<&ClusterQueue>) -> Approach {
         let record = workload.status.as_ref().and_then(|status| status.admission.as_ref());
+        let vetters = || {
+            let all = checks::applying(workload, record, cluster).into_iter();
+            all.filter(|check| self.store.panel.vets(check)).collect()
+        };
         Approach {
             latitude: if job.is_some_and(|job| job.facts.is_portable()) {
                 Latitude::Portable
@@ -63,8 +69,7 @@ impl Reconciler {
                 Latitude::Defers
             },
             pacing: if self.blocks_admissions() { Pacing::Single } else { Pacing::Free },
-            vetting: record
-                .map_or(Vetting::Unbegun, |_| checks::vetting(workload, &checks::applying(workload, record, cluster))),
+            vetting: record.map_or(Vetting::Unbegun, |_| checks::vetting(workload, &vetters())),
             pins: Vec::new(),
             setback: setback::Record::of(workload).at(self.now),
         }

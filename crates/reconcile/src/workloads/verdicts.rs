@@ -80,7 +80,12 @@ impl Reconciler {
         };
         Some(match (&decision, &entry.life) {
             (Decision::Admit(_, admission), life) => Life::Admitted(Grant {
-                record: record(admission, None, matches!(life, Life::Pledged(_)).then_some(Topology::Ready)),
+                record: match life {
+                    // Its worker assigns its topology.
+                    _ if entry.is_remote => record(admission, None, Some(Topology::Pending)),
+                    Life::Pledged(_) => record(admission, None, Some(Topology::Ready)),
+                    _ => record(admission, None, None),
+                },
                 tenure: admission.tenure,
                 recorded: false,
                 shortfall: None,
@@ -125,9 +130,16 @@ impl Reconciler {
         })
     }
 
+    pub(super) fn explanation(&self, key: &Key, entry: &Entry, reason: &Reason) -> Explanation {
+        match self.workloads.get(key).filter(|_| *reason == Reason::MayNotEvict).map(preemption::closed_gates) {
+            Some(gates) if !gates.is_empty() && !self.is_braked() => Explanation::of_closed_gates(&gates),
+            _ => Explanation::of_reason(reason, entry.cluster_queue.as_deref().unwrap_or_default()),
+        }
+    }
+
     /// Words a reason. One that is already on the Workload but for its numbers is kept, so a restart rewrites nothing.
     fn word(&self, key: &Key, entry: &Entry, reason: &Reason) -> Explanation {
-        let new = Explanation::of_reason(reason, entry.cluster_queue.as_deref().unwrap_or_default());
+        let new = self.explanation(key, entry, reason);
         let workload = self.workloads.get(key).filter(|_| entry.life == Life::Waiting(None) && entry.draft.is_none());
         let workload = workload
             .filter(|each| each.status.as_ref().is_some_and(|status| status.resource_requests == entry.requests));

@@ -2,6 +2,7 @@
 
 mod bench;
 mod brake;
+mod dispatch;
 mod evictions;
 mod lifecycle;
 mod load;

@@ -31,6 +31,8 @@ struct Told {
     name: String,
     /// Its place in the summary.
     order: usize,
+    /// Whether a manager tells all of it but where its pods run.
+    is_a_copy: bool,
     state: State,
     admission: Option<String>,
     eviction: Option<String>,
@@ -105,11 +107,11 @@ impl Narrator {
         for subject in &subjects {
             let order = self.told.len();
             let told = self.told.entry(subject.uid.into()).or_insert_with(|| {
-                lines.push(subject.introduction());
+                lines.extend((!subject.is_a_copy()).then(|| subject.introduction()));
                 self.changed_at = now;
                 Told::new(subject, order)
             });
-            if discriminant(&told.state) != discriminant(&subject.state) {
+            if discriminant(&told.state) != discriminant(&subject.state) && !told.is_a_copy {
                 self.changed_at = now;
             }
             lines.extend(told.update(subject, &racks, now).into_iter().map(|news| format!("{} {news}", subject.name)));
@@ -120,8 +122,8 @@ impl Narrator {
         let current: HashSet<_> = subjects.iter().map(|subject| subject.uid).collect();
         self.told.retain(|uid, told| {
             // Still present but no longer a subject: a Workload that its job has adopted.
-            let keep = current.contains(uid.as_str()) || told.state.has_ended();
-            if !keep && !present.contains(uid.as_str()) {
+            let keep = current.contains(uid.as_str()) || (told.state.has_ended() && !told.is_a_copy);
+            if !keep && !told.is_a_copy && !present.contains(uid.as_str()) {
                 lines.push(format!("{} was deleted", told.name));
                 self.changed_at = now;
             }
@@ -200,7 +202,8 @@ impl Told {
         Self {
             name: subject.name.clone(),
             order,
-            state: State::InTransit("it has just been created"),
+            is_a_copy: subject.is_a_copy(),
+            state: if subject.is_a_copy() { State::Reserved } else { State::InTransit("it has just been created") },
             admission: None,
             eviction: None,
             placed: HashSet::new(),
@@ -210,6 +213,9 @@ impl Told {
 
     /// What is new about the subject, as predicates to its name.
     fn update(&mut self, subject: &Subject, racks: &Racks, now: Instant) -> Vec<String> {
+        if self.is_a_copy {
+            return Vec::from_iter(self.update_placement(subject, racks, now));
+        }
         let mut news = Vec::new();
         news.extend(changed(&mut self.eviction, &subject.eviction).map(|why| format!("was evicted: {why}")));
         news.extend(changed(&mut self.admission, &subject.admission).map(|terms| format!("is admitted {terms}")));

@@ -1,31 +1,28 @@
 //! The course of one run: start, create, watch, sum up.
 
-use std::collections::VecDeque;
 use std::path::Path;
 use std::pin::pin;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use k8s_openapi::Resource;
 use kube::Client;
 use muster_api::autoscaling::ProvisioningRequest;
 use muster_api::document::Document;
-use muster_api::duration;
-use muster_api::keys::EXPECTED_RUNTIME;
 use muster_api::kueue::keys::QUEUE_NAME;
 use muster_api::manifest::{Batch, Manifest, Role};
 use muster_api::text::counted;
-use muster_api::volcano::{CronJob, Job};
-use serde::Deserialize;
 use tokio::time::sleep;
 
-use super::creator::Creator;
-use super::devices::{Drivers, document};
+use super::devices::Drivers;
 use super::narration::{Mirror, Narrator};
 use super::pools::{self, Template};
-use super::{Chapter, Options, Outcome, hardware, jobsets};
+use super::submitter::Submitter;
+use super::workers::{self, Worker};
+use super::{Chapter, Options, Outcome, jobsets};
 use crate::console::{Timeline, progress, say};
+use crate::error::Context;
 use crate::{
-    Autoscaler, Binaries, ControlPlane, Error, Gate, Kubelet, Reach, RunTime, Scheduler, announce_autoscaler,
+    Autoscaler, Binaries, ControlPlane, Error, Gate, Kubelet, RunTime, Scheduler, announce_autoscaler,
     install_provisioning_requests,
 };
 
@@ -78,6 +75,10 @@ impl Sandbox {
         Ok(Self { scheduler, _kubelet: kubelet, control_plane, binaries })
     }
 
+    pub(super) fn kubeconfig(&self) -> Result<String, Error> {
+        std::fs::read_to_string(self.control_plane.kubeconfig()).context(|| "read a worker's kubeconfig".into())
+    }
+
     fn check(&self) -> Result<(), Error> {
         self.control_plane.check()?;
         self.scheduler.check()
@@ -100,6 +101,10 @@ pub(super) struct Session<'a> {
     mirror: Mirror,
     narrator: Narrator,
     timeline: Timeline,
+    /// Those of its MultiKueueClusters, by name.
+    workers: Vec<(String, Session<'a>)>,
+    /// What they have refused.
+    refused: Vec<String>,
 }
 
 impl<'a> Session<'a> {
@@ -107,7 +112,50 @@ impl<'a> Session<'a> {
         let client = sandbox.control_plane.client()?;
         let mirror = Mirror::start(&client).await?;
         let (narrator, timeline) = (Narrator::new(Instant::now()), Timeline::start());
-        Ok(Self { sandbox, client, autoscaler: None, mirror, narrator, timeline })
+        Ok(Self {
+            sandbox,
+            client,
+            autoscaler: None,
+            mirror,
+            narrator,
+            timeline,
+            workers: Vec::new(),
+            refused: Vec::new(),
+        })
+    }
+
+    /// Gives a worker its objects, and nodes that suit the work of the manager's chapters too.
+    pub(super) async fn add_worker(
+        &mut self,
+        sandbox: &'a Sandbox,
+        Worker { name, batch, .. }: Worker,
+        (templates, drivers): (Vec<Template>, &Drivers),
+        chapters: &[Chapter],
+    ) -> Result<(), Error> {
+        let mut worker = Self { timeline: self.timeline.of(&name), ..Self::open(sandbox).await? };
+        let mut submitter = Submitter::new(worker.client.clone(), worker.timeline.clone(), false);
+        let work = chapters.iter().flat_map(|chapter| chapter.batch.with_role(Role::Work));
+        worker.autoscaler = submitter.add_pools(templates).await?;
+        submitter.add_nodes(&Batch::new(batch.manifests.iter().chain(work).cloned()), drivers).await;
+        worker.submit(&mut submitter, batch).await?;
+        worker.narrate_until(|session| session.narrator.has_verdicts(Instant::now())).await?;
+        self.refused.extend(submitter.refused.iter().map(|refusal| format!("{name}: {refusal}")));
+        self.workers.push((name, worker));
+        Ok(())
+    }
+
+    fn is_at_rest(&self) -> bool {
+        self.narrator.is_at_rest(Instant::now()) && self.workers.iter().all(|(_, worker)| worker.is_at_rest())
+    }
+
+    fn say_how_to_connect(&self) {
+        self.sandbox.say_how_to_connect();
+        for (name, worker) in &self.workers {
+            say(&format!(
+                "The kubeconfig of the worker {name} is {}",
+                worker.sandbox.control_plane.kubeconfig().display()
+            ));
+        }
     }
 
     /// Creates the chapters' objects, narrates until nothing more can happen, and sums up.
@@ -118,9 +166,9 @@ impl<'a> Session<'a> {
         keep: bool,
     ) -> Result<Outcome, Error> {
         if keep {
-            self.sandbox.say_how_to_connect();
+            self.say_how_to_connect();
         }
-        let mut submitter = Submitter::new(self.client.clone(), self.timeline, keep);
+        let mut submitter = Submitter::new(self.client.clone(), self.timeline.clone(), keep);
         self.autoscaler = submitter.add_pools(templates).await?;
         for (index, Chapter { caption, batch }) in chapters.into_iter().enumerate() {
             if index > 0 {
@@ -131,14 +179,14 @@ impl<'a> Session<'a> {
                 say("");
                 say(caption);
             }
-            if index == 0 {
+            if index == 0 && (self.workers.is_empty() || !workers::runs_nothing(&batch)) {
                 submitter.add_nodes(&batch, drivers).await;
             }
             self.submit(&mut submitter, batch).await?;
         }
-        self.narrate_until(|session| session.narrator.is_at_rest(Instant::now())).await?;
+        self.narrate_until(Self::is_at_rest).await?;
 
-        let (summary, outcome) = self.narrator.sum_up(&submitter.refused);
+        let (summary, outcome) = self.narrator.sum_up(&[&self.refused[..], &submitter.refused].concat());
         say("");
         summary.iter().for_each(|line| say(line));
         Ok(outcome)
@@ -147,7 +195,7 @@ impl<'a> Session<'a> {
     /// Goes on narrating, until something breaks.
     pub(super) async fn linger(&mut self) -> Result<(), Error> {
         say("");
-        self.sandbox.say_how_to_connect();
+        self.say_how_to_connect();
         self.narrate_until(|_| false).await
     }
 
@@ -165,8 +213,11 @@ impl<'a> Session<'a> {
         // Work that overtook its queue would first be told that there is none.
         let queues = setup.iter().filter(|(manifest, _)| manifest.role() == Role::LocalQueue).count();
         let started = Instant::now();
-        self.narrate_until(|session| session.mirror.judged_queues() >= queues || started.elapsed() > QUEUE_TIMEOUT)
-            .await?;
+        let is_ready = |session: &Self| {
+            session.mirror.judged_queues() >= queues
+                && (session.workers.is_empty() || session.mirror.active_queues() >= queues)
+        };
+        self.narrate_until(|session| is_ready(session) || started.elapsed() > QUEUE_TIMEOUT).await?;
 
         for (manifest, _) in
             setup.iter().filter(|(one, _)| ["Queue", "HyperNode"].contains(&&*one.kind) && one.role() != Role::Support)
@@ -213,6 +264,7 @@ impl<'a> Session<'a> {
 
     fn narrate(&mut self) -> Result<(), Error> {
         self.sandbox.check()?;
+        self.workers.iter_mut().try_for_each(|(_, worker)| worker.narrate())?;
         // Taken first, so that no pod is said to run on a node before that is said to have come.
         let (snapshot, now) = (self.mirror.snapshot(), Instant::now());
         let mut lines = Vec::new();
@@ -224,105 +276,6 @@ impl<'a> Session<'a> {
         lines.iter().for_each(|line| self.timeline.say(line));
         Ok(())
     }
-}
-
-/// Creates objects, says what the server thought of them, and remembers those it refused.
-struct Submitter {
-    client: Client,
-    creator: Creator,
-    timeline: Timeline,
-    refused: Vec<String>,
-    /// Whether the sandbox stays up, so that a CronJob can wait for its time.
-    is_kept: bool,
-    /// The Jobs of the JobSets that have been created, if the sandbox runs those.
-    job_sets: Option<Vec<Manifest>>,
-}
-
-impl Submitter {
-    fn new(client: Client, timeline: Timeline, is_kept: bool) -> Self {
-        Self { is_kept, job_sets: None, creator: Creator::new(client.clone()), client, timeline, refused: Vec::new() }
-    }
-
-    async fn add_nodes(&mut self, batch: &Batch, drivers: &Drivers) {
-        let own = batch.with_role(Role::Node).filter(|node| !pools::is_template(node));
-        let mut nodes = Vec::from_iter(own.filter_map(Manifest::name).map(String::from));
-        for pool in hardware::pools_for(batch) {
-            let pool = drivers.resources.iter().fold(pool, |pool, resource| pool.without(resource));
-            nodes.extend(pool.nodes().into_iter().filter_map(|node| node.metadata.name));
-            match pool.create(&self.client).await {
-                Ok(()) => self.timeline.say(&format!("node pool {} has {}", pool.name(), pool.describe())),
-                Err(kube::Error::Api(status)) => self.refuse(format!("node pool {}: {}", pool.name(), status.message)),
-                Err(error) => self.refuse(format!("node pool {}: {error}", pool.name())),
-            }
-        }
-        let classes = drivers.classes.iter().filter_map(|class| Manifest::new(document(class)?).ok());
-        self.create(classes.chain(nodes.iter().flat_map(|node| drivers.slices(node))).collect()).await;
-        drivers.describe().for_each(|line| self.timeline.say(&line));
-    }
-
-    async fn add_pools(&mut self, templates: Vec<Template>) -> Result<Option<Autoscaler>, Error> {
-        let mut accepted = Vec::new();
-        for template in templates {
-            match template.check(&self.creator).await {
-                Ok(pool) => accepted.push(pool),
-                Err(refusal) => self.refuse(refusal),
-            }
-        }
-        if accepted.is_empty() {
-            return Ok(None);
-        }
-        accepted.iter().for_each(|pool| self.timeline.say(&pools::describe(pool)));
-        Autoscaler::start(&self.client, accepted, Reach::Cluster).await.map(Some)
-    }
-
-    /// Returns those that were accepted, with their UIDs.
-    async fn create(&mut self, manifests: Vec<Manifest>) -> Vec<(Manifest, String)> {
-        let mut created = Vec::new();
-        let mut manifests = VecDeque::from(manifests);
-        while let Some(mut manifest) = manifests.pop_front() {
-            if manifest.role() == Role::Node {
-                muster_api::simulated::register(&mut manifest);
-            }
-            let trial = if self.is_kept { None } else { trial_in_place_of_schedule(&mut manifest) };
-            match self.creator.create(&manifest).await {
-                Ok(accepted) => {
-                    for warning in accepted.warnings.into_iter().chain(caveat(&manifest)) {
-                        self.timeline.say(&format!("warning: {manifest}: {warning}"));
-                    }
-                    if let Some(jobs) = self.job_sets.as_mut().filter(|_| jobsets::is_plain(&manifest)) {
-                        self.timeline.say(&format!("note: {manifest}: {}", jobsets::NOTE));
-                        jobs.extend(jobsets::jobs(&manifest, &accepted.object));
-                    }
-                    if let Some(trial) = trial {
-                        self.timeline
-                            .say(&format!("note: {manifest} runs once, now. With --keep it follows its schedule"));
-                        manifests.push_front(trial);
-                    }
-                    created.push((manifest, accepted.uid));
-                }
-                Err(refusal) => self.refuse(format!("{manifest}: {refusal}")),
-            }
-        }
-        created
-    }
-
-    fn refuse(&mut self, what_and_why: String) {
-        self.timeline.say(&format!("refused: {what_and_why}"));
-        self.refused.push(what_and_why);
-    }
-}
-
-/// Suspends one of Volcano's CronJobs, and returns one run of it. The sandbox would otherwise end before its time came.
-fn trial_in_place_of_schedule(manifest: &mut Manifest) -> Option<Manifest> {
-    let is_one = (&*manifest.api_version, &*manifest.kind) == (CronJob::API_VERSION, CronJob::KIND);
-    let cron =
-        is_one.then(|| CronJob::deserialize(&manifest.value).ok()).flatten().filter(|cron| !cron.spec.suspend)?;
-    let schedule = cron.schedule().ok()?;
-    let mut job =
-        cron.job_at(&schedule, schedule.next_after(SystemTime::UNIX_EPOCH.elapsed().ok()?.as_secs().try_into().ok()?)?);
-    job.metadata.owner_references = None;
-    manifest.value["spec"]["suspend"] = true.into();
-    Some(Manifest { kind: Job::KIND.into(), value: serde_json::json!(job), ..manifest.clone() })
 }
 
 fn is_queued(manifest: &Manifest) -> bool {
@@ -351,23 +304,6 @@ fn shell_word(path: &Path) -> String {
     } else {
         format!("'{}'", path.replace('\'', r"'\''"))
     }
-}
-
-/// Why the sandbox will not do with an object what its author may expect.
-fn caveat(manifest: &Manifest) -> Option<String> {
-    match (manifest.role(), manifest.group(), &*manifest.kind) {
-        (Role::IdleWork, "apps" | "batch", "DaemonSet" | "CronJob") => {
-            return Some("the sandbox runs no controller for this kind, so it gets no pods".into());
-        }
-        (Role::IdleWork, group, _) if group != "apps" => {
-            return Some("the sandbox runs no operator for this kind, so it gets pods only if you run one".into());
-        }
-        _ => {}
-    }
-    ["/metadata/annotations", "/spec/template/metadata/annotations"].into_iter().find_map(|annotations| {
-        let error = duration::parse(manifest.value.pointer(annotations)?[EXPECTED_RUNTIME].as_str()?).err()?;
-        Some(format!("the simulated pods ignore {EXPECTED_RUNTIME}: {error}"))
-    })
 }
 
 #[cfg(test)]

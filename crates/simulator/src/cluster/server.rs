@@ -108,7 +108,7 @@ impl Server {
             _ if old.is_none() => return Outcome::Gone,
             Action::Read => return Outcome::Done(target.kind.read(&object).ok()),
             Action::Evict(_) => return self.remove(target, stage),
-            Action::Delete(_) => {
+            Action::Delete(_) | Action::Dismantle(_) => {
                 json_patch::merge(&mut object, &json!({"metadata": {"deletionTimestamp": timestamp(stage.now)}}))
             }
             Action::Bind { node, annotations, .. } => {

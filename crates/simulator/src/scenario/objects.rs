@@ -9,7 +9,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::config::Config;
 use muster_api::document::Document;
 use muster_api::keys::PLACEMENT;
-use muster_api::kinds::group_of;
+use muster_api::kinds::{JobKind, group_of};
 use muster_api::kueue::{CapacityShares, ResourceFlavor, ResourceGroup};
 use muster_api::manifest::{Batch, DEFAULT_NAMESPACE, Manifest, Role};
 use muster_api::quantity::Quantity;
@@ -227,10 +227,14 @@ fn kind_of(manifest: &Manifest) -> Option<Kind> {
 
 /// Takes out what would wait for an autoscaler, a check's controller or another scheduler, and says so.
 fn leave_out_others(kind: Kind, object: &mut Value) -> Option<String> {
+    let is_remote = JobKind::job().is_remote(object);
     let mut take = |path: &str, key: &str| object.pointer_mut(path)?.as_object_mut()?.remove(key);
     match kind {
         Kind::ClusterQueue => take("/spec", "admissionChecksStrategy")
             .map(|_| "its admission checks are taken to pass at once".to_owned()),
+        Kind::Job if is_remote => {
+            take("/spec", "managedBy").map(|_| "it is simulated in this cluster, not on a worker".to_owned())
+        }
         Kind::ResourceFlavor => {
             let modes = ["/metadata/annotations", "/metadata/labels"].map(|path| take(path, PLACEMENT));
             let mode = modes.into_iter().flatten().find(|mode| mode == "deferred" || mode == "quota")?;

@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 
 use super::kinds::{self, Edit, batch};
 use super::{QueuedJob, Set, set};
+use crate::meta::LONGEST_LABEL_VALUE;
 use crate::{checks, meta};
 
 /// The labels that starting a job adds to its pods.
 const START_LABELS: [&str; 4] = [keys::PODSET, keys::LOCAL_QUEUE_NAME, keys::CLUSTER_QUEUE_NAME, HANDED_OVER];
-const LONGEST_LABEL_VALUE: usize = 63;
 
 /// What a job's templates are being changed for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -111,6 +111,10 @@ impl QueuedJob {
     /// A JSON patch that starts it from its original templates, on the flavors and at the size that it was given.
     pub fn start_patch(&self, placing: Placing) -> Option<Value> {
         let Placing { workload, admission, .. } = placing;
+        // Its copy is made from it, and gets the flavors of the worker.
+        if self.is_remote {
+            return Some(self.patch(|object| self.set_suspended(object, false)));
+        }
         let started = |wire: &PodSet| {
             let set = self.set_for(workload, wire)?;
             let mut wanted = PodTemplateSpec::clone(&*set.original(Some(wire))?);
@@ -189,16 +193,25 @@ impl QueuedJob {
 
     /// Takes the marks off a job that no longer names a queue, so that its pods can run by themselves.
     pub(crate) fn release(&self, object: &mut Value) {
-        let released = |set| {
+        self.unmark(object, |_| {});
+    }
+
+    /// Undoes [`Self::prepare`] and suspends it, for another cluster that may have another scheduler.
+    pub(crate) fn export(&self, object: &mut Value) {
+        self.set_suspended(object, true);
+        self.unmark(object, leave_to_any_scheduler);
+        kinds::reader(self.kind).export(object);
+    }
+
+    fn unmark(&self, object: &mut Value, more: impl Fn(&mut PodTemplateSpec)) {
+        let unmarked = |set| {
             let mut edit = Edit { set, wanted: PodTemplateSpec::clone(&set.template) };
-            edit.wanted
-                .metadata
-                .iter_mut()
-                .flat_map(|own| &mut own.labels)
-                .for_each(|labels| _ = labels.remove(QUEUED_WITH));
+            let labels = edit.wanted.metadata.iter_mut().flat_map(|own| &mut own.labels);
+            labels.for_each(|labels| _ = labels.remove(QUEUED_WITH));
+            more(&mut edit.wanted);
             edit
         };
-        self.write(object, &self.sets.iter().map(released).collect::<Vec<_>>(), Stage::Released);
+        self.write(object, &self.sets.iter().map(unmarked).collect::<Vec<_>>(), Stage::Released);
     }
 
     pub(crate) fn set_suspended(&self, object: &mut Value, suspended: bool) {
@@ -224,6 +237,10 @@ impl QueuedJob {
     pub fn object(&self) -> Option<Value> {
         serde_json::from_str(self.source.as_ref()?).ok()
     }
+}
+
+pub(crate) fn leave_to_any_scheduler(template: &mut PodTemplateSpec) {
+    template.spec.iter_mut().for_each(|spec| _ = spec.scheduler_name.take_if(|name| name == SCHEDULER_NAME));
 }
 
 /// The operations of a JSON patch from one value to another.

@@ -16,8 +16,10 @@ use muster_api::keys::QUEUED_WITH;
 use muster_api::kinds::JobKind;
 use muster_api::kueue::{self, PodSet, Workload, keys};
 
+use crate::dispatch::is_a_copy;
+
 pub use self::control::Placing;
-pub(crate) use self::control::{Stage, add_flavor, difference, is_marked};
+pub(crate) use self::control::{Stage, add_flavor, difference, is_marked, leave_to_any_scheduler};
 pub use self::set::Set;
 pub(crate) use self::set::{Fence, Ranks, Settled, Staging, names_muster};
 pub use self::tie::{Bond, Tie};
@@ -114,6 +116,8 @@ pub struct QueuedJob {
     pub obstacle: Option<Obstacle>,
     /// How long it may run.
     pub deadline: Option<Duration>,
+    /// Whether it is left to MultiKueue, so that nothing of it runs here.
+    pub is_remote: bool,
     /// Whether it never ends by itself.
     pub(crate) is_endless: bool,
     /// Its own PriorityClass, which outranks those of its pods.
@@ -138,6 +142,7 @@ impl QueuedJob {
             progress: Progress::Ongoing,
             obstacle: None,
             deadline: None,
+            is_remote: false,
             is_endless: false,
             priority_class: None,
             drift: Drift::Any,
@@ -169,14 +174,21 @@ impl QueuedJob {
 
     /// The Workload that it asks to adopt.
     pub fn prebuilt_workload(&self) -> Option<&str> {
-        let is_its_own = self.extent == Extent::Whole && (self.kind == JobKind::pod() || self.kind.suspend.is_some());
-        prebuilt_workload(&self.metadata).filter(|_| is_its_own)
+        let may_adopt = self.kind == JobKind::pod() || self.kind.suspend.is_some() || is_a_copy(&self.metadata);
+        prebuilt_workload(&self.metadata).filter(|_| may_adopt && self.extent == Extent::Whole)
+    }
+
+    /// Whether another makes its Workload and keeps that current: its user, or the manager whose copy it is.
+    pub fn is_prebuilt(&self) -> bool {
+        self.prebuilt_workload().is_some() || is_a_copy(&self.metadata)
     }
 
     /// The name of its Workload.
     pub fn workload_name(&self) -> String {
         let name = self.metadata.name.as_deref().unwrap_or_default();
-        let usual = |name: &str| kueue::workload_name(&self.kind.kind, self.kind.group(), name, self.uid());
+        let original = meta::annotation(&self.metadata, keys::ORIGIN_UID).filter(|_| is_a_copy(&self.metadata));
+        let uid = original.unwrap_or(self.uid());
+        let usual = |name: &str| kueue::workload_name(&self.kind.kind, self.kind.group(), name, uid);
         match &self.extent {
             Extent::Whole => self.prebuilt_workload().map_or_else(|| usual(name), str::to_owned),
             Extent::Replica(index) => usual(&format!("{name}-{index}")),
@@ -229,6 +241,7 @@ impl QueuedJob {
     pub fn is_elastic(&self) -> bool {
         kueue::is_elastic(&self.metadata)
             && self.is_of_an_elastic_kind()
+            && !self.is_remote
             && !self.is_confined()
             && self.other_scheduler().is_none()
             && (self.is_bound_by_muster() || !self.injected)

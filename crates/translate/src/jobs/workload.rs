@@ -102,6 +102,7 @@ impl QueuedJob {
         let record = assignments.flat_map(|each| &each.pod_set_assignments).find(|each| each.name == wire.name);
         let pods = gang::count(set.count).min(gang::still_needed(workload, wire));
         !self.suspended
+            && !self.is_remote
             && wire.min_count.is_some()
             && record.is_some_and(|record| pods > admission::granted(workload, record))
     }
@@ -129,7 +130,7 @@ pub fn wanted(
     // An admitted group keeps its room for the pods that will replace those it has lost.
     let own = job.obstacle.clone().filter(|_| !(reserved && job.is_incomplete()));
     let mut obstacle = own.or_else(|| obstacle::gated(&job.metadata));
-    if job.prebuilt_workload().is_none() {
+    if !job.is_prebuilt() {
         if !reserved && !job.injected && !job.is_incomplete() {
             workload.spec.pod_sets = job.pod_sets();
         }

@@ -56,7 +56,7 @@ fn create(job: &QueuedJob, object: &mut Value) -> Review {
     let specs =
         job.templates().filter_map(|template| template.spec.as_ref()).filter(|_| job.other_scheduler().is_none());
     fields.extend(specs.flat_map(unsupported::pod));
-    let is_prebuilt = job.kind.is_gated() && prebuilt_workload(&job.metadata).is_some();
+    let is_prebuilt = job.kind.is_gated() && prebuilt_workload(&job.metadata).is_some() && !job.is_prebuilt();
     fields.extend(is_prebuilt.then(|| format!("{} on a {}", keys::PREBUILT_WORKLOAD_NAME, job.kind.kind)));
     fields.dedup();
     let warnings = warnings(fields).into_iter().chain(job.other_scheduler().and_then(on_quota_alone)).collect();

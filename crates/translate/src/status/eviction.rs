@@ -5,7 +5,7 @@ use muster_api::kueue::{RequeueState, Workload, WorkloadSchedulingStatsEviction}
 use muster_engine::{Ground, Time};
 
 use super::{DEACTIVATION_TARGET, EVICTED, PREEMPTED, SETBACK, Status, Unready, condition};
-use crate::{lifecycle, meta, preemption, setback};
+use crate::{dispatch, lifecycle, meta, preemption, setback};
 
 const DEACTIVATED: &str = "Deactivated";
 
@@ -164,8 +164,11 @@ impl Status<'_> {
 
     /// It has been deactivated, and starts afresh should it be activated again.
     pub fn deactivate(&mut self) {
+        let (eviction, message) = Eviction::of_inactive(self.workload);
+        // Kueue as a manager keeps the quota of a deactivated job until its copy says that it is evicted.
+        let is_awaited = dispatch::is_a_copy(&self.workload.metadata) && !self.is_evicted();
         // One that held no quota, or was on its way out already, must still show why.
-        if let (eviction @ Eviction::DeactivatedDueTo(_), message) = Eviction::of_inactive(self.workload) {
+        if is_awaited || matches!(eviction, Eviction::DeactivatedDueTo(_)) {
             self.conditions().remove(EVICTED);
             self.conditions().set(EVICTED, true, eviction.reason(), &message);
             self.reset_checks();

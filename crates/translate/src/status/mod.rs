@@ -1,6 +1,7 @@
 //! A Workload's status at each stage of its life, edited so that what has not changed stays byte for byte.
 
 mod checks;
+mod dispatch;
 mod eviction;
 mod readiness;
 
@@ -13,7 +14,7 @@ use serde_json::{Map, Value, json};
 pub use self::eviction::{Deactivation, Eviction};
 pub use self::readiness::Unready;
 use crate::meta;
-use crate::wording::Explanation;
+use crate::wording::{Explanation, PREEMPTION_GATED};
 
 /// It holds quota.
 pub const QUOTA_RESERVED: &str = "QuotaReserved";
@@ -34,7 +35,7 @@ pub const DEACTIVATION_TARGET: &str = "DeactivationTarget";
 /// Its pod group lacks some pods.
 const AWAITING_PODS: &str = "WaitingForReplacementPods";
 /// It is admitted, and short of its minimum. This one and those below are Muster's own.
-const REPAIRING: &str = "Repairing";
+pub(crate) const REPAIRING: &str = "Repairing";
 /// It is admitted or vetted, and its nodes are yet to come.
 pub const AWAITING_NODES: &str = "WaitingForNodes";
 /// Its quota is reserved against Workloads that go on until its checks have passed.
@@ -43,6 +44,10 @@ pub const PLEDGED: &str = "ReservedAgainstVictims";
 pub(crate) const SETBACK: &str = "FailedToStartBefore";
 /// It waits, and has been at the head of its queue since this became true.
 pub const QUEUE_HEAD: &str = "QueueHead";
+/// It would evict others, and a preemption gate is closed. Kueue's manager goes by this too.
+pub(crate) const BLOCKED_ON_GATES: &str = "BlockedOnPreemptionGates";
+/// The one worker that may evict for it is the last word of the message.
+pub(crate) const EVICTS_ON_WORKER: &str = "MayEvictOnWorker";
 /// It uses what another holds, on the strength of its expected run time.
 const BACKFILLED: &str = "Backfilled";
 /// Its message is the only record of that run time, which the job's owner could edit anywhere else.
@@ -155,7 +160,9 @@ impl<'a> Status<'a> {
         if self.wanted.admission.take().is_some() {
             self.reset_checks();
             self.count_execution_time();
+            self.nominate(&[]);
         }
+        self.show_gates(why.reason == PREEMPTION_GATED);
         self.wanted.resource_requests = requests.to_vec();
         let mut conditions = self.conditions();
         conditions.set(QUOTA_RESERVED, false, why.reason, &why.message);
@@ -163,7 +170,7 @@ impl<'a> Status<'a> {
             conditions.set(ADMITTED, false, NO_RESERVATION, "The workload holds no quota");
         }
         conditions.lapse(REPAIRING, "Released", "The workload was released");
-        [BACKFILLED, AWAITING_NODES, PLEDGED].iter().for_each(|name| conditions.remove(name));
+        [BACKFILLED, AWAITING_NODES, PLEDGED, EVICTS_ON_WORKER].iter().for_each(|name| conditions.remove(name));
         conditions.forget_readiness();
         conditions.requeue(why.is_on_hold());
         self.end_backoff();
@@ -190,6 +197,7 @@ impl<'a> Status<'a> {
     pub fn reserve(&mut self, admission: &Admission, tenure: Tenure) {
         let is_new = self.wanted.admission.replace(admission.clone()).is_none();
         self.wanted.resource_requests.clear();
+        self.show_gates(false);
         self.end_backoff();
         let mut conditions = self.conditions();
         conditions.remove(QUEUE_HEAD);
@@ -270,8 +278,11 @@ impl<'a> Status<'a> {
             let checks = Vec::from_iter(
                 status.admission_checks.iter().map(|it| it.state).filter(|it| *it != CheckState::Pending),
             );
-            let stages = [ADMITTED, EVICTED, FINISHED, DEACTIVATION_TARGET, PLEDGED].map(holds);
-            (status.admission.clone(), status.reclaimable_pods.clone(), checks, stages)
+            let stages =
+                [ADMITTED, EVICTED, FINISHED, DEACTIVATION_TARGET, PLEDGED, BLOCKED_ON_GATES, EVICTS_ON_WORKER]
+                    .map(holds);
+            let workers = (status.cluster_name.clone(), status.nominated_cluster_names.clone());
+            (status.admission.clone(), status.reclaimable_pods.clone(), checks, stages, workers)
         };
         gist(&self.wanted) != gist(self.workload.status.as_ref().unwrap_or(&WorkloadStatus::default()))
     }
@@ -319,15 +330,18 @@ impl<'a> Status<'a> {
     /// The same change as a server-side apply, where that is needed or does as well.
     ///
     /// Kueue gives back quota by leaving the admission out of what it applies, which works only if no other field
-    /// manager has a part in it. So an admission is always applied, as Kueue's manager. An apply removes only what its
-    /// own manager wrote, so the status before it is applied too, and whatever remains is left to [`Self::remainder`].
+    /// manager has a part in it. So an admission is always applied, as Kueue's manager, and so are its workers.
+    /// An apply removes only what its own manager wrote, so the status before it is applied too, and whatever remains
+    /// is left to [`Self::remainder`].
     pub fn application(&self) -> Option<Value> {
         let none = WorkloadStatus::default();
         let (old, new) = (self.workload.status.as_ref().unwrap_or(&none), &self.wanted);
         let edits_others = (!old.admission_checks.is_empty() && old.admission_checks != new.admission_checks)
             || (old.requeue_state.is_some() && old.requeue_state != new.requeue_state);
         let removes = || old.admission.is_some() || edits_others || self.clearing().is_some();
-        let grants = new.admission.is_some() && new.admission != old.admission;
+        let grants = (new.admission.is_some() && new.admission != old.admission)
+            || (new.cluster_name.is_some() && new.cluster_name != old.cluster_name)
+            || (!new.nominated_cluster_names.is_empty() && new.nominated_cluster_names != old.nominated_cluster_names);
         let metadata = &self.workload.metadata;
         (grants || (old != new && old.reclaimable_pods == new.reclaimable_pods && !removes())).then(|| {
             json!({
@@ -370,8 +384,11 @@ pub fn cut_down(mut workload: Workload) -> Workload {
     let finished = condition(&workload, FINISHED).filter(|finished| finished.status == "True");
     if finished.is_some_and(|finished| matches!(&*finished.reason, "Succeeded" | "Failed")) {
         workload.spec.pod_sets = Vec::new();
-        workload.status =
-            workload.status.map(|status| WorkloadStatus { conditions: status.conditions, ..Default::default() });
+        workload.status = workload.status.map(|status| WorkloadStatus {
+            conditions: status.conditions,
+            cluster_name: status.cluster_name,
+            ..Default::default()
+        });
     }
     workload
 }

@@ -107,6 +107,8 @@ fn every_fault_of_a_queue_has_its_words() {
             "ClusterQueue cq is inactive: AdmissionCheck a does not exist";
         Closure::InactiveCheck(..) => Closure::InactiveCheck("a".into(), Inactivity::ConfigMissing("c".into())),
             "ClusterQueue cq is inactive, as is its AdmissionCheck a: ProvisioningRequestConfig c does not exist";
+        Closure::Misdispatch(_) => Closure::Misdispatch(crate::checks::Misdispatch::PerFlavor("a".into())),
+            "ClusterQueue cq is inactive: its MultiKueue check a must apply to all its flavors";
         Closure::Invalid(_) => Closure::Invalid(FieldError::new("spec", "is odd")), "ClusterQueue cq is invalid: spec: is odd";
     }
     assert_eq!(GroupWait::of_queue("q", None).explanation.message, "Queue q does not exist");
@@ -134,6 +136,8 @@ fn every_obstacle_has_its_words() {
         Retrying(_) => Retrying("AdmissionCheck a says Retry".into()), "AdmissionCheck a says Retry";
         Unvettable(_) => Unvettable("cq".into()),
             "ClusterQueue cq has admission checks, which judge Workloads. Queue the job that owns this group instead";
+        Undispatched(_) => Undispatched("cq".into()),
+            "Its job's managedBy leaves it to MultiKueue, and ClusterQueue cq has no MultiKueue check. Create the job again without that field";
         LocalQueueInvalid(..) => LocalQueueInvalid("lq".into(), FieldError::new("spec", "is odd")),
             "LocalQueue lq is invalid: spec: is odd";
         Gated(_) => Gated(vec!["a/b".into(), "c/d".into()]), "Its admission is held back by a/b and c/d";

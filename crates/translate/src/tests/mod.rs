@@ -1,6 +1,7 @@
 //! Objects go in as YAML, through the crate's public functions.
 
 mod charges;
+mod copies;
 mod every_kind;
 mod jobs;
 mod kinds;

@@ -2,8 +2,8 @@
 
 use muster_api::kueue::Workload;
 
-use super::{Explanation, list};
-use crate::checks::{self, Inactivity};
+use super::{Explanation, PREEMPTION_GATED, list};
+use crate::checks::{self, Inactivity, Misdispatch};
 
 /// Why a check judges nothing.
 pub fn inactivity(cause: &Inactivity) -> String {
@@ -15,7 +15,20 @@ pub fn inactivity(cause: &Inactivity) -> String {
         Inactivity::ConfigMissing(name) => format!("ProvisioningRequestConfig {name} does not exist"),
         Inactivity::ConfigInvalid(name, fault) => format!("ProvisioningRequestConfig {name} is invalid: {fault}"),
         Inactivity::NoAutoscaler => "ProvisioningRequests of autoscaling.x-k8s.io/v1 cannot be listed".to_owned(),
-        Inactivity::Unsupported => "MultiKueue is not supported".to_owned(),
+        Inactivity::NoWorkers(Some(message)) => message.clone(),
+        Inactivity::NoWorkers(None) => "no worker has been reached yet".to_owned(),
+    }
+}
+
+pub(super) fn misdispatch(fault: &Misdispatch) -> String {
+    match fault {
+        Misdispatch::Several([one, other]) => format!("it may have one MultiKueue check, and has {one} and {other}"),
+        Misdispatch::PerFlavor(check) => format!("its MultiKueue check {check} must apply to all its flavors"),
+        Misdispatch::Provisioned([check, other]) => {
+            format!(
+                "its MultiKueue check {check} cannot go with the provisioning check {other}, which belongs on the workers"
+            )
+        }
     }
 }
 
@@ -33,6 +46,14 @@ impl Explanation {
         Self {
             reason: "PendingDelayedTopologyRequests",
             message: "Its checks have passed, and its topology is assigned once its nodes exist".to_owned(),
+        }
+    }
+
+    /// For one that would evict others but for these preemption gates.
+    pub fn of_closed_gates(gates: &[&String]) -> Self {
+        Self {
+            reason: PREEMPTION_GATED,
+            message: format!("It would start by evicting others, and waits for the preemption gate {}", list(gates)),
         }
     }
 

@@ -25,7 +25,9 @@ const NO_ROOM: &str = "TopologyPlacementFailed";
 const NO_FLAVOR: &str = "NoMatchingFlavor";
 const ABOVE_MAXIMUM: &str = "ExceedsMaxQuota";
 const INADMISSIBLE: &str = "Inadmissible";
-const UNEXAMINED: &str = "PendingEvaluation";
+pub(crate) const PREEMPTING: &str = "WaitingForPreemptedWorkloads";
+pub(crate) const PREEMPTION_GATED: &str = "PreemptionGated";
+pub(crate) const UNEXAMINED: &str = "PendingEvaluation";
 const WAITING: &str = "Waiting";
 const BACKING_OFF: &str = "BackingOff";
 
@@ -75,6 +77,12 @@ impl Explanation {
                 MISCONFIGURED,
                 format!(
                     "ClusterQueue {queue} has admission checks, which judge Workloads. Queue the job that owns this group instead"
+                ),
+            ),
+            Obstacle::Undispatched(queue) => (
+                MISCONFIGURED,
+                format!(
+                    "Its job's managedBy leaves it to MultiKueue, and ClusterQueue {queue} has no MultiKueue check. Create the job again without that field"
                 ),
             ),
             Obstacle::LocalQueueInvalid(name, fault) => {
@@ -164,7 +172,7 @@ impl Explanation {
                     (*victims > 0).then(|| format!(". {} had to make way for it", counted(*victims, "workload")));
                 let message =
                     "Its quota and nodes are kept for it, and it starts once the pods that are leaving them have gone";
-                ("WaitingForPreemptedWorkloads", format!("{message}{}", evicted.unwrap_or_default()))
+                (PREEMPTING, format!("{message}{}", evicted.unwrap_or_default()))
             }
             Reason::BackingOff { until, failure: cause } => {
                 (WAITING, format!("{}. It is tried again at {}", failure(cause), clock(*until)))
@@ -262,6 +270,7 @@ pub(crate) fn closure(queue: &str, closure: &Closure) -> String {
             let verb = if checks.len() == 1 { "does" } else { "do" };
             format!("ClusterQueue {queue} is inactive: AdmissionCheck {} {verb} not exist", list(checks))
         }
+        Closure::Misdispatch(fault) => format!("ClusterQueue {queue} is inactive: {}", checks::misdispatch(fault)),
         Closure::InactiveCheck(check, cause) => {
             format!("ClusterQueue {queue} is inactive, as is its AdmissionCheck {check}: {}", inactivity(cause))
         }

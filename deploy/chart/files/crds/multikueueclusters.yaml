@@ -35,7 +35,7 @@ spec:
     name: v1beta2
     schema:
       openAPIV3Schema:
-        description: A worker cluster of MultiKueue. Muster does not act on it.
+        description: A worker cluster of MultiKueue.
         properties:
           apiVersion:
             type: string
@@ -52,7 +52,7 @@ spec:
                 minProperties: 1
                 properties:
                   clusterProfileRef:
-                    description: A ClusterProfile.
+                    description: A ClusterProfile. Muster does not support it.
                     properties:
                       name:
                         description: Its name.

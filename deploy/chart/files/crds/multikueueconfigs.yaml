@@ -29,9 +29,7 @@ spec:
     name: v1beta2
     schema:
       openAPIV3Schema:
-        description: >-
-          The clusters that a MultiKueue admission check may send workloads to. Muster
-          does not act on it.
+        description: The clusters that a MultiKueue admission check may send workloads to.
         properties:
           apiVersion:
             type: string

@@ -48,15 +48,15 @@ impl DerefMut for World {
     }
 }
 
-fn secs(count: u64) -> Duration {
+pub fn secs(count: u64) -> Duration {
     Duration::from_secs(count)
 }
 
-fn text(value: &Value) -> &str {
+pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-fn items(value: &Value) -> &[Value] {
+pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
@@ -64,7 +64,7 @@ fn condition<'a>(object: &'a Value, name: &str) -> &'a Value {
     items(&object["status"]["conditions"]).iter().find(|it| it["type"] == name).unwrap_or(&Value::Null)
 }
 
-fn holds(object: &Value, name: &str) -> bool {
+pub fn holds(object: &Value, name: &str) -> bool {
     condition(object, name)["status"] == "True"
 }
 

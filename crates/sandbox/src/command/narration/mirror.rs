@@ -129,6 +129,13 @@ impl Mirror {
     pub(in crate::command) fn judged_queues(&self) -> usize {
         self.local_queues.state().iter().filter(|queue| queue.status.is_some()).count()
     }
+
+    /// How many of them are active.
+    pub(in crate::command) fn active_queues(&self) -> usize {
+        let queues = self.local_queues.state();
+        let conditions = queues.iter().flat_map(|queue| &queue.status).flat_map(|status| &status.conditions);
+        conditions.filter(|it| it.type_ == "Active" && it.status == "True").count()
+    }
 }
 
 async fn follow<K>(client: &Client, config: watcher::Config, watches: &mut JoinSet<()>) -> Result<Store<K>, Error>

@@ -10,13 +10,16 @@ use kube::ResourceExt;
 use kube::api::ObjectMeta;
 use muster_api::keys::{QUEUED_WITH, SCHEDULER_NAME, is_musters};
 use muster_api::kinds::JobKind;
-use muster_api::kueue::Workload;
-use muster_api::kueue::keys::{ADMISSION_GATE, MANAGED, QUEUE_NAME, WORKLOAD};
+use muster_api::kueue::keys::{ADMISSION_GATE, MANAGED, ORIGIN, QUEUE_NAME, WORKLOAD};
+use muster_api::kueue::{CheckState, Workload};
+use muster_api::text::counted;
 
 use super::mirror::Snapshot;
 use super::volcano;
 use crate::pods::{Phase, is_unschedulable, node_name, owning_job, serves};
-use muster_api::text::counted;
+
+/// How a MultiKueue check ends its line for a worker that is about to answer.
+const UNANSWERED: &str = "has not answered";
 
 /// Where a subject stands.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,6 +77,11 @@ impl<'a> Subject<'a> {
             queue: queue_name(metadata),
             pods: Vec::new(),
         }
+    }
+
+    /// Whether a manager has sent it.
+    pub(super) fn is_a_copy(&self) -> bool {
+        self.metadata.labels.as_ref().is_some_and(|labels| labels.contains_key(ORIGIN))
     }
 
     pub(super) fn introduction(&self) -> String {
@@ -172,6 +180,10 @@ fn other_workload<'a>(workload: &'a Workload, pods: Vec<&'a Pod>) -> Subject<'a>
         Some(finished) if finished.reason == "Succeeded" => State::Succeeded,
         Some(finished) => State::Failed(explanation(finished)),
         None if live().any(|pod| node_name(pod).is_some() && !serves(pod)) => State::Running,
+        None if worker(workload).is_some() && owners.iter().all(|it| it.kind == "Pod") && !is_serving(workload) => {
+            State::Running
+        }
+        None if worker(workload).is_some() && is_serving(workload) => State::Serving,
         None => before_admission(workload).unwrap_or_else(|| match live().find(|pod| node_name(pod).is_none()) {
             Some(pod) if pod.spec.as_ref().is_some_and(|spec| spec.scheduling_gates.is_some()) => {
                 State::InTransit("a pod is still behind its gate")
@@ -218,12 +230,16 @@ fn job_state(job: &Job, workload: Option<&Workload>, pods: &[&Pod], failed_creat
         (None, None) => {}
     }
     let live = || pods.iter().filter(|pod| !Phase::of(pod).has_ended());
-    if live().any(|pod| node_name(pod).is_some()) {
+    let is_active = job.status.as_ref().is_some_and(|status| status.ready > Some(0));
+    if live().any(|pod| node_name(pod).is_some()) || (is_active && workload.and_then(worker).is_some()) {
         return State::Running;
     }
     let suspended = job.spec.as_ref().and_then(|spec| spec.suspend) == Some(true);
     match workload.map(before_admission) {
         Some(Some(state)) => return state,
+        Some(None) if workload.and_then(worker).is_some() => {
+            return State::InTransit("its worker has not started its pods");
+        }
         Some(None) if suspended => return State::InTransit("it was admitted, but not resumed"),
         None if suspended && queue_name(&job.metadata).is_some() => return State::InTransit("it has no Workload"),
         None if suspended => return State::Waiting("it is suspended and names no queue".into()),
@@ -259,7 +275,15 @@ fn before_admission(workload: &Workload) -> Option<State> {
     Some(match condition(workload, "QuotaReserved", "False") {
         Some(verdict) => State::Waiting(explanation(verdict)),
         None if condition(workload, "QuotaReserved", "True").is_some() => {
-            State::Waiting("it has quota, but its admission checks have not passed".into())
+            let checks = workload.status.iter().flat_map(|status| &status.admission_checks);
+            let said = checks.filter(|it| it.state != CheckState::Ready).flat_map(|it| it.message.lines().skip(1));
+            match Vec::from_iter(said.filter(|line| !line.ends_with(UNANSWERED))).join(". ") {
+                answers if !answers.is_empty() => State::Waiting(format!("no worker has taken it. {answers}")),
+                _ if workload.status.iter().any(|it| !it.nominated_cluster_names.is_empty()) => {
+                    State::InTransit("no worker has answered")
+                }
+                _ => State::Waiting("it has quota, but its admission checks have not passed".into()),
+            }
         }
         None => State::InTransit("Muster has given no verdict on its Workload"),
     })
@@ -289,11 +313,23 @@ fn admission(workload: &Workload) -> Option<String> {
     let flavors = admission.pod_set_assignments.iter().flat_map(|pod_set| pod_set.flavors.values());
     let flavors = Vec::from_iter(flavors.map(String::as_str).collect::<BTreeSet<_>>());
     let queue = &admission.cluster_queue;
+    if let Some(worker) = worker(workload) {
+        return Some(format!("by {queue}, and runs on the worker {worker}"));
+    }
     Some(match flavors.as_slice() {
         [] => format!("by {queue}"),
         [flavor] => format!("by {queue} on flavor {flavor}"),
         _ => format!("by {queue} on flavors {}", flavors.join(", ")),
     })
+}
+
+fn worker(workload: &Workload) -> Option<&str> {
+    workload.status.as_ref()?.cluster_name.as_deref().filter(|_| condition(workload, "Admitted", "True").is_some())
+}
+
+fn is_serving(workload: &Workload) -> bool {
+    let mut pods = workload.spec.pod_sets.iter().flat_map(|set| &set.template.spec);
+    pods.all(|spec| spec.restart_policy.as_deref().is_none_or(|policy| policy == "Always"))
 }
 
 pub(super) fn condition<'a>(workload: &'a Workload, type_: &str, status: &str) -> Option<&'a Condition> {

@@ -1,6 +1,7 @@
 //! AppWrappers: the pod sets that each component declares, or that its kind implies. Their controller adds what Muster
 //! writes beside a component to the component's templates.
 
+use k8s_openapi::api::core::v1::{Container, PodTemplateSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kinds::{JobKind, Path};
 use serde_json::{Map, Value};
@@ -51,6 +52,12 @@ impl Reader for AppWrapper {
         vec![job]
     }
 
+    fn restate(&self, template: &mut PodTemplateSpec) {
+        let all =
+            template.spec.iter_mut().flat_map(|it| it.init_containers.iter_mut().flatten().chain(&mut it.containers));
+        all.for_each(|container| *container = abridged(std::mem::take(container)));
+    }
+
     fn write(&self, object: &mut Value, edits: &[Edit], stage: Stage) {
         if matches!(stage, Stage::Prepared | Stage::Released) {
             return edits.iter().for_each(|edit| write_template(object, edit));
@@ -60,6 +67,27 @@ impl Reader for AppWrapper {
             let infos: Vec<Value> = its.map(additions).collect();
             component.then(INFOS).set(object, if infos.is_empty() { Value::Null } else { infos.into() });
         }
+    }
+}
+
+/// The controller's library keeps a few fields, with their defaults. What bears on a pod's place stays too.
+fn abridged(own: Container) -> Container {
+    let last_part = own.image.as_deref().unwrap_or_default().rsplit('/').next().unwrap_or_default();
+    let is_latest = !last_part.contains(':') || last_part.split('@').next().is_some_and(|it| it.ends_with(":latest"));
+    let or = |value: Option<String>, default: &str| Some(value.unwrap_or_else(|| default.to_owned()));
+    Container {
+        image_pull_policy: or(own.image_pull_policy, if is_latest { "Always" } else { "IfNotPresent" }),
+        termination_message_path: or(own.termination_message_path, "/dev/termination-log"),
+        termination_message_policy: or(own.termination_message_policy, "File"),
+        name: own.name,
+        image: own.image,
+        command: own.command,
+        args: own.args,
+        resources: own.resources,
+        security_context: own.security_context,
+        restart_policy: own.restart_policy,
+        ports: own.ports.filter(|ports| ports.iter().any(|port| port.host_port.is_some())),
+        ..Container::default()
     }
 }
 

@@ -51,8 +51,10 @@ pub fn read(job: Job) -> QueuedJob {
     let settled =
         status.succeeded.unwrap_or(0).saturating_add(status.failed_indexes.as_deref().map_or(0, count_indexes));
     let remaining = spec.completions.unwrap_or(parallelism).saturating_sub(settled);
+    let is_remote = spec.managed_by.as_deref() == Some(keys::MULTI_KUEUE);
     match () {
-        () if settled == 0 || remaining <= 0 => {}
+        // One in another cluster starts from nothing if it is sent anew.
+        () if settled == 0 || remaining <= 0 || is_remote => {}
         // What it has given back could not be told from what it is yet to grow by.
         () if kueue::is_elastic(&job.metadata) => main.count = count.min(remaining),
         () => main.settled = Settled::AllBut(remaining),
@@ -72,6 +74,7 @@ pub fn read(job: Job) -> QueuedJob {
         ready: Some(ready),
         progress,
         obstacle,
+        is_remote,
         deadline: spec.active_deadline_seconds.map(terms::seconds),
         ..QueuedJob::new(JobKind::job(), job.metadata)
     }
@@ -83,7 +86,7 @@ pub(in crate::jobs) fn skeleton(job: &QueuedJob) -> Value {
 }
 
 /// Gives a Job another size, if there is one.
-pub(in crate::jobs) fn resize(job: &mut Value, metadata: &ObjectMeta, size: Option<i32>) {
+pub(crate) fn resize(job: &mut Value, metadata: &ObjectMeta, size: Option<i32>) {
     let in_step = meta::annotation(metadata, keys::JOB_COMPLETIONS_EQUAL_PARALLELISM);
     let in_step = matches!(in_step, Some("1" | "t" | "T" | "true" | "True" | "TRUE"));
     for field in ["parallelism"].into_iter().chain(in_step.then_some("completions")) {

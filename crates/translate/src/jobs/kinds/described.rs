@@ -31,6 +31,7 @@ pub(super) fn job(Source { kind, object, metadata, .. }: Source) -> QueuedJob {
         active: verdict(&kind.active).is_some(),
         progress: ending.map_or(Progress::Ongoing, Progress::Ended),
         deadline: field(&kind.deadline).as_i64().filter(|seconds| *seconds > 0).map(terms::seconds),
+        is_remote: kind.is_remote(object),
         is_endless: kind.succeeded.is_empty() && kind.failed.is_empty(),
         priority_class: field(&kind.priority_class).as_str().map(str::to_owned),
         ..QueuedJob::new(kind, metadata.clone())

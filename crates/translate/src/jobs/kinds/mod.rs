@@ -13,6 +13,8 @@ mod statefulset;
 mod trainjob;
 pub mod volcano;
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kinds::{JobKind, Path};
@@ -81,6 +83,17 @@ pub(super) trait Reader {
     /// See [`carry_over`]. What is in templates needs nothing here.
     fn carry_over(&self, _old: &Value, _new: &mut Value) {}
 
+    /// Takes out of a copy for another cluster what Muster has written outside of templates.
+    fn export(&self, _: &mut Value) {}
+
+    /// See [`restate`].
+    fn restate(&self, _: &mut PodTemplateSpec) {}
+
+    /// See [`tether`].
+    fn tether(&self, _: &Value) -> Option<Path> {
+        None
+    }
+
     /// Changes an object so that its pods come from the edited templates.
     fn write(&self, object: &mut Value, edits: &[Edit], _: Stage) {
         edits.iter().for_each(|edit| write_template(object, edit));
@@ -123,9 +136,29 @@ pub(crate) fn outline(kind: JobKind, metadata: &ObjectMeta, object: &Value) -> Q
     job
 }
 
+/// Whether each replica of a kind's objects is a job.
+pub(crate) fn has_many_workloads(kind: JobKind) -> bool {
+    kind.framework() == leaderworkerset::FRAMEWORK
+}
+
 /// Puts back what an update has left out of Muster's own part of an object.
 pub(crate) fn carry_over(kind: JobKind, old: &Value, new: &mut Value) {
     reader(kind).carry_over(old, new);
+}
+
+/// Puts the template of a pod set as Kueue would, which runs a job on no Workload that has other containers.
+pub(crate) fn restate(kind: JobKind, template: &mut PodTemplateSpec) {
+    reader(kind).restate(template);
+    let all = template.spec.iter_mut().flat_map(|it| it.init_containers.iter_mut().flatten().chain(&mut it.containers));
+    for variables in all.flat_map(|container| &mut container.env) {
+        let mut last: BTreeMap<_, _> = variables.iter().map(|it| (it.name.clone(), it.clone())).collect();
+        *variables = variables.iter().filter_map(|it| last.remove(&it.name)).collect();
+    }
+}
+
+/// The field that keeps an object from running in another cluster, if there is one.
+pub(crate) fn tether(kind: JobKind, object: &Value) -> Option<Path> {
+    reader(kind).tether(object)
 }
 
 /// Whether an object has pods for Muster to queue.

@@ -68,6 +68,11 @@ impl Reader for Ray {
         vec![QueuedJob { drift, ..job }]
     }
 
+    /// A copy is not elastic.
+    fn tether(&self, object: &Value) -> Option<Path> {
+        self.autoscales(object).then(|| self.cluster().then(AUTOSCALING))
+    }
+
     /// A RayJob that runs on an existing cluster has no pods of its own.
     fn has_pods(&self, job: &Value) -> bool {
         job["spec"]["clusterSelector"].as_object().is_none_or(Map::is_empty)

@@ -44,6 +44,11 @@ impl Reader for TrainJob {
         own_patch(old).into_iter().for_each(|own| add_unless_there(new, own.first(3).get(old).clone()));
     }
 
+    fn export(&self, object: &mut Value) {
+        let patches = object["spec"].get_mut("runtimePatches").and_then(Value::as_array_mut);
+        patches.into_iter().for_each(|all| all.retain(|entry| entry["manager"] != MANAGER));
+    }
+
     fn write(&self, object: &mut Value, edits: &[Edit], stage: Stage) {
         add_unless_there(object, json!({"manager": MANAGER}));
         let Some(own) = own_patch(object) else { return };
