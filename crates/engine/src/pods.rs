@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use crate::cluster::{ClaimId, Kit, Shape, SlotRef};
-use crate::store::Deadlines;
+use crate::store::{Deadlines, Register};
 use crate::{GangId, PodId, PodPhase, PodSpec, Provision, Time, WantId};
 
 pub struct Pod {
@@ -58,7 +58,7 @@ impl Pod {
 
 #[derive(Default)]
 pub struct Pods {
-    all: FxHashMap<PodId, Pod>,
+    all: Register<PodId, Pod>,
     /// By gang, known or not, the members that do not fill a slot.
     restless: FxHashMap<GangId, BTreeSet<PodId>>,
     /// The pods that are on their way out, until they are no longer counted on to go.
@@ -82,7 +82,7 @@ impl Pods {
 
     pub fn remove(&mut self, id: PodId) -> Option<Pod> {
         self.settle(id);
-        self.all.remove(&id)
+        self.all.swap_remove(&id)
     }
 
     pub fn restless(&self, gang: GangId) -> Vec<PodId> {

@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::{Name, Time};
@@ -34,6 +34,9 @@ macro_rules! id {
     };
 }
 pub(crate) use id;
+
+/// A map of large values. They lie side by side, so that it takes little memory, and none is moved as it grows.
+pub type Register<K, V> = IndexMap<K, V, FxBuildHasher>;
 
 /// Values whose indices are reused, so that bitsets and columns over them stay small.
 pub struct Slab<I, T> {

@@ -103,7 +103,7 @@ impl Prospecting<'_, '_> {
         evictions.iter().map(toll).max().unwrap_or_default()
     }
 
-    /// What Kueue's procedure would do for one currency alone, which is how it ranks flavors.
+    /// What the procedure for quota would do for one currency alone, which is how flavors are ranked.
     pub fn grade(&mut self, claimant: &Claimant, currency: Currency, need: Total) -> Grade {
         let search = |clearing: &mut Clearing| Some((clearing.evict_for_quota(claimant)?, clearing.borrowing_level()));
         match self.clearing(&[(currency, need)].into_iter().collect(), None, search) {
@@ -121,7 +121,7 @@ impl Prospecting<'_, '_> {
         room: Option<Placement>,
     ) -> Option<Leaf> {
         let lacks_quota = self.clearing(bill, None, |clearing| clearing.lacks_quota());
-        // A victim's going can upset a spread, and Kueue knows nothing of overruns or of other ways to share.
+        // A victim's going can upset a spread, and that procedure knows nothing of overruns or of other ways to share.
         let is_plain = claimant.overrunners.is_empty()
             && claimant.sharing == Sharing::ByBorrowing
             && !self.attempt.demand.needs_company();

@@ -1,4 +1,4 @@
-//! Kueue's two procedures, for a gang that lacks nothing but quota.
+//! The two procedures for a gang that lacks nothing but quota: the classic one, and that of fair sharing.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, VecDeque};

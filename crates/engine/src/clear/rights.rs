@@ -24,7 +24,7 @@ pub struct Claimant<'a> {
     pub overrunners: &'a [GangId],
 }
 
-/// How a candidate's queue stands to the claimant's, in the order in which Kueue reaches for them.
+/// How a candidate's queue stands to the claimant's, in the order in which they are reached for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kinship {
     /// The claimant fits the quota of its own branch below their common ancestor.
@@ -96,7 +96,7 @@ impl<'a> Law<'a> {
         let by_borrowing = claimant.sharing == Sharing::ByBorrowing;
         at_stake.retain(|(currency, _)| by_borrowing || books.ledger.nominal(purse.account, *currency) > 0);
         let is_over_quota = at_stake.iter().any(|(currency, need)| books.borrowed(purse.account, *currency) + need > 0);
-        // What the claimant borrows of other currencies weakens its claim to its own only under Kueue's first procedure.
+        // What the claimant borrows of other currencies weakens its claim to its own only under the classic procedure.
         let is_narrowed = match claimant.sharing {
             Sharing::ByQuota => at_stake.iter().any(|(currency, _)| short.contains(currency)),
             _ => !claimant.fair_rules.is_empty() && !short.is_empty(),

@@ -2,6 +2,7 @@
 
 mod census;
 mod eligible;
+mod ladder;
 mod ranking;
 mod room;
 mod stock;
@@ -16,6 +17,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use self::census::Census;
 pub use self::census::Column;
 pub use self::eligible::{Appetite, Eligible, Sieve, Site};
+use self::ladder::Ladders;
+pub use self::ladder::{Rung, Yardstick};
 use self::ranking::Ranking;
 use self::room::Fullness;
 pub use self::room::Shape;
@@ -105,6 +108,9 @@ pub struct Cluster {
     by_fullness: BTreeMap<Fullness, NodeId>,
     /// The most recently used last.
     rankings: Vec<Ranking>,
+    pub ladders: Ladders,
+    /// The steps that have gone into them.
+    pub upkeep: u64,
     trees: Vec<Tree>,
     tree_ids: FxHashMap<Name, TreeId>,
     claims: Slab<ClaimId, Claim>,
@@ -134,6 +140,8 @@ impl Cluster {
             capacity: Dense::default(),
             by_fullness: BTreeMap::new(),
             rankings: Vec::new(),
+            ladders: Ladders::default(),
+            upkeep: 0,
             trees: vec![Tree::new(Some(TopologySpec::default()))],
             tree_ids: FxHashMap::default(),
             claims: Slab::default(),
@@ -203,6 +211,7 @@ impl Cluster {
             self.suspects.insert(node_id);
         }
         self.trees[id.index()] = tree;
+        self.ladders.clear();
         self.sieves.retain(|sieve, _| sieve.site.tree != id);
         self.changes.reshaped = true;
         true
@@ -258,6 +267,7 @@ impl Cluster {
         }
         self.refile(id);
         self.columns.clear();
+        self.ladders.clear();
         self.changes.reshaped = true;
         self.suspects.insert(id);
         self.forget_if_unused(id);
@@ -351,11 +361,14 @@ impl Cluster {
             note(&mut self.changes.came, &shape);
         }
         self.census.remove(id, &self.claims[id]);
-        self.give_back(node, &old);
-        self.take(node, &shape);
+        // A real pod mostly takes just the room that was planned for it.
+        if (&old.request, &old.pod.locks) != (&shape.request, &shape.pod.locks) {
+            self.give_back(node, &old);
+            self.take(node, &shape);
+            self.refile(node);
+        }
         self.claims[id].shape = shape;
         self.census.add(id, &self.claims[id]);
-        self.refile(node);
     }
 
     /// Adds a claim for the length of a trial.

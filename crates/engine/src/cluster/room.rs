@@ -189,6 +189,7 @@ impl Cluster {
         // An overdrawn node must not hide its neighbours' room, so sums count it as zero.
         let counted = (*free + change).max(0) - (*free).max(0);
         *free += change;
+        self.ladders.touch(node);
         if counted != 0 {
             self.trees.iter_mut().for_each(|tree| tree.adjust(node, resource, counted));
         }
@@ -217,8 +218,20 @@ impl Cluster {
     ) -> Box<dyn Iterator<Item = NodeId> + 'a> {
         if spot == tree.root() {
             // Lifting a claim frees room that the index does not know of.
-            let least = if self.lifted == 0 { shape.accelerators } else { 0 };
-            return Box::new(self.by_fullness.range((least, Total::MIN, Name::default())..).map(|(_, id)| *id));
+            let processor = shape.request.iter().find(|(resource, _)| *resource == ResourceId::new(0));
+            let processor = processor.map_or(Total::MIN, |(_, amount)| Total::from(*amount));
+            let (accelerators, processor) =
+                if self.lifted == 0 { (shape.accelerators, processor) } else { (0, Total::MIN) };
+            let from = move |accelerators| self.by_fullness.range((accelerators, processor, Name::default())..);
+            let mut rest = from(accelerators);
+            return Box::new(std::iter::from_fn(move || {
+                loop {
+                    match rest.next()? {
+                        ((accelerators, free, _), _) if *free < processor => rest = from(*accelerators),
+                        (_, id) => return Some(*id),
+                    }
+                }
+            }));
         }
         let mut nodes = tree.nodes(spot);
         nodes.sort_by_key(|id| &self.nodes[*id].fullness);

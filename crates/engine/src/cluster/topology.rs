@@ -1,5 +1,7 @@
 //! A tree of domains over nodes, each domain with the sum of its nodes' free resources.
 
+use std::cmp::Ordering;
+
 use super::{NodeId, ResourceId};
 use crate::store::{Dense, Slab, id};
 use crate::{Form, Labels, Name, TopologySpec, Total};
@@ -189,6 +191,19 @@ impl Tree {
             }
         });
         nodes
+    }
+
+    /// The order of two nodes in the tree, if they are in different domains.
+    pub fn compare(&self, a: NodeId, b: NodeId) -> Ordering {
+        let (mut ours, mut theirs, mut order) = (self.homes.value(a), self.homes.value(b), Ordering::Equal);
+        while let Some((a, b)) = ours.zip(theirs).filter(|(a, b)| a != b) {
+            let (a, b) = (&self.domains[a], &self.domains[b]);
+            (ours, theirs) = (a.parent, b.parent);
+            if ours == theirs {
+                order = a.name.cmp(&b.name);
+            }
+        }
+        order
     }
 
     /// The names of the domains around a node, widest first.

@@ -27,7 +27,7 @@ impl Engine {
     /// alone until a change could help it, so its numbers grow old. Gangs of one shape count once.
     pub fn reconsider(&mut self, gangs: impl Iterator<Item = GangId>, most: usize) {
         let unfit = self.line.one_of_each(gangs).filter(|id| matches!(self.reason(*id), Some(Reason::Unfit(_))));
-        let (steps, mut hunts) = (self.work.steps, 0..MOST_HUNTS);
+        let (steps, mut hunts) = ((self.work.steps, self.cluster.upkeep), 0..MOST_HUNTS);
         for id in Vec::from_iter(unfit.take(most)) {
             let (told, wake) = (self.reason(id), &mut Wake::default());
             let peaceful = self.attempt(id, wake).and_then(|mut it| it.run(&View::default(), None).err());
@@ -39,7 +39,7 @@ impl Engine {
             }
             self.line.set_second_opinion(id, found);
         }
-        self.work.steps = steps;
+        (self.work.steps, self.cluster.upkeep) = steps;
     }
 
     /// As [`Self::reason`], with what [`Self::reconsider`] has found since.
@@ -57,7 +57,7 @@ impl Engine {
         if self.trial(id, spec.clone()).is_some() {
             return Vec::new();
         }
-        let steps = self.work.steps;
+        let steps = (self.work.steps, self.cluster.upkeep);
         let higher: BTreeSet<i32> = choices.priorities.iter().copied().filter(|it| *it > spec.priority).collect();
         let mut advice = Vec::from_iter(self.largest_size(id, &spec));
         let mut higher = higher.into_iter().take(MOST_CHOICES);
@@ -72,7 +72,7 @@ impl Engine {
             .chain(choices.taints.iter().take(MOST_CHOICES).cloned().map(Remedy::Tolerate))
             .chain(queues.iter().take(MOST_CHOICES).cloned().map(Remedy::Queue));
         advice.extend(others.filter_map(|remedy| self.try_out(id, &spec, remedy)));
-        self.work.steps = steps;
+        (self.work.steps, self.cluster.upkeep) = steps;
         advice
     }
 
@@ -99,7 +99,7 @@ impl Engine {
         let imagined = self.imagine(GangSpec { queue: None, mode: Mode::Nodes, ..spec }, &Lessons::default());
         self.gangs.insert(NOBODY, imagined);
         let outcome = self.attempt(NOBODY, &mut Wake::default()).map(|mut it| it.run(&View::default(), None));
-        self.gangs.remove(&NOBODY);
+        self.gangs.swap_remove(&NOBODY);
         outcome?.err()
     }
 
@@ -152,12 +152,12 @@ impl Engine {
     fn trial(&mut self, id: GangId, spec: GangSpec) -> Option<Plan> {
         // The guards are worked out from the real gangs.
         self.horizon();
-        let mut real = self.gangs.remove(&id)?;
+        let mut real = self.gangs.swap_remove(&id)?;
         let mut changed = self.imagine(spec, &real.lessons);
         std::mem::swap(&mut changed.lessons, &mut real.lessons);
         self.gangs.insert(id, changed);
         let plan = (self.is_its_turn(id) && !self.is_blocked(id)).then(|| self.way_beside_holds(id)).flatten();
-        real.lessons = self.gangs.remove(&id)?.lessons;
+        real.lessons = self.gangs.swap_remove(&id)?.lessons;
         self.gangs.insert(id, real);
         plan
     }

@@ -183,7 +183,7 @@ impl Engine {
         self.stop(id);
         self.withdraw(id);
         self.forget_head(id);
-        self.gangs.remove(&id);
+        self.gangs.swap_remove(&id);
         self.tidings.stirring = true;
     }
 

@@ -17,8 +17,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustc_hash::FxHashMap;
-
 use self::forecast::Forecast;
 use self::holds::Heads;
 use crate::catalog::Catalog;
@@ -29,6 +27,7 @@ use crate::line::Line;
 use crate::pods::Pods;
 use crate::quota::{AccountKind, FlavorId, Ledger};
 use crate::run::Gathering;
+use crate::store::Register;
 use crate::usage::{LaneId, Usage, Use};
 use crate::wake::{News, Tidings};
 use crate::{
@@ -65,7 +64,7 @@ pub struct Engine {
     ledger: Ledger,
     catalog: Catalog,
     line: Line,
-    gangs: FxHashMap<GangId, Gang>,
+    gangs: Register<GangId, Gang>,
     pods: Pods,
     roster: Roster,
     feuds: Feuds,
@@ -110,7 +109,7 @@ impl Engine {
             catalog: Catalog::new(&mut ledger),
             ledger,
             line: Line::default(),
-            gangs: FxHashMap::default(),
+            gangs: Register::default(),
             pods: Pods::default(),
             roster: Roster::default(),
             feuds: Feuds::default(),
@@ -299,7 +298,7 @@ impl Engine {
 
     /// The work done since the engine was made.
     pub fn work(&self) -> Work {
-        self.work
+        Work { steps: self.work.steps + self.cluster.upkeep, ..self.work }
     }
 
     fn ring_alarms(&mut self) {
@@ -372,7 +371,7 @@ impl Engine {
         self.revise_holds(&news);
         news.tidings.rebooked |= self.tidings.rebooked;
         self.line.hear(&news);
-        let helped = |id: &&GangId| match self.gangs.get(id).map(|gang| &gang.state) {
+        let helped = |id: &&GangId| match self.gangs.get(*id).map(|gang| &gang.state) {
             Some(State::Admitted(run)) => {
                 run.wake.as_ref().map_or(news.tidings.reconfigured, |wake| wake.is_met(&news))
             }

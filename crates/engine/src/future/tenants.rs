@@ -1,5 +1,6 @@
 //! Who holds quota and room, until when, and which of them a gang's policies let it evict.
 
+use crate::store::Register;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
@@ -106,7 +107,7 @@ pub struct Suspects {
 /// All that is known of gangs, apart from the cluster.
 #[derive(Clone, Copy)]
 pub struct Tenants<'a> {
-    pub gangs: &'a FxHashMap<GangId, Gang>,
+    pub gangs: &'a Register<GangId, Gang>,
     pub pods: &'a Pods,
     pub ledger: &'a Ledger,
     pub catalog: &'a Catalog,

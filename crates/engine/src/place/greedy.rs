@@ -1,16 +1,14 @@
 //! The descent that places a gang well: the tightest domain that fits, then as few or as full nodes as possible.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::problem::{Body, Bound, Layout, Need, Part, Problem};
+use super::problem::{Body, Bound, Layout, Part, Problem};
 use super::trial::{FULL_REACH, Gauge, Move};
 use super::{Rigor, Trial};
-use crate::Total;
-use crate::cluster::{NodeId, ResourceId, Spot, Tier, Tree};
+use crate::cluster::{NodeId, Spot, Tier, Tree};
 
 /// How many orders of a group's parts are tried before the exhaustive search takes over.
 const ORDERS: usize = 3;
@@ -33,11 +31,8 @@ impl Trial<'_> {
         let within = within.unwrap_or(tree.root());
         let needs = problem.needs(part);
         for (scope, reach) in self.attempts(problem, part, &scopes(tree, part, within)) {
-            let spots = match scope {
-                Scope::Exactly(spot) => vec![spot],
-                Scope::AtTier(tier) => self.tightest_first(part, &needs, within, tier, reach),
-            };
-            for spot in spots {
+            let mut spots = self.spots(part, &needs, within, (scope, reach));
+            while let Some(spot) = self.next_spot(&mut spots) {
                 let placed = match &part.body {
                     Body::Leaf(leaf) => self.fill(problem, *leaf, spot, reach),
                     Body::Parts(_) if self.budget.exhausted() => return false,
@@ -62,36 +57,6 @@ impl Trial<'_> {
             pairs.sort_by_key(|(_, reach)| *reach);
         }
         pairs
-    }
-
-    /// The domains of a tier that may hold a part, those with the least to spare first.
-    pub fn tightest_first(&self, part: &Part, needs: &[Need], within: Spot, tier: Tier, reach: usize) -> Vec<Spot> {
-        let tree = self.cluster.tree(part.tree);
-        let totals = self.totals(needs);
-        let enter = |domain| totals.iter().all(|(resource, amount)| tree.free(domain, *resource) >= *amount);
-        let mut ranked = Vec::new();
-        tree.walk(within, tier, &enter, &mut |spot| {
-            let mut spare = needs.iter().map(|need| {
-                let gauge = Gauge { kind: need.kind, reach, rigor: Rigor::Ever, layers: need.layers };
-                self.capacity(gauge, spot).checked_sub(need.pods)
-            });
-            if let Some(first) = spare.next().flatten().filter(|_| spare.all(|pods| pods.is_some())) {
-                ranked.push(((first, self.cluster.free_accelerators(tree, spot)), spot));
-            }
-        });
-        ranked.sort_by_key(|(tightness, _)| *tightness);
-        ranked.into_iter().map(|(_, spot)| spot).collect()
-    }
-
-    /// What some pods take in all.
-    pub fn totals(&self, needs: &[Need]) -> BTreeMap<ResourceId, Total> {
-        let mut totals = BTreeMap::new();
-        for need in needs {
-            for (resource, amount) in &self.kinds[need.kind].shape.request {
-                *totals.entry(*resource).or_default() += Total::from(*amount) * Total::from(need.pods);
-            }
-        }
-        totals
     }
 
     /// A part that fails is tried again last, in case it needs a sibling, and then first, in case one is in its way.

@@ -3,6 +3,7 @@
 //! A greedy descent through the topology places almost every gang, and decides how good the placement is. Where it
 //! fails, counting shows most gangs not to fit. What is left goes to an exhaustive search.
 
+mod domains;
 mod exact;
 mod greedy;
 mod peers;
@@ -37,6 +38,8 @@ pub struct Budget {
     limit: u64,
     /// The steps that the greedy descent needs, which grow with the cluster and the gang's parts.
     allowance: Cell<u64>,
+    /// How many more times a ladder may be used. Each may cost a look at every node, which is not charged.
+    ladders: Cell<u32>,
 }
 
 impl Budget {
@@ -46,13 +49,14 @@ impl Budget {
     pub const COSTLY: u64 = 10 * Self::ORDINARY;
     /// A few seconds. It is there so that no input can stall the scheduler, and no natural gang comes near it.
     const EXHAUSTIVE: u64 = 200_000_000;
+    const LADDERS: u32 = 32;
 
     pub fn new(pods: u64) -> Self {
         Self::of(if pods <= SMALL_GANG { Self::EXHAUSTIVE } else { Self::ORDINARY })
     }
 
     pub fn of(limit: u64) -> Self {
-        Self { spent: Cell::new(0), limit, allowance: Cell::new(0) }
+        Self { spent: Cell::new(0), limit, allowance: Cell::new(0), ladders: Cell::new(Self::LADDERS) }
     }
 
     /// Leaves enough to look over the nodes a hundred times, and a few times more for each leaf.
@@ -62,6 +66,15 @@ impl Budget {
 
     pub fn spend(&self, steps: u64) {
         self.spent.set(self.spent.get() + steps);
+    }
+
+    fn grant_a_ladder(&self) -> bool {
+        self.ladders.replace(self.ladders.get().saturating_sub(1)) > 0
+    }
+
+    /// Takes back what has been spent since the sum was this, and returns that.
+    fn refund_to(&self, sum: u64) -> u64 {
+        self.spent.replace(sum) - sum
     }
 
     pub fn spent(&self) -> u64 {

@@ -24,6 +24,8 @@ pub struct Kind {
     pub reaches: Vec<FixedBitSet>,
     /// Whether its pods compete for items that several nodes can reach.
     pub is_contested: bool,
+    /// Whether its room on a node follows from its request and its sieve alone.
+    pub is_plain: bool,
 }
 
 /// For each set, the index and kind of each wanted slot.
@@ -64,7 +66,9 @@ impl Kind {
         let avoid: FixedBitSet = avoid.iter().map(|node| node.index()).collect();
         reaches.iter_mut().for_each(|reach| reach.difference_with(&avoid));
         let is_contested = shape.pod.wants.iter().any(|want| cluster.stock.is_contested(want));
-        Self { set, shape, sieve, eligible, reaches, is_contested }
+        let is_plain =
+            avoid.is_clear() && shape.headroom.is_empty() && shape.pod.locks.is_empty() && shape.pod.wants.is_empty();
+        Self { set, shape, sieve, eligible, reaches, is_contested, is_plain }
     }
 
     pub fn tree(&self) -> TreeId {

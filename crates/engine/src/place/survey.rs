@@ -35,8 +35,8 @@ impl Trial<'_> {
     fn has_room_in_sum(&self, part: Option<&Part>, needs: &[Need]) -> bool {
         let tree = self.cluster.tree(part.map_or(Cluster::flat(), |part| part.tree));
         match part {
-            Some(part) => !self.tightest_first(part, needs, tree.root(), tier(part), FULL_REACH).is_empty(),
-            None => self.totals(needs).iter().all(|(id, sum)| self.cluster.free_in(tree, tree.root(), *id) >= *sum),
+            Some(part) => !self.tightest_first(tree, needs, tree.root(), tier(part), FULL_REACH).is_empty(),
+            None => self.has_in_sum(tree, tree.root(), &self.totals(needs)),
         }
     }
 

@@ -142,7 +142,8 @@ impl<'a> Trial<'a> {
         let mut placement = Placement::with_capacity(self.log.len());
         for (leaf, mut nodes) in problem.leaves.iter().zip(nodes) {
             let tree = self.cluster.tree(self.kinds[leaf.kind].tree());
-            nodes.sort_by_cached_key(|(node, _)| (tree.path(*node), &self.cluster.node(*node).name));
+            let name = |node| &self.cluster.node(node).name;
+            nodes.sort_by(|(a, _), (b, _)| tree.compare(*a, *b).then_with(|| name(*a).cmp(name(*b))));
             placement.extend(leaf.slots.iter().zip(nodes).map(|(at, (node, kit))| (*at, node, kit)));
         }
         placement.sort_unstable_by_key(|(at, ..)| *at);

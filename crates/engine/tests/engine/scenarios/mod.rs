@@ -15,6 +15,7 @@ mod queues;
 mod repair;
 mod reports;
 mod restart;
+mod scale;
 mod scores;
 mod search;
 mod sharing;
