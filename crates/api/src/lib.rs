@@ -12,6 +12,7 @@ pub mod keys;
 pub mod kinds;
 pub mod kueue;
 pub mod manifest;
+pub mod meta;
 pub mod placement;
 pub mod quantity;
 pub mod simulated;

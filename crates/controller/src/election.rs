@@ -12,6 +12,7 @@ use http::Method;
 use k8s_openapi::api::coordination::v1::{Lease, LeaseSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::Timestamp;
+use muster_api::meta::annotation;
 use serde_json::json;
 use tokio::net::TcpStream;
 use tokio::sync::watch;
@@ -87,12 +88,8 @@ fn holder(lease: &Lease) -> &str {
     lease.spec.as_ref().and_then(|spec| spec.holder_identity.as_deref()).unwrap_or_default()
 }
 
-fn annotation<'a>(lease: &'a Lease, key: &str) -> Option<&'a str> {
-    lease.metadata.annotations.as_ref()?.get(key).map(String::as_str)
-}
-
 fn address(lease: &Lease) -> Option<SocketAddr> {
-    annotation(lease, ADDRESS)?.parse().ok()
+    annotation(&lease.metadata, ADDRESS)?.parse().ok()
 }
 
 /// Whether a Lease of that name is not somebody else's.
@@ -240,7 +237,7 @@ impl Election {
     }
 
     async fn hold(&mut self, mut lease: Lease) -> Result<(), Fault> {
-        let inheritance = annotation(&lease, MARKS).and_then(|text| serde_json::from_str(text).ok());
+        let inheritance = annotation(&lease.metadata, MARKS).and_then(|text| serde_json::from_str(text).ok());
         let (now, is_ours) = (MicroTime(Timestamp::now()), holder(&lease) == self.identity);
         let old = lease.spec.take().unwrap_or_default();
         lease.spec = Some(LeaseSpec {

@@ -4,19 +4,10 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{self as wire, ObjectMeta, OwnerReference};
 use k8s_openapi::jiff::Timestamp;
+pub use muster_api::meta::{annotation, label};
 use muster_engine::{Labels, Time};
 
 pub(crate) const LONGEST_LABEL_VALUE: usize = 63;
-
-/// The value of a label.
-pub fn label<'a>(metadata: &'a ObjectMeta, key: &str) -> Option<&'a str> {
-    metadata.labels.as_ref()?.get(key).map(String::as_str)
-}
-
-/// The value of an annotation.
-pub fn annotation<'a>(metadata: &'a ObjectMeta, key: &str) -> Option<&'a str> {
-    metadata.annotations.as_ref()?.get(key).map(String::as_str)
-}
 
 /// All labels.
 pub fn labels(metadata: &ObjectMeta) -> Labels {

@@ -5,6 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 use muster_api::colocation::keys::{EVICTING, LAST_GOOD_CONFIG, OFFER};
 use muster_api::colocation::{Each, Offer, Resource};
+use muster_api::meta::annotation;
 use serde_json::{Map, Value, json};
 
 use super::Steward;
@@ -18,10 +19,6 @@ fn shown(node: &Node, name: &str) -> [Option<u64>; 2] {
     let lists =
         node.status.as_ref().map_or([None; 2], |status| [status.capacity.as_ref(), status.allocatable.as_ref()]);
     lists.map(|list| Some(tenant::amount(name, &list?.get(name)?.0)))
-}
-
-fn annotation<'a>(node: &'a Node, key: &str) -> Option<&'a str> {
-    node.metadata.annotations.as_ref()?.get(key).map(String::as_str)
 }
 
 /// What is to change. A null removes.
@@ -69,7 +66,7 @@ impl Steward {
         let renews = sells && !changes.resources.is_empty();
         let choices = self.configuration.choices(&node.metadata).filter(|choices| !choices.is_empty());
         let record = choices.map(|choices| json!(choices).to_string());
-        if record.as_deref() != annotation(node, LAST_GOOD_CONFIG) {
+        if record.as_deref() != annotation(&node.metadata, LAST_GOOD_CONFIG) {
             changes.annotations.insert(LAST_GOOD_CONFIG.to_owned(), record.into());
         }
         let Changes { annotations, resources } = changes;
@@ -115,7 +112,7 @@ impl Steward {
         let own = self.own_names().into_iter().filter(|_| self.supports(Feature::OverSubscription));
         let names = Self::recorded_names(node).into_iter().chain(own).filter(|name| shown(node, name) != [None; 2]);
         let resources: Map<String, Value> = names.map(|name| (name, Value::Null)).collect();
-        let record = match (annotation(node, OFFER), self.has_users_to_evict()) {
+        let record = match (annotation(&node.metadata, OFFER), self.has_users_to_evict()) {
             (Some(_), false) => Some(Value::Null),
             (_, true) if !resources.is_empty() || !Self::recorded_names(node).is_empty() => {
                 Some(Self::record(Vec::new(), date))
@@ -131,7 +128,8 @@ impl Steward {
 
     /// Whether the node was switched off and shows that, so that an evicted pod's successor will go elsewhere.
     pub(super) fn owes_evictions(&self) -> bool {
-        let is_withdrawn = |node: &Node| annotation(node, OFFER).is_some() && Self::recorded_names(node).is_empty();
+        let is_withdrawn =
+            |node: &Node| annotation(&node.metadata, OFFER).is_some() && Self::recorded_names(node).is_empty();
         !self.features().has(Feature::OverSubscription)
             && !self.is_stopping
             && self.node.as_deref().is_some_and(is_withdrawn)

@@ -11,16 +11,12 @@ use kube::core::{Selector, SelectorExt};
 use serde::{Deserialize, Serialize};
 
 pub use self::resource::{Each, Resource};
+pub use crate::meta::annotation;
 use crate::validation::{FieldError, syntax};
 use crate::volcano::MemoryRatios;
 
 /// Labels or annotations.
 pub type Pairs = BTreeMap<String, String>;
-
-/// The value of one.
-pub fn annotation<'a>(metadata: &'a ObjectMeta, key: &str) -> Option<&'a str> {
-    metadata.annotations.as_ref()?.get(key).map(String::as_str)
-}
 
 /// What is wrong with one.
 pub fn bad_annotation(key: &str, cause: impl std::fmt::Display) -> FieldError {

@@ -341,5 +341,5 @@ fn explanation(condition: &Condition) -> String {
 }
 
 fn queue_name(metadata: &ObjectMeta) -> Option<&str> {
-    metadata.labels.as_ref()?.get(QUEUE_NAME).map(String::as_str)
+    muster_api::meta::label(metadata, QUEUE_NAME)
 }
