@@ -20,6 +20,7 @@ pub mod simulated;
 mod testing;
 pub mod text;
 pub mod timing;
+pub mod untyped;
 pub mod upstream;
 pub mod validation;
 pub mod volcano;

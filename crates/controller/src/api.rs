@@ -8,6 +8,7 @@ use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{Method, Request, Response, request};
 use http_body_util::{BodyExt, Limited};
 use kube::client::Body;
+pub use muster_api::untyped::{each, name};
 use muster_reconcile::{Kind, KindNames};
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
@@ -153,15 +154,6 @@ where
 /// A reply, or null where the object does not exist.
 pub fn or_absent(reply: Result<Value, Fault>) -> Result<Value, Fault> {
     reply.or_else(|fault| if fault.is(404) { Ok(Value::Null) } else { Err(fault) })
-}
-
-/// The elements of what should be an array.
-pub fn each(array: &Value) -> impl Iterator<Item = &Value> {
-    array.as_array().into_iter().flatten()
-}
-
-pub fn name(object: &Value) -> &str {
-    object["metadata"]["name"].as_str().unwrap_or_default()
 }
 
 /// The path of a kind's objects in a namespace, or in all if that is empty.

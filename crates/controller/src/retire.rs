@@ -9,6 +9,7 @@ use k8s_openapi::jiff::Timestamp;
 use muster_api::config::Config;
 use muster_api::keys::BRAKE;
 use muster_api::kueue::keys::RESOURCE_IN_USE;
+use muster_api::untyped::condition;
 use muster_reconcile::{Key, Kind};
 use muster_translate::status::ADMITTED;
 use serde_json::{Value, json};
@@ -123,7 +124,7 @@ async fn release(api: &Api, kind: Kind, report: &mut impl FnMut(&str)) -> Result
     let all = format!("{}?", api::collection(kind, ""));
     for object in list(api, &all, kind.names().plural, |object| place(object).is_some()).await? {
         let key = Key::new(&namespace(&object), api::name(&object));
-        if api::each(&object["status"]["conditions"]).any(|each| each["type"] == ADMITTED && each["status"] == "True") {
+        if condition(&object, ADMITTED, "True").is_some() {
             vouch_for_pods(api, &key)
                 .await
                 .map_err(Error::doing(format!("write the status of the {}", kind.at(&key))))?;

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use muster_api::kueue::keys::QUEUE_NAME;
+use muster_api::untyped::{condition, each};
 use muster_api::upstream::link::POD_GROUP;
 use muster_api::upstream::{Edition, GangKind, LINKED, PLACED};
 use muster_api::volcano::keys::GROUP_NAME;
@@ -30,10 +31,6 @@ const ENDINGS: [&str; 4] = ["Complete", "Completed", "Failed", "Succeeded"];
 /// An object and its kind, which a list leaves out.
 pub type Record = (Kind, Value);
 
-fn each(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
 fn text(value: &Value) -> Option<String> {
     value.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
 }
@@ -44,9 +41,7 @@ fn owners(object: &Value) -> impl Iterator<Item = &str> {
 
 /// How an object says that it stands, with the condition that says why. `None` if it does not say.
 fn standing((kind, object): &Record) -> Option<(State, Option<&Value>)> {
-    let find = |name: &str, status: &str| {
-        each(&object["status"]["conditions"]).find(|it| it["type"] == name && it["status"] == status)
-    };
+    let find = |name: &str, status: &str| condition(object, name, status);
     let phase = object["status"]["phase"].as_str().unwrap_or_default();
     Some(match kind {
         Kind::Workload if find(FINISHED, "True").is_some() => (State::Ended, None),

@@ -12,6 +12,7 @@ use muster_api::kinds::group_of;
 use muster_api::kueue::v1beta1;
 use muster_api::manifest::Manifest;
 use muster_api::simulated::{self, Growth};
+use muster_api::untyped::each;
 use muster_api::upstream::link::Carrier;
 use muster_api::validation::FieldError;
 use muster_migrate::Layout;
@@ -378,9 +379,9 @@ impl Input {
         };
         let is_work = item.kind.is_none_or(|kind| kind.is_namespaced() && kind != Kind::LocalQueue);
         is_work
-            && (each(&metadata["ownerReferences"]).any(|(_, owner)| is_here(owner) || owner["kind"] == "ReplicaSet")
+            && (each(&metadata["ownerReferences"]).any(|owner| is_here(owner) || owner["kind"] == "ReplicaSet")
                 || [&status["phase"], &status["state"]["phase"]].into_iter().any(is_final)
-                || each(&status["conditions"]).any(|(_, it)| it["status"] == "True" && is_final(&it["type"])))
+                || each(&status["conditions"]).any(|it| it["status"] == "True" && is_final(&it["type"])))
     }
 }
 
@@ -392,9 +393,4 @@ pub(crate) fn deprecated() -> Finding {
 
 fn at_origin(origin: &Origin, finding: Finding) -> Finding {
     Finding { file: Some(origin.source.to_string()), line: usize::try_from(origin.line).ok(), ..finding }
-}
-
-/// The items of what should be a list, with their positions.
-pub(crate) fn each(list: &Value) -> impl Iterator<Item = (usize, &Value)> + Clone {
-    list.as_array().into_iter().flatten().enumerate()
 }

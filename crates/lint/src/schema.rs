@@ -7,13 +7,13 @@ use k8s_openapi::api::{apps, batch, core::v1 as core, node, policy, scheduling};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kinds::{Path, group_of};
 use muster_api::quantity::Quantity;
+use muster_api::untyped::each;
 use muster_api::upstream::link::{Carrier, JOB_FIELD, POD_FIELDS};
 use muster_api::{kueue, upstream, volcano};
 use schemars::schema_for;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::input::each;
 use crate::spelling::{did_you_mean, nearest};
 use crate::{Code, Finding, Severity};
 
@@ -93,7 +93,9 @@ impl Walk<'_> {
             let target = self.root.pointer(reference.trim_start_matches('#'));
             return target.into_iter().for_each(|target| self.value(value, target, path));
         }
-        each(value).for_each(|(index, item)| self.value(item, &schema["items"], &format!("{path}[{index}]")));
+        each(value)
+            .enumerate()
+            .for_each(|(index, item)| self.value(item, &schema["items"], &format!("{path}[{index}]")));
         for (name, member) in value.as_object().into_iter().flatten().filter(|(_, member)| !member.is_null()) {
             if schema["additionalProperties"].is_object() {
                 self.value(member, &schema["additionalProperties"], &format!("{path}[{name}]"));

@@ -6,6 +6,7 @@ use std::fmt::{self, Write};
 use std::path::{Path, PathBuf};
 
 use muster_api::text::counted;
+use muster_api::untyped::each;
 use muster_api::upstream::link::{LAST_APPLIED, RULE};
 use muster_api::upstream::{self, Edition, GangKind, identify};
 use serde_json::{Value, json};
@@ -118,10 +119,6 @@ fn list_all(
         Err(error) => Err(format!("cannot list {} of {api}: {error}", kind.plural())),
     };
     edition.kinds().iter().filter(is_served).map(objects).collect()
-}
-
-pub(crate) fn each(array: &Value) -> impl Iterator<Item = &Value> {
-    array.as_array().into_iter().flatten()
 }
 
 fn collection(edition: Edition, kind: GangKind, namespace: Option<&str>) -> String {

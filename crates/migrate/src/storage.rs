@@ -3,9 +3,10 @@
 use muster_api::kueue;
 use muster_api::kueue::v1beta1::Version;
 use muster_api::text::counted;
+use muster_api::untyped::{each, name};
 use serde_json::{Value, json};
 
-use crate::cluster::{Reply, Server, each, escape, list_as};
+use crate::cluster::{Reply, Server, escape, list_as};
 use crate::report::Console;
 
 const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
@@ -19,10 +20,6 @@ const STRIDE: usize = 320;
 pub trait Store: Server {
     /// Sends one merge patch to several paths at once. Returns a reply for each.
     fn patch(&self, paths: &[String], patch: &Value) -> Vec<Reply>;
-}
-
-fn name(object: &Value) -> &str {
-    object["metadata"]["name"].as_str().unwrap_or_default()
 }
 
 /// The CRDs whose objects may be stored in another version than the current one.

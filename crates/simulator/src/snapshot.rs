@@ -5,6 +5,7 @@ mod keep;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use muster_api::document::Document;
+use muster_api::untyped::each;
 use muster_api::upstream::link::Carrier;
 use muster_engine::Time;
 use muster_reconcile::{Kind, KindNames};
@@ -82,7 +83,7 @@ pub(crate) fn take_headers(documents: &mut Vec<Document>, remarks: &mut Remarks)
         }
         let time = value["takenAt"].as_str().and_then(meta::parse_time);
         latest = latest.max(Some(time.ok_or_else(|| refuse("takenAt: must be a time in RFC 3339".to_owned()))?));
-        for kind in value["unread"].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        for kind in each(&value["unread"]).filter_map(Value::as_str) {
             remarks.warn(format!("{origin}: the snapshot lacks {kind}, which could not be read"));
         }
     }

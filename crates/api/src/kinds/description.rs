@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{Path, group_of};
 use crate::kueue::keys::MULTI_KUEUE;
+use crate::untyped::condition;
 use crate::validation::{Faults, FieldError, syntax};
 
 /// A kind of job.
@@ -100,9 +101,7 @@ impl StatusTest {
     /// If it holds, the message of the condition that says so.
     pub fn holds<'a>(&self, object: &'a Value) -> Option<&'a str> {
         if let Some(name) = &self.condition {
-            let mut conditions = object["status"]["conditions"].as_array()?.iter();
-            let condition = conditions.find(|each| each["type"] == **name && each["status"] == "True")?;
-            return Some(condition["message"].as_str().unwrap_or_default());
+            return Some(condition(object, name, "True")?["message"].as_str().unwrap_or_default());
         }
         let passes = |value: &Value| match value {
             Value::String(text) => {

@@ -7,6 +7,7 @@ use muster_api::keys::is_musters;
 use muster_api::kinds::JobKind;
 use muster_api::kueue::Workload;
 use muster_api::kueue::keys::QUEUE_NAME;
+use muster_api::untyped::each;
 use muster_api::upstream::link::Link;
 use muster_api::upstream::{Edition, GangKind};
 use muster_api::validation::Validate;
@@ -23,7 +24,7 @@ use serde_json::{Value, json};
 
 use super::references::versions;
 use super::templates;
-use crate::input::{Item, each};
+use crate::input::Item;
 use crate::schema::below;
 use crate::spelling::suggest;
 use crate::{Code, Finding, Input};
@@ -90,7 +91,7 @@ pub fn check(input: &Input, found: &mut Vec<Finding>) -> Priorities {
 /// A node as it is when nothing is wrong with it, as a cordon or an outage will pass.
 fn healthy(node: &Value) -> Value {
     let is_lasting = |taint: &&Value| !taint["key"].as_str().is_some_and(|key| key.starts_with("node.kubernetes.io/"));
-    let taints: Vec<&Value> = each(&node["spec"]["taints"]).map(|(_, taint)| taint).filter(is_lasting).collect();
+    let taints: Vec<&Value> = each(&node["spec"]["taints"]).filter(is_lasting).collect();
     json!({"metadata": node["metadata"], "spec": {"taints": taints}, "status": {"allocatable": node["status"]["allocatable"]}})
 }
 
@@ -243,8 +244,7 @@ impl<'a> Bench<'a> {
         let fix = match reason {
             Reason::Uncovered { resource, .. } => {
                 let groups = &self.input.get(Kind::ClusterQueue, &Key::new("", queue))?.value["spec"]["resourceGroups"];
-                let covered =
-                    each(groups).flat_map(|(_, it)| each(&it["coveredResources"])).filter_map(|(_, it)| it.as_str());
+                let covered = each(groups).flat_map(|it| each(&it["coveredResources"])).filter_map(Value::as_str);
                 let fix = suggest(
                     resource,
                     covered,
@@ -316,7 +316,7 @@ fn charge_only_what_is_limited(group: &mut Group) {
 /// The first field that asks for a resource.
 fn request_of(item: &Item, resource: &str) -> String {
     let within = |(path, template): (String, &Value)| {
-        each(&template["spec"]["containers"]).find_map(|(index, container)| {
+        each(&template["spec"]["containers"]).enumerate().find_map(|(index, container)| {
             let list =
                 ["requests", "limits"].into_iter().find(|list| container["resources"][list].get(resource).is_some())?;
             Some(below(&path, &format!("spec.containers[{index}].resources.{list}[{resource}]")))

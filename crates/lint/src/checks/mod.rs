@@ -7,11 +7,12 @@ mod objects;
 mod queues;
 mod references;
 
+use muster_api::untyped::each;
 use muster_api::upstream::link::Carrier;
 use muster_reconcile::Kind;
 use serde_json::Value;
 
-use crate::input::{Item, each};
+use crate::input::Item;
 use crate::schema::field_of;
 use crate::{Finding, Input};
 
@@ -36,6 +37,7 @@ fn templates(item: &Item) -> Vec<(String, &Value)> {
         }
     };
     each(&value["spec"][list])
+        .enumerate()
         .map(|(index, set)| (format!("spec.{list}[{index}].template"), &set["template"]))
         .collect()
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use muster_api::kueue::keys::{PRIORITY_CLASS, QUEUE_NAME};
 use muster_api::text::listed;
+use muster_api::untyped::each;
 use muster_api::upstream::GangKind;
 use muster_api::upstream::link::{Link, POD_GROUP, Rule};
 use muster_api::volcano::keys as volcano;
@@ -11,7 +12,7 @@ use muster_reconcile::{Key, Kind};
 use serde_json::Value;
 
 use super::templates;
-use crate::input::{Item, each};
+use crate::input::Item;
 use crate::schema::below;
 use crate::spelling::{did_you_mean, suggest, within};
 use crate::{Code, Finding, Input};
@@ -56,14 +57,16 @@ fn own(item: &Item) -> Vec<Reference<'_>> {
     let mut all = vec![label(QUEUE_NAME, Kind::LocalQueue), label(PRIORITY_CLASS, Kind::WorkloadPriorityClass)];
     match item.kind {
         Some(Kind::ClusterQueue | Kind::Cohort) => {
-            for (group, flavors) in each(&spec["resourceGroups"]) {
+            for (group, flavors) in each(&spec["resourceGroups"]).enumerate() {
                 let field = |index| format!("spec.resourceGroups[{group}].flavors[{index}].name");
                 all.extend(
-                    each(&flavors["flavors"]).map(|(index, it)| (field(index), Kind::ResourceFlavor, &it["name"])),
+                    each(&flavors["flavors"])
+                        .enumerate()
+                        .map(|(index, it)| (field(index), Kind::ResourceFlavor, &it["name"])),
                 );
             }
             let field = |index| format!("spec.admissionChecksStrategy.admissionChecks[{index}].name");
-            let checks = each(&spec["admissionChecksStrategy"]["admissionChecks"]);
+            let checks = each(&spec["admissionChecksStrategy"]["admissionChecks"]).enumerate();
             all.extend(checks.map(|(index, it)| (field(index), Kind::AdmissionCheck, &it["name"])));
         }
         Some(Kind::AdmissionCheck) => {
@@ -72,7 +75,9 @@ fn own(item: &Item) -> Vec<Reference<'_>> {
             all.extend(named.map(|kind| one("parameters.name", kind)));
         }
         Some(Kind::MultiKueueConfig) => all.extend(
-            each(&spec["clusters"]).map(|(at, name)| (format!("spec.clusters[{at}]"), Kind::MultiKueueCluster, name)),
+            each(&spec["clusters"])
+                .enumerate()
+                .map(|(at, name)| (format!("spec.clusters[{at}]"), Kind::MultiKueueCluster, name)),
         ),
         Some(Kind::LocalQueue) => all.push(one("clusterQueue", Kind::ClusterQueue)),
         Some(Kind::ResourceFlavor) => all.push(one("topologyName", Kind::Topology)),
@@ -83,10 +88,12 @@ fn own(item: &Item) -> Vec<Reference<'_>> {
         }
         Some(Kind::JobFlow) => {
             all.extend(
-                each(&spec["flows"]).map(|(at, it)| (format!("spec.flows[{at}].name"), Kind::JobTemplate, &it["name"])),
+                each(&spec["flows"])
+                    .enumerate()
+                    .map(|(at, it)| (format!("spec.flows[{at}].name"), Kind::JobTemplate, &it["name"])),
             );
         }
-        Some(Kind::HyperNode) => all.extend(each(&spec["members"]).map(|(index, member)| {
+        Some(Kind::HyperNode) => all.extend(each(&spec["members"]).enumerate().map(|(index, member)| {
             let kind = if member["type"] == "Node" { Kind::Node } else { Kind::HyperNode };
             (format!("spec.members[{index}].selector.exactMatch.name"), kind, &member["selector"]["exactMatch"]["name"])
         })),

@@ -1,5 +1,6 @@
 //! Workloads, PodGroups and CompositePodGroups, lists of them, and references to them.
 
+use muster_api::untyped::each;
 use muster_api::upstream::link::JOB_FIELD;
 use muster_api::upstream::{self, Edition, GROUP, GangKind, identify};
 use serde_json::Value;
@@ -32,7 +33,7 @@ pub fn convert(object: &mut Value, target: Target) -> Vec<Remark> {
 
 /// The edition before 1.37 whose fields a spec has.
 fn old_shape(spec: &Value, kind: GangKind) -> Option<Edition> {
-    let templates = || spec["podGroupTemplates"].as_array().into_iter().flatten();
+    let templates = || each(&spec["podGroupTemplates"]);
     let has_a_named_mode = templates().chain([spec]).any(|it| it["disruptionMode"].is_string());
     match kind {
         GangKind::Workload if spec["podGroups"].is_array() => Some(Edition::V1Alpha1),
@@ -83,7 +84,7 @@ pub fn find(value: &Value, found: &mut impl FnMut(GangKind, Value)) {
     };
     match (identify(value), identify_list(value), value) {
         (Some(identity), ..) => take(identity, value),
-        (_, Some(identity), _) => value["items"].as_array().into_iter().flatten().for_each(|item| take(identity, item)),
+        (_, Some(identity), _) => each(&value["items"]).for_each(|item| take(identity, item)),
         (.., Value::Array(items)) => items.iter().for_each(|item| find(item, found)),
         (.., Value::Object(fields)) => fields.values().for_each(|member| find(member, found)),
         _ => {}

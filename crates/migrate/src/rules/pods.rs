@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use muster_api::manifest::DEFAULT_NAMESPACE;
+use muster_api::untyped::each;
 use muster_api::upstream::link::{POD_GROUP, TemplateRef};
 use muster_api::upstream::{self, Edition, GangKind};
 use muster_api::validation::{FieldError, is_dns_label, is_object_name};
@@ -137,7 +138,7 @@ impl Groups<'_> {
             Some(None) => return Err(fault("name", "is defined in several ways: migrate each with its own pods")),
             None => return Err(fault("name", "is not in the input: add its file, as the PodGroup needs its policy")),
         };
-        match templates.as_array().into_iter().flatten().find(|template| template["name"] == link.pod_group) {
+        match each(templates).find(|template| template["name"] == link.pod_group) {
             Some(template) if template["schedulingPolicy"].is_object() => Ok(template),
             Some(_) => Err(fault("podGroup", &format!("has no policy for {}", link.pod_group))),
             None => Err(fault("podGroup", &format!("has no pod group {}", link.pod_group))),

@@ -9,6 +9,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
 use kube::Client;
 use muster_api::kinds::JobKind;
 use muster_api::manifest::{Manifest, Role};
+use muster_api::untyped::each;
 use muster_api::upstream::link::Carrier;
 use muster_api::upstream::{self, Edition, GangKind};
 use serde_json::{Value, json};
@@ -200,7 +201,7 @@ fn as_it_is_served(manifest: &Manifest) -> Manifest {
 
 /// The API versions and kind that a CustomResourceDefinition's `spec` serves.
 fn defined_kinds(spec: &Value) -> impl Iterator<Item = (String, String)> {
-    let served = spec["versions"].as_array().into_iter().flatten().filter(|version| version["served"] == true);
+    let served = each(&spec["versions"]).filter(|version| version["served"] == true);
     served.filter_map(|version| {
         let api_version = format!("{}/{}", spec["group"].as_str()?, version["name"].as_str()?);
         Some((api_version, spec["names"]["kind"].as_str()?.into()))

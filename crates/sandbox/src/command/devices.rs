@@ -7,10 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use muster_api::document::{Document, parse};
 use muster_api::manifest::{Batch, Manifest, Role};
 use muster_api::simulated::{DEFAULT_CAPACITY, GPU};
+use muster_api::untyped::each;
 use serde_json::{Value, json};
 
 use super::Gpus;
-use super::hardware::{DEVICES_PER_NODE, items};
+use super::hardware::DEVICES_PER_NODE;
 use crate::control_plane::Gate;
 
 const API_VERSION: &str = "resource.k8s.io/v1";
@@ -39,7 +40,7 @@ pub(super) struct Drivers {
 
 /// The values of every field of a name, at any depth.
 fn fields<'a>(value: &'a Value, name: &str) -> Vec<&'a Value> {
-    let children = value.as_object().into_iter().flat_map(|all| all.values()).chain(items(value));
+    let children = value.as_object().into_iter().flat_map(|all| all.values()).chain(each(value));
     value.get(name).into_iter().chain(children.flat_map(|child| fields(child, name))).collect()
 }
 
@@ -51,7 +52,7 @@ fn driver_of(class: &Value) -> Option<&str> {
 
 fn covered(batch: &Batch) -> impl Iterator<Item = &str> {
     let lists = batch.with_role(Role::ClusterQueue).flat_map(|queue| fields(&queue.value, "coveredResources"));
-    lists.flat_map(items).filter_map(Value::as_str)
+    lists.flat_map(each).filter_map(Value::as_str)
 }
 
 fn requested(batch: &Batch) -> BTreeSet<&str> {

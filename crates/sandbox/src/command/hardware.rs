@@ -9,6 +9,7 @@ use muster_api::kueue::HOSTNAME_LABEL;
 use muster_api::manifest::{Batch, Manifest, Role};
 use muster_api::quantity::Quantity;
 use muster_api::simulated::DEFAULT_CAPACITY;
+use muster_api::untyped::each;
 use muster_api::upstream::{self, GangKind};
 use serde::Deserialize;
 use serde_json::Value;
@@ -92,8 +93,8 @@ fn node_kinds(batch: &Batch) -> Vec<(String, Traits)> {
 
 /// A pod gets a flavor from each of its queue's resource groups, and needs a node that is of them all.
 fn combinations(queue: &Manifest, flavors: &BTreeMap<&str, Traits>) -> Vec<(String, Traits)> {
-    let groups = items(&queue.value["spec"]["resourceGroups"]).map(|group| {
-        let known = items(&group["flavors"]).filter_map(|flavor| flavors.get_key_value(flavor["name"].as_str()?));
+    let groups = each(&queue.value["spec"]["resourceGroups"]).map(|group| {
+        let known = each(&group["flavors"]).filter_map(|flavor| flavors.get_key_value(flavor["name"].as_str()?));
         known.map(|(&name, traits)| (name.to_owned(), traits.clone())).collect::<Vec<_>>()
     });
     let product = groups.reduce(|so_far, group| {
@@ -116,7 +117,7 @@ fn is_pool_name(name: &str) -> bool {
 fn levels(batch: &Batch) -> BTreeMap<String, Tier> {
     let mut levels = BTreeMap::new();
     for topology in batch.with_role(Role::Topology) {
-        let labels = items(&topology.value["spec"]["levels"]).rev().filter_map(|level| level["nodeLabel"].as_str());
+        let labels = each(&topology.value["spec"]["levels"]).rev().filter_map(|level| level["nodeLabel"].as_str());
         let tiers = [Tier::Rack, Tier::Block].into_iter().chain(std::iter::repeat(Tier::Pool));
         for (label, tier) in labels.filter(|&label| label != HOSTNAME_LABEL).zip(tiers) {
             let widest = levels.entry(label.to_owned()).or_insert(tier);
@@ -148,11 +149,7 @@ fn find_devices<'a>(value: &'a Value, devices: &mut BTreeMap<&'a str, i64>) {
         *largest = offer.max(*largest);
     }
     let fields = value.as_object().into_iter().flat_map(|object| object.values());
-    items(value).chain(fields).for_each(|child| find_devices(child, devices));
-}
-
-pub(super) fn items(list: &Value) -> std::slice::Iter<'_, Value> {
-    list.as_array().map(|items| items.iter()).unwrap_or_default()
+    each(value).chain(fields).for_each(|child| find_devices(child, devices));
 }
 
 #[cfg(test)]

@@ -2,10 +2,10 @@
 
 use muster_api::kueue::keys::QUEUE_NAME;
 use muster_api::manifest::{Batch, Manifest, Role};
+use muster_api::untyped::each;
 use serde_json::{Value, json};
 
 use super::devices::document;
-use super::hardware::items;
 
 const GROUP: &str = "jobset.x-k8s.io";
 const MOST_JOBS: u64 = 1000;
@@ -16,7 +16,7 @@ pub(super) fn is_plain(manifest: &Manifest) -> bool {
     (manifest.group(), &*manifest.kind) == (GROUP, "JobSet")
         && manifest.value["metadata"]["labels"][QUEUE_NAME].is_null()
         && spec["startupPolicy"]["startupPolicyOrder"] != "InOrder"
-        && items(&spec["replicatedJobs"])
+        && each(&spec["replicatedJobs"])
             .all(|job| job["dependsOn"].is_null() && job["replicas"].as_u64() <= Some(MOST_JOBS))
 }
 
@@ -55,7 +55,7 @@ pub(super) fn jobs(manifest: &Manifest, stored: &Value) -> Vec<Manifest> {
         [&replicated["template"], &own].into_iter().for_each(|patch| json_patch::merge(&mut value, patch));
         Manifest { api_version: "batch/v1".to_owned(), kind: "Job".to_owned(), value, ..manifest.clone() }
     };
-    let all = items(&stored["spec"]["replicatedJobs"]).filter(|_| stored["spec"]["suspend"] != true);
+    let all = each(&stored["spec"]["replicatedJobs"]).filter(|_| stored["spec"]["suspend"] != true);
     all.flat_map(|replicated| {
         (0..replicated["replicas"].as_u64().unwrap_or(1)).map(move |index| job(replicated, index))
     })

@@ -1,5 +1,6 @@
 //! The controllers of claims, and drivers and provisioners that take no time and never fail.
 
+use muster_api::untyped::each;
 use muster_api::upstream::link::POD_GROUP;
 use muster_reconcile::{Key, Kind, Target};
 use muster_translate::devices::qualified;
@@ -7,10 +8,6 @@ use serde_json::{Value, json};
 
 use super::Cluster;
 use crate::play::Stage;
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
 
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
@@ -27,14 +24,14 @@ pub fn share(key: &Key, pod: &mut Value, stage: &Stage) -> Option<()> {
 
 /// The claims of either kind that a pod has, with what each is made from if it is made for the pod.
 fn claims<'a>(key: &Key, pod: &'a Value) -> Vec<(Target, Option<&'a Value>)> {
-    let of_devices = items(&pod["spec"]["resourceClaims"]).map(|entry| {
-        let made = items(&pod["status"]["resourceClaimStatuses"]).find(|it| it["name"] == entry["name"]);
+    let of_devices = each(&pod["spec"]["resourceClaims"]).map(|entry| {
+        let made = each(&pod["status"]["resourceClaimStatuses"]).find(|it| it["name"] == entry["name"]);
         let known = made.unwrap_or(entry)["resourceClaimName"].as_str().map(String::from);
         let (source, own) = (known.is_none().then_some(entry), || format!("{}-{}", key.name, text(&entry["name"])));
         (Kind::ResourceClaim.at(&key.sibling(&known.unwrap_or_else(own))), source)
     });
     let extended = pod["status"]["extendedResourceClaimStatus"]["resourceClaimName"].as_str();
-    let volumes = items(&pod["spec"]["volumes"]).filter(|volume| volume["ephemeral"].is_object()).map(|volume| {
+    let volumes = each(&pod["spec"]["volumes"]).filter(|volume| volume["ephemeral"].is_object()).map(|volume| {
         let name = key.sibling(&format!("{}-{}", key.name, text(&volume["name"])));
         (Kind::PersistentVolumeClaim.at(&name), Some(&volume["ephemeral"]["volumeClaimTemplate"]))
     });
@@ -46,7 +43,7 @@ impl Cluster {
     pub(super) fn make_claims(&mut self, key: &Key, stage: &mut Stage) -> Option<()> {
         let pod = self.server.get(&Kind::Pod.at(key)).filter(|pod| !claims(key, pod).is_empty())?.clone();
         let owner = json!({"apiVersion": "v1", "kind": "Pod", "name": &*key.name, "uid": pod["metadata"]["uid"], "controller": true});
-        let mut statuses = Vec::from_iter(items(&pod["status"]["resourceClaimStatuses"]).cloned());
+        let mut statuses = Vec::from_iter(each(&pod["status"]["resourceClaimStatuses"]).cloned());
         for (target, source) in claims(key, &pod) {
             let Some(source) = source.filter(|_| self.server.get(&target).is_none()) else { continue };
             let spec = if target.kind == Kind::ResourceClaim {
@@ -85,7 +82,7 @@ impl Cluster {
     pub(super) fn release_claims(&mut self, (uid, claims): (Value, Vec<Target>), stage: &mut Stage) {
         for target in claims {
             let Some(claim) = self.server.get(&target) else { continue };
-            let others = Vec::from_iter(items(&claim["status"]["reservedFor"]).filter(|it| it["uid"] != uid).cloned());
+            let others = Vec::from_iter(each(&claim["status"]["reservedFor"]).filter(|it| it["uid"] != uid).cloned());
             if claim["metadata"]["ownerReferences"][0]["uid"] == uid {
                 let volume = Kind::PersistentVolume.at(&Key::new("", text(&claim["spec"]["volumeName"])));
                 self.server.remove(&target, stage);
@@ -150,7 +147,7 @@ impl Cluster {
 
     /// Meets the binding conditions of a claim's devices.
     fn attach(&mut self, target: &Target, stage: &mut Stage) -> Option<()> {
-        let results = items(&self.server.get(target)?["status"]["allocation"]["devices"]["results"]);
+        let results = each(&self.server.get(target)?["status"]["allocation"]["devices"]["results"]);
         let report = |result: &Value| {
             let time = super::server::timestamp(stage.now);
             let met = |name| json!({"type": name, "status": "True", "reason": "Simulated", "message": "", "lastTransitionTime": time});

@@ -9,6 +9,7 @@ mod work;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
+use muster_api::untyped::condition;
 use muster_engine::Time;
 use muster_reconcile::{Action, Event, Key, Kind, Outcome, Target, Write};
 use muster_translate::status::QUOTA_RESERVED;
@@ -253,9 +254,7 @@ impl Cluster {
                 .filter(|task| task.state == State::Pending)
                 .find_map(|task| Some(Kind::Pod.at(task.pod.as_ref()?)));
             let written = |target: &Target, kind: &str| {
-                let mut conditions = self.server.get(target)?["status"]["conditions"].as_array()?.iter();
-                let message =
-                    conditions.find(|each| each["type"] == kind && each["status"] == "False")?["message"].as_str()?;
+                let message = condition(self.server.get(target)?, kind, "False")?["message"].as_str()?;
                 Some(wording::without_prospect(message))
             };
             let workload = match target.kind {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use muster_api::untyped::each;
 use muster_api::upstream::link::POD_GROUP;
 use muster_api::volcano::keys::GROUP_NAME;
 use muster_engine::Time;
@@ -175,7 +176,7 @@ fn apply(object: &mut Value, patch: Patch) -> Result<(), String> {
         // Conditions are the only list that such a patch touches.
         Patch::Strategic(mut patch) => {
             if let Some(new) = patch.pointer_mut("/status/conditions").and_then(Value::as_array_mut) {
-                let old = object["status"]["conditions"].as_array().into_iter().flatten();
+                let old = each(&object["status"]["conditions"]);
                 let kept: Vec<Value> =
                     old.filter(|old| new.iter().all(|new| new["type"] != old["type"])).cloned().collect();
                 new.extend(kept);

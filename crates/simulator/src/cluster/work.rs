@@ -9,6 +9,7 @@ use muster_api::duration;
 use muster_api::keys::{DEFAULT_RUNTIME, EXPECTED_RUNTIME, is_musters};
 use muster_api::kueue::PriorityClassKind;
 use muster_api::kueue::keys::{MAX_EXEC_TIME_SECONDS, QUEUE_NAME, WORKLOAD};
+use muster_api::untyped::{condition, each};
 use muster_api::upstream::link::Link;
 use muster_api::upstream::{GangKind, MOST_LEVELS};
 use muster_api::volcano::keys as volcano;
@@ -77,13 +78,11 @@ pub fn pod_sets(kind: Kind, object: &Value) -> Vec<(u32, &Value)> {
             &spec["template"]["spec"],
         )],
         Kind::Workload => {
-            let sets = spec["podSets"].as_array().into_iter().flatten();
-            sets.map(|set| (count(&set["count"]).unwrap_or(1), &set["template"]["spec"])).collect()
+            each(&spec["podSets"]).map(|set| (count(&set["count"]).unwrap_or(1), &set["template"]["spec"])).collect()
         }
-        Kind::VolcanoJob => {
-            let tasks = spec["tasks"].as_array().into_iter().flatten();
-            tasks.map(|task| (count(&task["replicas"]).unwrap_or(0), &task["template"]["spec"])).collect()
-        }
+        Kind::VolcanoJob => each(&spec["tasks"])
+            .map(|task| (count(&task["replicas"]).unwrap_or(0), &task["template"]["spec"]))
+            .collect(),
         _ => vec![(1, spec)],
     }
 }
@@ -160,8 +159,7 @@ impl Cluster {
             (stage.history.queue(queue.unwrap_or(NO_QUEUE)), time_at(object, "/metadata/creationTimestamp"));
         let job = stage.history.submit(&name, queue, size, submitted.unwrap_or(stage.now), stage.now);
         self.assumed.extend(matches!(lifespan, Lifespan::Assumed(_)).then_some(name));
-        let mut conditions = object["status"]["conditions"].as_array().into_iter().flatten();
-        let admitted = conditions.find(|each| each["type"] == "Admitted" && each["status"] == "True");
+        let admitted = condition(object, "Admitted", "True");
         let running_since = time_at(object, "/status/startTime").or_else(|| time_at(admitted?, "/lastTransitionTime"));
         let succeeded = count(&object["status"]["succeeded"]).unwrap_or(0);
         self.works.insert(target.clone(), Work { job, lifespan, tasks: BTreeSet::new(), succeeded, running_since });

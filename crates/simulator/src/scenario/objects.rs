@@ -15,6 +15,7 @@ use muster_api::manifest::{Batch, DEFAULT_NAMESPACE, Manifest, Role};
 use muster_api::quantity::Quantity;
 use muster_api::simulated::{self, Growth};
 use muster_api::text::counted;
+use muster_api::untyped::each;
 use muster_api::upstream::GangObject;
 use muster_api::upstream::link::Carrier;
 use muster_api::validation::Validate;
@@ -294,7 +295,7 @@ fn check_quantities(value: &Value, path: &str) -> Result<(), String> {
         if field != "opaque" {
             check_quantities(child, &path)?;
         }
-        let mut items = child.as_array().into_iter().flatten().enumerate();
+        let mut items = each(child).enumerate();
         items.try_for_each(|(index, item)| check_quantities(item, &format!("{path}[{index}]")))?;
     }
     Ok(())

@@ -4,6 +4,7 @@
 use muster_api::config::Config;
 use muster_api::keys::{SCHEDULER_NAME, is_musters};
 use muster_api::kueue::keys::{JOB_UID, QUEUE_NAME, WORKLOAD};
+use muster_api::untyped::each;
 use muster_engine::Time;
 use muster_reconcile::{Key, Kind, Target};
 use muster_translate::meta;
@@ -95,7 +96,7 @@ pub fn settle(objects: &mut Objects, config: &Config, remarks: &mut Remarks) -> 
 
 /// The namespace, kind and name of each of an object's owners.
 fn owners<'a>(key: &'a Key, object: &'a Value) -> impl Iterator<Item = (Key, &'a str)> {
-    let owners = object["metadata"]["ownerReferences"].as_array().into_iter().flatten();
+    let owners = each(&object["metadata"]["ownerReferences"]);
     owners.filter_map(|owner| Some((key.sibling(owner["name"].as_str()?), owner["kind"].as_str()?)))
 }
 

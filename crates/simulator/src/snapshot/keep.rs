@@ -1,6 +1,7 @@
 //! The fields that a snapshot keeps. What is not listed is left out, so a field that Kubernetes adds cannot leak.
 
 use muster_api::keys::LAST_GOOD_POLICY;
+use muster_api::untyped::each;
 use muster_reconcile::Kind;
 use serde_json::{Map, Value};
 
@@ -205,7 +206,7 @@ fn workload_conditions(condition: &Value) -> Value {
 fn plugins(all: &Value) -> Value {
     let names_a_task = |flag: &str| PLUGIN_FLAGS.contains(&flag.trim_start_matches('-'));
     let flags = |given: &Value| -> Value {
-        let words: Vec<&str> = given.as_array().into_iter().flatten().filter_map(Value::as_str).collect();
+        let words: Vec<&str> = each(given).filter_map(Value::as_str).collect();
         let kept = words.iter().enumerate().filter(|(_, word)| word.starts_with('-')).filter_map(|(at, word)| {
             let (flag, value) = word.split_once('=').or_else(|| Some((word, words.get(at + 1)?)))?;
             names_a_task(flag).then(|| format!("{flag}={value}"))

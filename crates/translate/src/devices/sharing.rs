@@ -4,6 +4,7 @@
 //! webhook has each new pod name that.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use muster_api::untyped::each;
 use muster_api::upstream::PodGroup;
 use muster_engine::Name;
 use serde_json::{Value, json};
@@ -71,7 +72,7 @@ impl Sharing {
 
     /// The operations of a JSON patch that have a new pod name those. A crowd is left to the server, which may have the gate.
     pub fn rewrite(&self, pod: &Value) -> Vec<Value> {
-        let own = pod["spec"]["resourceClaims"].as_array().into_iter().flatten().enumerate();
+        let own = each(&pod["spec"]["resourceClaims"]).enumerate();
         let rewritten = own.filter(|_| !self.is_crowded).filter_map(|(index, own)| {
             let template = Some(own["resourceClaimTemplateName"].as_str()?);
             let entry = self.entries.iter().find(|it| own["name"] == *it.name && it.template.as_deref() == template)?;

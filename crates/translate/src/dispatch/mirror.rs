@@ -1,6 +1,7 @@
 //! The status that a job shows on the manager while it runs elsewhere, and once it no longer does.
 
 use muster_api::kinds::{JobKind, Path};
+use muster_api::untyped::each;
 use serde_json::{Value, json};
 
 use crate::status::{Ending, merge_patch};
@@ -87,7 +88,7 @@ fn keep_pod_gated(old: &Value, new: &mut Value) {
     let mut conditions = new["conditions"].as_array().cloned().unwrap_or_default();
     conditions.retain(|it| !is_of_scheduling(&it) || it["status"] == "True");
     if !conditions.iter().any(|it| is_of_scheduling(&it)) {
-        let own = old["conditions"].as_array().into_iter().flatten().find(is_of_scheduling);
+        let own = each(&old["conditions"]).find(is_of_scheduling);
         let gated = json!({"type": "PodScheduled", "status": "False", "reason": "SchedulingGated"});
         conditions.push(own.filter(|it| it["status"] == "False").cloned().unwrap_or(gated));
     }

@@ -7,6 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference}
 use muster_api::keys::{EXPECTED_RUNTIME, LAST_CHECKPOINT, QUEUED_WITH, SCHEDULER_NAME};
 use muster_api::kinds::{Path, group_of};
 use muster_api::kueue::keys::QUEUE_NAME;
+use muster_api::untyped::each;
 use muster_api::upstream::link::{self, Carrier, Link, Rule, TemplateRef};
 use muster_api::upstream::{self, Chosen, ControllerRef, Edition, PodGang, PodGroup, PodGroupSpec, Policy, Workload};
 use muster_engine::Name;
@@ -162,7 +163,7 @@ fn bars_inference(object: &Value) -> bool {
 }
 
 fn of_a_jobset(spec: &Value) -> Inference {
-    let jobs = || spec["replicatedJobs"].as_array().into_iter().flatten();
+    let jobs = || each(&spec["replicatedJobs"]);
     let size =
         |job: &Value| pods_at_once(&job["template"]["spec"]).saturating_mul(number(&job["replicas"]).unwrap_or(1));
     let is_staged =

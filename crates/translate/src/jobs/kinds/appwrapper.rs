@@ -4,6 +4,7 @@
 use k8s_openapi::api::core::v1::{Container, PodTemplateSpec};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kinds::{JobKind, Path};
+use muster_api::untyped::condition;
 use serde_json::{Map, Value};
 
 use super::{
@@ -44,8 +45,7 @@ impl Reader for AppWrapper {
     /// One that has failed keeps its quota for as long as its components are there.
     fn jobs(&self, Source { object, .. }: Source, mut job: QueuedJob) -> Vec<QueuedJob> {
         job.injected = components(object).iter().any(|each| each.get(object)[INFOS].is_array());
-        let mut conditions = object["status"]["conditions"].as_array().into_iter().flatten();
-        let is_deployed = conditions.any(|each| each["type"] == "ResourcesDeployed" && each["status"] == "True");
+        let is_deployed = condition(object, "ResourcesDeployed", "True").is_some();
         if is_deployed && matches!(job.progress, Progress::Ended(Ending::Failed(_))) {
             job.progress = Progress::WindingDown;
         }

@@ -1,6 +1,7 @@
 //! JobSets: a pod set for each replicated Job, with the order in which they run and the nodes that they keep apart on.
 
 use muster_api::kinds::Path;
+use muster_api::untyped::each;
 use serde_json::Value;
 
 use super::{Reader, Source, batch, check_parts, count_at, hashed, items};
@@ -43,18 +44,18 @@ impl Reader for JobSet {
 fn jobs_done(object: &Value, name: &str) -> i32 {
     let (policy, status) = (&object["spec"]["failurePolicy"], &object["status"]);
     let number = |value: &Value| value.as_i64().unwrap_or(0);
-    let mut actions = policy["rules"].as_array().into_iter().flatten().filter_map(|rule| rule["action"].as_str());
+    let mut actions = each(&policy["rules"]).filter_map(|rule| rule["action"].as_str());
     if number(&policy["maxRestarts"]) > 0 || actions.any(|action| action.ends_with("IgnoreMaxRestarts")) {
         return 0;
     }
-    let its = status["replicatedJobsStatus"].as_array().into_iter().flatten().find(|each| each["name"] == name);
+    let its = each(&status["replicatedJobsStatus"]).find(|job| job["name"] == name);
     its.map_or(0, |its| number(&its["succeeded"]).try_into().unwrap_or(0).max(0))
 }
 
 /// What has ended before a Job that it depends on starts has ended before it does. It can name only earlier ones.
 fn predecessors(job: &Value, earlier: &[Set]) -> Vec<usize> {
     let mut after = Vec::new();
-    for dependency in job["dependsOn"].as_array().into_iter().flatten() {
+    for dependency in each(&job["dependsOn"]) {
         let name = dependency["name"].as_str().unwrap_or_default().to_lowercase();
         let Some(position) = earlier.iter().position(|set| set.name == name) else { continue };
         after.extend(&earlier[position].staging.after);

@@ -3,6 +3,7 @@
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use muster_api::keys::QUEUED_WITH;
 use muster_api::kinds::Path;
+use muster_api::untyped::each;
 use serde_json::{Value, json};
 
 use super::{Edit, Reader, Source, count_at, invalid, items, settings, typed_at};
@@ -91,7 +92,7 @@ fn template(app: &Value, role: &str) -> Result<PodTemplateSpec, Obstacle> {
     let spark = json!({"name": format!("spark-kubernetes-{role}"), "image": image, "resources": {"requests": requests(app, role)?}});
     // Spark takes the template's first container for its own.
     let others = items(&pod, &Path::of(["spec", "containers"])).into_iter().skip(1).map(|each| each.get(&pod).clone());
-    let sidecars = own["sidecars"].as_array().into_iter().flatten().cloned();
+    let sidecars = each(&own["sidecars"]).cloned();
     let containers: Value = [spark].into_iter().chain(others).chain(sidecars).collect();
     Path::of(["spec", "containers"]).set(&mut pod, containers);
     let mut shell = json!({});

@@ -4,6 +4,7 @@
 use muster_api::keys::{QUEUED_WITH, SCHEDULER_NAME};
 use muster_api::kinds::Path;
 use muster_api::kueue::keys;
+use muster_api::untyped::each;
 use serde_json::{Value, json};
 
 use super::{Edit, Reader, Source, count_at, invalid, items, jobset};
@@ -81,7 +82,7 @@ fn job_patch(edit: &Edit) -> Value {
 fn add_unless_there(job: &mut Value, own: Value) {
     if own_patch(job).is_none() {
         let list = Path::of(["spec", "runtimePatches"]);
-        let patches = list.get(job).as_array().into_iter().flatten().cloned().chain([own]).collect();
+        let patches = each(list.get(job)).cloned().chain([own]).collect();
         list.set(job, patches);
     }
 }

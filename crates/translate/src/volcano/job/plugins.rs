@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
+use muster_api::untyped::each;
 use muster_api::volcano::{Mpi, Opaque, Pytorch, ROOTS_SSH_FOLDER, Ray, Roles, Ssh, Svc, Task, Tensorflow};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Blueprint;
-use super::pod::{Draft, Reach, items, open, push};
+use super::pod::{Draft, Reach, open, push};
 
 const HOSTS_FOLDER: &str = "/etc/volcano";
 const HCCL_RANK: &str = "hccl/rankIndex";
@@ -157,7 +158,7 @@ impl Blueprint<'_> {
         pod.set_env(Reach::Main, "WORLD_SIZE", ranked.map(Task::size).sum::<u32>());
         if task.name == flags.worker {
             pod.set_env(Reach::Main, "RANK", index + 1);
-            if flags.waits && !items(&pod.0["spec"]["initContainers"]).any(|each| each["name"] == WAITER) {
+            if flags.waits && !each(&pod.0["spec"]["initContainers"]).any(|it| it["name"] == WAITER) {
                 let waiter = json!({"name": WAITER, "image": flags.wait_image, "command": ["sh", "-c", waiting(&master, flags)]});
                 push(&mut pod.0["spec"]["initContainers"], waiter);
             }
@@ -214,7 +215,7 @@ impl Blueprint<'_> {
 
     fn hcclrank(&self, roles: &Roles, pod: &mut Draft, task: &Task, index: u32) {
         let text = |value: &Value| value.as_str().filter(|text| !text.is_empty()).map(str::to_owned);
-        let variables = items(&pod.0["spec"]["containers"]).flat_map(|container| items(&container["env"]));
+        let variables = each(&pod.0["spec"]["containers"]).flat_map(|container| each(&container["env"]));
         let given = variables.filter(|each| each["name"] == "RANK").map(|each| text(&each["value"])).next().flatten();
         let first = [(&roles.master, 0), (&roles.worker, self.size_of(&roles.master))]
             .into_iter()

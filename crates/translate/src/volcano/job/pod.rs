@@ -1,6 +1,7 @@
 //! The pods of a Job. They are made from the template's own text, so that fields newer than Muster reach them.
 
 use muster_api::keys::EXPECTED_RUNTIME;
+use muster_api::untyped::each;
 use muster_api::validation::is_dns_label;
 use muster_api::volcano::{Opaque, Task, controlled_by, keys};
 use serde_json::{Value, json};
@@ -31,13 +32,9 @@ pub(super) fn push(list: &mut Value, item: Value) {
     }
 }
 
-pub(super) fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
 /// Declares a port, unless its number is declared already.
 pub(super) fn open(container: &mut Value, name: &str, port: u16) {
-    if !items(&container["ports"]).any(|each| each["containerPort"] == port) {
+    if !each(&container["ports"]).any(|it| it["containerPort"] == port) {
         push(&mut container["ports"], json!({"name": name, "containerPort": port}));
     }
 }
