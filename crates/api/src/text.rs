@@ -1,5 +1,6 @@
 //! Text for people. Users' files choose much of it, so none of it may steer a terminal.
 
+use std::fmt::Display;
 use std::io;
 
 use serde::Serialize;
@@ -53,8 +54,13 @@ pub fn printable_lines(text: &str) -> String {
 }
 
 /// "1 pod", "2 pods".
-pub fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+pub fn counted<N: Display + PartialEq + From<u8>>(count: N, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == N::from(1) { "" } else { "s" })
+}
+
+/// As much of the start of `text` as fits in `bytes`.
+pub fn clipped(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
 }
 
 /// The first `limit` items, and how many more there are.

@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::time::Duration;
 
-use muster_api::text::printable;
+use muster_api::text::{clipped, printable};
 use serde_json::Value;
 
 const LONGEST_MESSAGE: usize = 1024;
@@ -70,7 +70,7 @@ fn discreet(message: &str) -> String {
         }
         None => line.to_owned(),
     };
-    printable(&text[..text.floor_char_boundary(LONGEST_MESSAGE)])
+    printable(clipped(&text, LONGEST_MESSAGE))
 }
 
 /// Waits that double up to a bound, with jitter so that replicas and watches do not return together.

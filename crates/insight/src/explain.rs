@@ -226,10 +226,7 @@ impl<'a> Inquiry<'a> {
                 Remedy::Fewer(name, count) => {
                     let before = sets.iter().find(|set| set.name == name)?.count;
                     let set = if sets.len() > 1 { format!(" in {}", name.split('#').next()?) } else { String::new() };
-                    (
-                        Change::Pods(count),
-                        format!("Ask for {}{set} instead of {before}", counted(count as usize, "pod")),
-                    )
+                    (Change::Pods(count), format!("Ask for {}{set} instead of {before}", counted(count, "pod")))
                 }
                 Remedy::Priority(value) => {
                     let (kind, name) = classes.get(&value)?;

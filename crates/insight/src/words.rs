@@ -78,11 +78,8 @@ impl Account {
         let queues =
             local_queue.iter().map(|name| format!("LocalQueue {name}")).chain(queue.iter().map(Subject::to_string));
         let queues = Some(queues.collect::<Vec<_>>().join(", in ")).filter(|text| !text.is_empty());
-        let with = if *accelerators > 0 {
-            format!(", with {}", counted(*accelerators as usize, "accelerator"))
-        } else {
-            String::new()
-        };
+        let with =
+            if *accelerators > 0 { format!(", with {}", counted(*accelerators, "accelerator")) } else { String::new() };
         let start = estimated_start.map_or("Unknown".to_owned(), |Moment(start)| {
             format!("About {}, in {}", meta::wire_time(start.max(now)).0, wording::span(start.since(now)))
         });
@@ -93,7 +90,7 @@ impl Account {
             nodes.into_iter().map(|(node, pods)| if pods > 1 { format!("{node} ({pods} pods)") } else { node.clone() });
         let all = [
             ("Queue", queues),
-            ("Size", (*pods > 0).then(|| format!("{}{with}", counted(*pods as usize, "pod")))),
+            ("Size", (*pods > 0).then(|| format!("{}{with}", counted(*pods, "pod")))),
             ("Priority", self.priority.map(|it| it.to_string())),
             (
                 if matches!(state, State::Waiting | State::Ready) { "Has waited" } else { "Has run" },
@@ -156,7 +153,7 @@ impl Eviction {
 impl Funnel {
     /// What it begins with.
     pub fn title(&self) -> String {
-        format!("Of {}", counted(self.nodes as usize, "node"))
+        format!("Of {}", counted(self.nodes, "node"))
     }
 
     /// How far short the nodes that are left fall.
@@ -166,7 +163,7 @@ impl Funnel {
             (Some(level), None) => format!("Each {level} has"),
             (None, _) => "They have".to_owned(),
         };
-        let (pods, short) = (counted(self.wanted as usize, "pod"), self.wanted.saturating_sub(self.found));
+        let (pods, short) = (counted(self.wanted, "pod"), self.wanted.saturating_sub(self.found));
         format!("{place} room for {} of {pods}, which is {short} short", self.found)
     }
 }

@@ -7,6 +7,7 @@ use muster_api::kueue::{
     Admission, AdmissionCheck, AdmissionCheckState, AdmissionCheckStatus, AdmissionCheckStrategyRule, CheckController,
     CheckState, ClusterQueue, PodSetUpdate, ProvisioningRequestConfig, ResourceFlavor, Workload,
 };
+use muster_api::text::clipped;
 use muster_api::validation::Validate;
 use muster_engine::{Name, Time, Vetting};
 
@@ -241,7 +242,7 @@ pub fn vetting(workload: &Workload, checks: &BTreeSet<String>) -> Vetting {
 /// What the checks in one state say, if there are any.
 pub fn objection(workload: &Workload, state: CheckState) -> Option<String> {
     let each = states(workload).filter(|it| it.state == state).map(|it| {
-        let message = &it.message[..it.message.floor_char_boundary(1024)];
+        let message = clipped(&it.message, 1024);
         format!("AdmissionCheck {} says {state:?}{}{message}", it.name, if message.is_empty() { "" } else { ": " })
     });
     Some(Vec::from_iter(each).join("; ")).filter(|text| !text.is_empty())

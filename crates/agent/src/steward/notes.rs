@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fmt::Display;
 
-use muster_api::text::printable;
+use muster_api::text::{clipped, printable};
 
 use crate::tenant::Tenant;
 
@@ -49,7 +49,7 @@ pub struct Note {
 impl Note {
     pub fn new(topic: Topic, about: About, message: impl Display) -> Self {
         let message = message.to_string();
-        Self { topic, about, message: printable(&message[..message.floor_char_boundary(LONGEST_MESSAGE)]) }
+        Self { topic, about, message: printable(clipped(&message, LONGEST_MESSAGE)) }
     }
 }
 

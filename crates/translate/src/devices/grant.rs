@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::resource::v1::{
     DeviceRequestAllocationResult, ExactDeviceRequest, ResourceClaim, ResourceClaimConsumerReference as Consumer,
 };
+use muster_api::text::clipped;
 use muster_engine::{Lease, Pick, Portion, Time};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -22,7 +23,7 @@ pub(super) fn digest<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
 /// A name for a claim that Muster makes, which is the same after a restart.
 pub(super) fn derived_name<'a>(stem: &str, marks: impl IntoIterator<Item = &'a str>) -> String {
     const LONGEST_STEM: usize = 56;
-    format!("{}-{}", stem[..stem.floor_char_boundary(LONGEST_STEM)].trim_end_matches(['-', '.']), &digest(marks)[..6])
+    format!("{}-{}", clipped(stem, LONGEST_STEM).trim_end_matches(['-', '.']), &digest(marks)[..6])
 }
 
 fn guarded(claim: &ResourceClaim, status: Value) -> Value {

@@ -4,6 +4,7 @@ use std::fmt;
 
 use muster_api::kueue::keys::MULTI_KUEUE;
 use muster_api::kueue::{CheckState, Workload};
+use muster_api::text::clipped;
 use muster_engine::{Name, Time};
 
 use crate::provisioning::Verdict;
@@ -189,7 +190,7 @@ impl Mishap {
 }
 
 fn line(text: &str) -> String {
-    text[..text.floor_char_boundary(LONGEST_ANSWER)].replace(['\n', '\r'], " ")
+    clipped(text, LONGEST_ANSWER).replace(['\n', '\r'], " ")
 }
 
 /// The message of a MultiKueue check: a headline, and a line for each worker that has something to say.

@@ -1,6 +1,7 @@
 //! Words for admission checks.
 
 use muster_api::kueue::Workload;
+use muster_api::text::clipped;
 
 use super::{Explanation, PREEMPTION_GATED, list};
 use crate::checks::{self, Inactivity, Misdispatch};
@@ -61,7 +62,7 @@ impl Explanation {
     pub fn of_checks_in_full(pending: &[&String], workload: &Workload) -> Self {
         let mut why = Self::of_checks(pending);
         for check in checks::states(workload).filter(|it| pending.contains(&&it.name) && !it.message.is_empty()) {
-            why.message += &format!(". {}: {}", check.name, &check.message[..check.message.floor_char_boundary(1024)]);
+            why.message += &format!(". {}: {}", check.name, clipped(&check.message, 1024));
         }
         why
     }

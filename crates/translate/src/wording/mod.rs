@@ -7,6 +7,7 @@ mod inquiry;
 mod prospect;
 mod room;
 
+use muster_api::text::counted;
 use muster_engine::{Failure, Misfit, Name, QueueFault, Reason, Rejection, Time, Total};
 
 pub use self::checks::inactivity;
@@ -355,10 +356,6 @@ fn rejection(rejection: &Rejection) -> String {
 
 fn amount_of(resource: &Name, total: Total) -> String {
     format!("{} {resource}", amounts::quantity(resource, total))
-}
-
-fn counted(count: u32, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn clock(time: Time) -> String {

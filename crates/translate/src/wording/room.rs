@@ -1,8 +1,9 @@
 //! Words how far the nodes fall short.
 
+use muster_api::text::counted;
 use muster_engine::{Exclusion, Shortfall, Total};
 
-use super::{amount_of, counted, list};
+use super::{amount_of, list};
 use crate::amounts::PODS;
 use crate::node::{CORDONED, NOT_READY, UNREACHABLE};
 

@@ -4,6 +4,7 @@ use axum::extract::Request;
 use http::header::{ACCEPT, CONTENT_TYPE, HeaderName, USER_AGENT};
 use http::{HeaderMap, Method, StatusCode};
 use muster_api::document;
+use muster_api::text::clipped;
 use muster_api::upstream::{Edition, GangKind};
 use muster_api::validation::{is_dns_label, is_object_name};
 use serde_json::Value;
@@ -140,7 +141,7 @@ impl Call {
         }
         // The storage would name the manager after Muster.
         let agent = header(&head.headers, USER_AGENT).split('/').next().unwrap_or_default();
-        let agent = &agent[..agent.floor_char_boundary(LONGEST_MANAGER)];
+        let agent = clipped(agent, LONGEST_MANAGER);
         let (manager, mut query) = (parameter("fieldManager"), query.to_owned());
         if manager.is_none() && matches!(action, Action::Create(_) | Action::Replace(_) | Action::Patch(_)) {
             query = form_urlencoded::Serializer::new(query).append_pair("fieldManager", agent).finish();

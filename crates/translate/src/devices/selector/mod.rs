@@ -12,6 +12,7 @@ use std::sync::{Arc, LazyLock};
 use cel::common::ast::{CallExpr, EntryExpr, Expr, MapExpr, operators};
 use cel::{Context, DeclarationError, Env, IdedExpr, Interrupt, Value};
 use k8s_openapi::api::resource::v1::DeviceSelector;
+use muster_api::text::clipped;
 use muster_engine::{Criterion, Item, Judge, Name};
 
 use self::cost::Cost;
@@ -99,7 +100,7 @@ impl Judge for Program {
 }
 
 fn fault(cause: &str) -> Name {
-    format!("a selector {}", &cause[..cause.floor_char_boundary(LONGEST_CAUSE)]).replace('\n', " ").into()
+    format!("a selector {}", clipped(cause, LONGEST_CAUSE)).replace('\n', " ").into()
 }
 
 /// In Kubernetes, a domain in which a device has nothing is empty rather than missing.

@@ -1,6 +1,7 @@
 //! What a kind's description says of an object.
 
 use muster_api::kinds::{Path, PodSetPaths, StatusTest};
+use muster_api::text::clipped;
 use serde_json::Value;
 
 use super::{Reader, Source, count_at, invalid, items, template_at};
@@ -23,7 +24,7 @@ pub(super) fn job(Source { kind, object, metadata, .. }: Source) -> QueuedJob {
     let verdict = |tests: &[StatusTest]| {
         let own = tests.iter().find_map(|test| test.holds(object))?;
         let message = field(&kind.message).as_str().filter(|_| own.is_empty()).unwrap_or(own);
-        Some(message[..message.floor_char_boundary(LONGEST_MESSAGE)].to_owned())
+        Some(clipped(message, LONGEST_MESSAGE).to_owned())
     };
     let ending = verdict(&kind.failed).map(Ending::Failed).or_else(|| verdict(&kind.succeeded).map(Ending::Succeeded));
     QueuedJob {
