@@ -73,7 +73,7 @@ pub struct Eviction {
 }
 
 fn is_reserved(workload: &Workload) -> bool {
-    workload.status.as_ref().is_some_and(|status| status.admission.is_some())
+    workload.admission().is_some()
 }
 
 /// When a Workload last joined its queue.
@@ -169,8 +169,7 @@ impl Reconciler {
         let preempted = status::condition(new, PREEMPTED).filter(|_| evicted.reason == PREEMPTED);
         let checkpoint = self.entries.get(key).and_then(|entry| entry.spec()?.terms.checkpoint);
         let since = status::since(old, QUOTA_RESERVED).max(checkpoint).unwrap_or(self.now);
-        let assignments =
-            old.status.iter().flat_map(|status| &status.admission).flat_map(|record| &record.pod_set_assignments);
+        let assignments = old.assignments().iter();
         let held =
             assignments.filter(|_| old.is_true(ADMITTED) && !old.is_true(status::AWAITING_NODES)).map(|assignment| {
                 let usage = assignment.resource_usage.iter();

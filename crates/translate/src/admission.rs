@@ -149,8 +149,7 @@ pub fn required_domain<'a>(
 ) -> Option<(&'a str, String)> {
     let set = workload.spec.pod_sets.iter().find(|set| pod_set.is_none_or(|name| set.name == name))?;
     let level = set.topology_request.as_ref()?.required.as_deref()?;
-    let assignments = &workload.status.as_ref()?.admission.as_ref()?.pod_set_assignments;
-    let assignment = assignments.iter().find(|each| each.name == set.name)?.topology_assignment.as_ref()?;
+    let assignment = workload.assignments().iter().find(|each| each.name == set.name)?.topology_assignment.as_ref()?;
     let position = assignment.levels.iter().position(|each| each == level);
     let value_of = |(values, _): DomainPods| match position {
         Some(position) => values.into_iter().nth(position),

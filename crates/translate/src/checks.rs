@@ -260,7 +260,7 @@ pub(crate) fn updates<'a>(
 
 /// An update that would overwrite what a template, a flavor or another check has set.
 pub fn conflict<'a>(workload: &Workload, flavor: impl Fn(&str) -> Option<&'a ResourceFlavor>) -> Option<String> {
-    let record = workload.status.as_ref()?.admission.as_ref()?;
+    let record = workload.admission()?;
     workload.spec.pod_sets.iter().find_map(|set| {
         updates(workload, &set.name).next()?;
         let PodTemplateSpec { metadata, spec } = set.template.clone();

@@ -24,7 +24,7 @@ pub fn growth(spec: &GangSpec, workload: &Workload, record: &kueue::Admission, s
 
 /// Whether a Workload has shrunk, and its record is yet to.
 pub fn is_shrinking(workload: &Workload) -> bool {
-    let mut assignments = workload.status.iter().flat_map(|it| &it.admission).flat_map(|it| &it.pod_set_assignments);
+    let mut assignments = workload.assignments().iter();
     assignments.any(|it| workload.spec.pod_sets.iter().any(|set| set.name == it.name && Some(set.count) < it.count))
 }
 

@@ -129,7 +129,7 @@ pub fn deed(victim: &Workload) -> String {
     let metadata = &victim.metadata;
     let [namespace, name, uid] =
         [&metadata.namespace, &metadata.name, &metadata.uid].map(|text| text.as_deref().unwrap_or_default());
-    let admission = victim.status.as_ref().and_then(|status| status.admission.as_ref());
+    let admission = victim.admission();
     let queue = admission.map_or("", |admission| &admission.cluster_queue);
     format!("Preempted workload {namespace}/{name} (UID: {uid}) in ClusterQueue {queue}")
 }

@@ -334,5 +334,5 @@ impl Dispatcher {
 }
 
 fn queue_of(workload: &Workload) -> Option<Name> {
-    Some((&workload.status.as_ref()?.admission.as_ref()?.cluster_queue).into())
+    Some((&workload.admission()?.cluster_queue).into())
 }

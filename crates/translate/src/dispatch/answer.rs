@@ -244,7 +244,7 @@ impl Report {
 
     /// That which a Workload's status has.
     pub fn of(workload: &Workload) -> Option<Self> {
-        let is_current = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
+        let is_current = workload.admission().is_some();
         checks::states(workload).filter(|_| is_current).find_map(|check| Self::parse(&check.message))
     }
 }

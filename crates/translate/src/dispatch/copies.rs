@@ -58,8 +58,7 @@ fn metadata(original: &ObjectMeta, address: Address) -> ObjectMeta {
 
 /// A worker may run as many pods of a set as the manager has reserved quota for.
 fn size(workload: &Workload, set: &PodSet) -> i32 {
-    let mut assignments = workload.status.iter().flat_map(|it| &it.admission).flat_map(|it| &it.pod_set_assignments);
-    let granted = assignments.find(|it| it.name == set.name).and_then(|it| it.count);
+    let granted = workload.assignments().iter().find(|it| it.name == set.name).and_then(|it| it.count);
     granted.filter(|_| set.min_count.is_some()).map_or(set.count, |granted| granted.min(set.count))
 }
 

@@ -46,7 +46,7 @@ pub fn evictor(workload: &Workload) -> Option<(Name, Time)> {
 
 /// Whether a Workload has quota, and is not giving it back.
 pub fn holds_quota(workload: &Workload) -> bool {
-    workload.status.as_ref().is_some_and(|status| status.admission.is_some())
+    workload.admission().is_some()
         && workload.metadata.deletion_timestamp.is_none()
         && !workload.is_true(EVICTED)
         && !workload.is_true(FINISHED)

@@ -259,7 +259,7 @@ impl QueuedJob {
 
     /// How many pods of a Workload's set it has from the start. Those of a later phase do not count.
     pub fn first_pods(&self, workload: &Workload, wire: &PodSet) -> u32 {
-        let assignments = workload.status.iter().flat_map(|it| &it.admission).flat_map(|it| &it.pod_set_assignments);
+        let assignments = workload.assignments().iter();
         let granted =
             assignments.filter(|it| it.name == wire.name).map(|it| crate::admission::granted(workload, it)).min();
         let is_first = self.set_for(workload, wire).is_some_and(|set| set.staging.after.is_empty());

@@ -98,8 +98,7 @@ impl QueuedJob {
 
     /// Whether it runs with more pods than were admitted, as its user could arrange after a partial admission.
     fn overreaches(&self, workload: &Workload, set: &Set, wire: &PodSet) -> bool {
-        let assignments = workload.status.iter().flat_map(|status| &status.admission);
-        let record = assignments.flat_map(|each| &each.pod_set_assignments).find(|each| each.name == wire.name);
+        let record = workload.assignments().iter().find(|each| each.name == wire.name);
         let pods = gang::count(set.count).min(gang::still_needed(workload, wire));
         !self.suspended
             && !self.is_remote
@@ -122,7 +121,7 @@ pub fn wanted(
     around: &dyn Surroundings,
 ) -> (Workload, Option<Obstacle>) {
     let mut workload = stored.cloned().unwrap_or_else(|| job.workload(config));
-    let reserved = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
+    let reserved = workload.admission().is_some();
     claim(job, &mut workload.metadata);
     if !reserved && job.queue_name().is_some() {
         workload.spec.queue_name = job.queue_name().map(str::to_owned);

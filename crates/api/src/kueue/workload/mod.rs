@@ -221,6 +221,16 @@ impl Workload {
         conditions.any(|condition| condition.type_ == condition_type && condition.status == "True")
     }
 
+    /// The quota that is reserved for it.
+    pub fn admission(&self) -> Option<&Admission> {
+        self.status.as_ref()?.admission.as_ref()
+    }
+
+    /// What that gives each pod set.
+    pub fn assignments(&self) -> &[PodSetAssignment] {
+        self.admission().map_or(&[], |admission| &admission.pod_set_assignments)
+    }
+
     pub(super) fn crd() -> CustomResourceDefinition {
         crd::definition::<Self>(Presentation {
             short_names: &["kwl", "kueueworkload", "kueueworkloads"],

@@ -105,7 +105,7 @@ impl<'a> Subject<'a> {
 
     /// Whether it has quota, and its admission checks have yet to pass.
     pub(super) fn awaits_checks(&self) -> bool {
-        let is = |type_| self.workload.is_some_and(|workload| condition(workload, type_, "True").is_some());
+        let is = |type_| self.workload.is_some_and(|workload| workload.is_true(type_));
         is("QuotaReserved") && !is("Admitted") && !self.state.has_ended()
     }
 
@@ -269,12 +269,12 @@ fn job_size(job: &Job) -> usize {
 
 /// The state of a Workload that is not admitted.
 fn before_admission(workload: &Workload) -> Option<State> {
-    if condition(workload, "Admitted", "True").is_some() {
+    if workload.is_true("Admitted") {
         return None;
     }
     Some(match condition(workload, "QuotaReserved", "False") {
         Some(verdict) => State::Waiting(explanation(verdict)),
-        None if condition(workload, "QuotaReserved", "True").is_some() => {
+        None if workload.is_true("QuotaReserved") => {
             let checks = workload.status.iter().flat_map(|status| &status.admission_checks);
             let said = checks.filter(|it| it.state != CheckState::Ready).flat_map(|it| it.message.lines().skip(1));
             match Vec::from_iter(said.filter(|line| !line.ends_with(UNANSWERED))).join(". ") {
@@ -309,7 +309,7 @@ pub(super) fn unbound_state(pod: &Pod) -> State {
 
 fn admission(workload: &Workload) -> Option<String> {
     condition(workload, "Admitted", "True")?;
-    let admission = workload.status.as_ref()?.admission.as_ref()?;
+    let admission = workload.admission()?;
     let flavors = admission.pod_set_assignments.iter().flat_map(|pod_set| pod_set.flavors.values());
     let flavors = Vec::from_iter(flavors.map(String::as_str).collect::<BTreeSet<_>>());
     let queue = &admission.cluster_queue;
@@ -324,7 +324,7 @@ fn admission(workload: &Workload) -> Option<String> {
 }
 
 fn worker(workload: &Workload) -> Option<&str> {
-    workload.status.as_ref()?.cluster_name.as_deref().filter(|_| condition(workload, "Admitted", "True").is_some())
+    workload.status.as_ref()?.cluster_name.as_deref().filter(|_| workload.is_true("Admitted"))
 }
 
 fn is_serving(workload: &Workload) -> bool {
