@@ -30,7 +30,7 @@ pub(crate) fn draw(reconciler: &mut Reconciler, cases: &[Case]) -> (Map, BTreeMa
     let (mut shares, mut residents) =
         (BTreeMap::<Target, BTreeMap<&Name, i64>>::new(), BTreeMap::<_, BTreeSet<_>>::new());
     for (node, job, request) in reconciler.residents() {
-        let of_its_namespace = || Kind::Namespace.at(&Key::new("", &job.key.namespace));
+        let of_its_namespace = || Kind::Namespace.at(&Key::global(&job.key.namespace));
         if let Some(taken) = plots.get(node).map(|plot| amount(plot.measure, &request)).filter(|taken| *taken > 0) {
             let team = queues.get(&job).map_or_else(of_its_namespace, |queue| Target::clone(queue));
             let share = shares.entry(team).or_default().entry(node).or_default();

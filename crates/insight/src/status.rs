@@ -39,7 +39,7 @@ pub(crate) fn overview(reconciler: &mut Reconciler, cases: &[Case]) -> Overview 
 
 fn queues(reconciler: &Reconciler, counts: &BTreeMap<Option<Target>, [usize; 2]>) -> Vec<QueueRow> {
     let row = |kind: Kind, name: &str, mut parents: Vec<String>, quota| {
-        let target = kind.at(&Key::new("", name));
+        let target = kind.at(&Key::global(name));
         let [running, waiting] = counts.get(&Some(target.clone())).copied().unwrap_or_default();
         parents.reverse();
         QueueRow { subject: (&target).into(), parents, running, waiting, quota }

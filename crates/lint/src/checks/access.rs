@@ -135,7 +135,7 @@ fn bindings(input: &Input) -> Vec<Binding<'_>> {
         of("Role").filter_map(|(item, value)| Some((&item.key, ClusterRole::deserialize(&value).ok()?))).collect();
     let binding = |(item, value): (_, serde_json::Value)| {
         let (RoleBinding { role_ref, subjects, .. }, item): (_, &Item) = (RoleBinding::deserialize(&value).ok()?, item);
-        let key = if role_ref.kind == "Role" { item.key.sibling(&role_ref.name) } else { Key::new("", &role_ref.name) };
+        let key = if role_ref.kind == "Role" { item.key.sibling(&role_ref.name) } else { Key::global(&role_ref.name) };
         let rules = roles.get(&key).map(|role| rules(role, &roles)).or_else(|| built_in(&key));
         Some(Binding { item, role: role_ref.name, subjects: subjects.unwrap_or_default(), rules })
     };

@@ -243,7 +243,7 @@ impl<'a> Bench<'a> {
         let cause = Explanation::of_reason(reason, queue).message;
         let fix = match reason {
             Reason::Uncovered { resource, .. } => {
-                let groups = &self.input.get(Kind::ClusterQueue, &Key::new("", queue))?.value["spec"]["resourceGroups"];
+                let groups = &self.input.get(Kind::ClusterQueue, &Key::global(queue))?.value["spec"]["resourceGroups"];
                 let covered = each(groups).flat_map(|it| each(&it["coveredResources"])).filter_map(Value::as_str);
                 let fix = suggest(
                     resource,
@@ -270,10 +270,10 @@ impl<'a> Bench<'a> {
     fn may_have_unseen_lenders(&self, queue: &str) -> bool {
         let input = self.input;
         let cohort_of = |item: &'a Item| item.value["spec"]["cohortName"].as_str().filter(|it| !it.is_empty());
-        let cohort = input.get(Kind::ClusterQueue, &Key::new("", queue)).and_then(cohort_of);
+        let cohort = input.get(Kind::ClusterQueue, &Key::global(queue)).and_then(cohort_of);
         cohort.is_some_and(|name| {
             !input.is_live()
-                && input.get(Kind::Cohort, &Key::new("", name)).is_none()
+                && input.get(Kind::Cohort, &Key::global(name)).is_none()
                 && input.of(Kind::ClusterQueue).all(|it| *it.key.name == *queue || cohort_of(it) != cohort)
         })
     }

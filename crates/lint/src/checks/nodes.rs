@@ -57,7 +57,7 @@ pub fn check(input: &Input, found: &mut Vec<Finding>) {
             found.extend((spec.supply != NodeSupply::Growing).then(|| empty_flavor(item, &spec.labels, &all)));
             continue;
         }
-        let topology = spec.topology.and_then(|name| input.get(Kind::Topology, &Key::new("", &name)));
+        let topology = spec.topology.and_then(|name| input.get(Kind::Topology, &Key::global(&name)));
         found.extend(topology.into_iter().flat_map(|topology| levels(topology, &item.key.name, &pool)));
         pools.insert(&*item.key.name, pool);
     }

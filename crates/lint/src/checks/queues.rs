@@ -53,7 +53,7 @@ fn of_volcano(input: &Input, found: &mut Vec<Finding>) {
     for item in input.of(Kind::PodGroup).chain(input.of(Kind::VolcanoJob)).filter(|item| !input.is_passed_over(item)) {
         let text = |field: &str| item.value["spec"][field].as_str().filter(|text| !text.is_empty());
         let value =
-            |class| input.get(Kind::PriorityClass, &Key::new("", class))?.value["value"].as_i64()?.try_into().ok();
+            |class| input.get(Kind::PriorityClass, &Key::global(class))?.value["value"].as_i64()?.try_into().ok();
         priorities
             .entry(text("queue").unwrap_or(DEFAULT_QUEUE))
             .or_default()
@@ -61,7 +61,7 @@ fn of_volcano(input: &Input, found: &mut Vec<Finding>) {
     }
     for (name, priorities) in priorities.iter().filter(|(_, priorities)| priorities.len() > 1) {
         let finding = starves(priorities, "add preempt to the actions in Volcano's scheduler file");
-        found.extend(input.get(Kind::Queue, &Key::new("", name)).map(|queue| queue.at("spec", finding)));
+        found.extend(input.get(Kind::Queue, &Key::global(name)).map(|queue| queue.at("spec", finding)));
     }
 }
 
@@ -72,7 +72,7 @@ fn shut_out(input: &Input, local: &Item, item: &Item, queue: &ClusterQueue) -> O
         return Some(item.at("spec.namespaceSelector", finding));
     };
     let (selector, name) = (label_selector(Some(given)), &*local.key.namespace);
-    let namespace = input.get(Kind::Namespace, &Key::new("", name));
+    let namespace = input.get(Kind::Namespace, &Key::global(name));
     if namespace.is_none() && selector.tests().any(|(key, _)| &**key != NAME_LABEL) {
         return None;
     }

@@ -135,7 +135,7 @@ fn of_pods(item: &Item) -> Vec<Reference<'_>> {
 }
 
 fn key_for(item: &Item, kind: Kind, name: &str) -> Key {
-    if kind.is_namespaced() { item.key.sibling(name) } else { Key::new("", name) }
+    if kind.is_namespaced() { item.key.sibling(name) } else { Key::global(name) }
 }
 
 fn missing(input: &Input, item: &Item, kind: Kind, name: &str) -> Option<Finding> {

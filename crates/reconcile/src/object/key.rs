@@ -26,7 +26,8 @@ impl Key {
         Self { namespace: namespace.into(), name: name.into() }
     }
 
-    pub(crate) fn global(name: &str) -> Self {
+    /// The name of an object that is in no namespace.
+    pub fn global(name: &str) -> Self {
         Self::new("", name)
     }
 

@@ -84,7 +84,7 @@ impl Cluster {
             let Some(claim) = self.server.get(&target) else { continue };
             let others = Vec::from_iter(each(&claim["status"]["reservedFor"]).filter(|it| it["uid"] != uid).cloned());
             if claim["metadata"]["ownerReferences"][0]["uid"] == uid {
-                let volume = Kind::PersistentVolume.at(&Key::new("", text(&claim["spec"]["volumeName"])));
+                let volume = Kind::PersistentVolume.at(&Key::global(text(&claim["spec"]["volumeName"])));
                 self.server.remove(&target, stage);
                 self.server.remove(&volume, stage);
             } else if others.is_empty() {
@@ -106,7 +106,7 @@ impl Cluster {
             Kind::PersistentVolumeClaim if object["spec"]["volumeName"].is_null() => {
                 let (name, volume) =
                     (format!("pvc-{}", text(&object["metadata"]["uid"])), self.volume_for(&target.key, object, stage)?);
-                let key = Key::new("", &name);
+                let key = Key::global(&name);
                 self.server.create(
                     &Kind::PersistentVolume.at(&key),
                     json!({"metadata": {"name": name}, "spec": volume}),
@@ -125,14 +125,14 @@ impl Cluster {
     /// The spec of a new volume, unless its claim waits for a node or nothing can make one.
     fn volume_for(&self, key: &Key, claim: &Value, stage: &Stage) -> Option<Value> {
         let (class, storage) = (text(&claim["spec"]["storageClassName"]), stage.reconciler.surroundings().storage());
-        let stored = self.server.get(&Kind::StorageClass.at(&Key::new("", class)))?;
+        let stored = self.server.get(&Kind::StorageClass.at(&Key::global(class)))?;
         let node = claim["metadata"]["annotations"]["volume.kubernetes.io/selected-node"].as_str();
         let waits = node.is_none() && stored["volumeBindingMode"] == "WaitForFirstConsumer";
         if waits || stored["provisioner"] == "kubernetes.io/no-provisioner" {
             return None;
         }
         let labels =
-            node.and_then(|name| Some(&self.server.get(&Kind::Node.at(&Key::new("", name)))?["metadata"]["labels"]));
+            node.and_then(|name| Some(&self.server.get(&Kind::Node.at(&Key::global(name)))?["metadata"]["labels"]));
         let keys = storage.classes.get(class).and_then(|class| storage.reach(class)).unwrap_or_default();
         let keys = keys.iter().map(|key| &**key);
         let tests = Vec::from_iter(

@@ -69,11 +69,7 @@ impl Cluster {
     /// Gives a claim a volume that every node can mount.
     fn provision(&mut self, key: &Key, mut claim: Value, stage: &mut Stage) {
         let name = format!("{}.{}", key.namespace, key.name);
-        self.server.create(
-            &Kind::PersistentVolume.at(&Key::new("", &name)),
-            json!({"metadata": {"name": name}}),
-            stage,
-        );
+        self.server.create(&Kind::PersistentVolume.at(&Key::global(&name)), json!({"metadata": {"name": name}}), stage);
         let bound = json!({"pv.kubernetes.io/bind-completed": "yes"});
         json_patch::merge(
             &mut claim,

@@ -137,11 +137,11 @@ impl Cluster {
         };
         let local = local.as_deref().and_then(|name| self.server.get(&Kind::LocalQueue.at(&key.sibling(name))));
         let queue = local.and_then(|local| local["spec"]["clusterQueue"].as_str());
-        let cluster = queue.and_then(|name| self.server.get(&Kind::ClusterQueue.at(&Key::new("", name))));
+        let cluster = queue.and_then(|name| self.server.get(&Kind::ClusterQueue.at(&Key::global(name))));
         let name =
             if &*key.namespace == "default" { key.name.to_string() } else { format!("{}/{}", key.namespace, key.name) };
         let (of_volcano, group) = if queue.is_none() { self.volcano_queue(key, object).unzip() } else { (None, None) };
-        let stored = of_volcano.and_then(|name| self.server.get(&Kind::Queue.at(&Key::new("", name))));
+        let stored = of_volcano.and_then(|name| self.server.get(&Kind::Queue.at(&Key::global(name))));
         let (queue, queues) = (queue.or(of_volcano), local.into_iter().chain(cluster).chain(stored));
         let lifespan = match group
             .flatten()
@@ -193,7 +193,7 @@ impl Cluster {
             None => annotation(pod, volcano::QUEUE_NAME).or(annotation(object, volcano::QUEUE_NAME)),
         };
         let of_its_namespace =
-            || annotation(self.server.get(&Kind::Namespace.at(&Key::new("", &key.namespace)))?, volcano::QUEUE_NAME);
+            || annotation(self.server.get(&Kind::Namespace.at(&Key::global(&key.namespace)))?, volcano::QUEUE_NAME);
         let named = named.filter(|name| !["", volcano::DEFAULT_QUEUE].contains(name));
         Some((named.or_else(of_its_namespace).unwrap_or(volcano::DEFAULT_QUEUE), group))
     }
@@ -246,7 +246,7 @@ impl Cluster {
             pod["spec"]["priorityClassName"].as_str().or(stage.reconciler.surroundings().default_priority_class());
         let priority =
             class.and_then(|class| stage.reconciler.surroundings().priority(PriorityClassKind::PriorityClass, class));
-        let class = class.and_then(|class| self.server.get(&Kind::PriorityClass.at(&Key::new("", class))));
+        let class = class.and_then(|class| self.server.get(&Kind::PriorityClass.at(&Key::global(class))));
         if let Some((priority, class)) = priority.zip(class) {
             json_patch::merge(
                 &mut pod,

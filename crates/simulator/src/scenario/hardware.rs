@@ -228,13 +228,13 @@ impl<'a> Maker<'a> {
             let domains = [format!("{prefix}rack-{}", rack + 1), format!("{prefix}block-{}", rack / pool.racks + 1)];
             let name = format!("{prefix}node-{:0width$}", index + 1);
             self.add(&name, labels.clone(), domains, pool.gpus, [None; 2]);
-            self.objects.make(Kind::Node, &Key::new("", &name), &json!({"spec": {"taints": taints}}));
+            self.objects.make(Kind::Node, &Key::global(&name), &json!({"spec": {"taints": taints}}));
         }
         Ok(())
     }
 
     fn add_row(&mut self, NodeRow { name, gpus, amounts, model, rack, block }: NodeRow, remarks: &mut Remarks) {
-        if self.objects.0.contains_key(&Kind::Node.at(&Key::new("", &name))) {
+        if self.objects.0.contains_key(&Kind::Node.at(&Key::global(&name))) {
             remarks.warn(format!("the node {name} is given twice, and has the size that comes last"));
         }
         // A flavor that is named after a model is taken to be of it.
@@ -269,6 +269,6 @@ impl<'a> Maker<'a> {
             json!({"cpu": format!("{cpu}m"), "memory": memory, "ephemeral-storage": PLENTY[1], "pods": PLENTY[0]});
         allocatable[&self.gpu] = gpus.into();
         let body = json!({"metadata": {"labels": labels}, "status": {"allocatable": allocatable}});
-        self.objects.make(Kind::Node, &Key::new("", name), &body);
+        self.objects.make(Kind::Node, &Key::global(name), &body);
     }
 }

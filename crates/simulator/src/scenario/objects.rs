@@ -214,7 +214,7 @@ impl Objects {
             self.0.keys().map(|Target { kind, key }| if *kind == Kind::Namespace { &key.name } else { &key.namespace });
         let names: BTreeSet<String> = names.map(ToString::to_string).chain([DEFAULT_NAMESPACE.to_owned()]).collect();
         for name in names.iter().filter(|name| !name.is_empty()) {
-            self.make(Kind::Namespace, &Key::new("", name), &json!({"metadata": {"labels": {NAMESPACE_LABEL: name}}}));
+            self.make(Kind::Namespace, &Key::global(name), &json!({"metadata": {"labels": {NAMESPACE_LABEL: name}}}));
         }
     }
 }

@@ -88,7 +88,7 @@ fn add_stand_ins(objects: &mut Objects, trace: &Trace, gpu: &str, nodes: &[&Labe
     let mut levels: Vec<(usize, &str)> =
         others.chain([BLOCK_LABEL, RACK_LABEL]).filter_map(|label| Some((domains(label)?, label))).collect();
     levels.sort_by_key(|(domains, _)| *domains);
-    let (key, is_flat) = (Key::new("", STAND_IN), asked.is_empty() && levels.iter().all(|(domains, _)| *domains == 1));
+    let (key, is_flat) = (Key::global(STAND_IN), asked.is_empty() && levels.iter().all(|(domains, _)| *domains == 1));
     if !is_flat {
         let labels = levels.into_iter().map(|(_, label)| label).chain([HOSTNAME_LABEL]);
         let levels: Value = labels.map(|label| json!({"nodeLabel": label})).collect();

@@ -61,7 +61,7 @@ impl Commands {
     }
 
     fn first_for(&self, subject: &Target) -> Option<&Key> {
-        let first = self.line.range(((subject.clone(), 0), Key::global(""))..).next();
+        let first = self.line.range(((subject.clone(), 0), Key::new("", ""))..).next();
         first.filter(|((target, _), _)| target == subject).map(|(_, key)| key)
     }
 }
