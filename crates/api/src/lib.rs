@@ -24,3 +24,4 @@ pub mod untyped;
 pub mod upstream;
 pub mod validation;
 pub mod volcano;
+pub mod well_known;

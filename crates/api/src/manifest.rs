@@ -6,6 +6,7 @@ use std::fmt;
 use serde_json::Value;
 
 use crate::document::{Document, Origin};
+use crate::kinds::group_of;
 use crate::kueue::keys::QUEUE_NAME;
 use crate::kueue::v1beta1;
 use crate::validation::FieldError;
@@ -120,7 +121,7 @@ impl Manifest {
 
     /// Its API group, which is empty for the core one.
     pub fn group(&self) -> &str {
-        self.api_version.split_once('/').map_or("", |(group, _)| group)
+        group_of(&self.api_version)
     }
 
     /// What part it plays.

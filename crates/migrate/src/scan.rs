@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use muster_api::upstream::Edition;
+use muster_api::upstream::link::LAST_APPLIED;
 use regex::{Regex, RegexBuilder};
 
 use self::Removed::{AsGate, In1_36, In1_37};
@@ -16,7 +17,7 @@ use crate::text::{Lines, Node, Source};
 /// How far from a name, in bytes, to look for what tells its meaning.
 const NEARBY: usize = 200;
 /// Fields in which the server records how an object was once written.
-const HISTORY: [&str; 2] = ["managedFields", "kubectl.kubernetes.io/last-applied-configuration"];
+const HISTORY: [&str; 2] = ["managedFields", LAST_APPLIED];
 /// The start of the import path of upstream's types and clients.
 const PACKAGE: &str = r"\bk8s\.io/(?:api|client-go/[a-z/]+)/scheduling";
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use muster_api::kinds::group_of;
 use muster_api::upstream::GangKind;
+use muster_api::well_known::ZONE;
 use muster_engine::{
     Advice, Choices, GangId, Labels, Misfit, Name, NodeSpec, Policy, Reason, Rejection, Resources, Time,
 };
@@ -18,8 +19,6 @@ use crate::{ClaimView, Key, Kind, Ousting, Reconciler, Subject, Target};
 
 /// How many owners lie between a pod and the job that it is asked about by.
 const MOST_OWNERS: usize = 8;
-
-const ZONE_LABEL: &str = "topology.kubernetes.io/zone";
 
 /// How far a job has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -294,7 +293,7 @@ impl Reconciler {
         };
         let usual = || {
             let rack = labels.iter().find(|(key, _)| key.rsplit(['/', '-', '.']).next() == Some("rack"));
-            labels.get(ZONE_LABEL).into_iter().chain(rack.map(|(_, value)| value)).cloned().collect()
+            labels.get(ZONE).into_iter().chain(rack.map(|(_, value)| value)).cloned().collect()
         };
         paths.max_by_key(Vec::len).filter(|path| !path.is_empty()).or_else(of_the_fabric).unwrap_or_else(usual)
     }

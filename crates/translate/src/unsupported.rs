@@ -7,12 +7,12 @@ use muster_api::kueue::{
     self, ClusterQueue, Cohort, FairSharing, LocalQueue, MultiKueueCluster, MultiKueueConfig, QuotaManagement,
     Workload, keys,
 };
+use muster_api::well_known::LWS_SUBGROUP_EXCLUSIVE;
 use muster_engine::Weight;
 
 use crate::jobs::QueuedJob;
 use crate::{meta, queues};
 
-const SUBGROUP_EXCLUSIVE: &str = "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology";
 const IDLE_WEIGHT: &str = "spec.fairSharing without fairSharing in the configuration";
 
 fn used<const N: usize>(fields: [(&str, bool); N]) -> Vec<String> {
@@ -74,7 +74,7 @@ pub fn job(job: &QueuedJob) -> Vec<String> {
     };
     used([
         (&format!("{} {why}", keys::ELASTIC_JOB), is_rigid),
-        (&format!("planning ahead for {SUBGROUP_EXCLUSIVE}"), has(&job.metadata, SUBGROUP_EXCLUSIVE)),
+        (&format!("planning ahead for {LWS_SUBGROUP_EXCLUSIVE}"), has(&job.metadata, LWS_SUBGROUP_EXCLUSIVE)),
     ])
 }
 

@@ -11,6 +11,7 @@ use muster_api::kinds::JobKind;
 use muster_api::kueue::v1beta1::CONVERSION_PATH;
 use muster_api::kueue::{self, keys};
 use muster_api::upstream::link::{CARRIERS, Carrier, POD_GROUP};
+use muster_api::well_known::NAMESPACE_NAME;
 use muster_reconcile::{Kind, KindNames};
 use muster_translate::review::{GO_BETWEENS, NODE_BOUND, POD_IDENTITY};
 use serde_json::{Value, json};
@@ -271,7 +272,7 @@ impl Hooks<'_> {
         let mut hook = hook.filter(|_| !self.defaults.is_empty())?;
         let mut namespaces = self.config.managed_jobs_namespace_selector.clone();
         namespaces.match_expressions.get_or_insert_default().push(LabelSelectorRequirement {
-            key: "kubernetes.io/metadata.name".to_owned(),
+            key: NAMESPACE_NAME.to_owned(),
             operator: "In".to_owned(),
             values: Some(self.defaults.iter().map(ToString::to_string).collect()),
         });

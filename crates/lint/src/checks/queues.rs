@@ -6,6 +6,7 @@ use muster_api::config::volcano::Action;
 use muster_api::kueue::{ClusterQueue, LocalQueue, PreemptionPolicy};
 use muster_api::text::listed;
 use muster_api::volcano::keys::DEFAULT_QUEUE;
+use muster_api::well_known::NAMESPACE_NAME;
 use muster_engine::Labels;
 use muster_reconcile::{Key, Kind};
 use muster_translate::label_selector;
@@ -13,8 +14,6 @@ use muster_translate::label_selector;
 use super::fit::Priorities;
 use crate::input::Item;
 use crate::{Code, Finding, Input};
-
-const NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 pub fn check(input: &Input, priorities: &Priorities, found: &mut Vec<Finding>) {
     let queues: BTreeMap<&str, (&Item, ClusterQueue)> =
@@ -73,12 +72,12 @@ fn shut_out(input: &Input, local: &Item, item: &Item, queue: &ClusterQueue) -> O
     };
     let (selector, name) = (label_selector(Some(given)), &*local.key.namespace);
     let namespace = input.get(Kind::Namespace, &Key::global(name));
-    if namespace.is_none() && selector.tests().any(|(key, _)| &**key != NAME_LABEL) {
+    if namespace.is_none() && selector.tests().any(|(key, _)| &**key != NAMESPACE_NAME) {
         return None;
     }
     let written = namespace.and_then(|it| it.value["metadata"]["labels"].as_object()).into_iter().flatten();
     let labels: Labels =
-        written.filter_map(|(key, it)| Some((&**key, it.as_str()?))).chain([(NAME_LABEL, name)]).collect();
+        written.filter_map(|(key, it)| Some((&**key, it.as_str()?))).chain([(NAMESPACE_NAME, name)]).collect();
     let (key, _) = selector.tests().find(|(key, test)| !test.passes(labels.get(key)))?;
     let cause = format!("the namespaceSelector of ClusterQueue {} does not select the namespace {name}", item.key.name);
     let fix = format!("make the namespace's label {key} and the selector agree");

@@ -3,6 +3,7 @@
 use muster_api::kueue::keys::QUEUE_NAME;
 use muster_api::manifest::{Batch, Manifest, Role};
 use muster_api::untyped::each;
+use muster_api::well_known::{JOBSET_JOB_INDEX, JOBSET_NAME, JOBSET_REPLICATED_JOB};
 use serde_json::{Value, json};
 
 use super::devices::document;
@@ -46,7 +47,7 @@ pub(super) fn jobs(manifest: &Manifest, stored: &Value) -> Vec<Manifest> {
     let job = |replicated: &Value, index: u64| {
         let name = replicated["name"].as_str().unwrap_or_default();
         let labels = json!({
-            "jobset.sigs.k8s.io/jobset-name": set, "jobset.sigs.k8s.io/replicatedjob-name": name, "jobset.sigs.k8s.io/job-index": index.to_string(),
+            JOBSET_NAME: set, JOBSET_REPLICATED_JOB: name, JOBSET_JOB_INDEX: index.to_string(),
         });
         let mut value = json!({"spec": {"completionMode": "Indexed", "completions": 1, "template": {"spec": {"restartPolicy": "OnFailure"}}}});
         value["spec"]["completions"] = replicated["template"]["spec"]["parallelism"].as_u64().unwrap_or(1).into();

@@ -2,6 +2,7 @@
 
 use muster_api::untyped::each;
 use muster_api::upstream::link::POD_GROUP;
+use muster_api::well_known::{NO_PROVISIONER, SELECTED_NODE};
 use muster_reconcile::{Key, Kind, Target};
 use muster_translate::devices::qualified;
 use serde_json::{Value, json};
@@ -126,9 +127,9 @@ impl Cluster {
     fn volume_for(&self, key: &Key, claim: &Value, stage: &Stage) -> Option<Value> {
         let (class, storage) = (text(&claim["spec"]["storageClassName"]), stage.reconciler.surroundings().storage());
         let stored = self.server.get(&Kind::StorageClass.at(&Key::global(class)))?;
-        let node = claim["metadata"]["annotations"]["volume.kubernetes.io/selected-node"].as_str();
+        let node = claim["metadata"]["annotations"][SELECTED_NODE].as_str();
         let waits = node.is_none() && stored["volumeBindingMode"] == "WaitForFirstConsumer";
-        if waits || stored["provisioner"] == "kubernetes.io/no-provisioner" {
+        if waits || stored["provisioner"] == NO_PROVISIONER {
             return None;
         }
         let labels =

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use muster_api::keys::is_musters;
+use muster_api::well_known::{COMPLETION_INDEX, JOB_CONTROLLER_UID};
 use muster_engine::MAX_GANG_PODS;
 use muster_reconcile::{Kind, Target};
 use muster_translate::status::FINISHED;
 use serde_json::{Value, json};
 
 use super::server::timestamp;
-use super::work::{INDEX, count, pod_sets, request};
+use super::work::{count, pod_sets, request};
 use super::{Cluster, Task};
 use crate::play::{Exit, Stage};
 
@@ -127,7 +128,7 @@ impl Cluster {
                 "name": name,
                 "namespace": &*key.namespace,
                 "creationTimestamp": null,
-                "labels": {"job-name": &*key.name, "batch.kubernetes.io/job-name": &*key.name, "batch.kubernetes.io/controller-uid": uid, INDEX: index},
+                "labels": {"job-name": &*key.name, "batch.kubernetes.io/job-name": &*key.name, JOB_CONTROLLER_UID: uid, COMPLETION_INDEX: index},
                 "ownerReferences": [{"apiVersion": "batch/v1", "kind": "Job", "name": &*key.name, "uid": uid, "controller": true}],
             });
             let mut pod = template.clone();

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use muster_api::keys::is_musters;
 use muster_api::volcano::{CronJob, JobPhase};
+use muster_api::well_known::BIND_COMPLETED;
 use muster_engine::Time;
 use muster_reconcile::{Action, Fixture, Key, Kind, Outcome, Target};
 use serde::Deserialize;
@@ -70,7 +71,7 @@ impl Cluster {
     fn provision(&mut self, key: &Key, mut claim: Value, stage: &mut Stage) {
         let name = format!("{}.{}", key.namespace, key.name);
         self.server.create(&Kind::PersistentVolume.at(&Key::global(&name)), json!({"metadata": {"name": name}}), stage);
-        let bound = json!({"pv.kubernetes.io/bind-completed": "yes"});
+        let bound = json!({BIND_COMPLETED: "yes"});
         json_patch::merge(
             &mut claim,
             &json!({"metadata": {"annotations": bound}, "spec": {"volumeName": name}, "status": {"phase": "Bound"}}),

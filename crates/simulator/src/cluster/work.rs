@@ -13,6 +13,7 @@ use muster_api::untyped::{condition, each};
 use muster_api::upstream::link::Link;
 use muster_api::upstream::{GangKind, MOST_LEVELS};
 use muster_api::volcano::keys as volcano;
+use muster_api::well_known::COMPLETION_INDEX;
 use muster_engine::{Resources, Time};
 use muster_reconcile::{Key, Kind, Target};
 use muster_translate::{amounts, pod};
@@ -25,7 +26,6 @@ use crate::play::{Stage, Tenant};
 use crate::scenario::{has_ended, job_of, time_at, volcano_job_of};
 
 const NO_QUEUE: &str = "(no queue)";
-pub const INDEX: &str = "batch.kubernetes.io/job-completion-index";
 /// Later than any start.
 const NOT_YET: Time = Time(u64::MAX);
 
@@ -255,7 +255,8 @@ impl Cluster {
         }
         let spec = PodSpec::deserialize(&pod["spec"]).unwrap_or_default();
         set_request(&mut pod, &pod::request_on_creation(&spec, &key.namespace, stage.reconciler.surroundings()));
-        let rank = pod["metadata"]["labels"][INDEX].as_str().and_then(|index| index.parse().ok()).unwrap_or(0);
+        let rank =
+            pod["metadata"]["labels"][COMPLETION_INDEX].as_str().and_then(|index| index.parse().ok()).unwrap_or(0);
         let mut task = Task { pod: Some(key.clone()), rank, ..self.task(work, request, since, stage) };
         // Another scheduler's pod stays, unless it says for how long. The tasks of Volcano's Jobs may differ.
         let decides = task.work.as_ref().is_none_or(|work| work.kind == Kind::VolcanoJob);

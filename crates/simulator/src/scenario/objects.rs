@@ -19,6 +19,7 @@ use muster_api::untyped::each;
 use muster_api::upstream::GangObject;
 use muster_api::upstream::link::Carrier;
 use muster_api::validation::Validate;
+use muster_api::well_known::NAMESPACE_NAME;
 use muster_engine::{Name, NodeSpec, Quota};
 use muster_reconcile::{Key, Kind, Target};
 use muster_translate::devices::{Depot, pool_name};
@@ -31,7 +32,6 @@ use serde_json::{Value, json};
 use super::MAX_NODES;
 use crate::Remarks;
 
-const NAMESPACE_LABEL: &str = "kubernetes.io/metadata.name";
 /// The fields that map resources to quantities, which Kubernetes' own types take unread.
 const QUANTITY_LISTS: [&str; 9] =
     ["requests", "limits", "allocatable", "capacity", "overhead", "default", "defaultRequest", "min", "max"];
@@ -214,7 +214,7 @@ impl Objects {
             self.0.keys().map(|Target { kind, key }| if *kind == Kind::Namespace { &key.name } else { &key.namespace });
         let names: BTreeSet<String> = names.map(ToString::to_string).chain([DEFAULT_NAMESPACE.to_owned()]).collect();
         for name in names.iter().filter(|name| !name.is_empty()) {
-            self.make(Kind::Namespace, &Key::global(name), &json!({"metadata": {"labels": {NAMESPACE_LABEL: name}}}));
+            self.make(Kind::Namespace, &Key::global(name), &json!({"metadata": {"labels": {NAMESPACE_NAME: name}}}));
         }
     }
 }

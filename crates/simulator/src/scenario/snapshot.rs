@@ -2,7 +2,7 @@
 //! and what was admitted keeps running. All other work is new.
 
 use muster_api::config::Config;
-use muster_api::keys::{SCHEDULER_NAME, is_musters};
+use muster_api::keys::{DEFAULT_SCHEDULER, SCHEDULER_NAME, is_musters};
 use muster_api::kueue::keys::{JOB_UID, QUEUE_NAME, WORKLOAD};
 use muster_api::untyped::each;
 use muster_engine::Time;
@@ -188,7 +188,7 @@ impl Jobs {
             Some(_) => {
                 let sets = workload.pointer_mut("/spec/podSets").and_then(Value::as_array_mut).into_iter().flatten();
                 for set in sets.filter(|set| {
-                    matches!(set["template"]["spec"]["schedulerName"].as_str(), None | Some("default-scheduler"))
+                    matches!(set["template"]["spec"]["schedulerName"].as_str(), None | Some(DEFAULT_SCHEDULER))
                 }) {
                     json_patch::merge(set, &json!({"template": {"spec": {"schedulerName": SCHEDULER_NAME}}}));
                 }

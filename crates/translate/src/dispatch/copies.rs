@@ -4,6 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::keys::{EXPECTED_RUNTIME, ORIGINAL, PREEMPTION_PLAN, WORKER};
 use muster_api::kinds::{JobKind, Path};
 use muster_api::kueue::{PodSet, PreemptionGate, Workload, WorkloadSpec, keys};
+use muster_api::well_known::JOB_CONTROLLER_UID;
 use serde_json::{Value, json};
 
 use crate::jobs::kinds::{self, batch};
@@ -12,7 +13,7 @@ use crate::meta;
 use crate::status::merge_patch;
 
 /// What the API server ties a Job to its pods by, under its old name and its new.
-const CONTROLLER_UID: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
+const CONTROLLER_UID: [&str; 2] = ["controller-uid", JOB_CONTROLLER_UID];
 /// What is true of the original alone.
 const PRIVATE: [&str; 6] =
     [keys::JOB_UID, keys::STOPPING, keys::ELASTIC_JOB, keys::PREBUILT_WORKLOAD_NAME, PREEMPTION_PLAN, keys::ORIGIN_UID];

@@ -8,13 +8,12 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::upstream::link::{Link, POD_GROUP};
 use muster_api::validation::FieldError;
 use muster_api::volcano::keys::GROUP_NAME;
+use muster_api::well_known::JOBSET_NAME;
 use muster_engine::{Labels, Name, Time};
 use serde_json::Value;
 
 use crate::meta;
 use crate::volcano::member::Seed;
-
-const JOBSET_NAME: &str = "jobset.sigs.k8s.io/jobset-name";
 
 /// The API in which a group is declared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

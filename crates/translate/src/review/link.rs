@@ -1,6 +1,6 @@
 //! The review of what names a group of the gang API. A pod's scheduler cannot be changed later, so it is set here.
 
-use muster_api::keys::{SCHEDULER_NAME, is_musters};
+use muster_api::keys::{DEFAULT_SCHEDULER, SCHEDULER_NAME, is_musters};
 use muster_api::kinds::Path;
 use muster_api::kueue::keys::{PODSET_REQUIRED_TOPOLOGY, QUEUE_NAME};
 use muster_api::upstream::link::{Carrier, JOB_SCHEDULING, Link, POD_GROUP};
@@ -13,7 +13,6 @@ use super::Review;
 use crate::jobs::difference;
 use crate::upstream::owner::pods_at_once;
 
-const DEFAULT_SCHEDULER: &str = "default-scheduler";
 const QUEUED: &str = "it names a queue, so it starts whole as a job of that, and a PodGroup's fields have no effect. To have both, label the PodGroup instead";
 
 /// Gives Muster the pods that name a group, and keeps that name in an annotation, which no server drops.

@@ -10,6 +10,7 @@ use muster_api::kueue::keys::QUEUE_NAME;
 use muster_api::untyped::each;
 use muster_api::upstream::link::{self, Carrier, Link, Rule, TemplateRef};
 use muster_api::upstream::{self, Chosen, ControllerRef, Edition, PodGang, PodGroup, PodGroupSpec, Policy, Workload};
+use muster_api::well_known::{JOBSET_REPLICATED_JOB, LWS_GROUP_INDEX, LWS_WORKER_INDEX, RAY_GROUP};
 use muster_engine::Name;
 use serde_json::Value;
 
@@ -18,12 +19,9 @@ use crate::jobs::kinds::batch;
 use crate::meta;
 use crate::pod::PodFacts;
 
-const REPLICATED_JOB: &str = "jobset.sigs.k8s.io/replicatedjob-name";
 /// The labels that say which of its owner's templates a pod is from.
-const TEMPLATE_LABELS: [&str; 3] = [REPLICATED_JOB, "training.kubeflow.org/replica-type", "ray.io/group"];
+const TEMPLATE_LABELS: [&str; 3] = [JOBSET_REPLICATED_JOB, "training.kubeflow.org/replica-type", RAY_GROUP];
 const LWS_NAME: &str = "leaderworkerset.sigs.k8s.io/name";
-const LWS_REPLICA: &str = "leaderworkerset.sigs.k8s.io/group-index";
-const LWS_WORKER: &str = "leaderworkerset.sigs.k8s.io/worker-index";
 
 /// The controller of a pod.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -258,7 +256,7 @@ impl Clues {
     /// The name of the template that a pod is from.
     pub fn template_of(pod: &PodFacts) -> Option<String> {
         let of_a_replica =
-            pod.label(LWS_WORKER).map(|index| if index == "0" { "leadertemplate" } else { "workertemplate" });
+            pod.label(LWS_WORKER_INDEX).map(|index| if index == "0" { "leadertemplate" } else { "workertemplate" });
         TEMPLATE_LABELS.iter().find_map(|key| pod.label(key)).or(of_a_replica).map(str::to_lowercase)
     }
 
@@ -335,9 +333,11 @@ impl Clues {
             Inference::Barred | Inference::Open => return None,
             Inference::Whole(size) => (None, *size),
             Inference::Stages(sizes) => {
-                sizes.get_key_value(pod.label(REPLICATED_JOB)?).map(|(name, size)| (Some(&**name), *size))?
+                sizes.get_key_value(pod.label(JOBSET_REPLICATED_JOB)?).map(|(name, size)| (Some(&**name), *size))?
             }
-            Inference::Replicas(size) => (Some(pod.label(LWS_REPLICA).filter(|it| it.parse::<u32>().is_ok())?), *size),
+            Inference::Replicas(size) => {
+                (Some(pod.label(LWS_GROUP_INDEX).filter(|it| it.parse::<u32>().is_ok())?), *size)
+            }
         };
         let scheduling_policy = Policy { basic: None, gang: Some(PodGang { min_count }) };
         (min_count > 1)

@@ -2,6 +2,7 @@
 
 use muster_api::kinds::Path;
 use muster_api::upstream::link::Link;
+use muster_api::well_known::{JOBSET_EXCLUSIVE, LWS_EXCLUSIVE, LWS_SUBGROUP_EXCLUSIVE};
 use serde_json::{Value, json};
 
 use super::owner::{number, pods_at_once};
@@ -9,11 +10,7 @@ use crate::Surroundings;
 use crate::pod::PodFacts;
 
 /// With one of these, an operator creates the other pods only once the first is bound.
-const EXCLUSIVE: [&str; 3] = [
-    "alpha.jobset.sigs.k8s.io/exclusive-topology",
-    "leaderworkerset.sigs.k8s.io/exclusive-topology",
-    "leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology",
-];
+const EXCLUSIVE: [&str; 3] = [JOBSET_EXCLUSIVE, LWS_EXCLUSIVE, LWS_SUBGROUP_EXCLUSIVE];
 
 pub(super) fn is_exclusive(object: &Value) -> bool {
     EXCLUSIVE.iter().any(|key| object["metadata"]["annotations"][key].is_string())

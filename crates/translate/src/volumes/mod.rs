@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::api::core::v1::{self as core, PersistentVolume, PersistentVolumeClaim, PersistentVolumeClaimSpec};
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
+use muster_api::well_known::{BIND_COMPLETED, SELECTED_NODE, ZONE};
 use muster_engine::{Amount, Labels, Lock, Name, NodeTerm, Selector, Test};
 use serde_json::{Value, json};
 
@@ -14,14 +15,11 @@ pub use self::mount::volume_of;
 pub use self::storage::{Class, Room, Source, Storage};
 use crate::{amounts, meta, selectors};
 
-const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 const OLD_CLASS: &str = "volume.beta.kubernetes.io/storage-class";
-
-const BIND_COMPLETED: &str = "pv.kubernetes.io/bind-completed";
 
 /// Each old label, and the one that replaced it.
 const ZONE_LABELS: [(&str, &str); 2] = [
-    ("failure-domain.beta.kubernetes.io/zone", "topology.kubernetes.io/zone"),
+    ("failure-domain.beta.kubernetes.io/zone", ZONE),
     ("failure-domain.beta.kubernetes.io/region", "topology.kubernetes.io/region"),
 ];
 /// The drivers that have taken over from built-in volume types, and that attach limits are stated for.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use k8s_openapi::api::core::v1::TopologySelectorTerm;
 use k8s_openapi::api::storage::v1::{CSINode, CSIStorageCapacity, StorageClass};
+use muster_api::well_known::NO_PROVISIONER;
 use muster_engine::{
     Access, Amount, Ask, Attribute, Capacity, Criterion, Division, Extent, Intent, Item, Judge, Labels, Name, NodeTerm,
     Pick, PoolSpec, Selector, Settling, Test, Time, Total,
@@ -14,7 +15,6 @@ use super::{Terms, Volume, ZONE_LABELS};
 use crate::amounts::{self, MEMORY};
 use crate::{meta, selectors};
 
-const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
 const DEFAULT_CLASS: [&str; 2] =
     ["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"];
 /// Each built-in provisioner, and the driver that has taken over from it.

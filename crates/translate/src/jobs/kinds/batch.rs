@@ -4,6 +4,7 @@ use k8s_openapi::api::batch::v1::{Job, JobStatus};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kinds::{JobKind, Path};
 use muster_api::kueue::{self, DEFAULT_POD_SET_NAME, keys};
+use muster_api::well_known::COMPLETION_INDEX;
 use serde_json::{Value, json};
 
 use super::{Reader, Source, count_at, template_at};
@@ -11,8 +12,6 @@ use crate::jobs::{Progress, QueuedJob, Set, Settled, set};
 use crate::obstacle::Obstacle;
 use crate::status::Ending;
 use crate::{meta, terms};
-
-pub(super) const INDEX: &str = "batch.kubernetes.io/job-completion-index";
 
 /// Reads a Job that another object holds.
 pub(super) struct Batch;
@@ -29,13 +28,14 @@ pub(super) fn set_at(object: &Value, spec: &Path, name: &str) -> Result<Set, Obs
     let count = parallelism.min(count_at(object, &spec.then("completions"))?.unwrap_or(i32::MAX));
     let path = spec.then("template");
     let mut set = Set::new(name, template_at(object, &path)?, count, path);
-    set.ranks.index = (spec.get(object)["completionMode"] != "NonIndexed").then(|| INDEX.to_owned());
+    set.ranks.index = (spec.get(object)["completionMode"] != "NonIndexed").then(|| COMPLETION_INDEX.to_owned());
     Ok(set)
 }
 
 /// The rank of an Indexed Job's pod.
 pub(crate) fn rank(pod: &ObjectMeta) -> Option<u32> {
-    let index: u32 = meta::label(pod, INDEX).or_else(|| meta::annotation(pod, INDEX))?.parse().ok()?;
+    let index: u32 =
+        meta::label(pod, COMPLETION_INDEX).or_else(|| meta::annotation(pod, COMPLETION_INDEX))?.parse().ok()?;
     index.checked_sub(meta::annotation(pod, keys::POD_INDEX_OFFSET).map_or(Some(0), |offset| offset.parse().ok())?)
 }
 
@@ -47,7 +47,8 @@ pub fn read(job: Job) -> QueuedJob {
     let count = parallelism.min(spec.completions.unwrap_or(i32::MAX));
     let mut main = Set::new(DEFAULT_POD_SET_NAME, spec.template, count, Path::of(["spec", "template"]));
     let min_count = meta::annotation(&job.metadata, keys::JOB_MIN_PARALLELISM).and_then(|min| min.parse().ok());
-    (main.min_count, main.ranks.index) = (min_count.filter(|min| (1..=count).contains(min)), Some(INDEX.to_owned()));
+    (main.min_count, main.ranks.index) =
+        (min_count.filter(|min| (1..=count).contains(min)), Some(COMPLETION_INDEX.to_owned()));
     let settled =
         status.succeeded.unwrap_or(0).saturating_add(status.failed_indexes.as_deref().map_or(0, count_indexes));
     let remaining = spec.completions.unwrap_or(parallelism).saturating_sub(settled);

@@ -2,13 +2,13 @@
 
 use muster_api::kinds::Path;
 use muster_api::untyped::each;
+use muster_api::well_known::{JOBSET_EXCLUSIVE, JOBSET_JOB_INDEX, JOBSET_NAME, JOBSET_REPLICATED_JOB};
 use serde_json::Value;
 
 use super::{Reader, Source, batch, check_parts, count_at, hashed, items};
 use crate::jobs::{Fence, Set, Settled};
 use crate::obstacle::Obstacle;
 
-const EXCLUSIVE_TOPOLOGY: &str = "alpha.jobset.sigs.k8s.io/exclusive-topology";
 const NODE_SELECTOR_STRATEGY: &str = "alpha.jobset.sigs.k8s.io/node-selector";
 const JOB_KEY: &str = "jobset.sigs.k8s.io/job-key";
 
@@ -24,10 +24,10 @@ impl Reader for JobSet {
             let replicas = count_at(object, &job.then("replicas"))?.unwrap_or(1);
             set.settled = Settled::Pods(set.count.saturating_mul(jobs_done(object, name).min(replicas)));
             set.count = set.count.saturating_mul(replicas);
-            set.ranks.parts = Some(("jobset.sigs.k8s.io/job-index", replicas.unsigned_abs()));
+            set.ranks.parts = Some((JOBSET_JOB_INDEX, replicas.unsigned_abs()));
             let labels = [
-                ("jobset.sigs.k8s.io/jobset-name", source.name().to_owned()),
-                ("jobset.sigs.k8s.io/replicatedjob-name", name.to_owned()),
+                (JOBSET_NAME, source.name().to_owned()),
+                (JOBSET_REPLICATED_JOB, name.to_owned()),
                 (JOB_KEY, hashed(source.namespace(), &format!("{}-{name}-0", source.name()))),
             ];
             set.staging.labels = labels.map(|(key, value)| (key.to_owned(), value)).into();
@@ -71,7 +71,7 @@ fn fence(source: Source, job: &Path, replicas: i32) -> Result<Option<Fence>, Obs
     let (object, namespace) = (source.object, source.namespace());
     let mut annotations =
         [&job.get(object)["template"], object].into_iter().map(|each| &each["metadata"]["annotations"]);
-    let Some(annotations) = annotations.find(|each| each[EXCLUSIVE_TOPOLOGY].is_string()) else { return Ok(None) };
+    let Some(annotations) = annotations.find(|each| each[JOBSET_EXCLUSIVE].is_string()) else { return Ok(None) };
     check_parts(replicas, &job.then("replicas"))?;
     let name = job.get(object)["name"].as_str().unwrap_or_default();
     let jobs = (0..replicas).map(|index| format!("{}-{name}-{index}", source.name()));
@@ -82,7 +82,7 @@ fn fence(source: Source, job: &Path, replicas: i32) -> Result<Option<Fence>, Obs
             taint: "alpha.jobset.sigs.k8s.io/no-schedule",
         }
     } else {
-        let level = annotations[EXCLUSIVE_TOPOLOGY].as_str().unwrap_or_default().to_owned();
+        let level = annotations[JOBSET_EXCLUSIVE].as_str().unwrap_or_default().to_owned();
         Fence::Exclusive { level, label: JOB_KEY, values: jobs.map(|job| hashed(namespace, &job)).collect() }
     }))
 }

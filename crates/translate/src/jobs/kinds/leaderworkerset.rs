@@ -3,6 +3,7 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::kinds::{JobKind, Path};
 use muster_api::kueue::DEFAULT_POD_SET_NAME;
+use muster_api::well_known::{LWS_EXCLUSIVE, LWS_GROUP_INDEX, LWS_WORKER_INDEX};
 use serde_json::Value;
 
 use super::{Edit, MAX_PARTS, Reader, Source, check_parts, count_at, described, hashed, hold_back, served};
@@ -11,7 +12,6 @@ use crate::meta;
 use crate::obstacle::Obstacle;
 
 pub(super) const FRAMEWORK: &str = "leaderworkerset.x-k8s.io/leaderworkerset";
-const GROUP_INDEX: &str = "leaderworkerset.sigs.k8s.io/group-index";
 const GROUP_KEY: &str = "leaderworkerset.sigs.k8s.io/group-key";
 
 pub(super) struct LeaderWorkerSet;
@@ -33,14 +33,14 @@ impl Reader for LeaderWorkerSet {
         let replicas = |section: &str| source.object[section]["replicas"].as_u64();
         let wanted = replicas("spec").filter(|_| !job.sets.is_empty()).unwrap_or(1);
         let groups = wanted.max(replicas("status").unwrap_or(0)).min(2 * MAX_PARTS as u64) as u32;
-        let level = meta::annotation(source.metadata, "leaderworkerset.sigs.k8s.io/exclusive-topology");
+        let level = meta::annotation(source.metadata, LWS_EXCLUSIVE);
         let mut jobs = served(job, (0..groups).map(Extent::Replica));
         for (index, job) in jobs.iter_mut().enumerate() {
             let key = hashed(source.namespace(), &format!("{}-{index}", source.name()));
             for Set { staging, .. } in &mut job.sets {
                 staging
                     .labels
-                    .extend([(GROUP_INDEX.to_owned(), index.to_string()), (GROUP_KEY.to_owned(), key.clone())]);
+                    .extend([(LWS_GROUP_INDEX.to_owned(), index.to_string()), (GROUP_KEY.to_owned(), key.clone())]);
                 staging.fence = level.map(|level| Fence::Exclusive {
                     level: level.into(),
                     label: GROUP_KEY,
@@ -60,9 +60,9 @@ impl Reader for LeaderWorkerSet {
 pub(super) fn bond(pod: &ObjectMeta) -> Option<Bond> {
     let kind = JobKind::built_in().find(|kind| kind.kind == "LeaderWorkerSet")?;
     let name = meta::label(pod, kind.job_name_label.as_ref()?)?;
-    Some(Bond::Replica(kind, name.into(), meta::label(pod, GROUP_INDEX)?.parse().ok()?))
+    Some(Bond::Replica(kind, name.into(), meta::label(pod, LWS_GROUP_INDEX)?.parse().ok()?))
 }
 
 pub(super) fn is_leader(pod: &ObjectMeta) -> bool {
-    meta::label(pod, "leaderworkerset.sigs.k8s.io/worker-index") == Some("0")
+    meta::label(pod, LWS_WORKER_INDEX) == Some("0")
 }

@@ -4,6 +4,7 @@ use k8s_openapi::api::core::v1::{Container, PodTemplateSpec, ResourceRequirement
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity;
 use muster_api::kinds::Path;
 use muster_api::kueue::keys;
+use muster_api::well_known::RAY_GROUP;
 use serde_json::{Map, Value, json};
 
 use super::{Reader, Source, count_at, invalid, items, template_at, typed_at};
@@ -140,7 +141,7 @@ fn workers(source: Source, group: &Path) -> Result<Set, Obstacle> {
         set.ranks.parts = Some(("ray.io/worker-group-replica-index", replicas.unsigned_abs()));
     }
     set.staging.labels =
-        [(NODE_TYPE, "worker"), ("ray.io/group", name)].map(|(key, value)| (key.into(), value.into())).into();
+        [(NODE_TYPE, "worker"), (RAY_GROUP, name)].map(|(key, value)| (key.into(), value.into())).into();
     Ok(set)
 }
 

@@ -1,7 +1,7 @@
 //! TrainJobs. Their pods are those of the JobSet that Trainer renders from a runtime, so they are changed through a
 //! patch of that runtime.
 
-use muster_api::keys::{QUEUED_WITH, SCHEDULER_NAME};
+use muster_api::keys::{DEFAULT_SCHEDULER, QUEUED_WITH, SCHEDULER_NAME};
 use muster_api::kinds::Path;
 use muster_api::kueue::keys;
 use muster_api::untyped::each;
@@ -25,7 +25,7 @@ impl Reader for TrainJob {
         let is_marked = own_patch(source.object).is_some_and(|own| own.get(source.object)["metadata"].is_object());
         let scheduler = |set: &Set| set.template.spec.as_ref()?.scheduler_name.clone();
         if is_marked
-            && sets.iter().filter_map(scheduler).all(|name| name == "default-scheduler" || name == SCHEDULER_NAME)
+            && sets.iter().filter_map(scheduler).all(|name| name == DEFAULT_SCHEDULER || name == SCHEDULER_NAME)
         {
             let name = || Some(SCHEDULER_NAME.to_owned());
             sets.iter_mut().for_each(|set| set.amend(|pod| pod.spec.get_or_insert_default().scheduler_name = name()));
