@@ -13,6 +13,7 @@ pub mod kinds;
 pub mod kueue;
 pub mod manifest;
 pub mod meta;
+pub mod phrases;
 pub mod placement;
 pub mod quantity;
 pub mod simulated;

@@ -14,6 +14,7 @@ use muster_api::kueue::{
     AdmissionCheck, ClusterQueue, Cohort, LocalQueue, ProvisioningRequestConfig, ResourceFlavor, Topology, Workload,
     keys,
 };
+use muster_api::phrases::ON_QUOTA_ALONE;
 use muster_api::validation::{FieldError, Validate};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -135,7 +136,7 @@ fn label_removal() -> FieldError {
 /// Volcano's pods are Muster's to place unless Volcano runs, which a webhook cannot look up.
 fn on_quota_alone(scheduler: &str) -> Option<String> {
     (scheduler != muster_api::volcano::keys::SCHEDULER_NAME)
-        .then(|| format!("the scheduler {scheduler} places this job's pods, so Muster admits it on quota alone"))
+        .then(|| format!("the scheduler {scheduler} places this job's pods, so Muster {ON_QUOTA_ALONE}"))
 }
 
 /// An old object that cannot be read is no reason to refuse the update that mends it.

@@ -6,6 +6,7 @@ use muster_api::config::volcano::Policy;
 use muster_api::keys;
 use muster_api::kinds::group_of;
 use muster_api::kueue::{keys as kueue, v1beta1};
+use muster_api::phrases::{ON_QUOTA_ALONE, UNKNOWN_POD_FIELD};
 use muster_api::upstream::{self, Edition, GangObject, link};
 use muster_api::validation::{FieldError, Validate, is_object_name};
 use muster_api::volcano::{Queue, keys as volcano};
@@ -19,11 +20,6 @@ use crate::input::{Item, deprecated};
 use crate::schema::{self, below};
 use crate::spelling::{did_you_mean, nearest, within};
 use crate::{Code, Finding, Input};
-
-/// In its warning of a field that `unknown-field` reports with a better fix.
-const UNKNOWN_TO_THE_WEBHOOK: &str = "is no field of a pod";
-/// In its notice of a job that another scheduler places, which is no mistake.
-const PLACED_BY_ANOTHER: &str = "admits it on quota alone";
 
 const LABELS: [&str; 5] = [
     kueue::QUEUE_NAME,
@@ -76,8 +72,9 @@ pub fn check(input: &Input, found: &mut Vec<Finding>) {
         }
         let (faults, warnings) = verdict(input, item, kind);
         found.extend(faults.into_iter().map(|fault| invalid(item, fault)));
-        let is_new = |warning: &&String| !(item.is_from_a_file() && warning.contains(UNKNOWN_TO_THE_WEBHOOK));
-        let warnings = Vec::from_iter(warnings.into_iter().filter(|warning| !warning.contains(PLACED_BY_ANOTHER)));
+        // `unknown-field` has a better fix for an unknown field, and naming another scheduler is no mistake.
+        let is_new = |warning: &&String| !(item.is_from_a_file() && warning.contains(UNKNOWN_POD_FIELD));
+        let warnings = Vec::from_iter(warnings.into_iter().filter(|warning| !warning.contains(ON_QUOTA_ALONE)));
         found.extend(warnings.iter().filter(is_new).map(|warning| unsupported(item, warning)));
     }
     volcano_queues(input, found);

@@ -4,6 +4,7 @@ use std::fmt;
 
 use muster_api::kueue::keys::MULTI_KUEUE;
 use muster_api::kueue::{CheckState, Workload};
+use muster_api::phrases::UNANSWERED;
 use muster_api::text::clipped;
 use muster_engine::{Name, Time};
 
@@ -103,7 +104,7 @@ impl fmt::Display for Answer {
                 write!(f, "It has refused the job, and is asked again at {}: {cause}", meta::time_text(*until))
             }
             Self::Clearing => f.write_str("A copy of the job is being removed from it"),
-            Self::Silent => f.write_str("Its scheduler has not answered"),
+            Self::Silent => write!(f, "Its scheduler {UNANSWERED}"),
             Self::WouldEvict => f.write_str("It has room only if it evicts others, which one worker at most may"),
             Self::Waits(text) | Self::Evicting(text) | Self::Vetting(text) | Self::Short(text) => f.write_str(text),
             Self::Admits => f.write_str("It has admitted the job"),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use muster_api::kueue::{JobMetadata, keys as kueue};
+use muster_api::phrases::UNKNOWN_POD_FIELD;
 use muster_api::timing::JobTiming;
 use muster_api::validation::{FieldError, Validate};
 use muster_api::volcano::keys::{DEFAULT_QUEUE, ROOT_QUEUE};
@@ -114,7 +115,7 @@ fn of_spec(path: &str, spec: &JobSpec) -> Vec<String> {
     let unknown = spec
         .unknown_fields()
         .into_iter()
-        .map(|field| format!("{path}.{field} is no field of a pod that Muster knows, and is passed on as it is"));
+        .map(|field| format!("{path}.{field} {UNKNOWN_POD_FIELD} that Muster knows, and is passed on as it is"));
     idle.chain(unknown).chain(warnings(of_pods)).collect()
 }
 

@@ -7,6 +7,7 @@ mod inquiry;
 mod prospect;
 mod room;
 
+use muster_api::phrases::GROUP_INCOMPLETE;
 use muster_api::text::counted;
 use muster_engine::{Failure, Misfit, Name, QueueFault, Reason, Rejection, Time, Total};
 
@@ -58,7 +59,7 @@ impl Explanation {
             Obstacle::Invalid(fault) => (MISCONFIGURED, format!("It is invalid: {fault}")),
             Obstacle::RuntimeMissing(runtime) => (MISCONFIGURED, format!("{runtime} does not exist")),
             Obstacle::GroupIncomplete { present, total } => {
-                (WAITING, format!("Its pod group has {present} of its {total} pods"))
+                (WAITING, format!("{GROUP_INCOMPLETE} {present} of its {total} pods"))
             }
             Obstacle::ScaledToZero => (ON_HOLD, "It has no replicas".to_owned()),
             Obstacle::Unprepared => (

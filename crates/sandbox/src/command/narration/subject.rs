@@ -12,14 +12,12 @@ use muster_api::keys::{QUEUED_WITH, SCHEDULER_NAME, is_musters};
 use muster_api::kinds::JobKind;
 use muster_api::kueue::keys::{ADMISSION_GATE, MANAGED, ORIGIN, QUEUE_NAME, WORKLOAD};
 use muster_api::kueue::{CheckState, Workload};
+use muster_api::phrases::{GROUP_INCOMPLETE, UNANSWERED};
 use muster_api::text::counted;
 
 use super::mirror::Snapshot;
 use super::volcano;
 use crate::pods::{Phase, is_unschedulable, node_name, owning_job, serves};
-
-/// How a MultiKueue check ends its line for a worker that is about to answer.
-const UNANSWERED: &str = "has not answered";
 
 /// Where a subject stands.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -169,7 +167,7 @@ pub(super) fn find(snapshot: &Snapshot) -> Vec<Subject<'_>> {
 
 /// A queued pod has, or is about to have, a Workload. One whose group lacks pods does not, and is told so.
 fn is_told_through_a_workload(pod: &Pod) -> bool {
-    let lacks_pods = matches!(unbound_state(pod), State::Waiting(why) if why.starts_with("Its pod group has"));
+    let lacks_pods = matches!(unbound_state(pod), State::Waiting(why) if why.starts_with(GROUP_INCOMPLETE));
     pod.labels().contains_key(QUEUED_WITH) || (pod.labels().contains_key(MANAGED) && !lacks_pods)
 }
 
