@@ -234,9 +234,8 @@ impl Input {
         }
         let origin = Origin { source: place.file.clone(), line: place.line("") as u64 };
         let document = Document { origin, value: value.clone() };
-        let is_bare = ["apiVersion", "kind", "metadata", "spec"].iter().all(|field| value.get(field).is_none());
-        let is_ours = |version: &str| version.contains("kueue.x-k8s.io") || version.contains("muster.dev");
-        if (config::is_configuration(&document) && value["apiVersion"].as_str().is_none_or(is_ours))
+        let is_bare = document.is_bare();
+        if document.is_our_configuration()
             || config::volcano::is_in(value)
             || (is_bare && value.is_object() && is_named)
         {

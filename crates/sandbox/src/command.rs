@@ -14,8 +14,8 @@ mod workers;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use muster_api::config::resolve;
 use muster_api::config::volcano::File;
-use muster_api::config::{is_configuration, resolve};
 use muster_api::document::{Document, read_paths};
 use muster_api::manifest::Batch;
 use tokio::signal::unix::{SignalKind, signal};
@@ -139,11 +139,7 @@ fn read(options: &mut Options) -> Result<(Vec<Chapter>, Vec<Document>), Error> {
     let files = documents
         .extract_if(.., |each| File::of_bare(&each.value).is_some() && Path::new(&*each.origin.source).is_file());
     options.configs.extend(files.map(|each| PathBuf::from(&*each.origin.source)));
-    // Others have a kind of that name too.
-    let is_ours = |version: &str| version.contains("kueue.x-k8s.io") || version.contains("muster.dev");
-    let is_setting =
-        |each: &mut Document| is_configuration(each) && each.value["apiVersion"].as_str().is_none_or(is_ours);
-    let settings = documents.extract_if(.., is_setting).collect();
+    let settings = documents.extract_if(.., |each| each.is_our_configuration()).collect();
     if documents.is_empty() {
         return Err(Error::NoObjects);
     }

@@ -78,7 +78,7 @@ impl Inputs {
             }
             (None, _) => {
                 let is_config = |each: &Document| {
-                    config::is_configuration(each) || config::volcano::is_in(&each.value) || is_bare_config(each)
+                    config::is_configuration(each) || config::volcano::is_in(&each.value) || each.is_bare()
                 };
                 let (configs, objects): (Vec<_>, Vec<_>) =
                     document::parse(&file, &bytes)?.into_iter().partition(is_config);
@@ -88,11 +88,6 @@ impl Inputs {
         }
         Ok(())
     }
-}
-
-/// Muster's own configuration needs no kind.
-fn is_bare_config(document: &Document) -> bool {
-    ["apiVersion", "kind", "metadata", "spec"].iter().all(|field| document.value.get(field).is_none())
 }
 
 /// Stops one byte past the limit, which is enough to refuse a stream that never ends.

@@ -34,6 +34,19 @@ pub struct Document {
     pub value: Value,
 }
 
+impl Document {
+    /// Whether it has none of the fields of an object, as Muster's own configuration need not.
+    pub fn is_bare(&self) -> bool {
+        ["apiVersion", "kind", "metadata", "spec"].iter().all(|field| self.value.get(field).is_none())
+    }
+
+    /// Whether it is Muster's or Kueue's `Configuration`. Others have a kind of that name too.
+    pub fn is_our_configuration(&self) -> bool {
+        let is_ours = |version: &str| version.contains("kueue.x-k8s.io") || version.contains("muster.dev");
+        crate::config::is_configuration(self) && self.value["apiVersion"].as_str().is_none_or(is_ours)
+    }
+}
+
 /// A line of a file, displayed as `file:line`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Origin {
