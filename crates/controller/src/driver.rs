@@ -190,7 +190,9 @@ impl Driver {
     fn tell_of_queues(&self, reconciler: &mut Reconciler) {
         self.defaults.iter().for_each(|defaults| defaults.want(reconciler.default_queues()));
         reconciler.take_intake().into_iter().for_each(|intake| _ = self.intake.send_replace(Some(intake)));
-        reconciler.take_routes().into_iter().for_each(|routes| _ = self.routes.send_replace(routes));
+        if reconciler.take_route_change() {
+            self.routes.send_replace(reconciler.routes());
+        }
     }
 
     fn tell_of_groups(&self, reconciler: &mut Reconciler) {

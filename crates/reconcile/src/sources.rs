@@ -82,16 +82,19 @@ impl Reconciler {
         self.sources.has_had_workers || self.store.panel.has_a_dispatch()
     }
 
-    /// Which LocalQueues lead to other clusters, if that may have changed since the last call. None can without a
-    /// MultiKueue check.
-    pub fn take_routes(&mut self) -> Option<Option<Routes>> {
+    /// Which LocalQueues lead to other clusters. `None` without a MultiKueue check.
+    pub fn routes(&self) -> Option<Routes> {
         let Store { panel, local_queues, cluster_queues, .. } = &self.store;
         let route = |(key, local): (&Key, &LocalQueue)| {
             let dispatches = panel.dispatches(cluster_queues.get(local.spec.cluster_queue.as_str())?)?;
             Some(((key.namespace.clone(), key.name.clone()), dispatches))
         };
-        let routes = || panel.has_a_dispatch().then(|| Routes(local_queues.iter().filter_map(route).collect()));
-        (!std::mem::replace(&mut self.sources.are_routes_told, true)).then(routes)
+        panel.has_a_dispatch().then(|| Routes(local_queues.iter().filter_map(route).collect()))
+    }
+
+    /// Whether [`Self::routes`] may have changed since the last call.
+    pub fn take_route_change(&mut self) -> bool {
+        !std::mem::replace(&mut self.sources.are_routes_told, true)
     }
 
     pub(crate) fn note_provisioning_service(&mut self, is_served: bool) {

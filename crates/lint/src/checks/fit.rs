@@ -116,7 +116,7 @@ impl<'a> Bench<'a> {
         Kind::PodGroup.parse(&group.to_string()).into_iter().for_each(|it| reconciler.handle(Event::Applied(it), NOW));
         reconciler.handle(Event::Synced, NOW);
         reconciler.decide(NOW);
-        Self { routes: reconciler.take_routes().flatten().unwrap_or_default(), input, reconciler, has_nodes }
+        Self { routes: reconciler.routes().unwrap_or_default(), input, reconciler, has_nodes }
     }
 
     fn candidates(&self, item: &Item, kind: Kind) -> Vec<Candidate> {
