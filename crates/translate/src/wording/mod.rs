@@ -151,53 +151,21 @@ impl Explanation {
                 let sentences: Vec<String> = rejections.iter().map(|each| sentence(&rejection(each))).collect();
                 (rejections.first().map_or(NO_FLAVOR, |closest| category(&closest.misfit)), sentences.join(". "))
             }
-            Reason::Reserved { holders: 0, preemptors, .. } => (
-                WAITING,
-                format!(
-                    "It would fit, but the room is kept for {} that others were evicted for",
-                    counted(*preemptors, "workload")
-                ),
-            ),
-            Reason::Reserved { holders, due, .. } => {
-                let way_in = due.map(|due| format!(". Only work that is expected to end by {} may use it", clock(due)));
-                let holders = counted(*holders, "workload");
-                (
-                    WAITING,
-                    format!(
-                        "It would fit, but the room is held for {holders} at the head of a queue{}",
-                        way_in.unwrap_or_default()
-                    ),
-                )
-            }
-            Reason::Preempting { victims } => {
-                let evicted =
-                    (*victims > 0).then(|| format!(". {} had to make way for it", counted(*victims, "workload")));
-                let message =
-                    "Its quota and nodes are kept for it, and it starts once the pods that are leaving them have gone";
-                (PREEMPTING, format!("{message}{}", evicted.unwrap_or_default()))
-            }
+            Reason::Reserved { holders: 0, preemptors, .. } => (WAITING, kept_for(*preemptors)),
+            Reason::Reserved { holders, due, .. } => (WAITING, held_for(*holders, *due)),
+            Reason::Preempting { victims } => (PREEMPTING, preempting(*victims)),
             Reason::BackingOff { until, failure: cause } => {
                 (WAITING, format!("{}. It is tried again at {}", failure(cause), clock(*until)))
             }
             Reason::Repairing { missing, deadline, cause } => {
-                let (missing, cause, deadline) = (counted(*missing, "pod"), rejection(cause), clock(*deadline));
-                (
-                    NO_ROOM,
-                    format!(
-                        "The gang lacks nodes for {missing}: {cause}. It is released at {deadline} unless room is found"
-                    ),
-                )
+                let (lack, deadline) = (lack_of_nodes(*missing, cause), clock(*deadline));
+                (NO_ROOM, format!("{lack}. It is released at {deadline} unless room is found"))
+            }
+            Reason::Stranded { missing, cause } => {
+                (NO_ROOM, format!("{}. It is not released while the brake is on", lack_of_nodes(*missing, cause)))
             }
             Reason::AwaitingNodes { missing, deadline, cause, .. } => {
-                let limit = deadline.map(|time| format!(". It gives way at {} unless they have come", clock(time)));
-                let (missing, cause) = (counted(*missing, "pod"), rejection(cause));
-                (
-                    "WaitingForNodes",
-                    format!(
-                        "It has its quota, and waits for new nodes for {missing}: {cause}{}",
-                        limit.unwrap_or_default()
-                    ),
-                )
+                ("WaitingForNodes", awaiting_nodes(*missing, cause, *deadline))
             }
             Reason::Pledged { victims } => (
                 "UnsatisfiedChecks",
@@ -214,16 +182,35 @@ impl Explanation {
             Reason::MayNotEvict => {
                 ("EvictionsStopped", "It would evict others, and the brake has stopped all evictions".to_owned())
             }
-            Reason::Stranded { missing, cause } => {
-                let (missing, cause) = (counted(*missing, "pod"), rejection(cause));
-                (
-                    NO_ROOM,
-                    format!("The gang lacks nodes for {missing}: {cause}. It is not released while the brake is on"),
-                )
-            }
         };
         Self { reason, message }
     }
+}
+
+fn kept_for(preemptors: u32) -> String {
+    format!("It would fit, but the room is kept for {} that others were evicted for", counted(preemptors, "workload"))
+}
+
+fn held_for(holders: u32, due: Option<Time>) -> String {
+    let way_in = due.map(|due| format!(". Only work that is expected to end by {} may use it", clock(due)));
+    let (holders, way_in) = (counted(holders, "workload"), way_in.unwrap_or_default());
+    format!("It would fit, but the room is held for {holders} at the head of a queue{way_in}")
+}
+
+fn preempting(victims: u32) -> String {
+    let evicted = (victims > 0).then(|| format!(". {} had to make way for it", counted(victims, "workload")));
+    let message = "Its quota and nodes are kept for it, and it starts once the pods that are leaving them have gone";
+    format!("{message}{}", evicted.unwrap_or_default())
+}
+
+fn lack_of_nodes(missing: u32, cause: &Rejection) -> String {
+    format!("The gang lacks nodes for {}: {}", counted(missing, "pod"), rejection(cause))
+}
+
+fn awaiting_nodes(missing: u32, cause: &Rejection, deadline: Option<Time>) -> String {
+    let limit = deadline.map(|time| format!(". It gives way at {} unless they have come", clock(time)));
+    let (missing, cause, limit) = (counted(missing, "pod"), rejection(cause), limit.unwrap_or_default());
+    format!("It has its quota, and waits for new nodes for {missing}: {cause}{limit}")
 }
 
 /// Whether two messages differ in their numbers at most.
