@@ -97,8 +97,7 @@ async fn in_time<T>(answer: impl Future<Output = Result<T, Error>>) -> Result<T,
             _ if error.is_passing() => StatusCode::SERVICE_UNAVAILABLE,
             _ => StatusCode::BAD_GATEWAY,
         };
-        let cause = std::error::Error::source(&error).map(|cause| format!(": {cause}")).unwrap_or_default();
-        Failure::new(code, format_args!("{error}{cause}"))
+        Failure::new(code, error.with_cause())
     })
 }
 

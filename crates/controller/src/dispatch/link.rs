@@ -1,7 +1,6 @@
 //! Keeps the connection to one worker, as its kubeconfig is now.
 
 use std::convert::Infallible;
-use std::error::Error as _;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -100,10 +99,7 @@ impl Connector {
         let jobs = Dispatcher::job_kinds(&self.config).map(|kind| (kind, ours.clone(), Access::Optional));
         let watches = Watches::of(&api, jobs.chain([(Kind::Workload, ours.clone(), Access::Granted)]));
         tokio::select! {
-            Err(error) = station::serve(&api, watches, &self.term, reports) => {
-                let cause = error.source().map(|cause| format!(": {cause}")).unwrap_or_default();
-                Err(Outage::Unreachable(format!("{error}{cause}")))
-            }
+            Err(error) = station::serve(&api, watches, &self.term, reports) => Err(Outage::Unreachable(error.with_cause())),
             fault = keep_probing(&api, &probe) => Err(unreachable(fault)),
         }
     }

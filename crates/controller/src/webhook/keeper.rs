@@ -52,7 +52,7 @@ struct Memory {
 
 #[derive(Debug, thiserror::Error)]
 enum Trouble {
-    #[error("{}", describe(.0))]
+    #[error("{}", .0.with_cause())]
     Failed(#[from] Error),
     #[error("the Secret {SECRET} has no {0}")]
     Incomplete(&'static str),
@@ -60,10 +60,6 @@ enum Trouble {
     Unusable,
     #[error("the leader has not registered the certificate yet")]
     Untrusted,
-}
-
-fn describe(error: &Error) -> String {
-    std::error::Error::source(error).map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"))
 }
 
 fn versions(configurations: &[Value]) -> Vec<Value> {
