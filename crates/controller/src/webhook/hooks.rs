@@ -153,20 +153,16 @@ impl Hooks<'_> {
 
     /// An update is reviewed too, since `kubectl apply` replaces lists of templates, and with them what was added.
     fn links(&self, carrier: &Carrier) -> Value {
-        let (group, version) = carrier.api_version.rsplit_once('/').unwrap_or(("", carrier.api_version));
         let name = carrier.kind.to_lowercase();
         let operations = if carrier.kind == "Pod" { &["CREATE"][..] } else { &["CREATE", "UPDATE"] };
-        let rule = json!({"apiGroups": [group], "apiVersions": [version], "resources": [format!("{name}s")], "operations": operations});
-        let mut hook = self.hook(&format!("group-of-{name}"), LINK_PATH, vec![rule]);
-        hook["namespaceSelector"] = json!(self.config.managed_jobs_namespace_selector);
+        let rule = rule(carrier.api_version, &[&format!("{name}s")], operations);
+        let hook = self.managed(&format!("group-of-{name}"), LINK_PATH, vec![rule]);
         self.only_if(&links::condition(carrier), hook)
     }
 
     /// It comes after the hook that finds a pod's group.
     fn sharing_pods(&self) -> Value {
-        let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]});
-        let mut hook = self.hook("share-claims", SHARE_PATH, vec![rule]);
-        hook["namespaceSelector"] = json!(self.config.managed_jobs_namespace_selector);
+        let mut hook = self.managed("share-claims", SHARE_PATH, vec![rule("v1", &["pods"], &["CREATE"])]);
         let absent =
             [keys::PODSET, keys::MANAGED, QUEUED_WITH].map(|key| json!({"key": key, "operator": "DoesNotExist"}));
         hook["objectSelector"] = json!({"matchExpressions": absent});
@@ -180,8 +176,9 @@ impl Hooks<'_> {
 
     /// The server converts a write in `v1beta1` for the review.
     fn queue_objects(&self) -> Value {
-        let plurals: Vec<String> = kueue::crds().into_iter().map(|crd| crd.spec.names.plural).collect();
-        let rule = json!({"apiGroups": ["kueue.x-k8s.io"], "apiVersions": ["v1beta2"], "resources": plurals, "operations": ["CREATE", "UPDATE"]});
+        let crds = kueue::crds();
+        let plurals: Vec<&str> = crds.iter().map(|crd| &*crd.spec.names.plural).collect();
+        let rule = rule("kueue.x-k8s.io/v1beta2", &plurals, &["CREATE", "UPDATE"]);
         self.only_if(QUEUE_OBJECT_EDITED, self.hook("kueue", REVIEW_PATH, vec![rule]))
     }
 
@@ -205,13 +202,9 @@ impl Hooks<'_> {
 
     /// A rule may name a kind that the server lacks, so none waits for its CRD.
     fn jobs(&self, name: &str, operation: &str, is_wanted: impl Fn(JobKind) -> bool) -> Option<Value> {
-        let rule = |kind: JobKind| {
-            let version = kind.api_version.rsplit('/').next();
-            json!({"apiGroups": [kind.group()], "apiVersions": [version], "resources": [kind.plural], "operations": [operation]})
-        };
+        let rule = |kind: JobKind| rule(&kind.api_version, &[&kind.plural], &[operation]);
         let rules: Vec<Value> = self.config.job_kinds().filter(|kind| is_wanted(*kind)).map(rule).collect();
-        let mut hook = (!rules.is_empty()).then(|| self.hook(name, REVIEW_PATH, rules))?;
-        hook["namespaceSelector"] = json!(self.config.managed_jobs_namespace_selector);
+        let mut hook = (!rules.is_empty()).then(|| self.managed(name, REVIEW_PATH, rules))?;
         hook["objectSelector"] =
             if self.config.manage_jobs_without_queue_name { json!({}) } else { labelled(keys::QUEUE_NAME) };
         Some(hook)
@@ -246,9 +239,7 @@ impl Hooks<'_> {
 
     /// A job's flavor is known only at its admission, and by then the scheduler in its template cannot be changed.
     fn handed_over_pods(&self) -> Value {
-        let rule = json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]});
-        let mut hook = self.hook("hand-over-pod", HAND_OVER_PATH, vec![rule]);
-        hook["namespaceSelector"] = json!(self.config.managed_jobs_namespace_selector);
+        let mut hook = self.managed("hand-over-pod", HAND_OVER_PATH, vec![rule("v1", &["pods"], &["CREATE"])]);
         hook["objectSelector"] = labelled(HANDED_OVER);
         hook
     }
@@ -284,9 +275,7 @@ impl Hooks<'_> {
 
     /// Only an administrator can set it off.
     fn probe(&self) -> Option<Value> {
-        let rule =
-            json!({"apiGroups": [""], "apiVersions": ["v1"], "resources": ["namespaces"], "operations": ["CREATE"]});
-        let mut hook = self.hook("probe", PROBE_PATH, vec![rule]);
+        let mut hook = self.hook("probe", PROBE_PATH, vec![rule("v1", &["namespaces"], &["CREATE"])]);
         (hook["objectSelector"], hook["failurePolicy"]) = (labelled(PROBE_LABEL), json!("Ignore"));
         matches!(self.route, Route::Loopback(_)).then_some(hook)
     }
@@ -303,6 +292,13 @@ impl Hooks<'_> {
         self.route.client(path, self.bundle)
     }
 
+    /// A hook for the namespaces whose jobs Muster manages.
+    fn managed(&self, name: &str, path: &str, rules: Vec<Value>) -> Value {
+        let mut hook = self.hook(name, path, rules);
+        hook["namespaceSelector"] = json!(self.config.managed_jobs_namespace_selector);
+        hook
+    }
+
     fn hook(&self, name: &str, path: &str, rules: Vec<Value>) -> Value {
         json!({
             "name": format!("{name}.muster.dev"),
@@ -317,8 +313,12 @@ impl Hooks<'_> {
 
 fn rule_for(kind: Kind) -> Value {
     let KindNames { api_version, plural, .. } = kind.names();
-    let (group, version) = api_version.split_once('/').unwrap_or_default();
-    json!({"apiGroups": [group], "apiVersions": [version], "resources": [plural], "operations": ["CREATE", "UPDATE"]})
+    rule(api_version, &[plural], &["CREATE", "UPDATE"])
+}
+
+fn rule(api_version: &str, plurals: &[&str], operations: &[&str]) -> Value {
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    json!({"apiGroups": [group], "apiVersions": [version], "resources": plurals, "operations": operations})
 }
 
 fn on_condition(name: &str, expression: String, mut hook: Value) -> Value {
