@@ -92,6 +92,11 @@ fn address(lease: &Lease) -> Option<SocketAddr> {
     annotation(&lease.metadata, ADDRESS)?.parse().ok()
 }
 
+/// The path that lists the Leases of that name in all namespaces.
+pub fn leases_everywhere() -> String {
+    format!("/apis/coordination.k8s.io/v1/leases?fieldSelector=metadata.name%3D{LEASE}")
+}
+
 /// Whether a Lease of that name is not somebody else's.
 pub fn is_musters(lease: &serde_json::Value) -> bool {
     api::each(&lease["metadata"]["managedFields"]).any(|each| each["manager"] == FIELD_MANAGER)

@@ -19,7 +19,7 @@ use tokio::time::sleep;
 
 use crate::aggregated::{EXPLANATIONS, INSIGHT, OVERVIEWS};
 use crate::api::{self, Api};
-use crate::election::{self, LEASE};
+use crate::election;
 use crate::fault::Backoff;
 pub use crate::observer::now;
 use crate::observer::{Model, Report, Vantage, apart};
@@ -248,8 +248,7 @@ impl Inquirer {
 
     /// It fails soon if the API server is gone, whatever has been read before.
     async fn fall_back(&self) -> Result<(Arc<Fallback>, Activity), Error> {
-        let everywhere = format!("/apis/coordination.k8s.io/v1/leases?fieldSelector=metadata.name%3D{LEASE}");
-        let mut leases = match self.read(&everywhere).await {
+        let mut leases = match self.read(&election::leases_everywhere()).await {
             Ok(list) => Some(api::each(&list["items"]).filter(|it| election::is_musters(it)).cloned().collect()),
             Err(fault) if fault.is(403) => None,
             Err(fault) => return Err(Error::doing("reach the API server")(fault)),

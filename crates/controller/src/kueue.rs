@@ -16,7 +16,7 @@ use crate::{Error, aggregated, election};
 const LEASE: &str = "c1f6bfd2.kueue.x-k8s.io";
 const NAMESPACE: &str = "kueue-system";
 const WORKLOAD_HOOK: &str = "mworkload.kb.io";
-const API_SERVICES: [&str; 2] = ["v1beta1.visibility.kueue.x-k8s.io", "v1beta2.visibility.kueue.x-k8s.io"];
+const VISIBILITY_SERVICES: [&str; 2] = ["v1beta1.visibility.kueue.x-k8s.io", "v1beta2.visibility.kueue.x-k8s.io"];
 const VIGIL: Duration = Duration::from_secs(5);
 
 /// What the cluster shows of Kueue.
@@ -118,8 +118,8 @@ impl Traces {
     pub async fn clear(&self) -> Result<(), Error> {
         let mut leftovers: Vec<_> =
             self.configurations.iter().map(|(phase, each)| (phase.kind(), phase.collection(), each.clone())).collect();
-        for name in API_SERVICES {
-            let collection = "/apis/apiregistration.k8s.io/v1/apiservices";
+        for name in VISIBILITY_SERVICES {
+            let collection = aggregated::API_SERVICES;
             let service = look(&self.api, &format!("{collection}/{name}")).await?;
             let is_kueues = service.is_object() && !aggregated::is_ours(&service);
             leftovers.extend(is_kueues.then(|| ("APIService".to_owned(), collection.to_owned(), service)));

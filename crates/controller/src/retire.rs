@@ -96,7 +96,7 @@ fn namespace(object: &Value) -> String {
 async fn await_the_end(api: &Api) -> Result<BTreeSet<String>, Error> {
     let (started, mut vacant_since) = (Instant::now(), None);
     loop {
-        let path = format!("/apis/coordination.k8s.io/v1/leases?fieldSelector=metadata.name%3D{LEASE}&");
+        let path = election::leases_everywhere() + "&";
         let leases = list(api, &path, "leases", election::is_musters).await?;
         match leases.iter().find_map(|lease| Some((election::live_holder(lease.clone())?, namespace(lease)))) {
             Some((holder, namespace)) if started.elapsed() > PATIENCE => {

@@ -19,7 +19,7 @@ use tokio::task::JoinSet;
 
 pub use self::front_proxy::ask_for_certificates;
 use self::front_proxy::{FrontProxy, Gate};
-pub use self::services::{Backend, LOOPBACK_NAMESPACE, LOOPBACK_SERVICE, Upkeep, is_ours, reference_to};
+pub use self::services::{API_SERVICES, Backend, LOOPBACK_NAMESPACE, LOOPBACK_SERVICE, Upkeep, is_ours, reference_to};
 use self::services::{Offer, Origin};
 pub use self::visibility::{EXPLANATIONS, INSIGHT, OVERVIEWS, Relay};
 use crate::api::Api;

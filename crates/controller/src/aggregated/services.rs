@@ -29,7 +29,7 @@ use crate::fault::{Backoff, Fault};
 pub const LOOPBACK_SERVICE: &str = "muster-local";
 pub const LOOPBACK_NAMESPACE: &str = "kube-system";
 
-const API_SERVICES: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
+pub const API_SERVICES: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
 const POLL: Duration = Duration::from_secs(5);
 /// The server builds its OpenAPI document anew if any CRD has changed, so it is asked less often.
 const SURVEY: Duration = Duration::from_secs(60);
