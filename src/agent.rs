@@ -10,7 +10,8 @@ use muster_api::colocation::keys::BATCH;
 use muster_api::colocation::{self, Each};
 use muster_api::validation;
 
-use crate::run::{self, Connection, LogFormat};
+use crate::flags::Connection;
+use crate::service::{LogFormat, stop_signal, with_log};
 
 pub const EXAMPLES: &str = "Example:\n  kubectl label node gpu-7 volcano.sh/oversubscription=true\n  \
                             muster agent --kube-node-name gpu-7 --kube-cgroup-root /sys/fs/cgroup";
@@ -121,8 +122,8 @@ impl Agent {
         let work = async {
             let agent = muster_agent::Agent::new(options)?;
             let cluster = self.connection.find().await?;
-            Ok(agent.run_until(cluster, Box::pin(run::stop_signal()?)).await?)
+            Ok(agent.run_until(cluster, Box::pin(stop_signal()?)).await?)
         };
-        run::with_log(self.log_format, work).await
+        with_log(self.log_format, work).await
     }
 }

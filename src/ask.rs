@@ -14,9 +14,8 @@ use muster_controller::inquirer::{Explanation, Inquirer, Provenance, Settings, S
 use muster_insight::{Query, Selection};
 use serde_json::{Value, json};
 
-use crate::migrate::namespace;
+use crate::flags::{Connection, address, namespace};
 use crate::output::{Format, print};
-use crate::run::{Connection, address};
 
 pub const EXPLAIN_EXAMPLES: &str = "Examples:
   muster explain job/train

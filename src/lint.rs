@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Context;
 use clap::Args;
 use http::Method;
 use muster_api::config::volcano::File;
@@ -12,8 +11,8 @@ use muster_api::{config, document, text};
 use muster_controller::Survey;
 use muster_lint::Input;
 
-use crate::output::Format;
-use crate::run::Connection;
+use crate::flags::{Connection, namespace};
+use crate::output::{Format, STANDARD, write};
 
 pub const EXAMPLES: &str = "Examples:
   muster lint queues.yaml jobs/
@@ -31,7 +30,7 @@ pub struct Lint {
     #[arg(long, value_name = "FILE")]
     config: Vec<PathBuf>,
     /// In a cluster, leave out the other namespaces. With files, the namespace of objects that name none.
-    #[arg(long, short, value_name = "NAME", value_parser = crate::migrate::namespace)]
+    #[arg(long, short, value_name = "NAME", value_parser = namespace)]
     namespace: Option<String>,
     /// Look in all namespaces, which is the default.
     #[arg(long, short = 'A', conflicts_with = "namespace")]
@@ -48,9 +47,9 @@ impl Lint {
         let configs = document::read_paths(&self.config)?;
         let mut input = Input::new(configs.clone(), self.namespace.clone());
         if self.paths.is_empty() {
-            let (config, runtime) = (config::resolve(configs)?.config, tokio::runtime::Runtime::new());
+            let config = config::resolve(configs)?.config;
             let survey = survey(self.connection, &config, self.namespace.as_deref());
-            let Survey { objects, unread } = runtime.context("cannot start")?.block_on(survey)?;
+            let Survey { objects, unread } = crate::block_on(survey)?;
             input.add_cluster(objects, unread);
         } else {
             input.read(&self.paths);
@@ -61,7 +60,7 @@ impl Lint {
             Format::Json => text::json(&report)?,
             Format::Yaml => text::yaml(&report)?,
         };
-        crate::simulate::write(Path::new("-"), |out| out.write_all(text.as_bytes()))?;
+        write(Path::new(STANDARD), |out| out.write_all(text.as_bytes()))?;
         // With standard error closed there is nobody left to tell.
         _ = writeln!(io::stderr(), "{}", report.summary());
         Ok(if report.errors > 0 { ExitCode::FAILURE } else { ExitCode::SUCCESS })

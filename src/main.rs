@@ -2,20 +2,22 @@
 
 mod agent;
 mod ask;
+mod flags;
 mod lint;
 mod migrate;
 mod output;
 mod run;
+mod sandbox;
+mod service;
 mod simulate;
 mod snapshot;
 
 use std::io::Write;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::error::ErrorKind;
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use muster_api::text::printable_lines;
 
 /// Most of the scheduler's time goes into decoding objects, and a third of that into the system's allocator.
@@ -48,7 +50,7 @@ enum Command {
     Dashboard(ask::Dashboard),
     /// Try Muster on a real local control plane with simulated GPU nodes.
     #[command(after_help = "Examples:\n  muster sandbox\n  muster sandbox queues.yaml jobs/ --keep")]
-    Sandbox(Sandbox),
+    Sandbox(sandbox::Sandbox),
     /// Replay jobs through the scheduler on a virtual clock, to try a quota or policy before changing it.
     #[command(after_help = simulate::EXAMPLES)]
     Simulate(Box<simulate::Simulate>),
@@ -66,7 +68,7 @@ enum Command {
     Agent(Box<agent::Agent>),
     /// After uninstalling: remove Muster's webhooks, finalizers and Lease. Jobs, Workloads and queues stay.
     #[command(after_help = "Example:\n  helm uninstall muster --namespace muster-system --wait && muster retire")]
-    Retire(run::Connection),
+    Retire(flags::Connection),
     /// Print a shell's completions.
     #[command(after_help = "Example:\n  source <(muster completion bash)")]
     Completion {
@@ -75,48 +77,27 @@ enum Command {
     },
 }
 
-#[derive(Args)]
-struct Sandbox {
-    /// Manifests to create: files, folders, or - for standard input. With none, a built-in example runs.
-    #[arg(value_name = "PATH")]
-    paths: Vec<PathBuf>,
-    /// Manifests for the worker of each MultiKueueCluster, or of the one with this name. By default a worker gets the
-    /// manager's queues.
-    #[arg(long, value_name = "[NAME=]PATH")]
-    worker: Vec<muster_sandbox::WorkerPath>,
-    /// Leave it running for kubectl, until Ctrl-C.
-    #[arg(long)]
-    keep: bool,
-    /// Have the nodes publish their GPUs as DRA devices, and turn on every feature gate of DRA.
-    #[arg(long)]
-    dra: bool,
-    /// A configuration file for the scheduler, as for `muster run`.
-    #[arg(long, value_name = "FILE")]
-    config: Vec<PathBuf>,
-}
-
 fn main() -> ExitCode {
-    let runtime = || tokio::runtime::Runtime::new().context("cannot start");
     let outcome = match Cli::parse().command {
-        Command::Run(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.run())),
+        Command::Run(arguments) => block_on(arguments.run()),
         Command::Agent(arguments) => {
             // One thread, however many cores the node has.
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().context("cannot start");
             runtime.and_then(|runtime| runtime.block_on(arguments.run()))
         }
-        Command::Retire(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.retire())),
-        Command::Explain(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.run())),
-        Command::Status(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.run())),
-        Command::Dashboard(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.run())),
+        Command::Retire(arguments) => block_on(run::retire(arguments)),
+        Command::Explain(arguments) => block_on(arguments.run()),
+        Command::Status(arguments) => block_on(arguments.run()),
+        Command::Dashboard(arguments) => block_on(arguments.run()),
         Command::Completion { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "muster", &mut script);
             std::io::stdout().write_all(&script).map(|()| ExitCode::SUCCESS).context("cannot write the output")
         }
-        Command::Sandbox(arguments) => runtime().and_then(|runtime| runtime.block_on(sandbox(arguments))),
+        Command::Sandbox(arguments) => block_on(arguments.run()),
         Command::Simulate(arguments) => arguments.run(),
         Command::Lint(arguments) => arguments.run(),
-        Command::Snapshot(arguments) => runtime().and_then(|runtime| runtime.block_on(arguments.run())),
+        Command::Snapshot(arguments) => block_on(arguments.run()),
         Command::Migrate(arguments) => arguments.run(),
     };
     outcome.unwrap_or_else(|error| {
@@ -126,12 +107,8 @@ fn main() -> ExitCode {
     })
 }
 
-async fn sandbox(Sandbox { paths, worker, keep, dra, config }: Sandbox) -> anyhow::Result<ExitCode> {
-    let gpus = if dra { muster_sandbox::Gpus::Devices } else { muster_sandbox::Gpus::Counted };
-    let program = std::env::current_exe().context("cannot find this program's own path")?;
-    Ok(muster_sandbox::run(muster_sandbox::Options { program, paths, workers: worker, configs: config, keep, gpus })
-        .await?
-        .into())
+fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    tokio::runtime::Runtime::new().context("cannot start")?.block_on(work)
 }
 
 /// Exits as for the mistakes that clap finds itself.

@@ -7,7 +7,6 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::Args;
 use http::Method;
-use muster_api::validation::is_dns_label;
 use muster_controller::{Api, Fault};
 use muster_migrate::cluster::{self, Action, Reply, Server};
 use muster_migrate::storage::{self, Store};
@@ -15,8 +14,8 @@ use muster_migrate::{Console, Destination, Target};
 use serde_json::Value;
 use tokio::runtime::Runtime;
 
+use crate::flags::{Connection, namespace};
 use crate::misused;
-use crate::run::Connection;
 
 pub const EXAMPLES: &str = "Examples:
   muster migrate jobs/ | kubectl apply -f -
@@ -105,10 +104,6 @@ impl Migrate {
 
 fn file(text: &str) -> Result<PathBuf, &'static str> {
     if ["", "-"].contains(&text) { Err("expected a file's name") } else { Ok(text.into()) }
-}
-
-pub fn namespace(text: &str) -> Result<String, &'static str> {
-    if is_dns_label(text) { Ok(text.to_owned()) } else { Err("expected a namespace's name") }
 }
 
 /// The scheduler's connection, for a caller that waits for each reply.

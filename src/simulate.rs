@@ -1,21 +1,19 @@
 //! `muster simulate`: its flags, and where its results go.
 
-use std::fs::File;
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use clap::Args;
 use clap::error::ErrorKind;
 use muster_api::text::printable;
 use muster_api::{document, duration};
 use muster_simulator::{Alternative, Checking, Hardware, Options, Policy, Progress, Remarks, Results, Study};
 
-use crate::output::Format;
+use crate::output::{Format, STANDARD, write};
 
-const STANDARD: &str = "-";
 /// How often progress is shown on a terminal, and in a log.
 const REDRAW: Duration = Duration::from_millis(500);
 const NEW_LINE: Duration = Duration::from_secs(2);
@@ -143,20 +141,6 @@ impl Simulate {
         }
         Ok(())
     }
-}
-
-pub fn write(path: &Path, render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
-    let outcome = (|| {
-        let sink: Box<dyn Write> =
-            if path == STANDARD { Box::new(io::stdout().lock()) } else { Box::new(File::create(path)?) };
-        let mut sink = BufWriter::new(sink);
-        render(&mut sink).and_then(|()| sink.flush())
-    })();
-    // A reader that has gone away, as `head` does, is no reason to fail.
-    let is_harmless = |error: &io::Error| path == STANDARD && error.kind() == io::ErrorKind::BrokenPipe;
-    outcome
-        .or_else(|error| if is_harmless(&error) { Ok(()) } else { Err(error) })
-        .with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Shows progress on standard error once a run has taken a while.

@@ -11,7 +11,8 @@ use muster_api::document::MAX_BYTES;
 use muster_api::text::{printable, printable_json, yaml};
 use muster_controller::Survey;
 
-use crate::run::Connection;
+use crate::flags::Connection;
+use crate::output::{STANDARD, write};
 
 pub const EXAMPLES: &str = "Examples:
   muster snapshot > now.yaml
@@ -55,7 +56,7 @@ impl Snapshot {
         if text.len() > MAX_BYTES {
             warn(&format!("the snapshot is larger than the {} MiB that simulate reads from one file", MAX_BYTES >> 20));
         }
-        crate::simulate::write(Path::new("-"), |out| out.write_all(text.as_bytes()))?;
+        write(Path::new(STANDARD), |out| out.write_all(text.as_bytes()))?;
         Ok(ExitCode::SUCCESS)
     }
 }
