@@ -6,10 +6,11 @@ use muster_api::duration;
 use muster_api::keys::EXPECTED_RUNTIME;
 use muster_api::text::counted;
 use muster_engine::{
-    Advice, Balance, Choices, Exclusion, GangId, GangSpec, Misfit, Name, Policy, Reason, Rejection, Remedy, Resources,
-    Shortfall, Total,
+    Advice, Balance, Choices, Exclusion, GangId, GangSpec, Misfit, Name, Policy, Reason, Rejection, Remedy, Shortfall,
+    Total,
 };
 use muster_reconcile::{Case, ClaimView, Kind, Phase, Reconciler, Target};
+use muster_translate::amounts::accelerators_in;
 use muster_translate::wording::{self, Explanation};
 use muster_translate::{node, volcano};
 use rustc_hash::FxHashMap;
@@ -63,11 +64,6 @@ pub(crate) fn shortfall(rejection: &Rejection) -> Option<&Shortfall> {
 /// Volcano's Queues have one, which their users do not know of.
 pub(crate) fn flavor(name: &Name) -> Option<String> {
     (&**name != volcano::FLAVOR).then(|| name.to_string())
-}
-
-pub(crate) fn accelerators_in(policy: &Policy, resources: &Resources) -> i64 {
-    let amounts = resources.iter().filter(|(name, _)| policy.is_accelerator(name)).map(|(_, amount)| amount);
-    amounts.fold(0, i64::saturating_add)
 }
 
 fn funnel(shortfall: &Shortfall) -> Funnel {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use muster_engine::{Name, Resources};
 use muster_reconcile::{Case, Key, Kind, Reconciler, Target};
+use muster_translate::amounts::accelerators_in;
 
-use crate::explain::accelerators_in;
 use crate::model::*;
 use crate::status::is_out_of_service;
 

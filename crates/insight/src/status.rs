@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use muster_engine::{Balance, Labels, Name, NodeSpec, Resources};
 use muster_reconcile::{Case, Key, Kind, Phase, QueueView, Reconciler, Target};
+use muster_translate::amounts::accelerators_in;
 use muster_translate::node;
 
-use crate::explain::{Inquiry, accelerators_in, flavor, rejections, shortfall};
+use crate::explain::{Inquiry, flavor, rejections, shortfall};
 use crate::model::*;
 
 /// Without any of these, a node's accelerators are of no use.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::apimachinery::pkg::api::resource::Quantity as Text;
 use muster_api::colocation::keys::BATCH;
 use muster_api::quantity::Quantity;
-use muster_engine::{Amount, Total};
+use muster_engine::{Amount, Policy, Resources, Total};
 
 pub(crate) const CPU: &str = "cpu";
 pub(crate) const MEMORY: &str = "memory";
@@ -72,4 +72,10 @@ pub(crate) fn merge(amounts: &mut Amounts, other: &Amounts, combine: fn(Amount, 
 /// Adds the resources that `amounts` does not list.
 pub(crate) fn fill(amounts: &mut Amounts, defaults: Amounts) {
     defaults.into_iter().for_each(|(name, amount)| _ = amounts.entry(name).or_insert(amount));
+}
+
+/// How many accelerators of any kind are among some resources.
+pub fn accelerators_in(policy: &Policy, resources: &Resources) -> Amount {
+    let amounts = resources.iter().filter(|(name, _)| policy.is_accelerator(name)).map(|(_, amount)| amount);
+    amounts.fold(0, Amount::saturating_add)
 }

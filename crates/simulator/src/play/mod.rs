@@ -10,6 +10,7 @@ use muster_api::kueue::ClusterQueue;
 use muster_api::placement::Placement;
 use muster_engine::{Amount, Policy, Resources, Time};
 use muster_reconcile::{Event, Kind, Reconciler};
+use muster_translate::amounts::accelerators_in;
 
 use self::audit::Audit;
 use self::guests::Guests;
@@ -126,8 +127,7 @@ pub enum Exit {
 }
 
 fn accelerators(policy: &Policy, resources: &Resources) -> Amount {
-    let amounts = resources.iter().filter(|(name, _)| policy.is_accelerator(name)).map(|(_, amount)| amount);
-    amounts.fold(0, Amount::saturating_add).min(MOST_ACCELERATORS)
+    accelerators_in(policy, resources).min(MOST_ACCELERATORS)
 }
 
 pub fn play(
