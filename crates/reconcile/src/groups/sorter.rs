@@ -137,7 +137,7 @@ impl Sorter<'_> {
         unit.vacant_since =
             is_vacant.then(|| self.admitted.get(scope).and_then(|old| old.vacant_since).unwrap_or(self.now));
         (unit.grants, unit.cohesion) = (self.scene.grants(&unit.spec, &berths), self.group.cohesion());
-        (unit.berths, unit.reserve[0]) = (berths, extras.reserve.clone());
+        (unit.berths, unit.reserve_added) = (berths, extras.reserve.clone());
         Draft { unit, seats: pods.iter().map(seat).collect() }
     }
 
@@ -182,8 +182,8 @@ impl Sorter<'_> {
         let extras = Extras { is_awaited: is_awaited || prepaid != Resources::default(), prepaid, ..Extras::default() };
         let mut draft = self.offer(scope, pods, extras, &Resources::default());
         let unpaid = less(&self.requests(pods), &draft.unit.bill);
-        draft.unit.reserve[1] = less(&unpaid, &less(&unpaid, reserve));
-        *reserve = less(reserve, &draft.unit.reserve[1]);
+        draft.unit.reserve_used = less(&unpaid, &less(&unpaid, reserve));
+        *reserve = less(reserve, &draft.unit.reserve_used);
         draft
     }
 

@@ -23,8 +23,9 @@ pub struct Unit {
     pub since: (Time, Tenure),
     /// What it is charged, or needs in order to start.
     pub bill: Resources,
-    /// What its admission does to the group's reserve: it adds the first, and uses up the second.
-    pub reserve: [Resources; 2],
+    /// What its admission adds to the group's reserve, and what it uses up of that.
+    pub reserve_added: Resources,
+    pub reserve_used: Resources,
     pub berths: Berths,
     /// Under which its pods were picked.
     pub cohesion: Cohesion,
@@ -54,14 +55,16 @@ pub enum Stage {
 
 impl Unit {
     pub fn new(scope: Scope, stage: Stage, spec: GangSpec, since: (Time, Tenure)) -> Self {
-        let (reserve, berths, cohesion, grants, vacant_since, reason, wait, plan) = Default::default();
+        let (reserve_added, reserve_used) = Default::default();
+        let (berths, cohesion, grants, vacant_since, reason, wait, plan) = Default::default();
         Self {
             scope,
             stage,
             bill: gang::bill(&spec),
             spec,
             since,
-            reserve,
+            reserve_added,
+            reserve_used,
             berths,
             cohesion,
             grants,

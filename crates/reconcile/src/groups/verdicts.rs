@@ -85,7 +85,7 @@ impl Reconciler {
         let flavors_of = |grant: &Grant| grant.charges.iter().map(|charge| charge.flavor.clone()).collect();
         let flavors: BTreeMap<Name, BTreeSet<Name>> =
             unit.grants.iter().map(|it| (it.name.clone(), flavors_of(it))).collect();
-        group.record.reserve = less(&sum([&group.record.reserve, &unit.reserve[0]]), &unit.reserve[1]);
+        group.record.reserve = less(&sum([&group.record.reserve, &unit.reserve_added]), &unit.reserve_used);
         let scope = unit.scope.clone();
         for seat in
             group.pods_of(gang).filter_map(|(_, member)| member.seat.as_mut()).filter(|it| !it.flavors.is_empty())
