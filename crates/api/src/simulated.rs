@@ -25,9 +25,9 @@ pub const DEFAULT_CAPACITY: [(&str, &str); 5] =
 /// Annotation on a Node: it is the template of a pool that grows from none to this many nodes.
 pub const MAX_NODES: &str = "sandbox.muster.dev/max-nodes";
 /// Annotation on a template: how long each node takes to arrive after the one before.
-pub const NODE_DELAY: &str = "sandbox.muster.dev/node-delay";
+const NODE_DELAY: &str = "sandbox.muster.dev/node-delay";
 /// Annotation on a template: with `true`, no node can be had.
-pub const STOCKOUT: &str = "sandbox.muster.dev/stockout";
+const STOCKOUT: &str = "sandbox.muster.dev/stockout";
 /// Annotation on a node that was made from a template: that template's name.
 pub const POOL: &str = "sandbox.muster.dev/pool";
 

@@ -71,7 +71,7 @@ pub fn review(kind: &str, object: &Value, old: Option<&Value>, config: &Config) 
 }
 
 /// Whether an object is of one of Volcano's kinds.
-pub fn is_of_volcano(object: &Value) -> bool {
+fn is_of_volcano(object: &Value) -> bool {
     object["apiVersion"].as_str().is_some_and(|version| group_of(version).ends_with(".volcano.sh"))
 }
 

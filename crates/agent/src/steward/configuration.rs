@@ -65,7 +65,7 @@ impl Configuration {
         self.sources.iter().enumerate().find(|(_, source)| !matches!(source, Source::Absent))
     }
 
-    pub fn is_bad(&self) -> bool {
+    fn is_bad(&self) -> bool {
         matches!(self.deciding(), Some((_, Source::Present(Err(_)))))
     }
 

@@ -16,7 +16,7 @@ pub const POD_GROUP: &str = "muster.dev/pod-group";
 /// has made: the rule that called for it.
 pub const RULE: &str = "muster.dev/pod-group-rule";
 /// Annotation that Muster puts on a pod or a template: its `spec.workloadRef`, in JSON.
-pub const TEMPLATE_REF: &str = "muster.dev/workload-ref";
+const TEMPLATE_REF: &str = "muster.dev/workload-ref";
 /// Annotation on a Job: its `spec.scheduling`, in YAML or JSON, for a server that drops that field.
 pub const JOB_SCHEDULING: &str = "muster.dev/scheduling";
 /// Annotation on a job: `false` if its pods are not to be taken for a gang.
