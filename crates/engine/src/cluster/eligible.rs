@@ -118,6 +118,10 @@ impl Eligible {
         self.all.contains(node.index())
     }
 
+    pub fn all(&self) -> &FixedBitSet {
+        &self.all
+    }
+
     pub fn nodes(&self) -> impl Iterator<Item = NodeId> {
         self.all.ones().map(NodeId::new)
     }

@@ -3,6 +3,7 @@
 mod census;
 mod eligible;
 mod ladder;
+mod niches;
 mod ranking;
 mod room;
 mod stock;
@@ -19,6 +20,7 @@ pub use self::census::Column;
 pub use self::eligible::{Appetite, Eligible, Sieve, Site};
 use self::ladder::Ladders;
 pub use self::ladder::{Rung, Yardstick};
+use self::niches::{Niches, Scarcity};
 use self::ranking::Ranking;
 use self::room::Fullness;
 pub use self::room::Shape;
@@ -106,6 +108,7 @@ pub struct Cluster {
     allocatable: Dense<ResourceId, Dense<NodeId, Total>>,
     capacity: Dense<ResourceId, Total>,
     by_fullness: BTreeMap<Fullness, NodeId>,
+    niches: Niches,
     /// The most recently used last.
     rankings: Vec<Ranking>,
     pub ladders: Ladders,
@@ -139,6 +142,7 @@ impl Cluster {
             allocatable: Dense::default(),
             capacity: Dense::default(),
             by_fullness: BTreeMap::new(),
+            niches: Niches::default(),
             rankings: Vec::new(),
             ladders: Ladders::default(),
             upkeep: 0,
@@ -265,6 +269,7 @@ impl Cluster {
         if let Some(spec) = spec {
             self.enrol(id, spec);
         }
+        self.niches.note_a_changed_node();
         self.refile(id);
         self.columns.clear();
         self.ladders.clear();
@@ -316,6 +321,7 @@ impl Cluster {
     /// Takes room that a plan has found to be there.
     pub fn add_claim(&mut self, node: NodeId, shape: Arc<Shape>, holder: Holder) -> ClaimId {
         self.take(node, &shape);
+        self.niches.count(&shape, 1);
         let id = self.claims.insert(Claim { node, shape, kit: Kit::Empty, holder, lifted: false });
         self.census.add(id, &self.claims[id]);
         self.nodes[node].claims.insert(id);
@@ -334,6 +340,7 @@ impl Cluster {
         self.equip(id, Kit::Empty);
         let claim = self.claims.remove(id);
         self.give_back(claim.node, &claim.shape);
+        self.niches.count(&claim.shape, -1);
         self.census.remove(id, &claim);
         self.nodes[claim.node].claims.swap_remove(&id);
         self.refile(claim.node);
@@ -360,6 +367,8 @@ impl Cluster {
             note(&mut self.changes.went, &old);
             note(&mut self.changes.came, &shape);
         }
+        self.niches.count(&shape, 1);
+        self.niches.count(&old, -1);
         self.census.remove(id, &self.claims[id]);
         // A real pod mostly takes just the room that was planned for it.
         if (&old.request, &old.pod.locks) != (&shape.request, &shape.pod.locks) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Appetite, Cluster, Kit, NodeId, ResourceId, Spot, Tree};
+use super::{Appetite, Cluster, Eligible, Kit, NodeId, ResourceId, Scarcity, Spot, Tree};
 use crate::store::Id;
 use crate::{Amount, Exclusion, Headroom, Lock, MAX_GANG_PODS, Measure, Name, PodShape, Points, Total};
 
@@ -26,8 +26,8 @@ impl Shape {
     }
 }
 
-/// Orders nodes fullest first: by free accelerators, then by free processor time.
-pub type Fullness = (Total, Total, Name);
+/// Orders nodes: the least sought first, then the fullest, by free accelerators and then by free processor time.
+pub type Fullness = (Scarcity, Total, Total, Name);
 
 /// The resource that orders nodes whose accelerators are equally full.
 pub(super) const PROCESSOR: &str = "cpu";
@@ -202,40 +202,49 @@ impl Cluster {
         }
         if self.nodes[id].spec.is_some() {
             let accelerators = self.free_accelerators(self.tree(Self::flat()), Spot::Node(id));
-            let fullness = (accelerators, self.free(id, ResourceId::new(0)), self.nodes[id].name.clone());
+            let (processor, name) = (self.free(id, ResourceId::new(0)), self.nodes[id].name.clone());
+            let fullness = (self.niches.scarcity(id), accelerators, processor, name);
             self.by_fullness.insert(fullness.clone(), id);
             self.nodes[id].fullness = Some(fullness);
         }
         self.rerank(id);
     }
 
-    /// The nodes of a spot, fullest first. At the root this is lazy, so a small gang looks at few nodes.
+    /// The nodes of a spot in order of [`Fullness`], less some that are not eligible or have no room. At the root this is
+    /// lazy, so a small gang looks at few nodes.
     pub fn fullest_first<'a>(
         &'a self,
         tree: &Tree,
         spot: Spot,
-        shape: &Shape,
+        (shape, eligible): (&Shape, &'a Eligible),
     ) -> Box<dyn Iterator<Item = NodeId> + 'a> {
-        if spot == tree.root() {
-            // Lifting a claim frees room that the index does not know of.
-            let processor = shape.request.iter().find(|(resource, _)| *resource == ResourceId::new(0));
-            let processor = processor.map_or(Total::MIN, |(_, amount)| Total::from(*amount));
-            let (accelerators, processor) =
-                if self.lifted == 0 { (shape.accelerators, processor) } else { (0, Total::MIN) };
-            let from = move |accelerators| self.by_fullness.range((accelerators, processor, Name::default())..);
-            let mut rest = from(accelerators);
-            return Box::new(std::iter::from_fn(move || {
-                loop {
-                    match rest.next()? {
-                        ((accelerators, free, _), _) if *free < processor => rest = from(*accelerators),
-                        (_, id) => return Some(*id),
-                    }
-                }
-            }));
+        if spot != tree.root() {
+            let mut nodes = tree.nodes(spot);
+            nodes.sort_by_key(|id| &self.nodes[*id].fullness);
+            return Box::new(nodes.into_iter());
         }
-        let mut nodes = tree.nodes(spot);
-        nodes.sort_by_key(|id| &self.nodes[*id].fullness);
-        Box::new(nodes.into_iter())
+        let processor = shape.request.iter().find(|(resource, _)| *resource == ResourceId::new(0));
+        let processor = processor.map_or(Total::MIN, |(_, amount)| Total::from(*amount));
+        // Lifting a claim frees room that the index does not know of.
+        let least = if self.lifted == 0 { (shape.accelerators, processor) } else { (0, Total::MIN) };
+        Box::new(self.niches.among(eligible).flat_map(move |scarcity| self.with_at_least(scarcity, least)))
+    }
+
+    fn with_at_least(
+        &self,
+        scarcity: Scarcity,
+        (accelerators, processor): (Total, Total),
+    ) -> impl Iterator<Item = NodeId> {
+        let from = move |accelerators| self.by_fullness.range((scarcity, accelerators, processor, Name::default())..);
+        let mut rest = from(accelerators);
+        std::iter::from_fn(move || {
+            loop {
+                match rest.next().filter(|((other, ..), _)| *other == scarcity)? {
+                    ((_, accelerators, free, _), _) if *free < processor => rest = from(*accelerators),
+                    (_, id) => return Some(*id),
+                }
+            }
+        })
     }
 }
 

@@ -183,6 +183,7 @@ impl Engine {
     fn examine(&mut self, id: GangId, offer: Offer) -> Examined {
         let (mut wake, steps) = (Wake::default(), self.work.steps);
         self.work.attempts += 1;
+        self.cluster.review_niches();
         let left = |done: Option<()>| if done.is_some() { Examined::Left } else { Examined::Stays };
         let reason = match self.find_a_way(id, offer, &mut wake) {
             Some(Ok(_)) if self.is_blocked(id) => Reason::Blocked,

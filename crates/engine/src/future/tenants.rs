@@ -1,6 +1,5 @@
 //! Who holds quota and room, until when, and which of them a gang's policies let it evict.
 
-use crate::store::Register;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
@@ -14,7 +13,7 @@ use crate::line::Turn;
 use crate::pods::Pods;
 use crate::quota::{AccountId, Ledger};
 use crate::run::Run;
-use crate::store::Deadlines;
+use crate::store::{Deadlines, Register};
 use crate::usage::{Score, Usage};
 use crate::{Awaited, DisruptionBudget, Exposure, GangId, Name, Rights, Targets, Temper, Tenure, Time};
 

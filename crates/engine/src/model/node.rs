@@ -123,10 +123,8 @@ impl NodeFilter {
         let any = |terms: &Vec<NodeTerm>| terms.iter().any(|term| term.matches(name, &node.labels));
         if self.name.as_ref().is_some_and(|only| only != name) {
             Some(Exclusion::NodeName)
-        } else if !node.labels.contains(&self.selector) {
-            Some(Exclusion::NodeSelector)
-        } else if !self.affinity.iter().all(any) {
-            Some(Exclusion::NodeAffinity)
+        } else if let Some(exclusion) = self.turns_down(name, &node.labels) {
+            Some(exclusion)
         } else if !self.volumes.iter().all(any) {
             Some(Exclusion::VolumeAffinity)
         } else if !self.domains.matches(&node.labels) {
@@ -134,6 +132,15 @@ impl NodeFilter {
         } else {
             self.barring(&node.taints, extra).map(|taint| Exclusion::Taint(taint.key.clone()))
         }
+    }
+
+    /// The same by its selector and affinity alone.
+    pub(crate) fn turns_down(&self, name: &Name, labels: &Labels) -> Option<Exclusion> {
+        if !labels.contains(&self.selector) {
+            return Some(Exclusion::NodeSelector);
+        }
+        let is_met = self.affinity.iter().all(|terms| terms.iter().any(|term| term.matches(name, labels)));
+        (!is_met).then_some(Exclusion::NodeAffinity)
     }
 
     /// The first of `taints` that keeps the pod out.

@@ -119,7 +119,7 @@ impl Trial<'_> {
         let mut shares = Vec::new();
         for reach in 0..=gauge.reach.min(kind.reaches.len() - 1) {
             let unseen = |node: &NodeId| reach == 0 || !kind.reaches(reach - 1, *node);
-            for node in self.cluster.fullest_first(tree, spot, &kind.shape).filter(unseen) {
+            for node in self.cluster.fullest_first(tree, spot, (&kind.shape, &kind.eligible)).filter(unseen) {
                 if pods == 0 {
                     return shares;
                 }
@@ -162,7 +162,7 @@ impl Trial<'_> {
         let tree = self.cluster.tree(kind.tree());
         let mut nodes = match layout {
             Layout::Compact => tree.nodes(spot),
-            Layout::Packed => self.cluster.fullest_first(tree, spot, &kind.shape).collect(),
+            Layout::Packed => self.cluster.fullest_first(tree, spot, (&kind.shape, &kind.eligible)).collect(),
         };
         if layout == Layout::Packed && !kind.shape.scores.is_empty() {
             nodes.sort_by_cached_key(|node| Reverse(self.cluster.score(*node, &kind.shape, 1)));

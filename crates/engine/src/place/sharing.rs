@@ -90,7 +90,7 @@ impl Trial<'_> {
     fn starting_points(&self, index: usize, want: &Want) -> Vec<(NodeId, usize, PoolId)> {
         let kind = &self.kinds[index];
         let tree = self.cluster.tree(kind.tree());
-        let all = self.cluster.fullest_first(tree, tree.root(), &kind.shape);
+        let all = self.cluster.fullest_first(tree, tree.root(), (&kind.shape, &kind.eligible));
         let mut nodes = Vec::from_iter(all.filter(|node| self.fit(gauge(index, FULL_REACH), *node) > 0));
         nodes.sort_by_key(|node| (0..kind.reaches.len()).position(|reach| kind.reaches(reach, *node)));
         let of = |node: NodeId| {

@@ -3,6 +3,7 @@
 use muster_engine::*;
 
 use crate::harness::*;
+use crate::random::for_each_seed;
 
 #[test]
 fn free_gpus_that_are_scattered_do_not_count() {
@@ -106,4 +107,75 @@ fn the_order_in_which_nodes_came_does_not_change_where_pods_go() {
         world.log
     });
     assert_eq!(logs[0], logs[1]);
+}
+
+/// Some nodes of 8 GPUs named `a00` and so on, and two kinds of small ones.
+fn with_rare_models(common: usize) -> World {
+    let mut world = World::new(&Vec::from_iter((0..common).map(|index| format!("a{index:02}"))).join(" "), gpus(8));
+    world.nodes("p0 p1", gpus(2).label("model", "p"));
+    world.nodes("t0 t1", gpus(4).label("model", "t"));
+    world
+}
+
+#[test]
+fn pods_that_could_run_anywhere_leave_rare_nodes_to_those_that_need_them() {
+    let mut world = with_rare_models(40);
+    world.submit("early", pods(1).gpus(1));
+    world.submit("picky", pods(1).gpus(1).select("model", "p"));
+    world.submit("other", pods(1).gpus(1).select("model", "t"));
+    world.submit("easy", pods(2).gpus(1).within(Locality::Anywhere));
+    assert_eq!(["early", "picky", "other", "easy"].map(|name| world.hosts(name)), ["p0", "p0", "t0", "a00 a00"]);
+
+    world.restart();
+    world.submit("restarted", pods(1).gpus(1));
+    assert_eq!(world.hosts("restarted"), "a00");
+
+    world.finish("picky");
+    world.submit("late", pods(1).gpus(1));
+    assert_eq!(world.hosts("late"), "p0");
+}
+
+#[test]
+fn rare_nodes_are_used_when_the_rest_are_full_and_the_most_sought_last() {
+    let mut world = with_rare_models(40);
+    world.queue("main", quota(1000).with("default", CPU, 1000));
+    world.submit("picky", pods(1).gpus(2).select("model", "p"));
+    world.submit("other", pods(1).gpus(1).select("model", "t"));
+    world.submit("train", pods(40).gpus(8));
+    world.submit("easy", pods(1).gpus(2));
+    assert_eq!(world.hosts("easy"), "t0");
+}
+
+#[test]
+fn a_small_cluster_keeps_its_whole_nodes_rather_than_its_rare_ones() {
+    let mut world = with_rare_models(4);
+    world.submit("picky", pods(1).gpus(1).select("model", "p"));
+    world.submit("easy", pods(1).gpus(1));
+    assert_eq!(world.hosts("easy"), "p0");
+}
+
+/// The other random tests have too few nodes for any to be spared. The harness judges each step.
+#[test]
+fn sparing_rare_nodes_keeps_nobody_waiting_while_jobs_and_nodes_come_and_go() {
+    for_each_seed(10, |dice| {
+        let (mut world, mut jobs) = (with_rare_models(33), Vec::<String>::new());
+        world.submit("train", pods(dice.roll(28..=33)).gpus(8));
+        for step in 0..40 {
+            let (node, model) = (dice.pick(&["p0", "p1", "t0", "t1"]), dice.pick(&["p", "t"]));
+            match dice.roll(0..=9) {
+                0 => world.nodes(node, gpus(4).label("model", model)),
+                1..=3 => {
+                    dice.one_of(0..jobs.len()).into_iter().for_each(|index| world.finish(&jobs.swap_remove(index)))
+                }
+                _ => {
+                    let pod = pods(1).gpus(dice.amount(1..=4));
+                    jobs.push(format!("job-{step}"));
+                    world.submit(&format!("job-{step}"), dice.maybe(50, pod, |pod, _| pod.select("model", model)));
+                }
+            }
+        }
+        jobs.iter().for_each(|job| world.finish(job));
+        world.submit("last", pods(1).gpus(1));
+        assert!(!world.hosts("last").starts_with('a'), "small nodes come first again");
+    });
 }
