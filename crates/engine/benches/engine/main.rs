@@ -11,6 +11,10 @@ use muster_engine::*;
 
 use self::site::*;
 
+/// That of the product.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The time from an input to the admission that it leads to.
 fn time_to_admit(engine: &mut Engine, input: Input) -> Duration {
     let start = Instant::now();

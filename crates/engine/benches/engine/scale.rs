@@ -11,6 +11,7 @@ use rand_chacha::ChaCha8Rng;
 use crate::site::*;
 
 const PODS_A_NODE: u64 = 10;
+const QUEUED: u64 = 20_000;
 
 /// They come to four fifths of the GPUs.
 fn mixed_gangs(total: u64) -> Vec<PodSet> {
@@ -56,13 +57,34 @@ fn time_to_fill(nodes: u64, gangs: &[PodSet]) -> Duration {
     elapsed
 }
 
+/// The same jobs, of one GPU each, wait in few queues or in many.
+fn time_to_admit_from(queues: u64) -> Duration {
+    let mut engine = empty_cluster(QUEUED / 8, 0);
+    let name = |index: u64| Name::from(format!("queue-{}", index % queues));
+    (0..queues).for_each(|index| engine.apply(Input::Queue(name(index), Some(queue(Amount::MAX))), NOW));
+    engine.decide(NOW);
+    let (set, start) = (pods(1, 1, Locality::Default), Instant::now());
+    for id in 0..QUEUED {
+        let spec = GangSpec { queue: Some(name(id)), ..gang(id, 0, set.clone()) };
+        engine.apply(Input::Gang(GangId(id), Some(spec)), NOW);
+    }
+    let admitted = engine.decide(NOW).iter().filter(|it| matches!(it, Decision::Admit(..))).count();
+    assert_eq!(admitted as u64, QUEUED);
+    start.elapsed()
+}
+
 pub fn run(criterion: &mut Criterion) {
-    let mut group = criterion.benchmark_group("admit and bind mixed gangs");
+    let mut group = criterion.benchmark_group("fill a cluster");
     group.sampling_mode(SamplingMode::Flat).sample_size(10);
     for nodes in [10_000, 100_000] {
         let gangs = mixed_gangs(nodes * PODS_A_NODE);
         group.bench_function(format!("{} pods on {nodes} nodes", nodes * PODS_A_NODE), |bencher| {
             bencher.iter_custom(|times| (0..times).map(|_| time_to_fill(nodes, &gangs)).sum());
+        });
+    }
+    for queues in [100, 1000] {
+        group.bench_function(format!("{QUEUED} jobs in {queues} queues"), |bencher| {
+            bencher.iter_custom(|times| (0..times).map(|_| time_to_admit_from(queues)).sum());
         });
     }
 }

@@ -16,7 +16,16 @@ fn request(gpus: Amount) -> Resources {
     [(GPU, gpus), ("cpu", (8 * gpus).max(2)), ("memory", (64 * gpus).max(16)), ("pods", 1)].into_iter().collect()
 }
 
-/// Eight-GPU nodes in racks and blocks, and a queue with this quota in which higher priority evicts lower.
+/// One with so many GPUs, in which higher priority evicts lower.
+pub fn queue(nominal: Amount) -> QueueSpec {
+    let quota =
+        Quota { flavor: "gpu".into(), resource: GPU.into(), nominal, borrowing_limit: None, lending_limit: None };
+    let group = ResourceGroup { resources: vec![GPU.into()], flavors: vec!["gpu".into()] };
+    let rights = Rights { within: Targets::Lower, ..Rights::default() };
+    QueueSpec { groups: vec![group], quotas: vec![quota], rights, ..QueueSpec::default() }
+}
+
+/// Eight-GPU nodes in racks and blocks, and a queue with this quota.
 pub fn empty_cluster(nodes: u64, quota: Amount) -> Engine {
     let mut engine = Engine::new(Policy {
         repair_grace: Duration::from_secs(120),
@@ -32,19 +41,10 @@ pub fn empty_cluster(nodes: u64, quota: Amount) -> Engine {
         topology: Some("racks".into()),
         ..FlavorSpec::default()
     };
-    let quota = Quota {
-        flavor: "gpu".into(),
-        resource: GPU.into(),
-        nominal: quota,
-        borrowing_limit: None,
-        lending_limit: None,
-    };
-    let group = ResourceGroup { resources: vec![GPU.into()], flavors: vec!["gpu".into()] };
-    let rights = Rights { within: Targets::Lower, ..Rights::default() };
-    let queue = QueueSpec { groups: vec![group], quotas: vec![quota], rights, ..QueueSpec::default() };
+
     engine.apply(Input::Topology("racks".into(), Some(topology)), NOW);
     engine.apply(Input::Flavor("gpu".into(), Some(flavor)), NOW);
-    engine.apply(Input::Queue("main".into(), Some(queue)), NOW);
+    engine.apply(Input::Queue("main".into(), Some(queue(quota))), NOW);
     for index in 0..nodes {
         let places = [("block", index / NODES_A_BLOCK), ("rack", index / NODES_A_RACK), ("host", index)];
         let labels = places.into_iter().map(|(level, number)| (level, format!("{level}-{number:05}")));
@@ -95,16 +95,19 @@ pub fn submission(id: u64, set: PodSet) -> Input {
 }
 
 pub fn ranked(id: u64, priority: i32, set: PodSet) -> Input {
+    Input::Gang(GangId(id), Some(gang(id, priority, set)))
+}
+
+pub fn gang(id: u64, priority: i32, set: PodSet) -> GangSpec {
     let root = Group { members: vec![Member::Pods(set)], ..Group::default() };
-    let spec = GangSpec {
+    GangSpec {
         queue: Some("main".into()),
         priority,
         queued_at: Time(id),
         mode: Mode::Nodes,
         root,
         terms: Terms::default(),
-    };
-    Input::Gang(GangId(id), Some(spec))
+    }
 }
 
 /// With a filter that the engine has not seen, so that no cached answer serves.

@@ -12,3 +12,7 @@ mod scenarios;
 mod simulation;
 mod victim_oracle;
 mod violations;
+
+/// The random tests spend much of their time in it.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

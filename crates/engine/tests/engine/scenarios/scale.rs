@@ -43,6 +43,21 @@ fn ten_times_the_nodes_and_the_jobs_take_at_most_twelve_times_the_work() {
 }
 
 #[test]
+fn ten_times_the_queues_and_the_jobs_take_at_most_twelve_times_the_work() {
+    let [small, large] = [20, 200].map(|queues| {
+        let mut engine = cluster(200);
+        for id in 0..queues * 4 {
+            let name = (id % queues).to_string();
+            engine.apply(Input::Queue(name.as_str().into(), Some(quota(2).under("all").0)), NOW);
+            engine.apply(Input::Gang(GangId(id), Some(pods(1).gpus(1).queue(&name).0)), NOW);
+        }
+        assert_eq!(admissions(&mut engine).len() as u64, queues * 2);
+        engine.work()
+    });
+    assert!(large.steps <= 12 * small.steps && large.attempts <= 12 * small.attempts, "{small:?} {large:?}");
+}
+
+#[test]
 fn a_gang_on_a_warm_cluster_looks_at_few_of_its_nodes() {
     let mut engine = cluster(20_000);
     let mut steps = |ids: std::ops::Range<u64>| {
