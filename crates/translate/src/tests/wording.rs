@@ -75,3 +75,10 @@ fn numbers_do_not_change_the_gist_and_names_do() {
     assert!(same_gist(&message("a1", 500), &message("a1", 3000)));
     assert!(!same_gist(&message("a1", 500), &message("a2", 500)));
 }
+
+#[test]
+fn a_job_larger_than_its_whole_cap_is_not_told_to_wait() {
+    let misfit = Misfit::Cap { resource: "cpu".into(), wanted: 6000, available: 5000, cap: 5000 };
+    let message = unfit([("a", misfit)]).message;
+    assert!(message.ends_with("needs 6 cpu, and its LocalQueue can never have more than its cap of 5"), "{message}");
+}

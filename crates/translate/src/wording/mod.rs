@@ -314,6 +314,13 @@ fn rejection(rejection: &Rejection) -> String {
                 amounts::quantity(resource, *available)
             )
         }
+        Misfit::Cap { resource, wanted, cap, .. } if wanted > cap => {
+            let cap = amounts::quantity(resource, *cap);
+            format!(
+                "it needs {}, and its LocalQueue can never have more than its cap of {cap}",
+                amount_of(resource, *wanted)
+            )
+        }
         Misfit::Cap { resource, wanted, available, cap } => {
             let [left, cap] = [available, cap].map(|total| amounts::quantity(resource, *total));
             format!("it needs {}, and its LocalQueue has {left} left of its cap of {cap}", amount_of(resource, *wanted))
