@@ -47,6 +47,7 @@ fn the_series_follow_a_queue_from_its_first_job_to_its_deletion() {
     shows("kueue_local_queue_resource_usage", &[&namespace, r#"name="main""#], 2.0);
     shows("muster_waiting_workloads", &[&queue, r#"reason="WaitingForQuota""#], 1.0);
     shows("muster_api_writes_total", &[r#"verb="bind""#, r#"outcome="done""#], 3.0);
+    grows("kueue_workload_creation_latency_seconds_count", &[r#"job_kind="Job""#]);
     grows("muster_evicted_accelerator_seconds_total", &[&queue]);
     grows("muster_held_idle_accelerator_seconds_total", &[]);
     let line = w.log().into_iter().find(|line| line.contains("evicted Workload")).unwrap();

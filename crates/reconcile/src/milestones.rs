@@ -1,6 +1,7 @@
 //! What has happened to jobs, for counters and logs. It is read from changes of the records, not from replies, so a
 //! write whose reply was lost counts too, and once.
 
+use muster_api::kinds::JobKind;
 use std::time::Duration;
 
 use muster_api::kueue::Workload;
@@ -37,8 +38,8 @@ pub struct Queues {
 /// What happened.
 #[derive(Debug, PartialEq)]
 pub enum Step {
-    /// It was made, this long after its Job.
-    Created(Duration),
+    /// It was made, this long after its job of this kind.
+    Created(Duration, JobKind),
     /// It got quota, after waiting this long.
     Reserved(Duration),
     /// Its checks took this long.
@@ -98,7 +99,7 @@ impl Reconciler {
             None => {
                 let job = self.jobs.claimants(key).find_map(|job| self.jobs.get(job));
                 let job = job.filter(|job| !job.facts.is_prebuilt());
-                steps.extend(job.map(|job| Step::Created(ago(meta::created(&job.facts.metadata)))));
+                steps.extend(job.map(|job| Step::Created(ago(meta::created(&job.facts.metadata)), job.facts.kind)));
             }
             Some(old) if old.is_true(FINISHED) => {}
             Some(old) => {

@@ -119,7 +119,9 @@ impl Counters {
             queue.twin(series, &[class], |series, labels| book.observe(series, labels, buckets, wait.as_secs_f64()))
         };
         match step {
-            Step::Created(delay) => book.observe(CREATION_TIME, &[("job_kind", "Job")], CREATIONS, delay.as_secs_f64()),
+            Step::Created(delay, job) => {
+                book.observe(CREATION_TIME, &[("job_kind", &job.kind)], CREATIONS, delay.as_secs_f64())
+            }
             Step::Reserved(wait) => {
                 for queue in both {
                     queue.twin(RESERVED, &[class], |series, labels| book.add(series, labels, 1.0));
