@@ -14,6 +14,8 @@ use tower::{BoxError, ServiceBuilder, ServiceExt};
 
 /// A server that vanished without a word is noticed after a few of these.
 const KEEPALIVE: Duration = Duration::from_secs(5);
+/// A connection keeps the largest buffer that it has needed, and there are about a hundred.
+const BUFFER: usize = 32 << 10;
 /// Why a cluster that is behind a proxy is refused.
 pub const NO_PROXY: &str = "a proxy is not supported: unset HTTPS_PROXY, or the kubeconfig's proxy-url";
 
@@ -41,6 +43,7 @@ where
     let sockets = sockets.map_response(move |io: TokioIo<TcpStream>| TokioIo::new(wrap(io.into_inner())));
     let connector = trust::secure(&cluster, sockets)?;
     let mut pool = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
+    pool.http1_max_buf_size(BUFFER);
     let service = ServiceBuilder::new()
         .layer(cluster.base_uri_layer())
         .option_layer(cluster.auth_layer()?)

@@ -127,7 +127,7 @@ pub struct Reconciler {
     volcano: Volcano,
     workloads: BTreeMap<Key, Workload>,
     /// One for each Workload that exists or is about to.
-    entries: BTreeMap<Key, Entry>,
+    entries: BTreeMap<Key, Box<Entry>>,
     /// The Workloads that block admissions until their pods are ready.
     unready: BTreeSet<Key>,
     subjects: FxHashMap<GangId, Subject>,

@@ -10,8 +10,8 @@ use muster_api::kueue::{DEFAULT_POD_SET_NAME, PriorityClassKind, keys};
 use muster_api::timing::JobTiming;
 use muster_api::validation::FieldError;
 use muster_engine::{
-    Admission, GangSpec, Grant, Group, Lease, Member, Mode, Name, PodClaim, PodSet, PodShape, Provision, Resources,
-    Runtime, Temper, Tenure, Terms, Time, WantId,
+    Admission, GangSpec, Grant, Group, Lease, Member, Mode, Name, NodeFilter, PodClaim, PodSet, PodShape, Provision,
+    Resources, Runtime, Temper, Tenure, Terms, Time, WantId,
 };
 use serde_json::{Value, json};
 
@@ -19,7 +19,7 @@ use crate::devices::sharing::Sharing;
 use crate::devices::{Depot, ExtendedClaim, demand};
 use crate::jobs::Tie;
 use crate::jobs::kinds::{batch, pods};
-use crate::shape::{Draft, Origin, Purpose};
+use crate::shape::{Draft, Origin, Purpose, share};
 use crate::terms::seconds;
 use crate::upstream::owner::Controller;
 use crate::{Surroundings, group, meta, request};
@@ -36,7 +36,7 @@ pub struct PodFacts {
     /// Where it stands.
     pub state: PodState,
     /// The jobs that it may be of. The first that is queued counts.
-    pub ties: Vec<Tie>,
+    pub ties: Arc<[Tie]>,
     /// Whether it says that it is charged to a Workload, and so never runs by itself.
     pub is_spoken_for: bool,
     /// Its rank among the pods of its `batch/v1` Job.
@@ -119,15 +119,19 @@ impl PodFacts {
         let member = solo.as_ref().and_then(|_| group::member::Member::of(pod, spec, &mut faults)).map(Arc::new);
         let is_spoken_for = pods::is_managed(metadata) || meta::label(metadata, QUEUED_WITH).is_some();
         let is_free = solo.is_some() && !is_spoken_for && meta::label(metadata, keys::PODSET).is_none();
+        let shape = Arc::make_mut(&mut draft.shape);
+        let filter = Arc::make_mut(&mut shape.nodes);
+        filter.name = None;
+        // Of what a pod once asked of its node, only what confines accelerators still counts. In a group all of it does,
+        // since that is all that is known of the pod that will replace it.
         if !matches!(state, PodState::Pending(_)) && member.is_none() {
-            // Most pods are bound, and what they once asked of a node is not worth its memory. In a group it is all
-            // that is known of the pod that will replace it.
-            draft.shape.nodes = Arc::default();
-        } else if draft.shape.nodes.name.is_some() {
-            Arc::make_mut(&mut draft.shape.nodes).name = None;
+            let NodeFilter { selector, affinity, .. } = std::mem::take(filter);
+            if draft.claims.is_some() {
+                (filter.selector, filter.affinity) = (selector, affinity);
+            }
         }
         if let Some(grace) = metadata.deletion_grace_period_seconds {
-            draft.shape.grace = seconds(grace);
+            shape.grace = seconds(grace);
         }
         Some(Self {
             state,
@@ -159,7 +163,7 @@ impl PodFacts {
         spec.tolerations.get_or_insert_default().extend(devices);
         let (spec, mut facts) =
             (pod.spec.as_ref()?, Self::new(&pod).filter(|it| matches!(it.state, PodState::Pending(_)))?);
-        facts.draft.shape.request = request.max(&facts.draft.shape.request);
+        Arc::make_mut(&mut facts.draft.shape).request = request.max(facts.request());
         let class = spec.priority_class_name.as_deref().or(around.default_priority_class());
         facts.solo.as_mut()?.priority =
             class.and_then(|it| around.priority(PriorityClassKind::PriorityClass, it)).unwrap_or(0);
@@ -195,7 +199,21 @@ impl PodFacts {
             _ if self.solo.is_some() => Purpose::Foreseeing,
             _ => Purpose::Counting,
         };
-        Arc::new(self.draft.finish(purpose, group, around))
+        let shape = self.draft.finish(purpose, group, around);
+        if shape == *self.draft.shape { self.draft.shape.clone() } else { Arc::new(shape) }
+    }
+
+    /// Saves memory, since the pods of one job are much alike. With its namespace's labels in place, most pods need no
+    /// other shape than the one that they share.
+    pub fn share_with<'a>(&mut self, others: impl Iterator<Item = &'a Self>, around: &dyn Surroundings) {
+        let identity = &mut Arc::make_mut(&mut self.draft.shape).identity;
+        identity.namespace_labels = around.namespace_labels(&identity.namespace).cloned().unwrap_or_default();
+        for other in others {
+            share(&mut self.ties, &other.ties);
+            if self.draft.share_with(&other.draft) {
+                break;
+            }
+        }
     }
 
     /// The value of one of its labels.

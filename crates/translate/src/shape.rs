@@ -23,7 +23,7 @@ const DEFAULT_GRACE_SECONDS: i64 = 30;
 /// A shape that still lacks what other objects contribute, and so stays good when they change.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Draft {
-    pub shape: PodShape,
+    pub shape: Arc<PodShape>,
     /// `None` if it has no claims and no extended resources.
     pub claims: Option<Box<Claims>>,
     /// How it ranks nodes, if it names Volcano.
@@ -35,7 +35,7 @@ pub(crate) struct Claims {
     /// That of a real pod.
     pub uid: Option<Name>,
     pub mounts: Vec<Mount>,
-    pub devices: Demand,
+    pub devices: Arc<Demand>,
 }
 
 /// What a shape is needed for.
@@ -79,9 +79,29 @@ impl Draft {
         }
         let devices = Demand::new(spec, pod.and_then(|pod| pod.status.as_ref()));
         let uid = || pod.and_then(|pod| pod.metadata.uid.as_ref()).map(Name::from);
-        let claims =
-            (!mounts.is_empty() || !devices.is_empty()).then(|| Box::new(Claims { uid: uid(), mounts, devices }));
-        Self { shape, claims, strategies: names_volcano(spec).then(|| Box::new(Strategies::Configured)) }
+        let claims = (!mounts.is_empty() || !devices.is_empty())
+            .then(|| Box::new(Claims { uid: uid(), mounts, devices: Arc::new(devices) }));
+        Self {
+            shape: Arc::new(shape),
+            claims,
+            strategies: names_volcano(spec).then(|| Box::new(Strategies::Configured)),
+        }
+    }
+
+    /// Gives up its own copy of whatever `other` has too. Returns whether that is all of its shape.
+    pub fn share_with(&mut self, other: &Self) -> bool {
+        if let Some((own, theirs)) = self.claims.as_mut().zip(other.claims.as_ref()) {
+            share(&mut own.devices, &theirs.devices);
+        }
+        let is_the_same = share(&mut self.shape, &other.shape);
+        if !is_the_same {
+            let own = Arc::make_mut(&mut self.shape);
+            own.identity.labels = own.identity.labels.sharing(&other.shape.identity.labels);
+            share(&mut own.identity.namespace, &other.shape.identity.namespace);
+            share(&mut own.nodes, &other.shape.nodes);
+            share(&mut own.request, &other.shape.request);
+        }
+        is_the_same
     }
 
     /// Takes in the strategies that a pod or template gives itself, and returns their fault.
@@ -94,7 +114,7 @@ impl Draft {
 
     /// `group` is what the pod's group shares.
     pub fn finish(&self, purpose: Purpose, group: Option<&Sharing>, around: &dyn Surroundings) -> PodShape {
-        let mut shape = self.shape.clone();
+        let mut shape = PodShape::clone(&self.shape);
         if let Some(Claims { uid, mounts, devices }) = self.claims.as_deref() {
             devices.apply(&mut shape, purpose, (uid.as_deref(), group), around.depot());
             for mount in mounts {
@@ -106,9 +126,17 @@ impl Draft {
             around.namespace_labels(&shape.identity.namespace).cloned().unwrap_or_default();
         let scoring = self.strategies.as_ref().zip(around.in_place_of_volcano());
         shape.taste = scoring.and_then(|(own, scoring)| own.taste(&shape.request, scoring)).map(Arc::new);
-
         shape
     }
+}
+
+/// Replaces a value with an equal one, whose clones share their memory. Returns whether it was equal.
+pub(crate) fn share<T: Clone + PartialEq>(own: &mut T, other: &T) -> bool {
+    let is_equal = own == other;
+    if is_equal {
+        *own = other.clone();
+    }
+    is_equal
 }
 
 pub(crate) fn names_volcano(spec: &PodSpec) -> bool {

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use super::Name;
 
+const FEW: usize = 64;
+
 /// An immutable set of labels that is cheap to clone.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Labels(Arc<[(Name, Name)]>);
@@ -11,7 +13,7 @@ pub struct Labels(Arc<[(Name, Name)]>);
 impl Labels {
     /// The value of one label.
     pub fn get(&self, key: &str) -> Option<&Name> {
-        self.0.binary_search_by(|(name, _)| (**name).cmp(key)).ok().map(|index| &self.0[index].1)
+        self.find(key).map(|(_, value)| value)
     }
 
     /// Every label, in order of key.
@@ -22,6 +24,26 @@ impl Labels {
     /// Whether every label of `other` is here, with the same value.
     pub fn contains(&self, other: &Self) -> bool {
         other.iter().all(|(key, value)| self.get(key) == Some(value))
+    }
+
+    /// The same labels, in as much of the memory of `other` as they have in common.
+    pub fn sharing(&self, other: &Self) -> Self {
+        if self == other {
+            return other.clone();
+        }
+        let shared = |(key, value): &(Name, Name)| match other.find(key) {
+            Some((key, theirs)) => (key.clone(), if theirs == value { theirs } else { value }.clone()),
+            None => (key.clone(), value.clone()),
+        };
+        Self(self.0.iter().map(shared).collect())
+    }
+
+    fn find(&self, key: &str) -> Option<&(Name, Name)> {
+        // Most keys differ in length, which is told without reading them.
+        if self.0.len() <= FEW {
+            return self.0.iter().find(|(name, _)| **name == *key);
+        }
+        self.0.binary_search_by(|(name, _)| (**name).cmp(key)).ok().map(|index| &self.0[index])
     }
 }
 

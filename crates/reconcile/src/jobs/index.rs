@@ -88,7 +88,7 @@ impl Liveness {
 
 #[derive(Default)]
 pub struct Jobs {
-    queued: BTreeMap<JobId, JobRecord>,
+    queued: BTreeMap<JobId, Box<JobRecord>>,
     /// A pod whose Job is not here must wait to learn whether that is queued.
     sightings: BTreeMap<Target, Sighting>,
     /// By the UID of their parent, the objects that have one.
@@ -103,20 +103,20 @@ pub struct Jobs {
 
 impl Jobs {
     pub fn get(&self, id: &JobId) -> Option<&JobRecord> {
-        self.queued.get(id)
+        self.queued.get(id).map(Box::as_ref)
     }
 
     pub fn get_mut(&mut self, id: &JobId) -> Option<&mut JobRecord> {
-        self.queued.get_mut(id)
+        self.queued.get_mut(id).map(Box::as_mut)
     }
 
     pub fn all(&self) -> impl Iterator<Item = (&JobId, &JobRecord)> {
-        self.queued.iter()
+        self.queued.iter().map(|(id, job)| (id, &**job))
     }
 
     /// The jobs that an object is.
     pub fn of_object(&self, target: &Target) -> impl Iterator<Item = (&JobId, &JobRecord)> + use<'_> {
-        self.queued.range(JobId::of(target)..=JobId::Object(target.clone(), u32::MAX))
+        self.queued.range(JobId::of(target)..=JobId::Object(target.clone(), u32::MAX)).map(|(id, job)| (id, &**job))
     }
 
     /// That of an object that is queued.
@@ -169,7 +169,7 @@ impl Jobs {
     }
 
     pub fn remove(&mut self, id: &JobId) -> Option<JobRecord> {
-        let job = self.queued.remove(id)?;
+        let job = *self.queued.remove(id)?;
         if self.claimants.get_mut(&job.workload).is_some_and(|jobs| jobs.remove(id) && jobs.is_empty()) {
             self.claimants.remove(&job.workload);
         }
@@ -204,6 +204,6 @@ impl Jobs {
             facts,
         };
         self.claimants.entry(job.workload.clone()).or_default().insert(id.clone());
-        self.queued.insert(id.clone(), job);
+        self.queued.insert(id.clone(), Box::new(job));
     }
 }

@@ -48,7 +48,7 @@ enum Stage {
 impl Reconciler {
     /// `None` unless it is Muster's to place, and in no job or group.
     pub(crate) fn case_of_pod(&self, key: &Key) -> Option<Case> {
-        let PodRecord { facts, alone, affiliation, .. } = self.pods.all.get(key)?;
+        let PodRecord { facts, alone, affiliation, .. } = self.pods.get(key)?;
         let (solo, gang) = (facts.solo.as_ref()?, alone.as_ref().map(|alone| alone.gang));
         let cause = match (gang, affiliation, solo.unsupported) {
             (Some(gang), ..) => {
@@ -74,13 +74,13 @@ impl Reconciler {
 
     /// Tells the engine of a pod's gang, and returns the pod's place in it.
     pub(super) fn observe_alone(&mut self, key: &Key, shape: Arc<PodShape>) -> Option<Membership> {
-        let known = self.pods.all.get(key)?.alone.as_ref().map(|alone| alone.gang);
+        let known = self.pods.get(key)?.alone.as_ref().map(|alone| alone.gang);
         let gang = known.unwrap_or_else(|| self.new_gang(Subject::Pod(key.clone())));
-        let PodRecord { facts, alone, .. } = self.pods.all.get_mut(key)?;
+        let PodRecord { facts, alone, .. } = self.pods.get_mut(key)?;
         let solo = facts.solo.as_ref()?;
         let nominee = if let PodState::Pending(pending) = &facts.state { pending.nominee.clone() } else { None };
         let new = Alone { gang, tenure: Tenure::Ordinary, stage: Stage::Waiting(None, nominee.clone()), lane: None };
-        let Alone { stage, lane, .. } = alone.get_or_insert(new);
+        let Alone { stage, lane, .. } = &mut **alone.get_or_insert_with(|| Box::new(new));
         self.engine.apply(Input::Gang(gang, Some(solo.gang(facts, shape))), self.now);
         match (&facts.state, &*stage) {
             (PodState::Bound(_), Stage::Waiting(..) | Stage::Admitted) => {
@@ -99,7 +99,7 @@ impl Reconciler {
     }
 
     pub(crate) fn decide_for_pod(&mut self, key: &Key, decision: Decision) {
-        let Some(Alone { gang, tenure, stage, .. }) = self.pods.all.get_mut(key).and_then(|pod| pod.alone.as_mut())
+        let Some(Alone { gang, tenure, stage, .. }) = self.pods.get_mut(key).and_then(|pod| pod.alone.as_deref_mut())
         else {
             return;
         };
@@ -128,7 +128,7 @@ impl Reconciler {
 
     /// One whose bind has not been sent has nothing to lose, and simply waits again.
     pub(crate) fn condemn_pod(&mut self, key: &Key) {
-        let Some(PodRecord { alone: Some(alone), facts, binding, .. }) = self.pods.all.get_mut(key) else { return };
+        let Some(PodRecord { alone: Some(alone), facts, binding, .. }) = self.pods.get_mut(key) else { return };
         if matches!((&facts.state, &*binding), (PodState::Pending(_), Binding::None | Binding::Due(..))) {
             alone.stage = Stage::Waiting(None, None);
             let gang = alone.gang;
@@ -141,7 +141,7 @@ impl Reconciler {
 
     /// With no message, it is reprieved.
     pub(crate) fn sentence_pod(&mut self, key: &Key, message: Option<String>) {
-        let Some(PodRecord { alone: Some(alone), .. }) = self.pods.all.get_mut(key) else { return };
+        let Some(PodRecord { alone: Some(alone), .. }) = self.pods.get_mut(key) else { return };
         if alone.stage == Stage::Condemned {
             alone.stage = message.map_or(Stage::Admitted, Stage::Evicted);
             self.stale_pods.insert(key.clone());
@@ -158,7 +158,7 @@ impl Reconciler {
             self.pods
                 .all
                 .get_mut(&key)
-                .and_then(|pod| pod.alone.as_mut())
+                .and_then(|pod| pod.alone.as_deref_mut())
                 .into_iter()
                 .for_each(|alone| alone.stage = Stage::Admitted);
             self.stale_pods.insert(key);
@@ -196,7 +196,7 @@ impl Reconciler {
 
     /// A victim whose bind was under way, and has failed, is not on a node after all.
     pub(super) fn spare_if_unbound(&mut self, key: &Key) {
-        let Some(PodRecord { alone: Some(alone), .. }) = self.pods.all.get_mut(key) else { return };
+        let Some(PodRecord { alone: Some(alone), .. }) = self.pods.get_mut(key) else { return };
         if matches!(alone.stage, Stage::Condemned | Stage::Evicted(_)) {
             alone.stage = Stage::Waiting(None, None);
             self.engine.apply(Input::Requeue(alone.gang), self.now);
@@ -204,7 +204,7 @@ impl Reconciler {
     }
 
     pub(crate) fn pod_record(&self, key: &Key) -> Record {
-        let Some(PodRecord { alone: Some(alone), facts, .. }) = self.pods.all.get(key) else { return Record::Void };
+        let Some(PodRecord { alone: Some(alone), facts, .. }) = self.pods.get(key) else { return Record::Void };
         match (&alone.stage, &facts.state) {
             (Stage::Waiting(_, Some(node)), PodState::Pending(pending)) if pending.nominee.as_ref() != Some(node) => {
                 Record::Due
@@ -215,7 +215,7 @@ impl Reconciler {
     }
 
     pub(super) fn waiting_errand(&self, pod: &PodRecord, pending: &Pending) -> Option<Errand> {
-        let Alone { gang, stage: Stage::Waiting(Some(why), nominee), .. } = pod.alone.as_ref()? else { return None };
+        let Alone { gang, stage: Stage::Waiting(Some(why), nominee), .. } = pod.alone.as_deref()? else { return None };
         let written = pending.explanation.as_deref();
         let kept = written.map(wording::without_prospect).filter(|old| wording::same_gist(old, &why.message));
         let why = Explanation { message: kept.unwrap_or(&why.message).to_owned(), ..*why };

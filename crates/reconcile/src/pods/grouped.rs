@@ -32,7 +32,11 @@ impl PodRecord {
 
 impl Pods {
     pub fn get(&self, key: &Key) -> Option<&PodRecord> {
-        self.all.get(key)
+        self.all.get(key).map(Box::as_ref)
+    }
+
+    pub(super) fn get_mut(&mut self, key: &Key) -> Option<&mut PodRecord> {
+        self.all.get_mut(key).map(Box::as_mut)
     }
 
     pub fn is_expected(&self, key: &Key) -> bool {
@@ -47,7 +51,7 @@ impl Pods {
     pub(super) fn redeem(&mut self, key: &Key, real: &PodFacts, uid: &Name) {
         let is_due =
             |pod: &&mut PodRecord| pod.facts.state == PodState::Expected && pod.facts.request().covers(real.request());
-        self.all.get_mut(key).filter(is_due).into_iter().for_each(|pod| pod.uid = uid.clone());
+        self.get_mut(key).filter(is_due).into_iter().for_each(|pod| pod.uid = uid.clone());
     }
 
     /// The groups that have a pod on one of some nodes.

@@ -38,7 +38,7 @@ pub struct PodRecord {
     pub arrival: u64,
     pub facts: PodFacts,
     pub affiliation: Affiliation,
-    alone: Option<Alone>,
+    alone: Option<Box<Alone>>,
     binding: Binding,
 }
 
@@ -66,7 +66,7 @@ enum Binding {
 
 #[derive(Default)]
 pub struct Pods {
-    all: BTreeMap<Key, PodRecord>,
+    all: BTreeMap<Key, Box<PodRecord>>,
     keys: FxHashMap<PodId, Key>,
     of_job: FxHashMap<Tie, BTreeSet<Key>>,
     /// The latest checkpoint that any of a job's pods has told of.
@@ -98,7 +98,7 @@ enum Role {
 
 impl Pods {
     pub fn within(&self, namespace: Option<&str>) -> impl Iterator<Item = (&Key, &PodRecord)> + use<'_> {
-        within(&self.all, namespace)
+        within(&self.all, namespace).map(|(key, pod)| (key, &**pod))
     }
 
     /// One that no pod has had.
@@ -156,10 +156,10 @@ impl Pods {
     }
 
     fn remove(&mut self, key: &Key) -> Option<PodRecord> {
-        let pod = self.all.remove(key)?;
+        let pod = *self.all.remove(key)?;
         self.keys.remove(&pod.id);
         self.count(&pod.facts, -1);
-        for job in &pod.facts.ties {
+        for job in &*pod.facts.ties {
             if self.of_job.get_mut(job).is_some_and(|pods| pods.remove(key) && pods.is_empty()) {
                 self.of_job.remove(job);
             }
@@ -171,7 +171,13 @@ impl Pods {
         self.keys.insert(pod.id, key.clone());
         self.count(&pod.facts, 1);
         pod.facts.ties.iter().for_each(|job| _ = self.of_job.entry(job.clone()).or_default().insert(key.clone()));
-        self.all.insert(key.clone(), pod);
+        self.all.insert(key.clone(), Box::new(pod));
+    }
+
+    /// The pods of one job have names that are next to each other.
+    fn neighbours(&self, key: &Key) -> impl Iterator<Item = &PodFacts> {
+        let (before, from) = (self.all.range(..key).next_back(), self.all.range(key..).next());
+        before.into_iter().chain(from).map(|(_, pod)| &pod.facts)
     }
 }
 
@@ -179,7 +185,8 @@ impl Reconciler {
     pub(crate) fn set_pod(&mut self, key: &Key, pod: Option<Pod>) {
         let new = pod.as_ref().and_then(|pod| {
             let facts = PodFacts::new(pod)?;
-            let facts = if self.store.scoring.is_some() { facts } else { facts.beside_volcano()? };
+            let mut facts = if self.store.scoring.is_some() { facts } else { facts.beside_volcano()? };
+            facts.share_with(self.pods.neighbours(key), &self.store);
             Some((facts, Name::from(pod.metadata.uid.as_ref()?), version(&pod.metadata)))
         });
         new.iter().for_each(|(facts, uid, _)| self.pods.redeem(key, facts, uid));
@@ -254,7 +261,7 @@ impl Reconciler {
     /// Whether a pod is of a job that goes through a queue. One that says so never runs by itself.
     fn queueing_of_pod(&self, facts: &PodFacts) -> Queueing<'_> {
         let mut verdict = if facts.is_spoken_for { Queueing::Unknown } else { Queueing::Unqueued };
-        for tie in &facts.ties {
+        for tie in &*facts.ties {
             match self.queueing_of(tie) {
                 queued @ Queueing::Queued(_) => return queued,
                 Queueing::Unknown => verdict = Queueing::Unknown,
@@ -324,7 +331,7 @@ impl Reconciler {
     /// A pod that waits is bound only while its gang is `open`.
     pub(crate) fn tell_pod(&mut self, key: &Key, shape: Arc<PodShape>, member: Option<Membership>, open: bool) {
         let claims = self.pods.get(key).map(|pod| self.claims_of_pod(key, &pod.facts)).unwrap_or_default();
-        let Some(PodRecord { id, facts, binding, .. }) = self.pods.all.get_mut(key) else { return };
+        let Some(PodRecord { id, facts, binding, .. }) = self.pods.get_mut(key) else { return };
         let spec = match &facts.state {
             PodState::Pending(_) if open || matches!(binding, Binding::Sent { .. } | Binding::Done(_)) => {
                 Some((PodPhase::Pending, member))
@@ -453,7 +460,7 @@ impl Reconciler {
         if self.pods.of_job.get(&job.tie).is_none_or(|all| all.len() <= seats.seating.size()) {
             return false;
         }
-        let others = self.pods.keys_of(&job.tie).map(|key| &self.pods.all[key]);
+        let others = self.pods.keys_of(&job.tie).map(|key| &*self.pods.all[key]);
         let has_a_node =
             |pod: &&PodRecord| matches!(pod.facts.state, PodState::Bound(_)) || pod.binding != Binding::None;
         others.filter(has_a_node).filter(|pod| seats.seating.pod_set(&pod.facts) == Some(set)).count() >= count as usize

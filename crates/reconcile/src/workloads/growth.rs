@@ -113,7 +113,9 @@ impl Reconciler {
     }
 
     pub(crate) fn decide_for_growth(&mut self, key: &Key, decision: Decision) {
-        let Some(Entry { growth: Some(growth), cluster_queue, .. }) = self.entries.get_mut(key) else { return };
+        let Some(Entry { growth: Some(growth), cluster_queue, .. }) = self.entries.get_mut(key).map(Box::as_mut) else {
+            return;
+        };
         match decision {
             Decision::Admit(..) | Decision::Amend(..) => (growth.is_whole, growth.wait) = (true, None),
             Decision::Wait(_, reason) => {

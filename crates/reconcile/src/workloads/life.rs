@@ -193,7 +193,8 @@ impl Reconciler {
         let Some(situation) = self.situation(key, self.entries.get(key).map(|entry| entry.queued_at)) else {
             return self.close_entry(key);
         };
-        let mut entry = self.entries.remove(key).unwrap_or_else(|| self.new_entry(key, situation.spec.queued_at));
+        let mut entry =
+            self.entries.remove(key).map_or_else(|| self.new_entry(key, situation.spec.queued_at), |it| *it);
         let was_created = entry.uid.is_none() && situation.uid.is_some();
         entry.refusal.take_if(|(_, until)| *until <= self.now || was_created);
         let restored = || {
@@ -245,7 +246,7 @@ impl Reconciler {
             cluster_queue: spec.queue,
             ..entry
         };
-        self.entries.insert(key.clone(), entry);
+        self.entries.insert(key.clone(), Box::new(entry));
     }
 
     fn new_entry(&mut self, key: &Key, queued_at: Time) -> Entry {

@@ -191,6 +191,7 @@ impl Reconciler {
     fn entry_of(&self, job: &JobRecord) -> Option<&Entry> {
         self.entries
             .get(&job.workload)
+            .map(Box::as_ref)
             .filter(|entry| entry.job.as_ref().is_some_and(|(uid, _)| uid == job.facts.uid()))
     }
 

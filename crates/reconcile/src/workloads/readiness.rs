@@ -116,7 +116,7 @@ impl Reconciler {
 
     /// Has a Workload looked at when its next timer ends, and notes whether it blocks admissions.
     pub(super) fn keep_time(&mut self, key: &Key) {
-        let (stored, entry) = (self.workloads.get(key), self.entries.get(key));
+        let (stored, entry) = (self.workloads.get(key), self.entries.get(key).map(Box::as_ref));
         let alarm =
             stored.and_then(|it| lifecycle::next_alarm(it, self.owner(key).witness(it), &self.config, self.now));
         let is_starting = |entry: &Entry| {

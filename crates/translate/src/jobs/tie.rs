@@ -1,5 +1,7 @@
 //! How a pod shows which job it is of.
 
+use std::sync::Arc;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use muster_api::keys::QUEUED_WITH;
 use muster_api::kinds::JobKind;
@@ -36,7 +38,7 @@ impl Tie {
     }
 
     /// Those that a pod may have, of which the first that leads to a queued job counts.
-    pub(crate) fn of_pod(pod: &ObjectMeta) -> Vec<Self> {
+    pub(crate) fn of_pod(pod: &ObjectMeta) -> Arc<[Self]> {
         let job = meta::controller(pod).filter(|owner| JobKind::job().owns(owner));
         let other = if pods::is_managed(pod) {
             Some(pods::bond(pod))

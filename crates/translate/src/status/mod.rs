@@ -379,7 +379,8 @@ pub fn merge_patch(old: Value, new: Value) -> Value {
     Value::Object(patch)
 }
 
-/// Drops what is never read again of a Workload whose job has ended. Those pile up.
+/// Drops the spare room that decoding leaves in lists, and what is never read again of a Workload whose job has ended.
+/// Those pile up.
 pub fn cut_down(mut workload: Workload) -> Workload {
     let finished = condition(&workload, FINISHED).filter(|finished| finished.status == "True");
     if finished.is_some_and(|finished| matches!(&*finished.reason, "Succeeded" | "Failed")) {
@@ -390,7 +391,7 @@ pub fn cut_down(mut workload: Workload) -> Workload {
             ..Default::default()
         });
     }
-    workload
+    workload.clone()
 }
 
 /// A condition of a Workload.

@@ -137,3 +137,32 @@ fn a_pod_counts_from_its_nomination_until_it_has_ended() {
     );
     assert_eq!(state("", "nodeName: n1", "phase: Succeeded"), None);
 }
+
+fn bound(name: &str, labels: &str, spec: &str) -> PodFacts {
+    let metadata = format!("metadata: {{name: {name}, namespace: team, uid: {name}, labels: {{{labels}}}}}");
+    PodFacts::new(&yaml(&format!("{{{metadata}, spec: {{nodeName: {name}, {spec}}}}}"))).unwrap()
+}
+
+const ONE_GPU: &str =
+    "nodeSelector: {model: t4}, containers: [{name: c, resources: {requests: {example.com/gpu: '1'}}}]";
+
+#[test]
+fn pods_that_are_alike_share_one_shape_and_others_keep_their_own() {
+    let world = World::default();
+    let [mut first, mut twin, mut indexed] = [("a", "job: j"), ("b", "job: j"), ("c", "job: j, index: '2'")]
+        .map(|(name, labels)| bound(name, labels, ONE_GPU));
+    let alone = indexed.shape(&world);
+    first.share_with(std::iter::empty(), &world);
+    indexed.share_with([&first].into_iter(), &world);
+    twin.share_with([&first, &indexed].into_iter(), &world);
+
+    assert!(std::sync::Arc::ptr_eq(&first.shape(&world), &twin.shape(&world)));
+    assert_eq!(indexed.shape(&world), alone);
+    assert!(std::ptr::eq(first.label("job").unwrap(), indexed.label("job").unwrap()));
+}
+
+#[test]
+fn a_bound_pod_keeps_its_selector_only_if_it_may_have_accelerators() {
+    let selects = |spec| bound("a", "", spec).shape(&World::default()).nodes.selector.get("model").is_some();
+    assert_eq!([ONE_GPU, "nodeSelector: {model: t4}, containers: []"].map(selects), [true, false]);
+}

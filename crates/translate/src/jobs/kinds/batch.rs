@@ -45,7 +45,8 @@ pub fn read(job: Job) -> QueuedJob {
     let (spec, status) = (job.spec.unwrap_or_default(), job.status.unwrap_or_default());
     let parallelism = spec.parallelism.unwrap_or(1);
     let count = parallelism.min(spec.completions.unwrap_or(i32::MAX));
-    let mut main = Set::new(DEFAULT_POD_SET_NAME, spec.template, count, Path::of(["spec", "template"]));
+    // A clone lacks the spare room that decoding leaves in lists.
+    let mut main = Set::new(DEFAULT_POD_SET_NAME, spec.template.clone(), count, Path::of(["spec", "template"]));
     let min_count = meta::annotation(&job.metadata, keys::JOB_MIN_PARALLELISM).and_then(|min| min.parse().ok());
     (main.min_count, main.ranks.index) =
         (min_count.filter(|min| (1..=count).contains(min)), Some(COMPLETION_INDEX.to_owned()));
