@@ -123,7 +123,7 @@ impl Explain {
         let (mut parts, more) = (Vec::from_iter(explained.items.iter().map(|it| it.text(now()))), explained.more);
         parts.extend((more > 0).then(|| format!("It has {more} more parts, which muster status lists.\n")));
         parts.extend(recorded.iter().map(|cause| format!("Its objects record\n  {}\n", printable(cause))));
-        let document = json!({"items": explained.items, "recorded": recorded});
+        let document = json!({"items": explained.items, "more": more, "recorded": recorded});
         print(&render(self.output, &provenance, parts.join("\n"), document)?)?;
         Ok(ExitCode::SUCCESS)
     }
