@@ -78,7 +78,7 @@ impl Inputs {
             }
             (None, _) => {
                 let is_config = |each: &Document| {
-                    config::is_configuration(each) || config::volcano::is_in(&each.value) || each.is_bare()
+                    each.is_our_configuration() || config::volcano::is_in(&each.value) || each.is_bare()
                 };
                 let (configs, objects): (Vec<_>, Vec<_>) =
                     document::parse(&file, &bytes)?.into_iter().partition(is_config);

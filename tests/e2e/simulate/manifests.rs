@@ -181,3 +181,14 @@ fn the_template_of_a_pool_stands_for_the_nodes_that_it_can_give() {
     assert_says(&errors, "Node big (pools.json:1): a pool does not grow here, and has its 3 nodes from the start");
     assert_says(&errors, "Node spot (pools.json:1): a pool does not grow here, and has its 0 nodes");
 }
+
+#[test]
+fn a_configuration_of_another_project_is_skipped_like_any_other_kind() {
+    let foreign = "{apiVersion: serving.knative.dev/v1, kind: Configuration, metadata: {name: web}, spec: {}}";
+    let desk = Desk::new().with("queues.yaml", queues(&[("main", 8)], "")).with("web.yaml", foreign);
+    let desk = desk.with("job.json", list([job("train", 1, 8).annotation(RUNTIME, "1m")]));
+
+    let Outcome { status, errors, .. } = desk.run("queues.yaml web.yaml job.json --nodes 1x8");
+    assert_eq!(status, 0, "{errors}");
+    assert_says(&errors, "Configuration");
+}
