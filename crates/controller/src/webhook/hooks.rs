@@ -156,16 +156,18 @@ impl Hooks<'_> {
         let name = carrier.kind.to_lowercase();
         let operations = if carrier.kind == "Pod" { &["CREATE"][..] } else { &["CREATE", "UPDATE"] };
         let rule = rule(carrier.api_version, &[&format!("{name}s")], operations);
-        let hook = self.managed(&format!("group-of-{name}"), LINK_PATH, vec![rule]);
+        let mut hook = self.managed(&format!("group-of-{name}"), LINK_PATH, vec![rule]);
+        if carrier.kind == "Pod" {
+            // The pods of an admitted job are in no group, and a condition would cost the server a copy of each.
+            hook["objectSelector"] = unlabelled(&[keys::PODSET]);
+        }
         self.only_if(&links::condition(carrier), hook)
     }
 
     /// It comes after the hook that finds a pod's group.
     fn sharing_pods(&self) -> Value {
         let mut hook = self.managed("share-claims", SHARE_PATH, vec![rule("v1", &["pods"], &["CREATE"])]);
-        let absent =
-            [keys::PODSET, keys::MANAGED, QUEUED_WITH].map(|key| json!({"key": key, "operator": "DoesNotExist"}));
-        hook["objectSelector"] = json!({"matchExpressions": absent});
+        hook["objectSelector"] = unlabelled(&[keys::PODSET, keys::MANAGED, QUEUED_WITH]);
         let expression = format!(
             "object.spec.?resourceClaims.orValue([]).exists(claim, has(claim.resourceClaimTemplateName)) \
          && object.spec.?schedulerName.orValue('') == '{SCHEDULER_NAME}' \
@@ -268,7 +270,7 @@ impl Hooks<'_> {
             values: Some(self.defaults.iter().map(ToString::to_string).collect()),
         });
         hook["namespaceSelector"] = json!(namespaces);
-        hook["objectSelector"] = json!({"matchExpressions": [{"key": keys::QUEUE_NAME, "operator": "DoesNotExist"}]});
+        hook["objectSelector"] = unlabelled(&[keys::QUEUE_NAME]);
         hook["clientConfig"] = self.client(DEFAULT_PATH);
         Some(hook)
     }
@@ -328,6 +330,10 @@ fn on_condition(name: &str, expression: String, mut hook: Value) -> Value {
 
 fn labelled(key: &str) -> Value {
     json!({"matchExpressions": [{"key": key, "operator": "Exists"}]})
+}
+
+fn unlabelled(keys: &[&str]) -> Value {
+    json!({"matchExpressions": Vec::from_iter(keys.iter().map(|key| json!({"key": key, "operator": "DoesNotExist"})))})
 }
 
 #[cfg(test)]
