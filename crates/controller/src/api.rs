@@ -30,6 +30,8 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// The same for the first, whose failure more likely means a wrong address.
 const FIRST_PATIENCE: Duration = Duration::from_secs(5);
 
+const PAGE: usize = 500;
+
 /// A body, and its media type.
 pub type Payload<'a> = Option<(&'a str, &'a Value)>;
 
@@ -166,6 +168,11 @@ pub fn path_of(names: KindNames, namespace: &str) -> String {
     let root = if names.api_version.contains('/') { "apis" } else { "api" };
     let scope = if namespace.is_empty() { String::new() } else { format!("/namespaces/{namespace}") };
     format!("/{root}/{}{scope}/{}", names.api_version, names.plural)
+}
+
+/// One page of a list. `path` ends where a parameter may follow, and the first page's token is empty.
+pub fn page(path: &str, token: &str) -> String {
+    format!("{path}limit={PAGE}&continue={}", String::from_iter(form_urlencoded::byte_serialize(token.as_bytes())))
 }
 
 pub fn leases(namespace: &str) -> String {

@@ -64,7 +64,7 @@ pub async fn retire(api: &Api, mut report: impl FnMut(&str)) -> Result<(), Error
 async fn needs_conversion(api: &Api, kind: Kind) -> bool {
     let mut token = String::new();
     loop {
-        match api.ask(Method::GET, &format!("{}?limit=500&continue={token}", api::collection(kind, "")), None).await {
+        match api.ask(Method::GET, &api::page(&format!("{}?", api::collection(kind, "")), &token), None).await {
             Ok(page) => token = page["metadata"]["continue"].as_str().unwrap_or_default().to_owned(),
             Err(fault) => return fault.message.contains("conversion webhook"),
         }
@@ -78,7 +78,7 @@ async fn needs_conversion(api: &Api, kind: Kind) -> bool {
 async fn list(api: &Api, path: &str, what: &str, wanted: impl Fn(&Value) -> bool) -> Result<Vec<Value>, Error> {
     let (mut objects, mut token) = (Vec::new(), String::new());
     loop {
-        let page = api::or_absent(api.insist(Method::GET, &format!("{path}limit=500&continue={token}"), None).await);
+        let page = api::or_absent(api.insist(Method::GET, &api::page(path, &token), None).await);
         let page = page.map_err(Error::doing(format!("list {what}")))?;
         objects.extend(api::each(&page["items"]).filter(|object| wanted(object)).cloned());
         token = page["metadata"]["continue"].as_str().unwrap_or_default().to_owned();

@@ -11,8 +11,6 @@ use serde_json::Value;
 use crate::api::{self, Api};
 use crate::{Error, Fault};
 
-const PAGE: usize = 500;
-
 /// What a cluster held.
 #[derive(Debug, Default)]
 pub struct Survey {
@@ -89,8 +87,7 @@ pub(crate) async fn list(api: &Api, names: KindNames, namespace: Option<&str>) -
     let (path, mut objects, mut token) =
         (api::path_of(names, namespace.unwrap_or_default()), Vec::new(), String::new());
     loop {
-        let next: String = form_urlencoded::byte_serialize(token.as_bytes()).collect();
-        let mut page = get(api, &format!("{path}?limit={PAGE}&continue={next}")).await?;
+        let mut page = get(api, &api::page(&format!("{path}?"), &token)).await?;
         for item in
             page.get_mut("items").and_then(Value::as_array_mut).into_iter().flatten().filter(|it| it.is_object())
         {

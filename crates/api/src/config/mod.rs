@@ -28,10 +28,11 @@ use crate::placement::Placement;
 use crate::quantity::Quantity;
 use crate::validation::FieldError;
 
+use crate::well_known::NAMESPACE_NAME;
+
 const KIND: &str = "Configuration";
 const DEFAULT_NAMESPACE: &str = "kueue-system";
 const SYSTEM_NAMESPACE: &str = "kube-system";
-const NAMESPACE_NAME_LABEL: &str = "kubernetes.io/metadata.name";
 
 /// Every setting that has an effect, with defaults filled in.
 #[derive(Clone, Debug, PartialEq)]
@@ -167,7 +168,7 @@ impl Config {
 
 fn all_but_system_and(namespace: &str) -> LabelSelector {
     let requirement = LabelSelectorRequirement {
-        key: NAMESPACE_NAME_LABEL.to_owned(),
+        key: NAMESPACE_NAME.to_owned(),
         operator: "NotIn".to_owned(),
         values: Some(vec![SYSTEM_NAMESPACE.to_owned(), namespace.to_owned()]),
     };
@@ -403,7 +404,7 @@ fn check_exempt_namespaces(config: &Config) -> Result<(), FieldError> {
     let selector = Selector::try_from(config.managed_jobs_namespace_selector.clone())
         .map_err(|cause| FieldError::new(kueue::SELECTOR, cause))?;
     for namespace in [SYSTEM_NAMESPACE, &config.namespace] {
-        if selector.matches(&BTreeMap::from([(NAMESPACE_NAME_LABEL.to_owned(), namespace.to_owned())])) {
+        if selector.matches(&BTreeMap::from([(NAMESPACE_NAME.to_owned(), namespace.to_owned())])) {
             return Err(FieldError::new(kueue::SELECTOR, format_args!("must not select the namespace {namespace}")));
         }
     }

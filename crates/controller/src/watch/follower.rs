@@ -21,7 +21,6 @@ use crate::api::{self, Api};
 use crate::fault::{Backoff, Fault};
 use crate::raw::Raw;
 
-const PAGE: usize = 500;
 /// Pods that have ended take no room, and a large cluster has many.
 const LIVE_PODS: &str = "status.phase!%3DSucceeded,status.phase!%3DFailed";
 const ENDED_PODS: &str = "status.phase!%3DPending,status.phase!%3DRunning";
@@ -222,7 +221,7 @@ impl Follower {
         self.roll.begin_list();
         let mut token = String::new();
         loop {
-            let text = self.api.send(Method::GET, &format!("{}limit={PAGE}{token}", self.path), None).await?;
+            let text = self.api.send(Method::GET, &api::page(&self.path, &token), None).await?;
             let Page { metadata, items } = serde_json::from_str(&text).map_err(Fault::broken)?;
             if std::mem::replace(&mut self.presence, Presence::Served) == Presence::Absent {
                 tracing::info!("the API server now has {}", self.kind.names().plural);
@@ -239,7 +238,7 @@ impl Follower {
                 self.tell(News::Listed(epoch)).await;
                 return Ok(());
             }
-            token = format!("&continue={}", metadata.r#continue);
+            token = metadata.r#continue;
         }
     }
 
