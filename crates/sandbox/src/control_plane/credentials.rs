@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use k8s_openapi::ByteString;
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
-    KeyPair, KeyUsagePurpose,
+    KeyPair, KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 use serde_json::json;
 
@@ -46,7 +46,7 @@ pub(super) struct FrontProxy {
 
 impl FrontProxy {
     fn generate(guard: &Guard) -> Result<Self, Error> {
-        let (authority, key) = (authority("muster-sandbox-front-proxy")?, KeyPair::generate()?);
+        let (authority, key) = (authority("muster-sandbox-front-proxy")?, new_key()?);
         let mut params = CertificateParams::default();
         params.distinguished_name = named(FRONT_PROXY);
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ClientAuth];
@@ -78,7 +78,7 @@ impl Credentials {
         params.distinguished_name.push(DnType::OrganizationName, "system:masters");
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
         params.use_authority_key_identifier_extension = true;
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         let certificate = params.signed_by(&key, &authority)?;
 
         Ok(Self {
@@ -124,11 +124,16 @@ fn authority(name: &str) -> Result<CertifiedIssuer<'static, KeyPair>, Error> {
     params.distinguished_name = named(name);
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     params.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-    Ok(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?)
+    Ok(CertifiedIssuer::self_signed(params, new_key()?)?)
 }
 
 fn named(common_name: &str) -> DistinguishedName {
     let mut name = DistinguishedName::new();
     name.push(DnType::CommonName, common_name);
     name
+}
+
+/// The API server checks a certificate at each request, which with the default curve takes a sixth of its time.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)
 }
