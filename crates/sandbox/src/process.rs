@@ -127,6 +127,11 @@ impl Process {
         &self.log
     }
 
+    /// Its number in the operating system.
+    pub fn id(&self) -> u32 {
+        self.child.lock().unwrap_or_else(PoisonError::into_inner).id()
+    }
+
     /// Sends SIGKILL and waits for the end.
     pub fn kill(&self) {
         let mut child = self.child.lock().unwrap_or_else(PoisonError::into_inner);

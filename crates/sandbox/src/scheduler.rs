@@ -86,6 +86,11 @@ impl Scheduler {
         self.process.check()
     }
 
+    /// The process of its latest run.
+    pub fn process(&self) -> &Process {
+        &self.process
+    }
+
     /// Where `/healthz`, `/readyz` and `/metrics` are served.
     pub fn address(&self) -> SocketAddr {
         self.address
