@@ -29,7 +29,10 @@ fn review_edit(job: &Job, old: &Job, pod: &PodSpec, config: &Config) -> Review {
         [job, old].iter().all(|job| job.spec.as_ref().is_some_and(|spec| names_muster(&spec.template)))
             && pod.node_name.as_deref().is_none_or(str::is_empty);
     if is_queued && !is_bound_by_muster && pods_allowed(job) > pods_allowed(old) {
-        return Review { warnings: vec![RESUSPENDED.to_owned()], patch: vec![suspension()], ..Review::default() };
+        let mut stopped = job.clone();
+        stopped.spec.get_or_insert_default().suspend = Some(true);
+        let (faults, warnings) = (kueue::validate_job(&stopped, Some(old)), vec![RESUSPENDED.to_owned()]);
+        return Review { faults, warnings, patch: vec![suspension()], ..Review::default() };
     }
     let mut faults = kueue::validate_job(job, Some(old));
     if !is_queued && faults.is_empty() && (pods_allowed(old) > 0 || old.metadata.deletion_timestamp.is_some()) {

@@ -124,6 +124,27 @@ fn a_new_job_is_suspended_and_given_to_muster_unless_it_names_another_scheduler(
 }
 
 #[test]
+fn an_edit_that_gets_a_job_suspended_is_checked_like_any_other() {
+    let waiting = job("", "parallelism: 1");
+    let (mut running, mut larger) = (waiting.clone(), job("", "parallelism: 2"));
+    (running["spec"]["suspend"], larger["spec"]["suspend"]) = (json!(false), json!(false));
+    let faults = |old: &Value, label: &str, value: &str| {
+        let mut job = larger.clone();
+        job["metadata"]["labels"][format!("kueue.x-k8s.io/{label}")] = json!(value);
+        let verdict = review("Job", &job, Some(old), &Config::default());
+        assert_eq!(patched(&job, verdict.patch.into())["spec"]["suspend"], true);
+        Vec::from_iter(verdict.faults.into_iter().map(|fault| fault.field))
+    };
+    assert_eq!(faults(&waiting, "queue-name", "Q!"), ["metadata.labels[kueue.x-k8s.io/queue-name]"]);
+    assert_eq!(
+        faults(&running, "max-exec-time-seconds", "9"),
+        ["metadata.labels[kueue.x-k8s.io/max-exec-time-seconds]"]
+    );
+    assert!(faults(&waiting, "queue-name", "other").is_empty());
+    assert!(faults(&running, "queue-name", "other").is_empty());
+}
+
+#[test]
 fn a_mistyped_field_is_refused_by_its_path() {
     let workload: Value = yaml("spec: {podSets: [{template: {spec: {containers: 7}}}]}");
     let faults = review("Workload", &workload, None, &Config::default()).faults;
