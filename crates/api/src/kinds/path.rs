@@ -42,8 +42,8 @@ impl TryFrom<String> for Path {
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.iter().enumerate().try_for_each(|(position, step)| match step.parse::<usize>() {
-            Ok(index) => write!(f, "[{index}]"),
-            Err(_) if position == 0 => f.write_str(step),
+            _ if position == 0 => f.write_str(step),
+            Ok(_) => write!(f, "[{step}]"),
             Err(_) => write!(f, ".{step}"),
         })
     }
@@ -170,5 +170,13 @@ mod tests {
         }
         assert_eq!(object, json!({"a": [{}, {"n": 2, "b": {"c": true}}], "text": "x"}));
         assert!(["", "a..b", "/spec/a", "a b"].iter().all(|text| text.parse::<Path>().is_err()));
+    }
+
+    #[test]
+    fn a_name_of_digits_is_shown_as_it_was_given() {
+        for (text, shown) in [("1.a", "1.a"), ("a.007.b", "a[007].b")] {
+            let path: Path = text.parse().unwrap();
+            assert_eq!((path.to_string(), shown.parse()), (shown.to_owned(), Ok(path)));
+        }
     }
 }
