@@ -126,7 +126,7 @@ impl PodFacts {
         // since that is all that is known of the pod that will replace it.
         if !matches!(state, PodState::Pending(_)) && member.is_none() {
             let NodeFilter { selector, affinity, .. } = std::mem::take(filter);
-            if draft.claims.is_some() {
+            if draft.claims.as_ref().is_some_and(|claims| !claims.devices.is_empty()) {
                 (filter.selector, filter.affinity) = (selector, affinity);
             }
         }

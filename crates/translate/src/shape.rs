@@ -20,7 +20,7 @@ use crate::{Surroundings, selectors, volumes};
 
 const DEFAULT_GRACE_SECONDS: i64 = 30;
 
-/// A shape that still lacks what other objects contribute, and so stays good when they change.
+/// A shape that is yet to be finished with what other objects contribute, and so stays good when they change.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Draft {
     pub shape: Arc<PodShape>,

@@ -269,7 +269,7 @@ impl Cluster {
         if let Some(spec) = spec {
             self.enrol(id, spec);
         }
-        self.niches.note_a_changed_node();
+        self.niches.judge(id, &self.nodes[id]);
         self.refile(id);
         self.columns.clear();
         self.ladders.clear();

@@ -7,15 +7,17 @@ use std::sync::Arc;
 
 use fixedbitset::FixedBitSet;
 
-use super::{Cluster, Eligible, NodeId, Shape};
+use super::{Cluster, Eligible, Node, NodeId, Shape};
 use crate::store::{Id, Register};
-use crate::{NodeFilter, Total};
+use crate::{NodeFilter, NodeSpec, Test, Total};
 
-/// Only so many count, those that use the most.
-const NICHES: usize = 16;
+/// The nodes of only so many are worked out, those that use the most.
+const NICHES: usize = 64;
+/// A filter that names more values than this picks no kind of node, and is costly to test.
+const MOST_VALUES: usize = 64;
 /// With fewer other nodes than this, keeping off a niche would break up too many of the whole ones.
 const FEWEST_OTHERS: usize = 32;
-/// A review looks at every node, so one claim must have come or gone for each so many.
+/// A review looks at every node of each niche, so one claim must have come or gone for each so many.
 const NODES_PER_CLAIM: usize = 64;
 /// Each niche is taken to be wanted for so many more accelerators than it shows, which protects the smallest.
 const UNSEEN: Total = 64;
@@ -27,7 +29,24 @@ const RESOLUTION: Total = 4096;
 pub struct Scarcity(u32);
 
 /// The nodes that a selector and an affinity pick. The rest of the filter is ignored.
+#[derive(Clone)]
 struct Niche(Arc<NodeFilter>);
+
+impl Niche {
+    fn of(shape: &Shape) -> Option<Self> {
+        let filter = Some(&shape.pod.nodes).filter(|_| shape.accelerators > 0)?;
+        let terms = filter.affinity.iter().flatten();
+        let tests = terms.clone().flat_map(|term| term.labels.tests().map(|(_, test)| test).chain(&term.name));
+        let values = tests.map(|test| if let Test::In(all) | Test::NotIn(all) = test { all.len() } else { 1 });
+        let size = filter.selector.iter().count() + values.sum::<usize>();
+        ((1..=MOST_VALUES).contains(&size) && terms.count() <= MOST_VALUES).then(|| Self(filter.clone()))
+    }
+
+    fn has(&self, node: &Node) -> bool {
+        let is_picked = |spec: &NodeSpec| self.0.turns_down(&node.name, &spec.labels).is_none();
+        node.has_accelerators && node.spec.as_ref().is_some_and(is_picked)
+    }
+}
 
 impl PartialEq for Niche {
     fn eq(&self, other: &Self) -> bool {
@@ -47,6 +66,8 @@ impl Hash for Niche {
 pub struct Niches {
     /// The accelerators of the claims that are confined to each.
     used: Register<Niche, Total>,
+    /// The nodes with accelerators of those that the last review looked at.
+    extents: Register<Niche, FixedBitSet>,
     /// The nodes of each scarcity above zero, as of the last review.
     sought: BTreeMap<Scarcity, FixedBitSet>,
     all_sought: FixedBitSet,
@@ -59,11 +80,8 @@ impl Niches {
     /// Follows a claim that comes, with a sign of 1, or goes, with -1.
     pub fn count(&mut self, shape: &Shape, sign: Total) {
         self.claims += 1;
-        let filter = &shape.pod.nodes;
-        if shape.accelerators == 0 || (filter.selector.iter().next().is_none() && filter.affinity.is_none()) {
-            return;
-        }
-        let entry = self.used.entry(Niche(filter.clone()));
+        let Some(niche) = Niche::of(shape) else { return };
+        let entry = self.used.entry(niche);
         let (index, used) = (entry.index(), entry.or_default());
         let before = std::mem::replace(used, *used + sign * shape.accelerators);
         self.is_stale |= before.checked_ilog2() != used.checked_ilog2();
@@ -72,7 +90,12 @@ impl Niches {
         }
     }
 
-    pub fn note_a_changed_node(&mut self) {
+    /// Follows a change in a node.
+    pub fn judge(&mut self, id: NodeId, node: &Node) {
+        for (niche, nodes) in &mut self.extents {
+            nodes.grow(id.index() + 1);
+            nodes.set(id.index(), niche.has(node));
+        }
         self.is_stale |= !self.used.is_empty();
     }
 
@@ -90,11 +113,13 @@ impl Niches {
 }
 
 impl Cluster {
-    /// Files the nodes under their present scarcity, if that is due. No trial may be under way.
+    /// Files the nodes under their present scarcity, if that is due.
     pub fn review_niches(&mut self) {
+        debug_assert_eq!(self.lifted, 0, "nodes are not filed during a trial");
         if !self.niches.is_stale || self.niches.claims * NODES_PER_CLAIM < self.node_count() {
             return;
         }
+        self.find_extents();
         let (mut sought, mut all_sought) = (BTreeMap::<_, FixedBitSet>::new(), FixedBitSet::new());
         for (scarcity, mut nodes) in self.scarcest_first() {
             nodes.difference_with(&all_sought);
@@ -102,7 +127,7 @@ impl Cluster {
             sought.entry(scarcity).or_default().union_with(&nodes);
         }
         let concerned = Vec::from_iter(all_sought.union(&self.niches.all_sought).map(NodeId::new));
-        self.niches = Niches { used: std::mem::take(&mut self.niches.used), sought, all_sought, ..Niches::default() };
+        self.niches = Niches { sought, all_sought, is_stale: false, claims: 0, ..std::mem::take(&mut self.niches) };
         for id in concerned {
             let filed = self.get_node(id).and_then(|node| node.fullness.as_ref());
             if filed.is_some_and(|(scarcity, ..)| *scarcity != self.niches.scarcity(id)) {
@@ -111,25 +136,32 @@ impl Cluster {
         }
     }
 
-    /// The nodes with accelerators of each niche that has at most half of those.
+    fn find_extents(&mut self) {
+        let mut most_used = Vec::from_iter(&self.niches.used);
+        most_used.sort_by_key(|(_, used)| Reverse(**used));
+        let mut known = std::mem::take(&mut self.niches.extents);
+        for (niche, _) in most_used.into_iter().take(NICHES) {
+            let nodes = known.swap_remove(niche).unwrap_or_else(|| {
+                self.upkeep += self.by_fullness.len() as u64;
+                self.nodes.iter().filter(|(_, node)| niche.has(node)).map(|(id, _)| id.index()).collect()
+            });
+            self.niches.extents.insert(niche.clone(), nodes);
+        }
+    }
+
+    /// The nodes of each niche that has at most half of the accelerators.
     fn scarcest_first(&self) -> Vec<(Scarcity, FixedBitSet)> {
-        let accelerators = |id| {
-            self.accelerators.iter().filter_map(|it| self.allocatable.get(*it)).map(|it| it.value(id)).sum::<Total>()
-        };
-        let nodes = self.nodes.iter().filter(|(_, node)| node.has_accelerators);
-        let nodes = Vec::from_iter(nodes.filter_map(|(id, node)| Some((id, &node.name, node.spec.as_ref()?))));
+        let columns = Vec::from_iter(self.accelerators.iter().filter_map(|resource| self.allocatable.get(*resource)));
+        let accelerators = |index| columns.iter().map(|column| column.value(NodeId::new(index))).sum::<Total>();
         let total: Total = self.accelerators.iter().map(|resource| self.capacity(*resource)).sum();
-        let mut niches = Vec::from_iter(&self.niches.used);
-        niches.sort_by_key(|(_, used)| Reverse(**used));
-        let judge = |(Niche(filter), used): (&Niche, &Total)| {
-            let inside = nodes.iter().filter(|(_, name, spec)| filter.turns_down(name, &spec.labels).is_none());
-            let inside = Vec::from_iter(inside.map(|(id, ..)| *id));
-            let capacity: Total = inside.iter().copied().map(accelerators).sum();
-            let share = (used + UNSEEN).saturating_mul(RESOLUTION).checked_div(capacity)?;
-            let is_narrow = 2 * capacity <= total && nodes.len() - inside.len() >= FEWEST_OTHERS;
-            is_narrow.then(|| (Scarcity(1 + share.max(1).ilog2()), inside.iter().map(|id| id.index()).collect()))
+        let accelerated = self.nodes.iter().filter(|(_, node)| node.has_accelerators && node.spec.is_some()).count();
+        let judge = |(niche, nodes): (&Niche, &FixedBitSet)| {
+            let capacity: Total = nodes.ones().map(accelerators).sum();
+            let share = (self.niches.used.get(niche)? + UNSEEN).saturating_mul(RESOLUTION).checked_div(capacity)?;
+            let is_narrow = 2 * capacity <= total && accelerated >= nodes.count_ones(..) + FEWEST_OTHERS;
+            is_narrow.then(|| (Scarcity(1 + share.max(1).ilog2()), nodes.clone()))
         };
-        let mut all = Vec::from_iter(niches.into_iter().take(NICHES).filter_map(judge));
+        let mut all = Vec::from_iter(self.niches.extents.iter().filter_map(judge));
         all.sort_by_key(|(scarcity, _)| Reverse(*scarcity));
         all
     }

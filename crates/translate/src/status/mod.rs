@@ -379,8 +379,7 @@ pub fn merge_patch(old: Value, new: Value) -> Value {
     Value::Object(patch)
 }
 
-/// Drops the spare room that decoding leaves in lists, and what is never read again of a Workload whose job has ended.
-/// Those pile up.
+/// Drops what is never read again of a Workload whose job has ended. Those pile up.
 pub fn cut_down(mut workload: Workload) -> Workload {
     let finished = condition(&workload, FINISHED).filter(|finished| finished.status == "True");
     if finished.is_some_and(|finished| matches!(&*finished.reason, "Succeeded" | "Failed")) {
@@ -391,6 +390,7 @@ pub fn cut_down(mut workload: Workload) -> Workload {
             ..Default::default()
         });
     }
+    // A clone lacks the spare room that decoding leaves in lists.
     workload.clone()
 }
 

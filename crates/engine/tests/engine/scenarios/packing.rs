@@ -147,6 +147,23 @@ fn rare_nodes_are_used_when_the_rest_are_full_and_the_most_sought_last() {
 }
 
 #[test]
+fn busier_filters_that_pick_most_nodes_do_not_hide_a_rare_one() {
+    let mut world = with_rare_models(40);
+    for index in 0..20 {
+        let labels = [("health", Test::NotIn(vec![format!("bad-{index}").into()]))].into_iter().collect();
+        let affinity = Some(vec![NodeTerm { labels, name: Vec::new() }]);
+        world.submit(&format!("wary-{index}"), pods(1).gpus(8).filtered(|filter| filter.affinity = affinity));
+    }
+    world.submit("picky", pods(1).gpus(1).select("model", "p"));
+    world.submit("easy", pods(1).gpus(1));
+    assert_eq!(world.hosts("easy"), "t0");
+
+    world.nodes("t0", gpus(4).label("model", "p"));
+    world.submit("later", pods(1).gpus(1));
+    assert_eq!(world.hosts("later"), "t1");
+}
+
+#[test]
 fn a_small_cluster_keeps_its_whole_nodes_rather_than_its_rare_ones() {
     let mut world = with_rare_models(4);
     world.submit("picky", pods(1).gpus(1).select("model", "p"));
