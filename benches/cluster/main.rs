@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use muster_sandbox::Binaries;
 
 const NAMES: [&str; 3] = ["throughput", "startup", "queues"];
-/// Each figure is the median of so many.
+/// Of a measurement that is short enough to repeat.
 const RUNS: usize = 3;
 
 fn median(values: impl IntoIterator<Item = f64>) -> f64 {
@@ -21,6 +21,10 @@ fn median(values: impl IntoIterator<Item = f64>) -> f64 {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
+    // `cargo test --all-targets` builds it too, and for debugging.
+    if !std::env::args().any(|word| word == "--bench") {
+        return Ok(());
+    }
     let asked = Vec::from_iter(std::env::args().skip(1).filter(|word| !word.starts_with('-')));
     ensure!(asked.iter().all(|name| NAMES.contains(&&**name)), "the benchmarks are {}", NAMES.join(", "));
     let is_wanted = |name: &str| asked.is_empty() || asked.iter().any(|it| it == name);

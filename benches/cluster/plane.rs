@@ -11,9 +11,11 @@ use futures::{AsyncBufReadExt, Stream, StreamExt, TryStreamExt, stream};
 use http::{Method, Request};
 use muster_sandbox::{Binaries, ControlPlane, Process, Scheduler};
 use serde_json::Value;
+use tokio::time::{sleep, timeout};
 
 /// How many requests the benchmarks have under way.
 pub const REQUESTS: usize = 16;
+const PATIENCE: Duration = Duration::from_secs(1200);
 const MERGE: &str = "application/merge-patch+json";
 
 pub struct Plane {
@@ -32,6 +34,21 @@ impl Plane {
 
     pub async fn muster(&self) -> Result<Scheduler> {
         Ok(Scheduler::start(Path::new(env!("CARGO_BIN_EXE_muster")), &self.servers, &[]).await?)
+    }
+
+    /// Gives up on a measurement once a server or the scheduler has exited, or when it takes far too long.
+    pub async fn minding<T>(&self, scheduler: Option<&Process>, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let exit = async {
+            loop {
+                self.servers.check()?;
+                scheduler.map_or(Ok(()), Process::check)?;
+                sleep(Duration::from_secs(1)).await;
+            }
+        };
+        tokio::select! {
+        outcome = timeout(PATIENCE, work) => outcome.context("the measurement did not end")?,
+        failure = exit => failure,
+        }
     }
 
     pub async fn send(&self, method: Method, path: &str, media_type: &str, body: &Value) -> kube::Result<String> {
@@ -75,14 +92,30 @@ impl Plane {
         watches.try_flatten()
     }
 
+    /// The API server's samples of one metric, each with its labels.
+    async fn metric(&self, name: &str) -> Result<Vec<(BTreeMap<String, String>, u64)>> {
+        let sample = |line: &str| {
+            let (labels, count) = line.strip_prefix(name)?.strip_prefix('{')?.rsplit_once("} ")?;
+            let labels = labels.split(',').filter_map(|pair| pair.split_once('='));
+            let labels = labels.map(|(key, value)| (key.to_owned(), value.trim_matches('"').to_owned()));
+            Some((labels.collect(), count.parse::<f64>().ok()? as u64))
+        };
+        Ok(self.get("/metrics").await?.lines().filter_map(sample).collect())
+    }
+
+    /// How many pods the API server has read from etcd for lists.
+    pub async fn pods_read(&self) -> Result<u64> {
+        let samples = self.metric("apiserver_storage_list_fetched_objects_total").await?.into_iter();
+        Ok(samples.filter(|(labels, _)| labels.values().any(|it| it == "pods")).map(|(_, count)| count).sum())
+    }
+
     pub async fn writes(&self) -> Result<Writes> {
         let mut writes = Writes::new();
-        for line in self.get("/metrics").await?.lines().filter_map(|it| it.strip_prefix("apiserver_request_total{")) {
-            let (labels, count) = line.rsplit_once("} ").context("a metric has a value")?;
-            let label = |name| labels.split(',').find_map(|it| it.strip_prefix(name)).unwrap_or("").trim_matches('"');
-            if ["POST", "PUT", "PATCH", "APPLY", "DELETE"].contains(&label("verb=")) {
-                let resource = format!("{}/{}", label("resource="), label("subresource="));
-                *writes.entry(resource.trim_end_matches('/').to_owned()).or_default() += count.parse::<f64>()? as u64;
+        for (labels, count) in self.metric("apiserver_request_total").await? {
+            let label = |name| labels.get(name).map_or("", String::as_str);
+            if ["POST", "PUT", "PATCH", "APPLY", "DELETE"].contains(&label("verb")) {
+                let resource = format!("{}/{}", label("resource"), label("subresource"));
+                *writes.entry(resource.trim_end_matches('/').to_owned()).or_default() += count;
             }
         }
         Ok(writes)
@@ -92,7 +125,7 @@ impl Plane {
     pub async fn rest(&self) -> Result<Writes> {
         let mut writes = self.writes().await?;
         loop {
-            tokio::time::sleep(Duration::from_secs(2)).await;
+            sleep(Duration::from_secs(2)).await;
             let earlier = std::mem::replace(&mut writes, self.writes().await?);
             if since(&earlier, &writes).is_empty() {
                 return Ok(writes);

@@ -70,7 +70,7 @@ async fn run(name: &str, plane: &Plane, scheduler: &Process) -> Result<()> {
     };
     tokio::select! {
         Err(cause) = plane.watch(&workloads).try_for_each_concurrent(None, |workload| runner.follow(workload)) => return Err(cause),
-        outcome = load => outcome?,
+        outcome = plane.minding(Some(scheduler), load) => outcome?,
     }
     let (seconds, cpu) = (start.elapsed().as_secs_f64(), plane::cpu_seconds(scheduler)? - cpu);
     println!(

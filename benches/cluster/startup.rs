@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use muster_sandbox::{Binaries, Signal};
+use muster_sandbox::{Binaries, Scheduler, Signal};
 use tokio::time::sleep;
 
 use crate::objects::{JOBS, KUEUE, job};
@@ -15,36 +15,58 @@ const NODES: usize = 5000;
 const SIZE: usize = 10;
 const IDLING: Duration = Duration::from_secs(15);
 
+const FIGURES: [&str; 8] = [
+    "the lists, s",
+    "ready, s",
+    "their ratio",
+    "reads of each pod",
+    "CPU time until at rest, s",
+    "peak, MiB",
+    "writes until at rest",
+    "writes after that",
+];
+
 pub async fn report(binaries: &Binaries) -> Result<()> {
     let plane = Plane::start(binaries).await?;
     let mut muster = plane.muster().await?;
+    plane.minding(Some(muster.process()), fill(&plane)).await?;
+    let mut runs = Vec::new();
+    for _ in 0..RUNS {
+        runs.push(plane.minding(None, restart(&plane, &mut muster)).await?);
+    }
+    println!("A restart on {NODES} nodes that run {} pods: medians", NODES * SIZE);
+    for (index, name) in FIGURES.iter().enumerate() {
+        println!("  {name:<28}{:.1}", median(runs.iter().map(|run| run[index])));
+    }
+    Ok(())
+}
+
+async fn fill(plane: &Plane) -> Result<()> {
     plane.add_nodes(NODES, SIZE).await?;
     plane.add_a_held_queue().await?;
     plane.post_all(JOBS, (0..NODES).map(|index| job(&format!("job-{index}"), SIZE, true))).await?;
     plane.release_the_queue().await?;
-    while plane.rest().await?.get("pods/binding") < Some(&((NODES * SIZE) as u64)) {
-        muster.check()?;
-    }
-
-    let mut runs = Vec::new();
-    for _ in 0..RUNS {
-        muster.process().signal(Signal::TERM);
-        muster.process().succeeded().await?;
-        let start = Instant::now();
-        for path in ["/api/v1/nodes", "/api/v1/pods", "/apis/batch/v1/jobs", &format!("{KUEUE}/workloads")] {
-            plane.get(path).await?;
-        }
-        let (lists, start) = (start.elapsed(), Instant::now());
-        muster.restart().await?;
-        let (ready, cpu) = (start.elapsed(), plane::cpu_seconds(muster.process())?);
-        let writes = plane.rest().await?;
-        sleep(IDLING).await;
-        let writes: u64 = plane::since(&writes, &plane.writes().await?).values().sum();
-        runs.push([lists.as_secs_f64(), ready.as_secs_f64(), cpu, plane::peak_mib(muster.process())?, writes as f64]);
-    }
-    println!("A restart on {NODES} nodes that run {} pods: medians", NODES * SIZE);
-    for (index, name) in ["the lists, s", "ready, s", "CPU time, s", "peak, MiB", "writes at rest"].iter().enumerate() {
-        println!("  {name:<16}{:.1}", median(runs.iter().map(|run| run[index])));
-    }
+    while plane.rest().await?.get("pods/binding") < Some(&((NODES * SIZE) as u64)) {}
     Ok(())
+}
+
+async fn restart(plane: &Plane, muster: &mut Scheduler) -> Result<[f64; FIGURES.len()]> {
+    muster.process().signal(Signal::TERM);
+    muster.process().succeeded().await?;
+    let start = Instant::now();
+    for path in ["/api/v1/nodes", "/api/v1/pods", "/apis/batch/v1/jobs", &format!("{KUEUE}/workloads")] {
+        plane.get(path).await?;
+    }
+    let lists = start.elapsed().as_secs_f64();
+
+    let (before, read, start) = (plane.writes().await?, plane.pods_read().await?, Instant::now());
+    muster.restart().await?;
+    let ready = start.elapsed().as_secs_f64();
+    let (at_rest, cpu) = (plane.rest().await?, plane::cpu_seconds(muster.process())?);
+    let reads = (plane.pods_read().await? - read) as f64 / (NODES * SIZE) as f64;
+    sleep(IDLING).await;
+    let [starting, idling] = [plane::since(&before, &at_rest), plane::since(&at_rest, &plane.writes().await?)];
+    eprintln!("A restart wrote {starting:?}");
+    let [starting, idling] = [starting, idling].map(|writes| writes.values().sum::<u64>() as f64);
+    Ok([lists, ready, ready / lists, reads, cpu, plane::peak_mib(muster.process())?, starting, idling])
 }

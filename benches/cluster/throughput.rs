@@ -24,8 +24,8 @@ struct Figures {
     pods_a_second: f64,
     one_job_ms: f64,
     writes_a_job: f64,
-    cpu_seconds: f64,
-    peak_mib: f64,
+    /// Muster's CPU time and its peak in MiB.
+    usage: Option<[f64; 2]>,
 }
 
 pub async fn report(binaries: &Binaries) -> Result<()> {
@@ -35,19 +35,24 @@ pub async fn report(binaries: &Binaries) -> Result<()> {
         let plane = Plane::start(binaries).await?;
         musters.push(run(&plane, Some(&plane.muster().await?)).await?);
     }
-    println!("{BACKLOG} Jobs of {SIZE} pods on {NODES} nodes: Muster's median and range, then the floor's");
+    println!("{BACKLOG} Jobs of {SIZE} pods on {NODES} nodes: Muster's median and range, the floor's, and their ratio");
     let row = |name: &str, figure: fn(&Figures) -> f64| {
-        let [muster, floor] = [&musters, &floors].map(|runs| {
+        let [(ours, our_text), (floors, floors_text)] = [&musters, &floors].map(|runs| {
             let all = || runs.iter().map(figure);
-            format!("{:.1} ({:.1} to {:.1})", median(all()), all().fold(f64::MAX, f64::min), all().fold(0.0, f64::max))
+            let (middle, least, most) = (median(all()), all().fold(f64::MAX, f64::min), all().fold(0.0, f64::max));
+            (middle, format!("{middle:.1} ({least:.1} to {most:.1})"))
         });
-        println!("  {name:<16}{muster:<28}{floor}");
+        println!("  {name:<16}{our_text:<28}{floors_text:<28}{:.2}", ours / floors);
+        floors
     };
-    row("pods a second", |it| it.pods_a_second);
+    let floors_seconds = (BACKLOG * SIZE) as f64 / row("pods a second", |it| it.pods_a_second);
     row("one job, ms", |it| it.one_job_ms);
     row("writes a job", |it| it.writes_a_job);
-    row("CPU time, s", |it| it.cpu_seconds);
-    row("peak, MiB", |it| it.peak_mib);
+    let [cpu, peak] = [0, 1].map(|index| median(musters.iter().filter_map(|run| Some(run.usage?[index]))));
+    println!(
+        "  {cpu:.1} s of CPU time, which is {:.2} of the floor's duration, and {peak:.0} MiB",
+        cpu / floors_seconds
+    );
     Ok(())
 }
 
@@ -67,7 +72,7 @@ async fn run(plane: &Plane, muster: Option<&Scheduler>) -> Result<Figures> {
     };
     tokio::select! {
         Err(cause) = plane.watch(PODS).try_for_each_concurrent(None, follow) => Err(cause),
-        figures = measure(plane, muster, bound.subscribe()) => figures,
+        figures = plane.minding(muster.map(Scheduler::process), measure(plane, muster, bound.subscribe())) => figures,
     }
 }
 
@@ -105,7 +110,6 @@ async fn measure(
         pods_a_second: (BACKLOG * SIZE) as f64 / seconds,
         one_job_ms: median(delays),
         writes_a_job: writes as f64 / BACKLOG as f64,
-        cpu_seconds,
-        peak_mib: muster.map_or(Ok(0.0), |muster| plane::peak_mib(muster.process()))?,
+        usage: muster.map(|it| plane::peak_mib(it.process())).transpose()?.map(|peak| [cpu_seconds, peak]),
     })
 }
