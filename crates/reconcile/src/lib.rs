@@ -37,6 +37,7 @@ mod protocol;
 mod queues;
 mod sources;
 mod store;
+mod upkeep;
 mod volcano;
 mod workloads;
 

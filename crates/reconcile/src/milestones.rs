@@ -1,9 +1,9 @@
 //! What has happened to jobs, for counters and logs. It is read from changes of the records, not from replies, so a
 //! write whose reply was lost counts too, and once.
 
-use muster_api::kinds::JobKind;
 use std::time::Duration;
 
+use muster_api::kinds::JobKind;
 use muster_api::kueue::Workload;
 use muster_engine::{Name, Resources, Time};
 use muster_translate::status::{self, ADMITTED, EVICTED, FINISHED, PODS_READY, PREEMPTED, QUOTA_RESERVED, REQUEUED};

@@ -1,23 +1,16 @@
 //! Queues, cohorts, flavors, topologies and checks: their status, and the finalizer that keeps each while it is in use.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use muster_api::kueue::keys::{DEFAULT_QUEUE, RESOURCE_IN_USE};
+use muster_api::kueue::keys::DEFAULT_QUEUE;
 use muster_api::kueue::{ClusterQueue, ClusterQueueStatus, LocalQueue, LocalQueueStatus};
 use muster_translate::queue_status::{self, Tally};
-use muster_translate::status::merge_patch;
-use muster_translate::{checks, meta, usage};
-use serde::Serialize;
-use serde_json::json;
+use muster_translate::{checks, usage};
 
-use crate::outbox::{Errand, Urgency};
+use crate::outbox::Errand;
 use crate::store::within;
-use crate::{Action, Key, Kind, Patch, Reconciler, Target};
-
-/// A busy queue's status is written at most this often.
-pub const STATUS_PERIOD: Duration = Duration::from_secs(1);
+use crate::upkeep::{guard, report};
+use crate::{Key, Kind, Reconciler, Target};
 
 /// What one Workload adds to the status of some queues.
 #[derive(PartialEq, Eq)]
@@ -145,38 +138,4 @@ impl Reconciler {
             _ => None,
         }
     }
-}
-
-/// Puts the finalizer on an object, and takes it off once the object is being deleted and is not in use.
-fn guard(metadata: &ObjectMeta, in_use: impl FnOnce() -> bool) -> Option<Errand> {
-    match (metadata.deletion_timestamp.is_some(), meta::has_finalizer(metadata, RESOURCE_IN_USE)) {
-        (false, false) => {
-            let finalizers = metadata.finalizers.iter().flatten().map(String::as_str).chain([RESOURCE_IN_USE]);
-            Some(set_finalizers(metadata, finalizers.collect(), Urgency::Leisurely))
-        }
-        (true, true) if !in_use() => let_go(metadata, Urgency::Leisurely),
-        _ => None,
-    }
-}
-
-/// Takes the finalizer off, if it is on.
-pub(crate) fn let_go(metadata: &ObjectMeta, urgency: Urgency) -> Option<Errand> {
-    drop_finalizer(metadata, RESOURCE_IN_USE, urgency)
-}
-
-pub(crate) fn drop_finalizer(metadata: &ObjectMeta, finalizer: &str, urgency: Urgency) -> Option<Errand> {
-    let others = metadata.finalizers.iter().flatten().map(String::as_str).filter(|name| *name != finalizer);
-    meta::has_finalizer(metadata, finalizer).then(|| set_finalizers(metadata, others.collect(), urgency))
-}
-
-fn set_finalizers(metadata: &ObjectMeta, finalizers: Vec<&str>, urgency: Urgency) -> Errand {
-    let patch = json!({"metadata": {"resourceVersion": metadata.resource_version, "finalizers": finalizers}});
-    Errand::new(urgency, Action::Patch(Patch::Merge(patch)))
-}
-
-pub(crate) fn report<S: PartialEq + Serialize>(metadata: &ObjectMeta, old: &Option<S>, new: S) -> Option<Errand> {
-    (old.as_ref() != Some(&new)).then(|| {
-        let patch = json!({"metadata": {"resourceVersion": metadata.resource_version}, "status": merge_patch(json!(old), json!(new))});
-        Errand { pause: STATUS_PERIOD, ..Errand::new(Urgency::Leisurely, Action::PatchStatus(Patch::Merge(patch))) }
-    })
 }

@@ -27,7 +27,6 @@ use crate::kinds::{JobKind, group_of};
 use crate::placement::Placement;
 use crate::quantity::Quantity;
 use crate::validation::FieldError;
-
 use crate::well_known::NAMESPACE_NAME;
 
 const KIND: &str = "Configuration";

@@ -272,6 +272,10 @@ pub struct Ask {
 }
 
 impl Ask {
+    pub(crate) fn tolerates(&self, item: &Item) -> bool {
+        item.taints.iter().all(|taint| self.tolerations.iter().any(|it| it.tolerates(taint)))
+    }
+
     /// What it would take of an item that has passed its criteria. `None` if that is too small.
     pub fn portion(&self, item: &Item) -> Option<Portion> {
         let capacity = |name: &Name| item.capacities.iter().find(|it| item.is_same(&it.name, name));

@@ -105,12 +105,7 @@ impl Upkeep<'_> {
     }
 
     fn idle_slot_on(&self, node: NodeId, set: usize) -> Option<SlotRef> {
-        self.cluster.node(node).claims.iter().find_map(|claim| match self.cluster.claim(*claim).holder {
-            Holder::Slot(gang, at) if gang == self.id && at.set == set => {
-                (self.run.slot(at).pod.is_none() && !self.run.lodgers.are_in(at)).then_some(at)
-            }
-            _ => None,
-        })
+        self.free_slots_on(node, set).find(|at| !self.run.lodgers.are_in(*at))
     }
 
     /// Pods that were bound before a restart are lodgers if the `rest` of a slot fits beside them.

@@ -78,17 +78,15 @@ impl Upkeep<'_> {
                 Some(index)
             }
             _ => {
-                let on_its_node = node.and_then(|node| self.free_slot_on(node, set));
+                let on_its_node = node.and_then(|node| self.free_slots_on(node, set).next()).map(|at| at.index);
                 on_its_node.or_else(|| if node.is_some() { slots.most_spare() } else { slots.free().next() })
             }
         }
     }
 
-    fn free_slot_on(&self, node: NodeId, set: usize) -> Option<u32> {
-        self.cluster.node(node).claims.iter().find_map(|claim| match self.cluster.claim(*claim).holder {
-            Holder::Slot(gang, at) if gang == self.id && at.set == set && self.run.slot(at).pod.is_none() => {
-                Some(at.index)
-            }
+    pub(super) fn free_slots_on(&self, node: NodeId, set: usize) -> impl Iterator<Item = SlotRef> {
+        self.cluster.node(node).claims.iter().filter_map(move |claim| match self.cluster.claim(*claim).holder {
+            Holder::Slot(gang, at) if gang == self.id && at.set == set && self.run.slot(at).pod.is_none() => Some(at),
             _ => None,
         })
     }

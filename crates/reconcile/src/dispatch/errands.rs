@@ -15,7 +15,7 @@ use super::plan::{Case, Freight, Move, Posture, kind_of};
 use super::post::{Post, Whole};
 use crate::journal::{Note, Tone};
 use crate::outbox::{Errand, Urgency};
-use crate::queues::let_go;
+use crate::upkeep::let_go;
 use crate::{Action, Key, Kind, Name, Patch, Target};
 
 fn urgent(action: Action) -> Errand {

@@ -7,8 +7,8 @@ use muster_translate::dispatch::registry;
 use super::post::Post;
 use super::{Dispatcher, Link, Worker};
 use crate::outbox::{Errand, Urgency};
-use crate::queues::report;
 use crate::store::replace;
+use crate::upkeep::report;
 use crate::{Kind, Object, Target};
 
 impl Dispatcher {

@@ -16,7 +16,7 @@ use super::{JobId, JobRecord, Queueing};
 use crate::journal::{Note, Tone};
 use crate::object::version;
 use crate::outbox::{Errand, Urgency};
-use crate::queues::drop_finalizer;
+use crate::upkeep::drop_finalizer;
 use crate::workloads::Clearance;
 use crate::{Action, Key, Kind, Patch, Reconciler};
 

@@ -78,7 +78,7 @@ pub enum Liveness {
 
 impl Liveness {
     pub fn of(workload: &Workload) -> Self {
-        match workload.status.as_ref().and_then(|status| status.admission.as_ref()) {
+        match workload.admission() {
             _ if workload.is_true(FINISHED) => Self::Finished,
             Some(_) => Self::Reserving,
             None => Self::Waiting,

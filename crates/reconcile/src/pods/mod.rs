@@ -1,6 +1,7 @@
 //! Pods: every one on a node takes room, and each that waits for Muster belongs to a gang, if only a gang of one.
 
 mod alone;
+mod binding;
 mod grouped;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,13 +11,14 @@ use k8s_openapi::api::core::v1::Pod;
 use muster_api::colocation::GangRole;
 use muster_api::colocation::keys::GANG_ROLE;
 use muster_api::kueue::keys::PODSET;
-use muster_engine::{Input, Membership, Memory, Name, PodId, PodPhase, PodShape, PodSpec, Taint, Time};
+use muster_engine::{Input, Membership, Memory, Name, PodId, PodPhase, PodShape, PodSpec, Time};
 use muster_translate::jobs::{Bond, Tie};
 use muster_translate::pod::{self, PodFacts, PodState, Unscheduled};
 use muster_translate::{admission, wording};
 use rustc_hash::FxHashMap;
 
 use self::alone::Alone;
+use self::binding::Binding;
 use crate::groups::Affiliation;
 use crate::jobs::{JobId, JobRecord, Jobs, Queueing};
 use crate::journal::{Note, Tone};
@@ -25,10 +27,8 @@ use crate::outbox::{Errand, Urgency};
 use crate::store::within;
 use crate::volcano::Supply;
 use crate::workloads::Clearance;
-use crate::{Action, Key, Kind, Outcome, Patch, Reconciler, Target};
+use crate::{Action, Key, Kind, Patch, Reconciler};
 
-/// A bind whose outcome stays unclear for this many tries counts as refused, so that it cannot hold room for ever.
-const UNCLEAR_TRIES: u32 = 10;
 const SURPLUS: &str = "Its job has more pods than its Workload was admitted with, so no slot is left for it";
 
 pub struct PodRecord {
@@ -48,20 +48,6 @@ impl PodRecord {
         let is_undead = |tie: &Tie| matches!(&tie.bond, Bond::Job(name, uid) if jobs.is_undead(&JobId::of(&Kind::Job.at(&key.sibling(name))), uid));
         matches!(self.facts.state, PodState::Bound(_)) && self.facts.ties.iter().any(is_undead)
     }
-}
-
-#[derive(Clone, PartialEq, Eq)]
-enum Binding {
-    None,
-    /// With the taints that the node had when that was decided.
-    Due(Name, Vec<Taint>),
-    /// It may be on the node already, so it keeps its room whatever happens to its gang.
-    Sent {
-        node: Name,
-        tries: u32,
-    },
-    /// The watch is about to show it on this node.
-    Done(Name),
 }
 
 #[derive(Default)]
@@ -349,68 +335,6 @@ impl Reconciler {
         if let PodState::Leaving(_, since) = facts.state {
             self.engine.apply(Input::Recall(Memory::Leaving(*id, since)), self.now);
         }
-    }
-
-    pub(crate) fn bind(&mut self, id: PodId, node: Name) {
-        let Some(key) = self.pods.keys.get(&id) else { return };
-        if self.has_lost_its_seat(key) {
-            // Its group tells the engine of it again.
-            return self.tell(Input::Pod(id, None));
-        }
-        if let Some(pod) = self.pods.all.get_mut(key) {
-            let taints = self.store.taints(&node).unwrap_or_default().to_vec();
-            pod.binding = Binding::Due(node, taints);
-            self.outbox.touch(Kind::Pod.at(key));
-        }
-    }
-
-    /// Notes that a bind is about to be sent. If it lost a device, or its node was cordoned, lost or filled, while it
-    /// waited its turn, the engine gets it back instead, and this returns false.
-    pub(crate) fn send_bind(&mut self, key: &Key) -> bool {
-        let has_devices = self.pods.get(key).is_some_and(|pod| self.has_its_devices(key, &pod.facts));
-        let Some(pod) = self.pods.all.get_mut(key) else { return false };
-        let has_room = !self.engine.is_crowded_out(pod.id);
-        match &mut pod.binding {
-            Binding::Due(node, taints) if has_room && has_devices && self.store.taints(node) == Some(taints) => {
-                pod.binding = Binding::Sent { node: node.clone(), tries: 1 }
-            }
-            Binding::Sent { tries, .. } if has_room => *tries += 1,
-            // It may be the very pod that the other scheduler overlooked.
-            Binding::Sent { tries: tries @ 1..UNCLEAR_TRIES, .. } => {
-                *tries += 1;
-                self.outbox.await_watch(&Kind::Pod.at(key), self.now);
-                return false;
-            }
-            _ => {
-                self.take_back_bind(key);
-                self.outbox.remind(self.now, Kind::Pod.at(key));
-                return false;
-            }
-        }
-        true
-    }
-
-    fn take_back_bind(&mut self, key: &Key) {
-        if let Some(pod) = self.pods.all.get_mut(key) {
-            pod.binding = Binding::None;
-            self.engine.apply(Input::BindRefused(pod.id), self.now);
-            self.stale_pods.insert(key.clone());
-        }
-        self.spare_if_unbound(key);
-    }
-
-    /// Only a refusal shows that a pod is not on its node. After any other failure the same bind is tried again.
-    pub(crate) fn land_on_pod(&mut self, target: &Target, outcome: &Outcome) {
-        let Some(pod) = self.pods.all.get_mut(&target.key) else { return };
-        let Binding::Sent { tries, node } = &mut pod.binding else { return };
-        match outcome {
-            Outcome::Done(_) => pod.binding = Binding::Done(node.clone()),
-            Outcome::Outdated | Outcome::Gone | Outcome::Failed(_) if *tries < UNCLEAR_TRIES => return,
-            Outcome::Throttled(_) => return *tries -= 1,
-            _ => self.take_back_bind(&target.key),
-        }
-        // The engine paces what comes after a refusal.
-        self.outbox.release(target);
     }
 
     pub(crate) fn pod_errand(&self, key: &Key) -> Option<Errand> {

@@ -14,8 +14,8 @@ use serde_json::json;
 
 use crate::journal::{Note, Tone};
 use crate::outbox::{Errand, Urgency};
-use crate::queues::report;
 use crate::store::replace;
+use crate::upkeep::report;
 use crate::{Action, Key, Kind, Patch, Reconciler};
 
 #[derive(Default)]

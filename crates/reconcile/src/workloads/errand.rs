@@ -15,7 +15,7 @@ use super::situation::{Activity, Owner};
 use super::{Entry, Fate, Grant, Halt, Life, Pledge};
 use crate::journal::{Note, Tone};
 use crate::outbox::{Errand, Urgency};
-use crate::queues::let_go;
+use crate::upkeep::let_go;
 use crate::{Action, Key, Kind, Patch, Reconciler};
 
 impl Reconciler {
@@ -84,7 +84,7 @@ impl Reconciler {
 
     fn status_errand(&self, entry: &Entry, workload: &Workload, owner: Owner) -> Option<Errand> {
         let mut status = Status::of(workload, self.now);
-        let reserved = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
+        let reserved = workload.admission().is_some();
         if let Owner::Job(job) = owner {
             let is_kept = |set: &str| entry.seats.as_ref().is_some_and(|seats| seats.seating.is_kept(set));
             let reclaimable = job.facts.reclaimable(workload).filter(|(set, _)| !is_kept(set));
@@ -123,7 +123,7 @@ impl Reconciler {
 
     /// Has a status say where its Workload is in its life, and returns the events that go with that.
     fn describe(&self, entry: &Entry, workload: &Workload, owner: Owner, status: &mut Status) -> Vec<Note> {
-        let reserved = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
+        let reserved = workload.admission().is_some();
         let written = status::condition(workload, QUOTA_RESERVED).map(|old| &*old.message);
         let wait = |status: &mut Status, why: &Explanation| {
             status.wait(why, &entry.requests);

@@ -243,7 +243,7 @@ impl Reconciler {
                 if is_spared { Clearance::AsItIs } else { Clearance::Stop("It has no Workload".to_owned()) },
             );
         };
-        let record = workload.status.as_ref().and_then(|status| status.admission.as_ref());
+        let record = workload.admission();
         let evicted = status::condition(workload, EVICTED).filter(|_| workload.is_true(EVICTED));
         let clearance = match &entry.life {
             Life::Admitted(grant) if grant.recorded => {

@@ -141,7 +141,7 @@ impl Reconciler {
 
         let Pods { root, mode, seating, requests, obstacle: of_pods, mounts_claims } =
             gang::pods(workload, job.map(|job| &job.facts), &self.config, &self.store);
-        let mut record = workload.status.as_ref().and_then(|status| status.admission.clone());
+        let mut record = workload.admission().cloned();
         let is_elastic = job.is_some_and(|job| job.facts.is_elastic() && job.facts.injected);
         if let Some((record, stored)) = record.as_mut().zip(stored).filter(|_| is_elastic) {
             elastic::shrink(record, stored);
@@ -223,7 +223,7 @@ fn fate(workload: &Workload, owner: Owner) -> Option<Fate> {
     if workload.is_true(FINISHED) || (deleting && !meta::has_finalizer(metadata, keys::RESOURCE_IN_USE)) {
         return Some(Fate::Over);
     }
-    let reserved = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
+    let reserved = workload.admission().is_some();
     match owner {
         _ if deleting => Some(Fate::Leaving),
         Owner::Lingering | Owner::Departed => Some(Fate::Leaving),
@@ -245,7 +245,7 @@ fn halt(
     local: Option<&LocalQueue>,
     cluster: Option<&ClusterQueue>,
 ) -> Option<Halt> {
-    let reserved = workload.status.as_ref().is_some_and(|status| status.admission.is_some());
+    let reserved = workload.admission().is_some();
     let job = job.map(|job| &job.facts).filter(|job| !job.is_prebuilt());
     let has_moved =
         job.and_then(|job| job.queue_name()).is_some_and(|queue| Some(queue) != workload.spec.queue_name.as_deref());

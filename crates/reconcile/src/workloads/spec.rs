@@ -21,7 +21,7 @@ impl Reconciler {
         (local, cluster): (Option<&LocalQueue>, Option<&ClusterQueue>),
         queued_at: Option<Time>,
     ) -> GangSpec {
-        let record = workload.status.as_ref().and_then(|status| status.admission.as_ref());
+        let record = workload.admission();
         let queue = record.map(|record| &record.cluster_queue).or(local.map(|local| &local.spec.cluster_queue));
         let checkpoint = job.and_then(|job| self.pods.checkpoint_of(&job.tie));
         let terms = terms::of_workload(workload, job.map(|job| &job.facts), checkpoint, (local, cluster));
@@ -42,7 +42,7 @@ impl Reconciler {
 
     /// Whether the default scheduler gets the pods of a job that names Muster.
     fn goes_elsewhere(&self, job: &JobRecord, workload: &Workload) -> bool {
-        let (job, record) = (&job.facts, workload.status.as_ref().and_then(|status| status.admission.as_ref()));
+        let (job, record) = (&job.facts, workload.admission());
         let Some(record) = record.filter(|_| !job.kind.is_gated() && !workload.is_true(PLEDGED)) else {
             return job.kind.is_gated() && job.kind != JobKind::pod() && self.config.placement == Placement::Quota;
         };
@@ -57,7 +57,7 @@ impl Reconciler {
     }
 
     fn approach(&self, workload: &Workload, job: Option<&JobRecord>, cluster: Option<&ClusterQueue>) -> Approach {
-        let record = workload.status.as_ref().and_then(|status| status.admission.as_ref());
+        let record = workload.admission();
         let vetters = || {
             let all = checks::applying(workload, record, cluster).into_iter();
             all.filter(|check| self.store.panel.vets(check)).collect()

@@ -140,10 +140,7 @@ impl Ended {
     /// `None` unless the pod names a group and has ended.
     pub fn of(pod: &ObjectMeta, status: &Value, now: Time) -> Option<Self> {
         let (ended, phase) = (Self::of_volcano(pod).or_else(|| Self::of_upstream(pod))?, status["phase"].as_str()?);
-        let unready = status["conditions"]
-            .as_array()
-            .into_iter()
-            .flatten()
+        let unready = muster_api::untyped::each(&status["conditions"])
             .find(|it| it["type"] == "Ready" && it["status"] == "False");
         let at = unready.and_then(|it| meta::parse_time(it["lastTransitionTime"].as_str()?)).unwrap_or(now);
         matches!(phase, "Succeeded" | "Failed").then_some(Self { has_succeeded: phase == "Succeeded", at, ..ended })

@@ -230,7 +230,7 @@ impl<'a> Fitting<'a> {
             pool.given.drawn[*counter] + here + amount <= pool.spec.counters[*counter]
         };
         given.admits(item, portion)
-            && item.taints.iter().all(|taint| ask.tolerations.iter().any(|it| it.tolerates(taint)))
+            && ask.tolerates(item)
             && (*portion == Portion::Nothing || !given.is_idle() || item.draws.iter().all(is_left))
     }
 

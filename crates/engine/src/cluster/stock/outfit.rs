@@ -60,7 +60,7 @@ impl Stock {
         pool.spec.listing == Listing::Complete
             && !passing.is_empty()
             && ask.portion(item).as_ref() == Some(&pick.portion)
-            && item.taints.iter().all(|taint| ask.tolerations.iter().any(|it| it.tolerates(taint)))
+            && ask.tolerates(item)
             && !pool.given.is_overdrawn(&pool.spec, pick)
     }
 }

@@ -23,8 +23,8 @@ use super::POD_GROUP;
 use super::catalog::Referrers;
 use crate::groups::Affiliation;
 use crate::outbox::{Errand, Urgency};
-use crate::queues::STATUS_PERIOD;
 use crate::store::replace;
+use crate::upkeep::STATUS_PERIOD;
 use crate::{Action, Audience, Key, Kind, Object, Patch, Reconciler, Target};
 
 /// How many owners up a group is looked for.

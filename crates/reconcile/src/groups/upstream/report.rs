@@ -18,7 +18,8 @@ use super::catalog::{gang_kind, id_of};
 use super::{COMPOSITE, Face, POD_GROUP};
 use crate::groups::Group;
 use crate::outbox::{Errand, Urgency};
-use crate::queues::{STATUS_PERIOD, Share};
+use crate::queues::Share;
+use crate::upkeep::STATUS_PERIOD;
 use crate::{Action, Audience, Key, Kind, Patch, Reconciler, Target};
 
 impl Reconciler {

@@ -16,7 +16,7 @@ use serde_json::json;
 use super::{Face, Group};
 use crate::groups::units::{Stage, Unit};
 use crate::outbox::{Errand, Urgency};
-use crate::queues::STATUS_PERIOD;
+use crate::upkeep::STATUS_PERIOD;
 use crate::volcano::Share;
 use crate::{Action, Audience, Key, Kind, Patch, Reconciler, Target};
 

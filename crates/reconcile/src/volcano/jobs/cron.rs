@@ -14,7 +14,7 @@ use super::uid;
 use crate::journal::{Note, Tone};
 use crate::object::ObjectMeta;
 use crate::outbox::{Errand, Urgency};
-use crate::queues::report;
+use crate::upkeep::report;
 use crate::{Key, Kind, Reconciler, Target};
 
 #[derive(Default)]

@@ -16,8 +16,8 @@ use super::cron::is_controlled_by;
 use super::uid;
 use crate::journal::{Note, Tone};
 use crate::outbox::{Errand, Urgency};
-use crate::queues::report;
 use crate::store::{replace, within};
+use crate::upkeep::report;
 use crate::{Audience, Key, Kind, Reconciler, Target};
 
 #[derive(Default)]

@@ -19,7 +19,7 @@ use super::{INVALID, Run, Supply, uid};
 use crate::groups::rest_between_looks;
 use crate::journal::{Note, Tone};
 use crate::outbox::{Errand, Urgency};
-use crate::queues::report;
+use crate::upkeep::report;
 use crate::{Action, Audience, Key, Kind, Patch, Reconciler, Target};
 
 /// What one look has found so far.
