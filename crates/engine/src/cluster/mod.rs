@@ -345,8 +345,16 @@ impl Cluster {
         self.nodes[claim.node].claims.swap_remove(&id);
         self.refile(claim.node);
         self.changes.freed.insert(claim.node);
+        self.detach(claim.node, &claim.shape);
         note(&mut self.changes.went, &claim.shape);
         self.forget_if_unused(claim.node);
+    }
+
+    /// On a node that is past its limit, a slot may have had room only because this shape's volume was attached already.
+    fn detach(&mut self, node: NodeId, shape: &Shape) {
+        if shape.pod.locks.iter().any(|lock| matches!(lock, Lock::Attachment { .. })) {
+            self.suspects.insert(node);
+        }
     }
 
     /// Gives a claim's place to another holder or shape. Nobody is woken unless that frees something.
@@ -358,6 +366,9 @@ impl Cluster {
         self.claims[id].holder = holder;
         if Arc::ptr_eq(&old, &shape) {
             return;
+        }
+        if shape.pod.locks != old.pod.locks {
+            self.detach(node, &old);
         }
         if !shape.pod.request.covers(&old.pod.request) || shape.pod.locks != old.pod.locks {
             self.changes.freed.insert(node);

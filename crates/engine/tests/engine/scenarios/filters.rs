@@ -153,3 +153,16 @@ fn a_real_pods_own_filters_move_its_slot() {
     ));
     assert_eq!(world.hosts("job"), "b0");
 }
+
+#[test]
+fn a_slot_that_counted_on_an_attached_volume_moves_once_that_is_detached() {
+    let mounting = || pods(1).gpus(1).lock(Lock::Attachment { driver: "disks".into(), volume: "data".into() });
+    let mut world = World::new("a0", gpus(8).attaches("disks", 0));
+    let resident = world.resident("a0", mounting());
+    world.submit_without_pods("reader", mounting());
+    world.nodes("a1", gpus(8).attaches("disks", 1));
+    assert_eq!(world.slots("reader"), "a0");
+
+    world.remove_pod(resident);
+    assert_eq!(world.slots("reader"), "a1");
+}
