@@ -199,7 +199,10 @@ impl Engine {
         run.recap(&mut self.ledger, self.catalog.queue(account), &self.gangs[&id].spec.terms.lane);
         let Some(mut upkeep) = self.start(id, run) else { return };
         for (set, grant) in demand.sets.iter().map(|set| admission.grant(&set.spec.name)).enumerate() {
-            for (index, name) in (0..upkeep.run.slot_count(set)).zip(grant.iter().flat_map(|grant| &grant.nodes)) {
+            let nodes = grant.map_or(&[][..], |grant| &grant.nodes);
+            // A bound pod keeps its slot when the set shrinks, so the record may have more than were granted.
+            upkeep.run.extend_to(set, nodes.len());
+            for (index, name) in (0..upkeep.run.slot_count(set)).zip(nodes) {
                 let node = upkeep.cluster.node_id(name);
                 upkeep.hold(SlotRef { set, index }, node, None, Kit::Empty);
                 upkeep.cluster.suspect(node);

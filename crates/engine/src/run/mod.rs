@@ -164,6 +164,13 @@ impl Run {
         self.sets[at.set].slots.get(at.index)
     }
 
+    /// Gives a set that has slots this many, of which the new ones are unused.
+    pub fn extend_to(&mut self, set: usize, slots: usize) {
+        if self.demand.mode == Mode::Nodes {
+            self.sets[set].slots.extend_to(slots.min(MAX_GANG_PODS as usize) as u32);
+        }
+    }
+
     pub fn slot_count(&self, set: usize) -> u32 {
         self.sets[set].slots.len()
     }

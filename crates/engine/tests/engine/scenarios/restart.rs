@@ -98,3 +98,16 @@ fn a_group_is_restored_with_the_topology_of_all_its_flavors() {
     world.restart();
     assert_eq!(world.slots("serve"), "a0 a0 a1");
 }
+
+#[test]
+fn a_bound_pod_beyond_the_grant_keeps_its_slot() {
+    let mut world = World::new("a0 a1", gpus(8));
+    world.submit("train", pods(2).gpus(8).elastic(1));
+    world.habits_of("train").idle = true;
+    world.set_count("train", 1);
+    world.queue("main", quota(8));
+    world.set_count("train", 2);
+    assert_eq!((world.sizes("train"), world.slots("train")), (vec![1], "a0 a1".into()));
+    assert_eq!(world.restart(), []);
+    assert_eq!(world.slots("train"), "a0 a1");
+}
