@@ -132,7 +132,7 @@ jobs:
           GH_TOKEN: ${{ github.token }}
         run: |
           digest=$(docker buildx imagetools inspect "$REGISTRY/muster:$VERSION" --format '{{json .Manifest}}' | jq -r .digest)
-          deploy/generate --print --set "image.digest=$digest" >dist/muster.yaml
+          deploy/generate --into dist --set "image.digest=$digest"
           cp deploy/fallback-scheduler.yaml dist
           (cd dist && sha256sum -- *) >SHA256SUMS
           flags=(--verify-tag --generate-notes)
