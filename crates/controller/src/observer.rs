@@ -198,15 +198,15 @@ impl Observer {
     async fn hear(&mut self) -> Result<(), Error> {
         let (mut news, World { objects, served }) = (Vec::new(), &mut self.world);
         self.watches.receive(&mut news).await?;
-        for (kind, news) in news {
-            self.has_news |= match self.watches.note(kind, news) {
-                Some(Event::Applied(object)) => {
-                    objects.insert(kind.at(&Key::of(object.metadata())), Arc::new(object));
+        for event in news.into_iter().flat_map(|(kind, news)| self.watches.note(kind, news)) {
+            self.has_news |= match event {
+                Event::Applied(object) => {
+                    objects.insert(object.kind().at(&Key::of(object.metadata())), Arc::new(object));
                     true
                 }
-                Some(Event::Deleted(target, _)) => objects.remove(&target).is_some(),
-                Some(Event::Served(kind, true)) => served.insert(kind),
-                Some(Event::Served(kind, false)) => served.remove(&kind),
+                Event::Deleted(target, _) => objects.remove(&target).is_some(),
+                Event::Served(kind, true) => served.insert(kind),
+                Event::Served(kind, false) => served.remove(&kind),
                 _ => false,
             };
         }

@@ -118,7 +118,7 @@ impl Reconciler {
     }
 
     fn apply(&mut self, mut object: Object) {
-        let (kind, metadata) = object.parts();
+        let (kind, metadata) = (object.kind(), object.metadata_mut());
         metadata.managed_fields = None;
         let applied = metadata.annotations.as_mut().and_then(|annotations| annotations.remove(LAST_APPLIED));
         let target = kind.at(&Key::of(metadata));
@@ -159,8 +159,8 @@ impl Reconciler {
             }
             return self.journal.land();
         }
-        if let Outcome::Done(Some(object)) = &mut outcome
-            && self.is_as_before(&target, object.parts().1)
+        if let Outcome::Done(Some(object)) = &outcome
+            && self.is_as_before(&target, object.metadata())
         {
             outcome = Outcome::Refused("something undoes the change, such as a mutating webhook".to_owned());
         }

@@ -52,7 +52,7 @@ pub async fn serve(
             }
             _ = pulse.tick() => {}
         }
-        for event in Vec::from_iter(news.drain(..).filter_map(|(kind, news)| watches.note(kind, news))) {
+        for event in Vec::from_iter(news.drain(..).flat_map(|(kind, news)| watches.note(kind, news))) {
             tell(Report::Event(event)).await?;
         }
         if let Some(sender) = sender.take_if(|_| watches.are_listed()) {

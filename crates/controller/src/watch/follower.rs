@@ -1,5 +1,6 @@
-//! Lists one kind in pages, and follows it through whatever the API server does.
+//! Lists one collection in pages, and follows it through whatever the API server does.
 
+use futures::future::join;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use futures::{Stream, TryStreamExt};
 use http::Method;
 use muster_api::kueue::keys::MANAGED;
 use muster_api::upstream::Edition;
-use muster_api::volcano::keys::JOB_NAME;
+
 use muster_reconcile::{Event, Kind};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -15,15 +16,12 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::directory::Directory;
-use super::roll::Roll;
+use super::views::Views;
 use super::{Access, Epoch, News, Scope};
 use crate::api::{self, Api};
 use crate::fault::{Backoff, Fault};
 use crate::raw::Raw;
 
-/// Pods that have ended take no room, and a large cluster has many.
-const LIVE_PODS: &str = "status.phase!%3DSucceeded,status.phase!%3DFailed";
-const ENDED_PODS: &str = "status.phase!%3DPending,status.phase!%3DRunning";
 /// The server ends each watch after about this long, so one that outlasts it by the grace has stalled.
 const WATCH_SECONDS: std::ops::Range<u64> = 40..60;
 const WATCH_GRACE: Duration = Duration::from_secs(10);
@@ -79,7 +77,7 @@ pub struct Follower {
     path: String,
     api: Api,
     news: mpsc::Sender<(Kind, News)>,
-    roll: Roll,
+    views: Views,
     /// Where to watch from. With none, it must list.
     position: Option<String>,
     backoff: Backoff,
@@ -99,23 +97,25 @@ enum Presence {
 }
 
 impl Follower {
-    pub fn new(kind: Kind, scope: &Scope, access: Access, api: Api, news: mpsc::Sender<(Kind, News)>) -> Self {
+    pub fn new(
+        (kind, kinds): (Kind, &[Kind]),
+        scope: &Scope,
+        access: Access,
+        api: Api,
+        news: mpsc::Sender<(Kind, News)>,
+    ) -> Self {
         let namespace = if let Scope::One(key) = scope { &*key.namespace } else { "" };
         let path = match (scope, api::collection(kind, namespace)) {
             (Scope::One(key), path) => format!("{path}?fieldSelector=metadata.name%3D{}&", key.name),
             (Scope::Labelled(selector), path) => format!("{path}?labelSelector={}&", selector.replace('=', "%3D")),
-            (_, path) if kind == Kind::Pod => format!("{path}?fieldSelector={LIVE_PODS}&"),
-            (_, path) if let Kind::EndedPod(scheduler) = kind => {
-                format!("{path}?fieldSelector=spec.schedulerName%3D{},{ENDED_PODS}&", scheduler.name())
-            }
-            (_, path) if matches!(kind, Kind::QueuedPod | Kind::ProvisioningRequest | Kind::PodTemplate) => {
+            (_, path) if matches!(kind, Kind::ProvisioningRequest | Kind::PodTemplate) => {
                 format!("{path}?labelSelector={MANAGED}%3Dtrue&")
             }
-            (_, path) if kind == Kind::TaskPod => format!("{path}?labelSelector={JOB_NAME}&"),
+
             (_, path) => format!("{path}?"),
         };
-        let (roll, backoff) = (Roll::new(kind), Backoff::default());
-        Self { kind, path, api, news, roll, position: None, backoff, presence: Presence::Unknown, access }
+        let (views, backoff) = (Views::new(kinds), Backoff::default());
+        Self { kind, path, api, news, views, position: None, backoff, presence: Presence::Unknown, access }
     }
 
     /// Lists again at each new epoch. Returns only if the server will not let this kind be listed.
@@ -218,28 +218,36 @@ impl Follower {
     }
 
     async fn list(&mut self, epoch: Epoch) -> Result<(), Fault> {
-        self.roll.begin_list();
-        let mut token = String::new();
+        self.views.begin_list();
+        let (api, path) = (self.api.clone(), self.path.clone());
+        let mut text = fetch(&api, &path, "").await?;
         loop {
-            let text = self.api.send(Method::GET, &api::page(&self.path, &token), None).await?;
             let Page { metadata, items } = serde_json::from_str(&text).map_err(Fault::broken)?;
             if std::mem::replace(&mut self.presence, Presence::Served) == Presence::Absent {
                 tracing::info!("the API server now has {}", self.kind.names().plural);
             }
-            self.tell(News::Listing).await;
-            for item in items.into_iter().flatten() {
-                let event = self.roll.show(Raw::new(item.get()).map_err(Fault::broken)?);
-                self.pass_on(event).await;
-            }
+            let shown = self.show_page(items.unwrap_or_default());
             if metadata.r#continue.is_empty() {
-                let vanished = self.roll.end_list();
+                shown.await?;
+                let vanished = self.views.end_list();
                 self.pass_on(vanished).await;
                 self.advance(metadata.resource_version).await;
                 self.tell(News::Listed(epoch)).await;
                 return Ok(());
             }
-            token = metadata.r#continue;
+            // The server reads the next page while this one is decoded.
+            let (next, shown) = join(fetch(&api, &path, &metadata.r#continue), shown).await;
+            text = shown.and(next)?;
         }
+    }
+
+    async fn show_page(&mut self, items: Vec<&RawValue>) -> Result<(), Fault> {
+        self.tell(News::Listing).await;
+        for item in items {
+            let events = self.views.show(&Raw::new(item.get()).map_err(Fault::broken)?);
+            self.pass_on(events).await;
+        }
+        Ok(())
     }
 
     /// Returns when the server ends the watch, or at a new epoch.
@@ -286,14 +294,14 @@ impl Follower {
             return Err(Fault::answered(code, None, object.get()));
         }
         let object = Raw::new(object.get()).map_err(Fault::broken)?;
-        let version = object.metadata.resource_version.clone().unwrap_or_default();
-        let event = match r#type {
-            Change::Added | Change::Modified => self.roll.show(object),
-            Change::Deleted => Some(self.roll.remove(&object)),
-            Change::Bookmark | Change::Error => None,
+
+        let events = match r#type {
+            Change::Added | Change::Modified => self.views.show(&object),
+            Change::Deleted => self.views.remove(&object),
+            Change::Bookmark | Change::Error => Vec::new(),
         };
-        self.pass_on(event).await;
-        self.advance(version).await;
+        self.pass_on(events).await;
+        self.advance(object.metadata.resource_version.unwrap_or_default()).await;
         Ok(())
     }
 
@@ -302,7 +310,7 @@ impl Follower {
         self.position = Some(version);
     }
 
-    async fn pass_on(&self, events: impl IntoIterator<Item = Event>) {
+    async fn pass_on(&self, events: Vec<Event>) {
         for event in events {
             self.tell(News::Event(event)).await;
         }
@@ -312,4 +320,8 @@ impl Follower {
     async fn tell(&self, news: News) {
         _ = self.news.send((self.kind, news)).await;
     }
+}
+
+async fn fetch(api: &Api, path: &str, token: &str) -> Result<String, Fault> {
+    api.send(Method::GET, &api::page(path, token), None).await
 }

@@ -1,8 +1,9 @@
-//! One watch for each kind, all feeding one channel, and how far each has got.
+//! One watch for each collection, all feeding one channel, and how far each has got.
 
 mod directory;
 mod follower;
 mod roll;
+mod views;
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -16,6 +17,7 @@ use tokio::task::JoinSet;
 use tracing::Instrument;
 
 use self::follower::Follower;
+use self::views::watched_as;
 use crate::Error;
 use crate::api::Api;
 use crate::fault::Fault;
@@ -71,6 +73,8 @@ pub struct Marks(BTreeMap<String, u64>);
 
 #[derive(Default)]
 struct Progress {
+    /// Those that the watch serves.
+    kinds: Vec<Kind>,
     listed: Option<Epoch>,
     reached: u64,
     newest: u64,
@@ -112,10 +116,14 @@ impl Watches {
         let mut watches = Self { news, followers: JoinSet::new(), epoch, progress: BTreeMap::new(), blinded_at: None };
         let (keeper, directory) = watch::channel(directory::Directory::default());
         tokio::spawn(directory::keep(api.clone(), watches.epoch.subscribe(), keeper));
+        let mut collections = BTreeMap::new();
         for (kind, scope, access) in kinds {
-            let follower = Follower::new(kind, &scope, access, api.clone(), sender.clone());
+            collections.entry(watched_as(kind)).or_insert((Vec::new(), scope, access)).0.push(kind);
+        }
+        for (kind, (kinds, scope, access)) in collections {
+            let follower = Follower::new((kind, &kinds), &scope, access, api.clone(), sender.clone());
             watches.followers.spawn(follower.run(watches.epoch.subscribe(), directory.clone()).in_current_span());
-            watches.progress.insert(kind, Progress::default());
+            watches.progress.insert(kind, Progress { kinds, ..Progress::default() });
         }
         watches
     }
@@ -132,8 +140,8 @@ impl Watches {
     }
 
     /// Returns what the reconciler is to hear of it.
-    pub fn note(&mut self, kind: Kind, news: News) -> Option<Event> {
-        let progress = self.progress.get_mut(&kind)?;
+    pub fn note(&mut self, kind: Kind, news: News) -> Vec<Event> {
+        let Some(progress) = self.progress.get_mut(&kind) else { return Vec::new() };
         if progress.is_interrupted && is_vital(kind) {
             self.blinded_at = Some(Instant::now());
         }
@@ -142,23 +150,27 @@ impl Watches {
                 if let Event::Applied(object) = &event {
                     progress.newest = progress.newest.max(object.version().unwrap_or_default());
                 }
-                return Some(event);
+                return vec![event];
             }
             News::Reached(version) => progress.reached = version,
             News::Listing => progress.is_partial = true,
             News::Listed(epoch) | News::Absent(epoch) => {
                 (progress.listed, progress.is_partial, progress.is_interrupted) = (Some(epoch), false, false);
-                return Some(Event::Served(kind, matches!(news, News::Listed(_))));
+                return progress
+                    .kinds
+                    .iter()
+                    .map(|kind| Event::Served(*kind, matches!(news, News::Listed(_))))
+                    .collect();
             }
             News::Following => progress.is_interrupted = false,
             News::Interrupted => progress.is_interrupted = true,
         }
-        None
+        Vec::new()
     }
 
     /// A reply can show a version before the watch does.
     pub fn note_reply(&mut self, kind: Kind, outcome: &Outcome) {
-        if let (Outcome::Done(Some(object)), Some(progress)) = (outcome, self.progress.get_mut(&kind)) {
+        if let (Outcome::Done(Some(object)), Some(progress)) = (outcome, self.progress.get_mut(&watched_as(kind))) {
             progress.newest = progress.newest.max(object.version().unwrap_or_default());
         }
     }
@@ -182,17 +194,19 @@ impl Watches {
     }
 
     pub fn is_interrupted(&self, kind: Kind) -> bool {
-        self.progress.get(&kind).is_some_and(|progress| progress.is_interrupted)
+        self.progress.get(&watched_as(kind)).is_some_and(|progress| progress.is_interrupted)
     }
 
     pub fn marks(&self) -> Marks {
-        Marks(self.progress.iter().map(|(kind, progress)| (mark_name(*kind), progress.newest)).collect())
+        Marks(self.by_mark().map(|(name, progress)| (name, progress.newest)).collect())
     }
 
     pub fn have_reached(&self, Marks(marks): &Marks) -> bool {
-        self.progress
-            .iter()
-            .all(|(kind, progress)| marks.get(&mark_name(*kind)).is_none_or(|mark| progress.reached >= *mark))
+        self.by_mark().all(|(name, progress)| marks.get(&name).is_none_or(|mark| progress.reached >= *mark))
+    }
+
+    fn by_mark(&self) -> impl Iterator<Item = (String, &Progress)> {
+        self.progress.values().flat_map(|progress| progress.kinds.iter().map(move |kind| (mark_name(*kind), progress)))
     }
 }
 
@@ -208,7 +222,7 @@ fn of_volcano(config: &Config) -> impl Iterator<Item = (Kind, Option<Key>, Acces
     Kind::OF_VOLCANO.iter().map(|kind| (*kind, None, Access::Optional)).chain(ended).chain(files)
 }
 
-/// Several watches follow pods, and two groups may have a kind of one name.
+/// Several kinds stand for pods, and two groups may have a kind of one name.
 fn mark_name(kind: Kind) -> String {
     match kind {
         Kind::OtherJob(kind) => kind.framework(),

@@ -7,7 +7,7 @@ use muster_reconcile::{Event, Key, Kind, Name, Target};
 use crate::raw::Raw;
 
 pub struct Roll {
-    kind: Kind,
+    pub kind: Kind,
     present: HashMap<Key, Sighting>,
     /// While listing, those that have not turned up again yet.
     unconfirmed: HashMap<Key, Sighting>,
@@ -34,8 +34,8 @@ impl Roll {
     }
 
     /// `None` if it is as it was, which spares a new list most of its cost.
-    pub fn show(&mut self, object: Raw) -> Option<Event> {
-        let (key, sighting) = identify(&object);
+    pub fn show(&mut self, object: &Raw) -> Option<Event> {
+        let (key, sighting) = identify(object);
         let earlier = self.unconfirmed.remove(&key);
         self.present.insert(key.clone(), sighting.clone());
         if sighting.version.is_some() && earlier == Some(sighting) {
@@ -46,15 +46,15 @@ impl Roll {
             Err(error) => {
                 // The error may quote a value, so only those who can read the object's events get to see it.
                 tracing::warn!("cannot read {}: see its events", Target { kind: self.kind, key });
-                Event::Unreadable(self.kind, Box::new(object.metadata), error.to_string())
+                Event::Unreadable(self.kind, Box::new(object.metadata.clone()), error.to_string())
             }
         })
     }
 
-    pub fn remove(&mut self, object: &Raw) -> Event {
-        let (key, last) = identify(object);
-        self.present.remove(&key);
-        Event::Deleted(self.kind.at(&key), last.uid)
+    /// `None` if it was never shown.
+    pub fn remove(&mut self, object: &Raw) -> Option<Event> {
+        let (key, last) = self.present.remove_entry(&Key::of(&object.metadata))?;
+        Some(Event::Deleted(self.kind.at(&key), last.uid))
     }
 }
 
@@ -76,7 +76,7 @@ mod tests {
 
     fn list(roll: &mut Roll, objects: impl IntoIterator<Item = Raw>) -> Vec<String> {
         roll.begin_list();
-        let shown: Vec<Event> = objects.into_iter().filter_map(|object| roll.show(object)).collect();
+        let shown: Vec<Event> = objects.into_iter().filter_map(|object| roll.show(&object)).collect();
         let tell = |event| match event {
             Event::Deleted(target, _) => format!("deleted {target}"),
             Event::Unreadable(..) => "unreadable".to_owned(),
@@ -90,7 +90,7 @@ mod tests {
         let mut roll = Roll::new(Kind::Node);
         assert_eq!(list(&mut roll, [node("a", 1), node("b", 2), node("c", 3)]), ["applied"; 3]);
         roll.begin_list();
-        assert!(roll.show(node("b", 2)).is_none());
+        assert!(roll.show(&node("b", 2)).is_none());
 
         assert_eq!(list(&mut roll, [node("a", 1), node("c", 4)]), ["applied", "deleted Node b"]);
     }

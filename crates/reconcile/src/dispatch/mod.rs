@@ -227,7 +227,7 @@ impl Dispatcher {
     }
 
     fn apply(&mut self, venue: &Venue, mut object: Object) {
-        let (kind, metadata) = object.parts();
+        let (kind, metadata) = (object.kind(), object.metadata_mut());
         let target = kind.at(&Key::of(metadata));
         let Some(post) = self.post_mut(venue).filter(|post| post.is_news(&target, object.metadata())) else { return };
         post.outbox.hear_of(&target, false);

@@ -195,13 +195,23 @@ macro_rules! kinds {
                 }
             }
 
-            pub(crate) fn parts(&mut self) -> (Kind, &mut ObjectMeta) {
+            /// The kind that it was read as.
+            pub fn kind(&self) -> Kind {
                 match self {
-                    $(Self::$kind(object) => (Kind::$kind, &mut object.metadata),)*
-                    Self::QueuedPod(pod) => (Kind::QueuedPod, &mut pod.metadata),
-                    Self::TaskPod(pod) => (Kind::TaskPod, &mut pod.metadata),
-                    Self::Upstream(kind, object) => (*kind, object.metadata_mut()),
-                    Self::Untyped(kind, metadata, _) => (*kind, metadata),
+                    $(Self::$kind(_) => Kind::$kind,)*
+                    Self::QueuedPod(_) => Kind::QueuedPod,
+                    Self::TaskPod(_) => Kind::TaskPod,
+                    Self::Upstream(kind, _) | Self::Untyped(kind, ..) => *kind,
+                }
+            }
+
+            pub(crate) fn metadata_mut(&mut self) -> &mut ObjectMeta {
+                match self {
+                    $(Self::$kind(object) => &mut object.metadata,)*
+                    Self::QueuedPod(pod) => &mut pod.metadata,
+                    Self::TaskPod(pod) => &mut pod.metadata,
+                    Self::Upstream(_, object) => object.metadata_mut(),
+                    Self::Untyped(_, metadata, _) => metadata,
                 }
             }
         }
