@@ -66,8 +66,8 @@ fn devices(criterion: &mut Criterion) {
     bench_admission(criterion, "128 pods of 8 GPUs on 2000 nodes/counted", NODES, || counted.clone());
     let mut engine = cluster(NODES, Amount::MAX);
     for node in (0..NODES).map(host) {
-        let (access, attributes) =
-            (Access::from_node(node.clone()), vec![("model".into(), Attribute::Text("a".into()))]);
+        let access = Access { node: Some(node.clone()), ..Access::default() };
+        let attributes = vec![("model".into(), Attribute::Text("a".into()))];
         let item = |index| Item {
             name: format!("gpu-{index}").into(),
             access: access.clone(),

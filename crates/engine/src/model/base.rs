@@ -107,6 +107,12 @@ impl Resources {
         other.iter().all(|(name, amount)| self.get(name) >= amount)
     }
 
+    /// What is left once others are taken from these. A resource that is used up is no longer listed.
+    pub fn less(&self, taken: &Self) -> Self {
+        let left = self.iter().map(|(name, amount)| (name.clone(), amount - taken.get(name)));
+        Self(left.filter(|(_, amount)| *amount > 0).collect())
+    }
+
     /// The larger of the two amounts of each resource.
     pub fn max(&self, other: &Self) -> Self {
         self.0.iter().chain(&other.0).cloned().collect()

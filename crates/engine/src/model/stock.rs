@@ -19,11 +19,6 @@ pub struct Access {
 }
 
 impl Access {
-    /// From one node alone.
-    pub fn from_node(name: Name) -> Self {
-        Self { node: Some(name), terms: Vec::new() }
-    }
-
     /// Whether a node is among them.
     pub fn includes(&self, name: &Name, labels: &Labels) -> bool {
         self.node.as_ref().is_none_or(|only| only == name)

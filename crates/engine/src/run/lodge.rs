@@ -44,10 +44,6 @@ struct Terms {
     per_slot: u32,
 }
 
-fn less(room: &Resources, taken: &Resources) -> Resources {
-    room.iter().map(|(name, amount)| (name.clone(), amount.saturating_sub(taken.get(name)))).collect()
-}
-
 impl Upkeep<'_> {
     /// The members that have no slot of their own, and may lodge.
     fn would_be_lodgers(&self) -> Vec<(PodId, Terms)> {
@@ -87,7 +83,7 @@ impl Upkeep<'_> {
         for (&(terms, node), party) in parties {
             let is_new = !party.iter().any(|pod| before.include(*pod));
             let whole = self.run.sets[terms.host].stand_in.pod.request.clone();
-            let rest = party.iter().fold(whole, |room, pod| less(&room, &self.pods[*pod].shape.pod.request));
+            let rest = party.iter().fold(whole, |room, pod| room.less(&self.pods[*pod].shape.pod.request));
             let slot = self.idle_slot_on(node, terms.host);
             let slot = slot.or_else(|| is_new.then(|| self.recover_slot(node, terms.host, &rest))?);
             self.run.lodgers.pods.extend(party.iter().filter(|_| slot.is_some() || !is_new));
@@ -167,7 +163,7 @@ impl Upkeep<'_> {
 
     fn lodge(&mut self, id: PodId, terms: Terms, (at, claim): (SlotRef, ClaimId), progress: &mut Progress) {
         let (node, shape) = (self.cluster.claim(claim).node, self.pods[id].shape.clone());
-        self.keep_only(at, less(&self.cluster.claim(claim).shape.pod.request, &shape.pod.request));
+        self.keep_only(at, self.cluster.claim(claim).shape.pod.request.less(&shape.pod.request));
         let own = self.cluster.add_claim(node, shape, Holder::Pod(id));
         self.hand_over(id, own);
         self.run.lodgers.slots.entry(at).or_insert((terms.set, 0)).1 += 1;

@@ -8,7 +8,7 @@ use muster_engine::{GangId, NodeSupply, Resources, Tenure, Time};
 use muster_translate::group::gang::{Atlas, Berths, Extras, Scene};
 use muster_translate::group::lineup::{self, Cohesion, Lack, Mate, Needs, Scope, Squad};
 use muster_translate::group::rules::Rules;
-use muster_translate::group::{less, sum};
+use muster_translate::group::sum;
 
 use super::Group;
 use super::members::Seat;
@@ -155,7 +155,7 @@ impl Sorter<'_> {
             amounts.sort_unstable();
             (resource.clone(), amounts.into_iter().rev().take(pods.len()).fold(0, i64::saturating_add))
         });
-        let extras = Extras { is_a_choice: true, reserve: less(reserve, &most.collect()), ..extras };
+        let extras = Extras { is_a_choice: true, reserve: reserve.less(&most.collect()), ..extras };
         let mut choice = self.draft(scope, Stage::Waiting, &all, self.berths(&all, Berths::new()), &extras);
         choice.unit.bill = least.unit.bill;
         choice
@@ -167,7 +167,7 @@ impl Sorter<'_> {
         let is_first = |unit: &Unit| unit.scope == Scope::Minimum && unit.spec.queued_at == Time::default();
         let is_awaited = self.admitted.contains_key(&Scope::Ticket) || self.group.units.values().any(is_first);
         let extras = Extras {
-            reserve: less(reserve, &self.requests(pods)),
+            reserve: reserve.less(&self.requests(pods)),
             is_awaited,
             checks_room: self.nodes == NodeSupply::Fixed,
             ..Extras::default()
@@ -181,9 +181,9 @@ impl Sorter<'_> {
             reserve.iter().map(|(name, amount)| (name.clone(), amount / pods.len() as i64)).collect();
         let extras = Extras { is_awaited: is_awaited || prepaid != Resources::default(), prepaid, ..Extras::default() };
         let mut draft = self.offer(scope, pods, extras, &Resources::default());
-        let unpaid = less(&self.requests(pods), &draft.unit.bill);
-        draft.unit.reserve_used = less(&unpaid, &less(&unpaid, reserve));
-        *reserve = less(reserve, &draft.unit.reserve_used);
+        let unpaid = self.requests(pods).less(&draft.unit.bill);
+        draft.unit.reserve_used = unpaid.less(&unpaid.less(reserve));
+        *reserve = reserve.less(&draft.unit.reserve_used);
         draft
     }
 
@@ -196,10 +196,10 @@ impl Sorter<'_> {
 
     /// What is held for pods to come, given the admitted pods of the minimum and the others that are placed.
     fn reserve(&self, inside: &[usize], others: &[usize]) -> Resources {
-        let unmet = less(&self.rules.min_resources, &self.requests(&[inside, others].concat()));
+        let unmet = self.rules.min_resources.less(&self.requests(&[inside, others].concat()));
         match self.room_before {
             _ if self.group.finished().any(|pod| pod.counts()) => Resources::default(),
-            Some(_) if !inside.is_empty() => less(&unmet, &less(&unmet, &self.group.record.reserve)),
+            Some(_) if !inside.is_empty() => unmet.less(&unmet.less(&self.group.record.reserve)),
             _ => unmet,
         }
     }

@@ -8,7 +8,7 @@ use muster_engine::{
 };
 use muster_translate::group::lineup::{self, Cohesion, Scope, Squad};
 use muster_translate::group::tree::Tree;
-use muster_translate::group::{less, record, sum};
+use muster_translate::group::{record, sum};
 use muster_translate::pod::PodState;
 use muster_translate::wording;
 
@@ -85,7 +85,7 @@ impl Reconciler {
         let flavors_of = |grant: &Grant| grant.charges.iter().map(|charge| charge.flavor.clone()).collect();
         let flavors: BTreeMap<Name, BTreeSet<Name>> =
             unit.grants.iter().map(|it| (it.name.clone(), flavors_of(it))).collect();
-        group.record.reserve = less(&sum([&group.record.reserve, &unit.reserve_added]), &unit.reserve_used);
+        group.record.reserve = sum([&group.record.reserve, &unit.reserve_added]).less(&unit.reserve_used);
         let scope = unit.scope.clone();
         for seat in
             group.pods_of(gang).filter_map(|(_, member)| member.seat.as_mut()).filter(|it| !it.flavors.is_empty())

@@ -10,7 +10,7 @@ use muster_engine::{
 
 use super::{Depot, Pool, demand, selector};
 use crate::amounts::{self, Amounts, merge};
-use crate::group::{less, sum};
+use crate::group::sum;
 
 /// What a pod with devices is charged for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,7 +39,7 @@ impl Depot {
                     (sum(&each), self.price(want, mappings))
                 }
             };
-            own = sum([&less(&own, &counted), &price]);
+            own = sum([&own.less(&counted), &price]);
         }
         Some(Tab { own, shared })
     }

@@ -11,8 +11,8 @@ use muster_engine::{
 
 use super::lineup::{Mate, Needs, Scope, build};
 use super::rules::{Part, Rules};
+use super::sum;
 use super::tree::{BranchId, Content, ROOT, Roster, Tree};
-use super::{less, sum};
 use crate::amounts::{CPU, is_in_bytes};
 
 /// The pod set that stands for the part of `minResources` that no pod is charged yet.
@@ -268,7 +268,7 @@ impl<'a> Scene<'a> {
 
     fn pod_set(&self, name: &Name, berth: &Berth, extras: &Extras) -> PodSet {
         let (charge, charge_if_covered) =
-            self.rules.billing.charges(less(charged(&berth.due, &berth.shape), &extras.prepaid));
+            self.rules.billing.charges(charged(&berth.due, &berth.shape).less(&extras.prepaid));
         PodSet {
             name: name.clone(),
             count: berth.count,

@@ -22,9 +22,3 @@ pub fn sum<'a>(all: impl IntoIterator<Item = &'a Resources>) -> Resources {
     }
     sums.into_iter().map(|(name, sum)| (name.clone(), sum)).collect()
 }
-
-/// What is left of some amounts once others are taken from them.
-pub fn less(amounts: &Resources, taken: &Resources) -> Resources {
-    let left = amounts.iter().map(|(name, amount)| (name.clone(), amount - taken.get(name)));
-    left.filter(|(_, amount)| *amount > 0).collect()
-}

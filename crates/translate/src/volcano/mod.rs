@@ -20,7 +20,7 @@ use muster_api::volcano::ResourceList;
 use muster_engine::{FlavorSpec, Name, NodeSupply, Resources};
 
 use crate::amounts::amount;
-pub use crate::group::{less, sum};
+pub use crate::group::sum;
 
 /// The name of the flavor, and of its topology. No object can have it.
 pub const FLAVOR: &str = "Queue/nodes";
