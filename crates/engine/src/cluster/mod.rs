@@ -327,7 +327,16 @@ impl Cluster {
         self.nodes[node].claims.insert(id);
         self.refile(node);
         note(&mut self.changes.came, &self.claims[id].shape);
+        self.attach(id);
         id
+    }
+
+    /// On a node that is past its limit, a volume that comes makes room for the other pods that have it.
+    fn attach(&mut self, id: ClaimId) {
+        let Claim { node, shape, .. } = &self.claims[id];
+        if !shape.pod.locks.is_empty() && self.is_past_an_attach_limit(*node) {
+            self.changes.freed.insert(*node);
+        }
     }
 
     /// Notes that a node's claims have grown unchecked, so that its slots are checked again.

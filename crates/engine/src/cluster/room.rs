@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::{Appetite, Cluster, Eligible, Kit, NodeId, ResourceId, Scarcity, Spot, Tree};
+use super::{Appetite, Cluster, Eligible, Holder, Kit, Node, NodeId, ResourceId, Scarcity, Spot, Tree};
 use crate::store::Id;
 use crate::{Amount, Exclusion, Headroom, Lock, MAX_GANG_PODS, Measure, Name, PodShape, Points, Total};
 
@@ -161,10 +161,27 @@ impl Cluster {
             // Where a pod that is yet to come waits for an attachment, even a volume that is shared is in its way.
             let awaited =
                 || attached(&node.imagined_locks, driver).len() + own_attachments(&node.imagined_locks, driver);
-            let is_awaited = || !own.is_empty() && awaited() > 0;
-            held.len() + own_attachments(&node.locks, driver) + new > *limit as usize && (new > 0 || is_awaited())
+            // Slots with one volume must not vouch for each other.
+            let is_in_use = |volume: &&Name| self.attached_for_pods(node, driver).contains(volume);
+            let rides_along = || new == 0 && (own.is_empty() || (awaited() == 0 && own.iter().all(is_in_use)));
+            held.len() + own_attachments(&node.locks, driver) + new > *limit as usize && !rides_along()
         };
         node.spec.as_ref()?.attach_limits.iter().any(overdrawn).then_some(Exclusion::AttachLimit)
+    }
+
+    fn attached_for_pods<'a>(&'a self, node: &Node, driver: &Name) -> Vec<&'a Name> {
+        let claims = node.claims.iter().map(|claim| &self.claims[*claim]);
+        let pods = claims.filter(|claim| !claim.lifted && matches!(claim.holder, Holder::Pod(_) | Holder::Leaver));
+        attached(pods.flat_map(|claim| &claim.shape.pod.locks), driver)
+    }
+
+    /// Whether a node has more volumes than it may. It then has room only for pods that need no other.
+    pub(super) fn is_past_an_attach_limit(&self, node: NodeId) -> bool {
+        let Node { spec, locks, .. } = &self.nodes[node];
+        let is_past = |(driver, limit): &(Name, u32)| {
+            attached(locks, driver).len() + own_attachments(locks, driver) > *limit as usize
+        };
+        spec.iter().flat_map(|spec| &spec.attach_limits).any(is_past)
     }
 
     /// Takes one pod's room on a node, whether or not it is there.

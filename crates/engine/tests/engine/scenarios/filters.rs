@@ -154,15 +154,39 @@ fn a_real_pods_own_filters_move_its_slot() {
     assert_eq!(world.hosts("job"), "b0");
 }
 
+fn mounting(count: u32, volume: &str) -> Pods {
+    pods(count).gpus(1).lock(Lock::Attachment { driver: "disks".into(), volume: volume.into() })
+}
+
 #[test]
 fn a_slot_that_counted_on_an_attached_volume_moves_once_that_is_detached() {
-    let mounting = || pods(1).gpus(1).lock(Lock::Attachment { driver: "disks".into(), volume: "data".into() });
     let mut world = World::new("a0", gpus(8).attaches("disks", 0));
-    let resident = world.resident("a0", mounting());
-    world.submit_without_pods("reader", mounting());
+    let resident = world.resident("a0", mounting(1, "data"));
+    world.submit_without_pods("reader", mounting(1, "data"));
     world.nodes("a1", gpus(8).attaches("disks", 1));
     assert_eq!(world.slots("reader"), "a0");
 
     world.remove_pod(resident);
     assert_eq!(world.slots("reader"), "a1");
+}
+
+#[test]
+fn slots_with_one_volume_all_move_when_another_takes_the_last_attachment() {
+    let mut world = World::new("a0", gpus(8).attaches("disks", 1));
+    world.submit_without_pods("readers", mounting(2, "data"));
+    world.nodes("a1", gpus(8).attaches("disks", 1));
+    assert_eq!(world.slots("readers"), "a0 a0");
+
+    world.resident("a0", mounting(1, "other"));
+    assert_eq!(world.slots("readers"), "a1 a1");
+}
+
+#[test]
+fn a_gang_starts_on_a_node_past_its_limit_once_its_volume_is_attached_there() {
+    let mut world = World::new("a0", gpus(8).attaches("disks", 0));
+    world.submit("reader", mounting(1, "data"));
+    assert_eq!(world.excluded("reader"), [(Exclusion::AttachLimit, 1)]);
+
+    world.resident("a0", mounting(1, "data"));
+    assert_eq!(world.hosts("reader"), "a0");
 }
