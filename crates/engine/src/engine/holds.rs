@@ -40,6 +40,11 @@ impl Heads {
         self.owed.insert(queue);
     }
 
+    /// Notes that a hold has ended. The cap may have kept any other queue from one.
+    fn owe_all(&mut self) {
+        self.owed.extend(self.by_queue.keys());
+    }
+
     /// Notes that a gang is back in line, with any time that it had at the head.
     pub fn note_return(&mut self, id: GangId) {
         self.owed.extend(self.since.get(&id).map(|(queue, _)| *queue));
@@ -59,7 +64,8 @@ impl Heads {
 /// Keeps work that merely improves things to a small part of the engine's time.
 #[derive(Default)]
 pub struct Pace {
-    rest_until: Time,
+    /// When the rests that its work has earned would be over.
+    rested_at: Time,
     is_owed: bool,
 }
 
@@ -68,21 +74,23 @@ impl Pace {
     const FREE_STEPS: u64 = 200_000;
     /// Rests are some fifty times as long as the work.
     const STEPS_A_MILLISECOND: u64 = 500;
+    /// It rests only for what it has earned beyond this, so a costly search now and then delays nothing.
+    const CREDIT: Duration = Duration::from_secs(10);
 
     /// Whether the work may be done now. If not, the engine wakes when it may.
     pub fn allows(&mut self, now: Time) -> bool {
-        self.is_owed = now < self.rest_until;
+        self.is_owed = now + Self::CREDIT < self.rested_at;
         !self.is_owed
     }
 
     pub fn note(&mut self, steps: u64, now: Time) {
         self.is_owed = false;
-        self.rest_until =
-            now + Duration::from_millis(steps.saturating_sub(Self::FREE_STEPS) / Self::STEPS_A_MILLISECOND);
+        self.rested_at = self.rested_at.max(now)
+            + Duration::from_millis(steps.saturating_sub(Self::FREE_STEPS) / Self::STEPS_A_MILLISECOND);
     }
 
     pub fn next_wake(&self) -> Option<Time> {
-        self.is_owed.then_some(self.rest_until)
+        self.is_owed.then(|| Time(0) + self.rested_at.since(Time(0) + Self::CREDIT))
     }
 }
 
@@ -116,8 +124,7 @@ impl Engine {
     pub(super) fn drop_hold(&mut self, id: GangId) {
         if let Some(position) = self.reservations.holds.iter().position(|hold| hold.gang() == id) {
             self.reservations.holds.remove(position);
-            // The cap may have kept any other queue from a hold.
-            self.heads.owed.extend(self.heads.by_queue.keys());
+            self.heads.owe_all();
             (self.tidings.rebooked, self.horizon) = (true, None);
         }
     }
@@ -252,6 +259,7 @@ impl Engine {
         let oldest = self.heads.by_queue.iter().filter_map(|(queue, heads)| Some((*heads.first()?, *queue)));
         let mut queues: Vec<_> = oldest.filter(|((_, id), _)| self.is_ripe(*id)).collect();
         let is_thorough = self.heads.pace.allows(self.now) || has_ripened || news.tidings.reconfigured;
+
         let (steps, old) = (self.work.steps, std::mem::take(&mut self.reservations.holds));
         let mut base = if old.is_empty() { Moment::default() } else { Moment::soon(tenants!(self), None) };
         for hold in old {
@@ -274,7 +282,7 @@ impl Engine {
                     base.book(&self.ledger, best.reservation.booking.clone());
                     self.reservations.holds.push(best);
                 }
-                None => _ = self.heads.owed.insert(hold.reservation.booking.account),
+                None => self.heads.owe_all(),
             }
         }
         queues.sort_unstable();
@@ -362,9 +370,20 @@ mod tests {
     #[test]
     fn work_that_is_done_during_a_rest_is_no_longer_owed() {
         let mut pace = Pace::default();
-        pace.note(10 * Pace::FREE_STEPS, Time(0));
+        pace.note(100 * Pace::FREE_STEPS, Time(0));
         assert!(!pace.allows(Time(1)) && pace.next_wake() > Some(Time(1)));
         pace.note(0, Time(1));
         assert_eq!(pace.next_wake(), None);
+    }
+
+    #[test]
+    fn costly_work_rests_only_once_it_is_repeated_and_then_for_as_long_as_each_has_earned() {
+        let (mut pace, four_seconds) = (Pace::default(), Pace::FREE_STEPS + 4000 * Pace::STEPS_A_MILLISECOND);
+        let mut work_at = |time| {
+            let is_allowed = pace.allows(Time(time));
+            is_allowed.then(|| pace.note(four_seconds, Time(time))).ok_or_else(|| pace.next_wake())
+        };
+        assert_eq!([0, 0, 0, 0].map(&mut work_at), [Ok(()), Ok(()), Ok(()), Err(Some(Time(2000)))]);
+        assert_eq!([2000, 2000].map(&mut work_at), [Ok(()), Err(Some(Time(6000)))]);
     }
 }
