@@ -18,7 +18,11 @@ use crate::{label_selector, meta};
 const LONGEST_PLAN: usize = 100 << 10;
 /// How every message to a victim begins.
 pub const OPENING: &str = "Preempted";
+const UNKNOWN: &str = "UNKNOWN";
 const BEFORE_THE_UID: &str = "(UID: ";
+const BEFORE_THE_EVICTORS: &str = "; evicted before for UIDs: ";
+/// Keeps a message short.
+const MOST_EVICTORS: usize = 32;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -109,8 +113,8 @@ pub fn ground_of(victim: &Workload) -> Option<Ground> {
 /// What a victim is told. Tools read Kueue's format, so this keeps to it. With no Workload, the preemptor is a pod.
 pub fn message(preemptor: Option<&Workload>, ground: Ground, [its_path, victims_path]: [&str; 2]) -> String {
     let metadata = preemptor.map(|workload| &workload.metadata);
-    let uid = metadata.and_then(|metadata| metadata.uid.as_deref()).unwrap_or("UNKNOWN");
-    let job = metadata.and_then(|metadata| meta::label(metadata, keys::JOB_UID)).unwrap_or("UNKNOWN");
+    let uid = metadata.and_then(|metadata| metadata.uid.as_deref()).unwrap_or(UNKNOWN);
+    let job = metadata.and_then(|metadata| meta::label(metadata, keys::JOB_UID)).unwrap_or(UNKNOWN);
     let cause = match ground {
         Ground::Precedence => "prioritization in the ClusterQueue",
         Ground::Reclaim => "reclamation within the cohort",
@@ -143,8 +147,24 @@ pub fn priorities([preemptor, victim]: [i32; 2]) -> String {
 
 /// The UID of the Workload for which one was evicted, unless it has been admitted since.
 pub fn preemptor_of(victim: &Workload) -> Option<&str> {
-    let message = &status::condition(victim, PREEMPTED).filter(|_| victim.is_true(PREEMPTED))?.message;
-    Some(message.split_once(BEFORE_THE_UID)?.1.split_once(',')?.0)
+    uid_in(&status::condition(victim, PREEMPTED).filter(|_| victim.is_true(PREEMPTED))?.message)
+}
+
+fn uid_in(message: &str) -> Option<&str> {
+    Some(message.split_once(BEFORE_THE_UID)?.1.split_once(',')?.0).filter(|uid| *uid != UNKNOWN)
+}
+
+/// The UIDs of all that a Workload is on record as having been evicted for, even if it has been admitted since.
+pub fn evictors(victim: &Workload) -> impl Iterator<Item = &str> {
+    let message = status::condition(victim, PREEMPTED).map_or("", |condition| &condition.message);
+    let earlier = message.split_once(BEFORE_THE_EVICTORS).map_or("", |(_, uids)| uids);
+    uid_in(message).into_iter().chain(earlier.split_whitespace())
+}
+
+/// A message for the condition `Preempted` that has these among its [`evictors`].
+pub fn with_evictors<'a>(message: &str, uids: impl Iterator<Item = &'a str>) -> String {
+    let earlier: Vec<&str> = uids.filter(|uid| Some(*uid) != uid_in(message)).take(MOST_EVICTORS).collect();
+    if earlier.is_empty() { message.to_owned() } else { format!("{message}{BEFORE_THE_EVICTORS}{}", earlier.join(" ")) }
 }
 
 /// The ClusterQueue of the Workload for which one was evicted, if that was a Workload.

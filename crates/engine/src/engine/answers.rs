@@ -37,6 +37,11 @@ impl Engine {
         }
     }
 
+    /// Those that have evicted a gang, and that it may therefore not evict. Record them with each of its evictions.
+    pub fn evictors(&self, id: GangId) -> impl Iterator<Item = GangId> {
+        self.feuds.evictors(id)
+    }
+
     /// Every gang, as it was last told.
     pub fn gangs(&self) -> BTreeMap<GangId, &crate::GangSpec> {
         self.gangs.iter().map(|(id, gang)| (*id, &gang.spec)).collect()

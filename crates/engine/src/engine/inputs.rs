@@ -91,10 +91,12 @@ impl Engine {
                 }
             }
             Memory::Evicted(id, by) => {
-                if let Some(place) = self.place_of(id) {
-                    self.line.single_out(place);
-                }
+                self.recall(Memory::Feud(id, by));
                 self.note_eviction(id, by);
+            }
+            Memory::Feud(id, by) => {
+                self.place_of(id).into_iter().for_each(|place| self.line.single_out(place));
+                self.gangs.get(&id).into_iter().for_each(|gang| self.feuds.note(id, gang.account(), by));
             }
             Memory::Stopping(id, since) if self.roster.stopping.get(id).is_some() => {
                 self.expect_stop(id, since.min(self.now))

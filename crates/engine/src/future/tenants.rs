@@ -15,7 +15,7 @@ use crate::quota::{AccountId, Ledger};
 use crate::run::Run;
 use crate::store::{Deadlines, Register};
 use crate::usage::{Score, Usage};
-use crate::{Awaited, DisruptionBudget, Exposure, GangId, Name, Rights, Targets, Temper, Tenure, Time};
+use crate::{Awaited, DisruptionBudget, Exposure, GangId, Name, PodSelector, Rights, Targets, Temper, Tenure, Time};
 
 /// Indices over the admitted gangs.
 #[derive(Default)]
@@ -84,10 +84,14 @@ impl Feuds {
         self.0.len() < before
     }
 
+    pub fn evictors(&self, gang: GangId) -> impl Iterator<Item = GangId> {
+        self.0.get(&gang).into_iter().flat_map(|(_, by)| by).copied()
+    }
+
     fn superiors(&self, gang: GangId) -> BTreeSet<GangId> {
         let (mut all, mut next) = (BTreeSet::new(), vec![gang]);
         while let Some(gang) = next.pop() {
-            next.extend(self.0.get(&gang).into_iter().flat_map(|(_, by)| by).filter(|by| all.insert(**by)));
+            next.extend(self.evictors(gang).filter(|by| all.insert(*by)));
         }
         all
     }
@@ -223,9 +227,9 @@ impl<'a> Tenants<'a> {
             all.extend(&overrunners);
         }
         let (superiors, mut more_at) = (self.feuds.superiors(id), None);
-        let terms = || demand.sets.iter().flat_map(|set| &set.shape.pod.peers.affinity);
-        let is_company = |claim| terms().any(|term| term.pods.matches(&cluster.claim(claim).shape.pod.identity));
-        let needs_company = terms().next().is_some();
+        let company = self.company(demand, &all);
+        let is_company = |claim| company.iter().any(|pods| pods.matches(&cluster.claim(claim).shape.pod.identity));
+        let needs_company = !company.is_empty();
         all.retain(|other| self.gangs[other].spec.terms.exposure == Exposure::Exposed);
         all.retain(|other| {
             let tenant = &self.gangs[other];
@@ -237,6 +241,21 @@ impl<'a> Tenants<'a> {
             overrunners = all.iter().copied().filter(|other| overrunners.binary_search(other).is_ok()).collect();
         }
         Suspects { gangs: all, overrunners, more_at }
+    }
+
+    /// The pods that a gang must leave where they are: those that it needs near, and those that the plan of a preemptor
+    /// rests on, unless it could evict that one too. A guard keeps only room.
+    fn company<'d>(self, demand: &'d Demand, evictable: &[GangId]) -> Vec<&'d PodSelector>
+    where
+        'a: 'd,
+    {
+        let rules = |demand: &'d Demand| demand.sets.iter().map(|set| &set.shape.pod.peers);
+        let preemptors = self.reservations.preemptors.keys().filter_map(|id| Some((id, self.gangs[id].demand()?)));
+        let preemptors = preemptors.filter(|(id, demand)| demand.needs_company() && !evictable.contains(id));
+        let theirs = preemptors.flat_map(|(_, demand)| rules(demand));
+        let theirs =
+            theirs.flat_map(|rules| rules.affinity.iter().chain(rules.spread.iter().map(|spread| &spread.term)));
+        rules(demand).flat_map(|rules| &rules.affinity).chain(theirs).map(|term| &term.pods).collect()
     }
 
     /// Visits the other queues of a tree that borrow, as do their cohorts off the path to `own`.

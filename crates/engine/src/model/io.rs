@@ -73,6 +73,8 @@ pub enum Memory {
     Head(GangId, Time),
     /// The first gang was evicted for the second, and has not run since.
     Evicted(GangId, GangId),
+    /// The second gang is among the [evictors](crate::Engine::evictors) of the first, which may have run since.
+    Feud(GangId, GangId),
     /// A gang that is being stopped has been since this time.
     Stopping(GangId, Time),
     /// No pod of a gang has been bound, and if it waits for nodes then it has since this time.

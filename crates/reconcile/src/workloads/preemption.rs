@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use muster_engine::{Ground, Input, Memory, Time};
+use muster_engine::{GangId, Ground, Input, Memory, Time};
 use muster_translate::preemption;
 use muster_translate::status::{self, EVICTED, Eviction, QUEUE_HEAD};
 use rustc_hash::FxHashMap;
 
 use super::{Halt, Life};
 use crate::evictions::Record;
-use crate::{Key, Reconciler};
+use crate::{Key, Reconciler, Subject};
 
 /// In a line that moves, every job is at the head for a moment. So the time gets a write of its own only after this
 /// long, or a quarter of `reserveAfter` if that is less, which is all that a restart can add to a wait.
@@ -24,6 +24,15 @@ impl Reconciler {
     pub(crate) fn condemn_workload(&mut self, key: &Key) {
         self.entries.entry(key.clone()).and_modify(|entry| entry.life = Life::Stopping(Halt::Condemned));
         self.stale_workloads.insert(key.clone());
+    }
+
+    /// Adds to a victim's verdict whom else it has been evicted for, lest a restart let it evict them in turn.
+    pub(crate) fn with_evictors(&self, victim: GangId, verdict: &str) -> String {
+        let uid_of = |gang| match self.subjects.get(&gang)? {
+            Subject::Workload(key) => self.entries.get(key)?.uid.as_deref(),
+            _ => None,
+        };
+        preemption::with_evictors(verdict, self.engine.evictors(victim).filter_map(uid_of))
     }
 
     /// With no verdict, it is reprieved.
@@ -76,7 +85,12 @@ impl Reconciler {
                 preemption::preemptor_of(workload).and_then(|uid| gangs.get(uid)).map(|by| Memory::Evicted(gang, *by)),
                 status::since(workload, EVICTED).map(|since| Memory::Stopping(gang, since)),
             ];
-            memories.into_iter().flatten().for_each(|memory| self.engine.apply(Input::Recall(memory), self.now));
+            let feuds = preemption::evictors(workload).filter_map(|uid| Some(Memory::Feud(gang, *gangs.get(uid)?)));
+            memories
+                .into_iter()
+                .flatten()
+                .chain(feuds)
+                .for_each(|memory| self.engine.apply(Input::Recall(memory), self.now));
         }
     }
 }

@@ -62,6 +62,12 @@ impl Bench {
         bench
     }
 
+    pub fn restart(&mut self) {
+        self.reconciler = Reconciler::new(Config::default()).with_brake(brake().key);
+        self.objects.clone().iter().for_each(|(target, object)| self.show(target.kind, object));
+        self.tell(Event::Synced);
+    }
+
     pub fn tell(&mut self, event: Event) {
         self.reconciler.handle(event, self.now);
     }

@@ -1,19 +1,23 @@
 //! The order of the writes that carry out a preemption.
 
-use muster_reconcile::{Action, Kind, Outcome, Write};
+use muster_reconcile::{Action, Kind, Outcome, Target, Write};
 use serde_json::json;
 
 use crate::bench::{Bench, GPU, brake, target};
 
-/// `victim` has started, and the next write, which is returned, records the plan of `urgent`.
-fn about_to_record_a_plan() -> (Bench, Write) {
+fn preempting() -> Bench {
     let mut bench = Bench::new();
     bench.edit(Kind::ClusterQueue, "all", json!({"spec": {"preemption": {"withinClusterQueue": "LowerPriority"}}}));
     bench.create(Kind::WorkloadPriorityClass, "high", json!({"value": 9}));
+    bench
+}
+
+/// `victim` has started, and the next write, which is returned, records the plan of `urgent`.
+fn about_to_record_a_plan() -> (Bench, Write) {
+    let mut bench = preempting();
     bench.submit("victim", GPU);
     bench.settle();
-    bench.submit("urgent", GPU);
-    bench.edit(Kind::Job, "urgent", json!({"metadata": {"labels": {"kueue.x-k8s.io/priority-class": "high"}}}));
+    submit_urgently(&mut bench, "urgent");
     let creation = bench.next_write().unwrap();
     assert!(matches!(creation.action, Action::Create(_)));
     assert_eq!(bench.next_write(), None);
@@ -75,4 +79,47 @@ fn the_brake_spares_a_victim_that_has_not_been_told() {
     bench.delete(&brake());
     bench.settle();
     assert_eq!([bench.is_started("victim"), bench.is_started("urgent")], [false, true]);
+}
+
+fn submit_urgently(bench: &mut Bench, name: &str) {
+    bench.submit(name, GPU);
+    bench.edit(Kind::Job, name, json!({"metadata": {"labels": {"kueue.x-k8s.io/priority-class": "high"}}}));
+}
+
+fn workload(bench: &Bench, job: &str) -> Target {
+    Kind::Workload.at(bench.reconciler.workload_of(&target(Kind::Job, job).key).unwrap())
+}
+
+fn uid(bench: &Bench, job: &str) -> String {
+    bench.get(&workload(bench, job))["metadata"]["uid"].as_str().unwrap().to_owned()
+}
+
+fn preempted(bench: &Bench, job: &str) -> String {
+    let workload = bench.get(&workload(bench, job));
+    let condition = workload["status"]["conditions"].as_array().unwrap().iter().find(|it| it["type"] == "Preempted");
+    condition.unwrap()["message"].as_str().unwrap().to_owned()
+}
+
+#[test]
+fn a_victims_record_keeps_all_that_it_was_evicted_for() {
+    let mut bench = preempting();
+    let flavors = json!([{"name": "any", "resources": [{"name": GPU, "nominalQuota": 2}]}]);
+    let groups = json!([{"coveredResources": [GPU], "flavors": flavors}]);
+    bench.edit(Kind::ClusterQueue, "all", json!({"spec": {"resourceGroups": groups}}));
+    bench.submit("victim", GPU);
+    bench.settle();
+    submit_urgently(&mut bench, "first");
+    bench.settle();
+    assert!(preempted(&bench, "victim").ends_with("preemptee path: /all"));
+
+    bench.create(Kind::Node, "other", json!({"status": bench.get(&target(Kind::Node, "node"))["status"]}));
+    bench.settle();
+    let earlier = format!("; evicted before for UIDs: {}", uid(&bench, "first"));
+    assert_eq!(preempted(&bench, "victim"), format!("The workload has been admitted again{earlier}"));
+
+    bench.restart();
+    submit_urgently(&mut bench, "second");
+    bench.settle();
+    let message = preempted(&bench, "victim");
+    assert!(message.contains(&format!("(UID: {},", uid(&bench, "second"))) && message.ends_with(&earlier), "{message}");
 }

@@ -38,10 +38,11 @@ pub struct GangFacts {
     /// By pod set, the most that any of its pods has asked for.
     pub largest: BTreeMap<Name, Resources>,
     pub stopping_since: Option<Time>,
-    /// These three are as the engine had them recorded.
+    /// These four are as the engine had them recorded.
     pub plan: Option<Admission>,
     pub head_since: Option<Time>,
     pub evicted_by: Option<GangId>,
+    pub evictors: BTreeSet<GangId>,
     /// Since when the judge has seen it at the head of its queue.
     pub seen_at_head: Option<Time>,
     /// Its reason when the engine was last replaced.
@@ -85,6 +86,7 @@ impl GangFacts {
             plan,
             head_since,
             evicted_by,
+            evictors: BTreeSet::new(),
             seen_at_head,
             told_before_restart,
             held_before_restart: false,
@@ -218,6 +220,7 @@ impl Facts {
                         Loss::Run | Loss::Plan => self.edit(*gang, |gang| {
                             gang.stop(now);
                             (gang.evicted_by, gang.plan) = (Some(*id), None);
+                            gang.evictors.insert(*id);
                         }),
                     }
                 }
@@ -261,6 +264,8 @@ impl Facts {
                 gang.stopping_since.map(|since| Memory::Stopping(*id, since)),
             ]
         });
+        let feuds = self.gangs.iter().flat_map(|(id, gang)| gang.evictors.iter().map(|by| Memory::Feud(*id, *by)));
+        let feuds = feuds.filter(|feud| matches!(feud, Memory::Feud(_, by) if self.gangs.contains_key(by)));
         let of_pods = self.leaving_since.iter().map(|(id, since)| Memory::Leaving(*id, *since));
         let of_lanes = self.consumed.iter().map(|(lane, past)| Memory::Consumed(lane.clone(), past.clone()));
         let lists = [
@@ -275,7 +280,7 @@ impl Facts {
             all(&self.queues, Input::Queue),
             gangs.flatten().collect(),
             all(&self.pods, Input::Pod),
-            of_gangs.flatten().chain(of_pods).map(Input::Recall).collect(),
+            of_gangs.flatten().chain(feuds).chain(of_pods).map(Input::Recall).collect(),
         ];
         lists.concat()
     }

@@ -271,3 +271,48 @@ fn a_gang_that_never_gets_going_stops_evicting() {
     world.pass(minutes(600));
     assert_eq!([world.evicted(), world.running()], ["victim victim victim", "victim"]);
 }
+
+#[test]
+fn a_gang_keeps_all_its_evictors_through_a_run_and_a_restart() {
+    let mut world = World::new("a0", gpus(8));
+    world.queue("main", quota(16).preempting());
+    world.submit("low", pods(1).gpus(8));
+    world.submit("first", pods(1).gpus(8).priority(9));
+    world.nodes("a1", gpus(8));
+    world.submit("second", pods(1).gpus(8).priority(9));
+    world.restart();
+    let evictors = Vec::from_iter(world.engine.evictors(world.id("low")));
+    assert_eq!(evictors, [world.id("first"), world.id("second")]);
+}
+
+#[test]
+fn a_recalled_feud_bars_an_eviction_through_a_running_gang_until_one_ends() {
+    let mut world = World::new("a0 a1", gpus(8));
+    world.queue("main", quota(16).preempting());
+    world.submit("low", pods(1).gpus(8));
+    world.submit("link", pods(1).gpus(4).priority(9));
+    world.submit("bystander", pods(1).gpus(1).priority(9));
+    world.at_once(|world| {
+        world.submit("high", pods(1).gpus(8).priority(5));
+        for (victim, by) in [("high", "link"), ("link", "low")] {
+            world.apply(Input::Recall(Memory::Feud(world.id(victim), world.id(by))));
+        }
+    });
+    assert_eq!(world.evicted(), "");
+    world.finish("bystander");
+    assert_eq!(world.evicted(), "low");
+}
+
+#[test]
+fn what_a_preemptor_must_be_near_is_evicted_only_by_one_that_could_evict_the_preemptor() {
+    for (priority, evicted) in [(5, "slow"), (20, "slow cache")] {
+        let mut world = World::new("a0", gpus(8));
+        world.queue("main", quota(8).preempting());
+        world.habits_of("slow").stuck = true;
+        world.submit("slow", pods(1).gpus(6));
+        world.submit("cache", pods(1).gpus(1).lock(port(80)).app("cache"));
+        world.submit("reader", pods(1).gpus(6).near(peers("cache", HOST)).priority(9));
+        world.submit("rival", pods(1).gpus(1).lock(port(80)).priority(priority));
+        assert_eq!(world.evicted(), evicted);
+    }
+}
