@@ -171,11 +171,11 @@ impl Lessons {
         self.strikes >= HOPELESS
     }
 
-    /// Drops what has run out by `now`.
+    /// Drops what has run out by `now`. Strikes stay, or a gang that fails slowly enough would evict for ever.
     pub fn age(&mut self, now: Time) {
         self.rest.take_if(|(until, _)| *until <= now);
         if self.expiry.is_some_and(|expiry| expiry <= now) {
-            *self = Self::default();
+            *self = Self { strikes: self.strikes, ..Self::default() };
         }
     }
 }

@@ -263,13 +263,17 @@ fn a_preemptor_may_be_edited_just_as_the_node_of_its_plan_goes() {
 
 #[test]
 fn a_gang_that_never_gets_going_stops_evicting() {
-    let mut world = World::new("a0", gpus(8));
-    world.queue("main", quota(8).preempting());
-    world.submit("victim", Gang::from(pods(1).gpus(8)).on_quota_alone());
-    world.refusing.insert("a0".into());
-    world.submit("doomed", pods(1).gpus(8).priority(9));
-    world.pass(minutes(600));
-    assert_eq!([world.evicted(), world.running()], ["victim victim victim", "victim"]);
+    // However far apart its failures are.
+    for min_runtime in [0, 20].map(minutes) {
+        let mut world = World::new("a0", gpus(8));
+        world.queue("main", quota(8).preempting());
+        let victim = Gang::from(pods(1).gpus(8)).on_quota_alone();
+        world.submit("victim", victim.terms(|terms| terms.min_runtime = min_runtime));
+        world.refusing.insert("a0".into());
+        world.submit("doomed", pods(1).gpus(8).priority(9));
+        world.pass(minutes(600));
+        assert_eq!([world.evicted(), world.running()], ["victim victim victim", "victim"]);
+    }
 }
 
 #[test]
