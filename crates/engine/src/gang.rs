@@ -152,6 +152,13 @@ impl Lessons {
         !self.shapes.is_empty()
     }
 
+    /// Notes how long ago a gang that has had pods bound was admitted. One that outlasts a repair by far has got going.
+    pub fn note_run(&mut self, span: Duration, repair_grace: Duration) {
+        if span >= repair_grace.saturating_add(MEMORY) {
+            self.strikes = 0;
+        }
+    }
+
     /// Notes a release. A gang that lost a node may try again at once; one that keeps failing rests ever longer.
     pub fn note_release(&mut self, failure: &Failure, had_started: bool, now: Time) {
         // Its setback keeps it from waiting for the same nodes again, and it may well start elsewhere at once.

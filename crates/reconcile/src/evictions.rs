@@ -76,10 +76,6 @@ impl Reconciler {
                 let Some(victim) = self.subjects.get(&gang).cloned() else { continue };
                 let preemptor = preemptor.as_ref().filter(|_| record == Record::Written);
                 let verdict = preemptor.map(|preemptor| (ground, self.announce(preemptor, &victim, ground)));
-                let verdict = verdict.map(|(ground, message)| match victim {
-                    Subject::Workload(_) => (ground, self.with_evictors(gang, &message)),
-                    _ => (ground, message),
-                });
                 verdict.iter().for_each(|(_, message)| self.remember([gang, beneficiary], ground, message));
                 match victim {
                     Subject::Workload(key) => self.sentence_workload(&key, verdict),

@@ -138,6 +138,8 @@ pub struct Reconciler {
     lines: Traffic,
     /// By preemptor, the victims that are left alone until its plan is on record.
     sentences: BTreeMap<GangId, Vec<Sentence>>,
+    /// The Workloads whose records may list their evictors.
+    victims: BTreeMap<GangId, Key>,
     /// The Workloads and pods that the engine may have to be told of again.
     stale_workloads: BTreeSet<Key>,
     stale_pods: BTreeSet<Key>,
@@ -187,6 +189,7 @@ impl Reconciler {
             admissions: 0,
             tallies: Tallies::default(),
             sentences: BTreeMap::new(),
+            victims: BTreeMap::new(),
             stale_workloads: BTreeSet::new(),
             stale_pods: BTreeSet::new(),
             guest_news: Vec::new(),
@@ -274,6 +277,7 @@ impl Reconciler {
             }
             self.explain(resubmitted);
             self.pass_sentences();
+            self.forget_evictors();
             let is_stale = !self.stale_workloads.is_empty()
                 || !self.stale_pods.is_empty()
                 || self.claims.is_stale()

@@ -18,7 +18,6 @@ use crate::{label_selector, meta};
 const LONGEST_PLAN: usize = 100 << 10;
 /// How every message to a victim begins.
 pub const OPENING: &str = "Preempted";
-const UNKNOWN: &str = "UNKNOWN";
 const BEFORE_THE_UID: &str = "(UID: ";
 const BEFORE_THE_EVICTORS: &str = "; evicted before for UIDs: ";
 /// Keeps a message short.
@@ -113,8 +112,8 @@ pub fn ground_of(victim: &Workload) -> Option<Ground> {
 /// What a victim is told. Tools read Kueue's format, so this keeps to it. With no Workload, the preemptor is a pod.
 pub fn message(preemptor: Option<&Workload>, ground: Ground, [its_path, victims_path]: [&str; 2]) -> String {
     let metadata = preemptor.map(|workload| &workload.metadata);
-    let uid = metadata.and_then(|metadata| metadata.uid.as_deref()).unwrap_or(UNKNOWN);
-    let job = metadata.and_then(|metadata| meta::label(metadata, keys::JOB_UID)).unwrap_or(UNKNOWN);
+    let uid = metadata.and_then(|metadata| metadata.uid.as_deref()).unwrap_or("UNKNOWN");
+    let job = metadata.and_then(|metadata| meta::label(metadata, keys::JOB_UID)).unwrap_or("UNKNOWN");
     let cause = match ground {
         Ground::Precedence => "prioritization in the ClusterQueue",
         Ground::Reclaim => "reclamation within the cohort",
@@ -151,18 +150,18 @@ pub fn preemptor_of(victim: &Workload) -> Option<&str> {
 }
 
 fn uid_in(message: &str) -> Option<&str> {
-    Some(message.split_once(BEFORE_THE_UID)?.1.split_once(',')?.0).filter(|uid| *uid != UNKNOWN)
+    Some(message.split_once(BEFORE_THE_UID)?.1.split_once(',')?.0)
 }
 
-/// The UIDs of all that a Workload is on record as having been evicted for, even if it has been admitted since.
+/// The UIDs of those that a Workload has been evicted for and may not evict in turn, beside its [`preemptor_of`].
 pub fn evictors(victim: &Workload) -> impl Iterator<Item = &str> {
-    let message = status::condition(victim, PREEMPTED).map_or("", |condition| &condition.message);
-    let earlier = message.split_once(BEFORE_THE_EVICTORS).map_or("", |(_, uids)| uids);
-    uid_in(message).into_iter().chain(earlier.split_whitespace())
+    let listed = status::condition(victim, PREEMPTED).and_then(|it| it.message.split_once(BEFORE_THE_EVICTORS));
+    listed.into_iter().flat_map(|(_, uids)| uids.split_whitespace())
 }
 
-/// A message for the condition `Preempted` that has these among its [`evictors`].
-pub fn with_evictors<'a>(message: &str, uids: impl Iterator<Item = &'a str>) -> String {
+/// A message for the condition `Preempted` that names these evictors and no others.
+pub(crate) fn with_evictors<'a>(message: &str, uids: impl Iterator<Item = &'a str>) -> String {
+    let message = message.split_once(BEFORE_THE_EVICTORS).map_or(message, |(message, _)| message);
     let earlier: Vec<&str> = uids.filter(|uid| Some(*uid) != uid_in(message)).take(MOST_EVICTORS).collect();
     if earlier.is_empty() { message.to_owned() } else { format!("{message}{BEFORE_THE_EVICTORS}{}", earlier.join(" ")) }
 }

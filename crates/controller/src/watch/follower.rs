@@ -8,7 +8,6 @@ use futures::{Stream, TryStreamExt};
 use http::Method;
 use muster_api::kueue::keys::MANAGED;
 use muster_api::upstream::Edition;
-
 use muster_reconcile::{Event, Kind};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -111,7 +110,6 @@ impl Follower {
             (_, path) if matches!(kind, Kind::ProvisioningRequest | Kind::PodTemplate) => {
                 format!("{path}?labelSelector={MANAGED}%3Dtrue&")
             }
-
             (_, path) => format!("{path}?"),
         };
         let (views, backoff) = (Views::new(kinds), Backoff::default());
@@ -294,7 +292,6 @@ impl Follower {
             return Err(Fault::answered(code, None, object.get()));
         }
         let object = Raw::new(object.get()).map_err(Fault::broken)?;
-
         let events = match r#type {
             Change::Added | Change::Modified => self.views.show(&object),
             Change::Deleted => self.views.remove(&object),

@@ -8,7 +8,7 @@ use crate::cluster::{Holder, NodeId};
 use crate::future::View;
 use crate::gang::{Gang, State};
 use crate::run::{Room, Run, Stage, Upkeep};
-use crate::{Admission, Decision, GangId, Mode, PodId, Time};
+use crate::{Admission, Decision, Failure, GangId, Mode, PodId, Time};
 
 /// Whatever the policy says, a victim is not given up on the moment that it is told to go.
 const SHORTEST_DEADLINE: Duration = Duration::from_secs(1);
@@ -170,14 +170,7 @@ impl Engine {
         let had_started = upkeep.run.stage == Stage::Running;
         let progress = match upkeep.tend() {
             Ok(progress) => progress,
-            Err(failure) => {
-                upkeep.lessons.note_release(&failure, had_started, upkeep.now);
-                if let Some(queue) = upkeep.lessons.is_hopeless().then_some(upkeep.run.account) {
-                    self.feuds.reverse(id, queue);
-                }
-                self.stop(id);
-                return self.decisions.push(Decision::Release(id, failure));
-            }
+            Err(failure) => return self.release(id, failure, had_started),
         };
         let (lacks, could_grow) = (upkeep.run.missing() > 0, upkeep.could_grow());
         if upkeep.run.moved && upkeep.run.short.is_none() {
@@ -193,6 +186,17 @@ impl Engine {
         } else {
             self.needy.remove(&id);
         }
+    }
+
+    fn release(&mut self, id: GangId, failure: Failure, had_started: bool) {
+        self.stop(id);
+        if let Some(gang) = self.gangs.get_mut(&id) {
+            gang.lessons.note_release(&failure, had_started, self.now);
+            if gang.lessons.is_hopeless() {
+                self.feuds.reverse(id, gang.account());
+            }
+        }
+        self.decisions.push(Decision::Release(id, failure));
     }
 
     /// Adds pods to a gang with what nobody has reserved. Returns whether it grew.

@@ -85,7 +85,8 @@ impl Pace {
 
     pub fn note(&mut self, steps: u64, now: Time) {
         self.is_owed = false;
-        self.rested_at = self.rested_at.max(now)
+        // Work that could not wait for the last rest has cut that short.
+        self.rested_at = self.rested_at.clamp(now, now + Self::CREDIT)
             + Duration::from_millis(steps.saturating_sub(Self::FREE_STEPS) / Self::STEPS_A_MILLISECOND);
     }
 
@@ -259,7 +260,6 @@ impl Engine {
         let oldest = self.heads.by_queue.iter().filter_map(|(queue, heads)| Some((*heads.first()?, *queue)));
         let mut queues: Vec<_> = oldest.filter(|((_, id), _)| self.is_ripe(*id)).collect();
         let is_thorough = self.heads.pace.allows(self.now) || has_ripened || news.tidings.reconfigured;
-
         let (steps, old) = (self.work.steps, std::mem::take(&mut self.reservations.holds));
         let mut base = if old.is_empty() { Moment::default() } else { Moment::soon(tenants!(self), None) };
         for hold in old {
@@ -385,5 +385,7 @@ mod tests {
         };
         assert_eq!([0, 0, 0, 0].map(&mut work_at), [Ok(()), Ok(()), Ok(()), Err(Some(Time(2000)))]);
         assert_eq!([2000, 2000].map(&mut work_at), [Ok(()), Err(Some(Time(6000)))]);
+        (0..100).for_each(|_| pace.note(four_seconds, Time(2000)));
+        assert!(!pace.allows(Time(5999)) && pace.allows(Time(6000)));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{End, Moment, Patience, Reservations};
 use crate::catalog::Catalog;
@@ -227,16 +227,17 @@ impl<'a> Tenants<'a> {
             all.extend(&overrunners);
         }
         let (superiors, mut more_at) = (self.feuds.superiors(id), None);
-        let company = self.company(demand, &all);
-        let is_company = |claim| company.iter().any(|pods| pods.matches(&cluster.claim(claim).shape.pod.identity));
-        let needs_company = !company.is_empty();
+
         all.retain(|other| self.gangs[other].spec.terms.exposure == Exposure::Exposed);
         all.retain(|other| {
             let tenant = &self.gangs[other];
             let protected = Some(tenant.protected_until(self.now)).filter(|until| *until > self.now);
             more_at = more_at.into_iter().chain(protected).min();
-            protected.is_none() && !superiors.contains(other) && !(needs_company && self.claims(*other).any(is_company))
+            protected.is_none() && !superiors.contains(other)
         });
+        let company = self.company(demand, &all);
+        let is_company = |claim| company.iter().any(|pods| pods.matches(&cluster.claim(claim).shape.pod.identity));
+        all.retain(|other| company.is_empty() || !self.claims(*other).any(is_company));
         if !overrunners.is_empty() {
             overrunners = all.iter().copied().filter(|other| overrunners.binary_search(other).is_ok()).collect();
         }
@@ -245,7 +246,7 @@ impl<'a> Tenants<'a> {
 
     /// The pods that a gang must leave where they are: those that it needs near, and those that the plan of a preemptor
     /// rests on, unless it could evict that one too. A guard keeps only room.
-    fn company<'d>(self, demand: &'d Demand, evictable: &[GangId]) -> Vec<&'d PodSelector>
+    fn company<'d>(self, demand: &'d Demand, evictable: &[GangId]) -> FxHashSet<&'d PodSelector>
     where
         'a: 'd,
     {

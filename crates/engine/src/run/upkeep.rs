@@ -200,6 +200,9 @@ impl Upkeep<'_> {
 
     /// Gives up every slot. Bound pods keep their room, and the gang its quota.
     pub fn stop(&mut self) {
+        if self.run.stage == Stage::Running {
+            self.lessons.note_run(self.now.since(self.run.since), self.cluster.policy().repair_grace);
+        }
         for (at, slot) in self.run.slots().collect::<Vec<_>>() {
             if let Some(id) = slot.pod {
                 let pod = &mut self.pods[id];

@@ -89,7 +89,7 @@ impl Group {
         self.members.iter_mut().filter(move |(_, member)| member.seat.as_ref().is_some_and(|seat| seat.gang == gang))
     }
 
-    /// A pod that has just ended may be known to both of its watches.
+    /// A pod that has just ended is known as both for a moment.
     fn finished(&self) -> impl Iterator<Item = &Ended> {
         self.ended.iter().filter(|(pod, _)| !self.members.contains_key(pod)).map(|(_, ended)| ended)
     }

@@ -107,6 +107,7 @@ impl Reconciler {
             _ => Vec::new(),
         };
         news.extend(self.describe(entry, workload, owner, &mut status));
+        status.list_evictors(self.evictors(entry.gang));
         if !workload.spec.active && (!reserved || status.is_evicted()) {
             status.deactivate();
         }

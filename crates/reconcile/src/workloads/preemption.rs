@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use muster_engine::{GangId, Ground, Input, Memory, Time};
 use muster_translate::preemption;
-use muster_translate::status::{self, EVICTED, Eviction, QUEUE_HEAD};
+use muster_translate::status::{self, EVICTED, Eviction, PREEMPTED, QUEUE_HEAD};
 use rustc_hash::FxHashMap;
 
 use super::{Halt, Life};
 use crate::evictions::Record;
-use crate::{Key, Reconciler, Subject};
+use crate::{Key, Kind, Reconciler, Subject};
 
 /// In a line that moves, every job is at the head for a moment. So the time gets a write of its own only after this
 /// long, or a quarter of `reserveAfter` if that is less, which is all that a restart can add to a wait.
@@ -26,13 +26,19 @@ impl Reconciler {
         self.stale_workloads.insert(key.clone());
     }
 
-    /// Adds to a victim's verdict whom else it has been evicted for, lest a restart let it evict them in turn.
-    pub(crate) fn with_evictors(&self, victim: GangId, verdict: &str) -> String {
-        let uid_of = |gang| match self.subjects.get(&gang)? {
+    /// The UIDs of the Workloads that have evicted a gang, for as long as that counts.
+    pub(super) fn evictors(&self, victim: GangId) -> impl Iterator<Item = &str> {
+        self.engine.evictors(victim).filter_map(|gang| match self.subjects.get(&gang)? {
             Subject::Workload(key) => self.entries.get(key)?.uid.as_deref(),
             _ => None,
-        };
-        preemption::with_evictors(verdict, self.engine.evictors(victim).filter_map(uid_of))
+        })
+    }
+
+    /// Has the evictors that no longer count taken off the record, or a restart would bring them back.
+    pub(crate) fn forget_evictors(&mut self) {
+        for (_, key) in self.victims.extract_if(.., |gang, _| self.engine.evictors(*gang).next().is_none()) {
+            self.outbox.touch(Kind::Workload.at(&key));
+        }
     }
 
     /// With no verdict, it is reprieved.
@@ -40,6 +46,7 @@ impl Reconciler {
         if let Some(entry) = self.entries.get_mut(key).filter(|entry| entry.life == Life::Stopping(Halt::Condemned)) {
             let evict = |(ground, message)| Halt::Evict(Eviction::Preempted(ground), message);
             entry.life = Life::Stopping(verdict.map_or(Halt::Reprieved, evict));
+            self.victims.insert(entry.gang, key.clone());
             self.stale_workloads.insert(key.clone());
         }
     }
@@ -79,6 +86,7 @@ impl Reconciler {
                 entry.plan = preemption::recorded(workload).map(str::to_owned);
             }
             entry.head = status::since(workload, QUEUE_HEAD);
+            self.victims.extend(status::condition(workload, PREEMPTED).map(|_| (gang, key.clone())));
             let memories = [
                 entry.plan.as_deref().and_then(preemption::restore).map(|plan| Memory::Plan(gang, plan)),
                 entry.head.map(|since| Memory::Head(gang, since)),

@@ -101,7 +101,7 @@ fn preempted(bench: &Bench, job: &str) -> String {
 }
 
 #[test]
-fn a_victims_record_keeps_all_that_it_was_evicted_for() {
+fn a_victims_record_lists_its_evictors_for_as_long_as_they_count() {
     let mut bench = preempting();
     let flavors = json!([{"name": "any", "resources": [{"name": GPU, "nominalQuota": 2}]}]);
     let groups = json!([{"coveredResources": [GPU], "flavors": flavors}]);
@@ -122,4 +122,8 @@ fn a_victims_record_keeps_all_that_it_was_evicted_for() {
     bench.settle();
     let message = preempted(&bench, "victim");
     assert!(message.contains(&format!("(UID: {},", uid(&bench, "second"))) && message.ends_with(&earlier), "{message}");
+
+    bench.edit(Kind::ClusterQueue, "all", json!({"spec": {"queueingStrategy": "StrictFIFO"}}));
+    bench.settle();
+    assert_eq!(preempted(&bench, "victim") + &earlier, message);
 }

@@ -171,17 +171,18 @@ impl Site {
         (0..count).for_each(|index| self.put(Kind::Pod, &format!("{name}-{index}"), pod(name, each.clone())));
     }
 
-    /// The watch of live pods tells first.
+    /// It is shown as ended before it is taken away as live, and a decision may come between.
     pub fn end(&mut self, name: &str, phase: &str) {
         self.exit(name, json!({"phase": phase}), Self::drain);
     }
 
     pub fn exit(&mut self, name: &str, status: Value, meanwhile: impl FnOnce(&mut Self)) {
         let pod = self.objects.remove(&target(Kind::Pod, name)).unwrap();
-        self.tell(Event::Deleted(target(Kind::Pod, name), pod["metadata"]["uid"].as_str().unwrap().into()));
-        meanwhile(self);
+        let departure = Event::Deleted(target(Kind::Pod, name), pod["metadata"]["uid"].as_str().unwrap().into());
         let kind = if pod["spec"]["schedulerName"] == "muster" { Kind::EndedPod(Scheduler::Muster) } else { ENDED };
         self.put(kind, name, with(pod, json!({"status": status})));
+        meanwhile(self);
+        self.tell(departure);
     }
 
     pub fn perform(&mut self, write: Write) {

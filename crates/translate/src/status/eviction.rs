@@ -130,6 +130,13 @@ impl Eviction {
 }
 
 impl Status<'_> {
+    /// Lists those that it has been evicted for, by UID, lest a restart let it evict them in turn.
+    pub fn list_evictors<'u>(&mut self, uids: impl Iterator<Item = &'u str>) {
+        if let Some(condition) = self.wanted.conditions.iter_mut().find(|condition| condition.type_ == PREEMPTED) {
+            condition.message = preemption::with_evictors(&condition.message, uids);
+        }
+    }
+
     /// Its job must stop. It keeps its quota until then.
     pub fn evict(&mut self, eviction: Eviction, message: &str) {
         if self.is_evicted() {

@@ -13,8 +13,8 @@ use serde_json::{Map, Value, json};
 
 pub use self::eviction::{Deactivation, Eviction};
 pub use self::readiness::Unready;
+use crate::meta;
 use crate::wording::{Explanation, PREEMPTION_GATED};
-use crate::{meta, preemption};
 
 /// It holds quota.
 pub const QUOTA_RESERVED: &str = "QuotaReserved";
@@ -199,19 +199,15 @@ impl<'a> Status<'a> {
         self.wanted.resource_requests.clear();
         self.show_gates(false);
         self.end_backoff();
-        let (workload, mut conditions) = (self.workload, self.conditions());
+        let mut conditions = self.conditions();
         conditions.remove(QUEUE_HEAD);
         if is_new || conditions.holding(QUOTA_RESERVED).is_none() {
             let reserved = format!("Quota is reserved in ClusterQueue {}", admission.cluster_queue);
             conditions.set(QUOTA_RESERVED, true, QUOTA_RESERVED, &reserved);
             conditions.requeue(false);
-            let again = "The workload has been admitted again";
-            conditions.lapse(EVICTED, QUOTA_RESERVED, again);
-            conditions.lapse(
-                PREEMPTED,
-                QUOTA_RESERVED,
-                &preemption::with_evictors(again, preemption::evictors(workload)),
-            );
+            for name in [EVICTED, PREEMPTED] {
+                conditions.lapse(name, QUOTA_RESERVED, "The workload has been admitted again");
+            }
         }
         if let (Tenure::Backfill { until }, None) = (tenure, conditions.holding(BACKFILLED)) {
             conditions.set(BACKFILLED, true, "EndsInTime", &format!("{BEFORE_THE_END}{}", meta::time_text(until)));

@@ -220,7 +220,6 @@ impl Facts {
                         Loss::Run | Loss::Plan => self.edit(*gang, |gang| {
                             gang.stop(now);
                             (gang.evicted_by, gang.plan) = (Some(*id), None);
-                            gang.evictors.insert(*id);
                         }),
                     }
                 }
@@ -265,7 +264,7 @@ impl Facts {
             ]
         });
         let feuds = self.gangs.iter().flat_map(|(id, gang)| gang.evictors.iter().map(|by| Memory::Feud(*id, *by)));
-        let feuds = feuds.filter(|feud| matches!(feud, Memory::Feud(_, by) if self.gangs.contains_key(by)));
+
         let of_pods = self.leaving_since.iter().map(|(id, since)| Memory::Leaving(*id, *since));
         let of_lanes = self.consumed.iter().map(|(lane, past)| Memory::Consumed(lane.clone(), past.clone()));
         let lists = [

@@ -224,10 +224,11 @@ impl World {
         self.delete_shed_pods();
         self.restarted = true;
         let reserved: BTreeSet<GangId> = self.engine.reservations().iter().map(|each| each.gang).collect();
-        self.engine = Engine::new(self.facts.policy.clone());
+        let old = std::mem::replace(&mut self.engine, Engine::new(self.facts.policy.clone()));
         self.facts.binding.clear();
         for (id, gang) in &mut self.facts.gangs {
             (gang.told_before_restart, gang.held_before_restart) = (gang.told.take(), reserved.contains(id));
+            gang.evictors = old.evictors(*id).collect();
         }
         self.facts.inputs().into_iter().for_each(|input| self.feed(input));
     }

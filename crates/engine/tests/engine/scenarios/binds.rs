@@ -62,3 +62,20 @@ fn a_partly_bound_gang_is_released_when_the_grace_is_over() {
     world.pass(SECOND);
     assert!(matches!(world.releases("train")[..], [Failure::BindRefused { .. }]));
 }
+
+#[test]
+fn a_long_run_wipes_out_a_gangs_earlier_failures() {
+    let mut world = World::new("a0", gpus(8));
+    world.refusing.insert("a0".into());
+    world.submit("service", pods(1).gpus(8));
+    world.pass(minutes(30));
+    world.refusing.clear();
+    world.pass(minutes(60));
+    let earlier = world.releases("service").len();
+
+    world.refusing.insert("a0".into());
+    world.remove_pod(world.pod("service", 0));
+    world.pass(SECOND * 7);
+    assert_eq!(world.releases("service").len(), earlier + 1);
+    assert!(matches!(world.reason("service"), Reason::BackingOff { until, .. } if until <= world.now + SECOND * 5));
+}

@@ -309,13 +309,18 @@ fn a_recalled_feud_bars_an_eviction_through_a_running_gang_until_one_ends() {
 
 #[test]
 fn what_a_preemptor_must_be_near_is_evicted_only_by_one_that_could_evict_the_preemptor() {
-    for (priority, evicted) in [(5, "slow"), (20, "slow cache")] {
+    for (priority, exposure, evicted) in
+        [(5, Exposure::Exposed, "slow"), (20, Exposure::Sheltered, "slow"), (20, Exposure::Exposed, "slow cache")]
+    {
         let mut world = World::new("a0", gpus(8));
         world.queue("main", quota(8).preempting());
         world.habits_of("slow").stuck = true;
         world.submit("slow", pods(1).gpus(6));
         world.submit("cache", pods(1).gpus(1).lock(port(80)).app("cache"));
-        world.submit("reader", pods(1).gpus(6).near(peers("cache", HOST)).priority(9));
+        world.submit(
+            "reader",
+            pods(1).gpus(6).near(peers("cache", HOST)).priority(9).terms(|terms| terms.exposure = exposure),
+        );
         world.submit("rival", pods(1).gpus(1).lock(port(80)).priority(priority));
         assert_eq!(world.evicted(), evicted);
     }
