@@ -166,9 +166,11 @@ fn play(w: &World, examples: &Examples) {
 /// Without its label, an APIService is to Muster the server's own.
 fn the_servers_own_objects_are_followed_and_exported(w: &World, examples: &Examples, first: Replica) {
     w.cluster.kubectl(&["label", "apiservice/v1alpha2.scheduling.k8s.io", "muster.dev/aggregated-"]);
-    first.signal(Signal::TERM);
     let proxy = Proxy::start(&w.cluster);
     let _second = Launch::new(&w.cluster, "second").argument("--aggregated-api").through(&proxy).start();
+    // Not sooner: a version that the server once finds unanswered stays unavailable until its next check.
+    first.signal(Signal::TERM);
+    first.exit().unwrap();
     let is_native = |call: &Call| call.path.starts_with("/apis/scheduling.k8s.io/v1alpha2/");
     until(|| proxy.count(|call| is_native(call) && call.is_watch()), |watches| *watches >= 2);
     all_six_pods_start_together_or_none_does(w, examples);
