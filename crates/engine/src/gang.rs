@@ -152,7 +152,7 @@ impl Lessons {
         !self.shapes.is_empty()
     }
 
-    /// Notes how long ago a gang that has had pods bound was admitted. One that outlasts a repair by far has got going.
+    /// Notes how long ago a gang's first pod was bound. One that outlasts a repair by far has got going.
     pub fn note_run(&mut self, span: Duration, repair_grace: Duration) {
         if span >= repair_grace.saturating_add(MEMORY) {
             self.strikes = 0;

@@ -138,8 +138,6 @@ pub struct Reconciler {
     lines: Traffic,
     /// By preemptor, the victims that are left alone until its plan is on record.
     sentences: BTreeMap<GangId, Vec<Sentence>>,
-    /// The Workloads whose records may list their evictors.
-    victims: BTreeMap<GangId, Key>,
     /// The Workloads and pods that the engine may have to be told of again.
     stale_workloads: BTreeSet<Key>,
     stale_pods: BTreeSet<Key>,
@@ -189,7 +187,6 @@ impl Reconciler {
             admissions: 0,
             tallies: Tallies::default(),
             sentences: BTreeMap::new(),
-            victims: BTreeMap::new(),
             stale_workloads: BTreeSet::new(),
             stale_pods: BTreeSet::new(),
             guest_news: Vec::new(),

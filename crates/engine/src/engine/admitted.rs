@@ -167,7 +167,7 @@ impl Engine {
     pub(super) fn tend(&mut self, id: GangId, view: &View) {
         let Some(mut upkeep) = self.upkeep(id) else { return };
         upkeep.view = view.clone();
-        let had_started = upkeep.run.stage == Stage::Running;
+        let had_started = upkeep.run.has_started();
         let progress = match upkeep.tend() {
             Ok(progress) => progress,
             Err(failure) => return self.release(id, failure, had_started),

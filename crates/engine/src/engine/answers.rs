@@ -42,6 +42,11 @@ impl Engine {
         self.feuds.evictors(id)
     }
 
+    /// The gangs whose evictors have changed by anything but an eviction since the last call. Record those again.
+    pub fn take_revised_evictors(&mut self) -> impl Iterator<Item = GangId> + use<> {
+        std::mem::take(&mut self.feuds.revised).into_iter()
+    }
+
     /// Every gang, as it was last told.
     pub fn gangs(&self) -> BTreeMap<GangId, &crate::GangSpec> {
         self.gangs.iter().map(|(id, gang)| (*id, &gang.spec)).collect()

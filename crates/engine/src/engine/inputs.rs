@@ -8,7 +8,7 @@ use crate::cluster::{Holder, Kit, SlotRef};
 use crate::gang::{Gang, Lessons, State};
 use crate::pods::Pod;
 use crate::quota::{AccountId, AccountKind};
-use crate::run::{Run, Stage};
+use crate::run::Run;
 use crate::usage::Use;
 use crate::{
     Admission, Admissions, Evictions, GangId, GangSpec, Input, Memory, Name, PodId, PodPhase, PodSpec, QueueFault,
@@ -92,7 +92,7 @@ impl Engine {
             }
             Memory::Evicted(id, by) => {
                 self.recall(Memory::Feud(id, by));
-                self.note_eviction(id, by);
+                self.gangs.entry(id).and_modify(|victim| victim.evicted_by = Some(by));
             }
             Memory::Feud(id, by) => {
                 self.place_of(id).into_iter().for_each(|place| self.line.single_out(place));
@@ -197,7 +197,8 @@ impl Engine {
         let terms = (admission.since.min(self.now), admission.tenure);
         let mut run =
             Run::new(&mut self.ledger, Arc::clone(&demand), admission.queue.clone(), account, plan.sets, terms);
-        (run.stage, run.check_bounds) = (Stage::Running, true);
+        run.start(self.now);
+        run.check_bounds = true;
         run.recap(&mut self.ledger, self.catalog.queue(account), &self.gangs[&id].spec.terms.lane);
         let Some(mut upkeep) = self.start(id, run) else { return };
         for (set, grant) in demand.sets.iter().map(|set| admission.grant(&set.spec.name)).enumerate() {

@@ -75,7 +75,7 @@ impl Engine {
         Victim { gang, ground, loss }
     }
 
-    pub(super) fn note_eviction(&mut self, victim: GangId, by: GangId) {
+    fn note_eviction(&mut self, victim: GangId, by: GangId) {
         if let Some(gang) = self.gangs.get_mut(&victim) {
             gang.evicted_by = Some(by);
             self.feuds.note(victim, gang.account(), by);

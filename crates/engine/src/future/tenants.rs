@@ -60,32 +60,40 @@ impl Roster {
 /// Who has evicted whom. No gang evicts one that has, directly or through others, evicted it, so evictions follow an
 /// order and must come to rest, whatever the policies. The order is forgotten when the facts that led to it change.
 #[derive(Default)]
-pub struct Feuds(FxHashMap<GangId, (AccountId, BTreeSet<GangId>)>);
+pub struct Feuds {
+    /// By victim, its queue and its evictors.
+    all: FxHashMap<GangId, (AccountId, BTreeSet<GangId>)>,
+    /// The gangs whose evictors have changed by anything but an eviction, since the caller was last told.
+    pub revised: BTreeSet<GangId>,
+}
 
 impl Feuds {
     pub fn note(&mut self, victim: GangId, queue: AccountId, by: GangId) {
-        self.0.entry(victim).or_insert((queue, BTreeSet::new())).1.insert(by);
+        self.all.entry(victim).or_insert((queue, BTreeSet::new())).1.insert(by);
     }
 
     /// Has a gang rank below all that it has evicted.
     pub fn reverse(&mut self, gang: GangId, queue: AccountId) {
-        let victims = self.0.iter_mut().filter_map(|(victim, (_, by))| by.remove(&gang).then_some(*victim));
-        victims.collect::<Vec<_>>().into_iter().for_each(|victim| self.note(gang, queue, victim));
+        let victims = self.all.iter_mut().filter_map(|(victim, (_, by))| by.remove(&gang).then_some(*victim));
+        for victim in victims.collect::<Vec<_>>() {
+            self.note(gang, queue, victim);
+            self.revised.extend([gang, victim]);
+        }
     }
 
     pub fn has(&self, gang: GangId) -> bool {
-        self.0.contains_key(&gang)
+        self.all.contains_key(&gang)
     }
 
     /// Forgets the feuds of the victims that `ended` picks, given their queues, and returns whether there were any.
     pub fn end(&mut self, ended: impl Fn(GangId, AccountId) -> bool) -> bool {
-        let before = self.0.len();
-        self.0.retain(|gang, (queue, _)| !ended(*gang, *queue));
-        self.0.len() < before
+        let before = self.all.len();
+        self.revised.extend(self.all.extract_if(|gang, (queue, _)| ended(*gang, *queue)).map(|(gang, _)| gang));
+        self.all.len() < before
     }
 
     pub fn evictors(&self, gang: GangId) -> impl Iterator<Item = GangId> {
-        self.0.get(&gang).into_iter().flat_map(|(_, by)| by).copied()
+        self.all.get(&gang).into_iter().flat_map(|(_, by)| by).copied()
     }
 
     fn superiors(&self, gang: GangId) -> BTreeSet<GangId> {
@@ -235,7 +243,7 @@ impl<'a> Tenants<'a> {
             more_at = more_at.into_iter().chain(protected).min();
             protected.is_none() && !superiors.contains(other)
         });
-        let company = self.company(demand, &all);
+        let company = self.company(id, demand, &all);
         let is_company = |claim| company.iter().any(|pods| pods.matches(&cluster.claim(claim).shape.pod.identity));
         all.retain(|other| company.is_empty() || !self.claims(*other).any(is_company));
         if !overrunners.is_empty() {
@@ -245,14 +253,16 @@ impl<'a> Tenants<'a> {
     }
 
     /// The pods that a gang must leave where they are: those that it needs near, and those that the plan of a preemptor
-    /// rests on, unless it could evict that one too. A guard keeps only room.
-    fn company<'d>(self, demand: &'d Demand, evictable: &[GangId]) -> FxHashSet<&'d PodSelector>
+    /// rests on, unless it could evict that one too, within their queue. A guard keeps only room.
+    fn company<'d>(self, gang: GangId, demand: &'d Demand, suspects: &[GangId]) -> FxHashSet<&'d PodSelector>
     where
         'a: 'd,
     {
         let rules = |demand: &'d Demand| demand.sets.iter().map(|set| &set.shape.pod.peers);
         let preemptors = self.reservations.preemptors.keys().filter_map(|id| Some((id, self.gangs[id].demand()?)));
-        let preemptors = preemptors.filter(|(id, demand)| demand.needs_company() && !evictable.contains(id));
+        // A right against another queue is not known until victims are taken.
+        let is_evictable = |id: &GangId| self.outranks(gang, *id) && suspects.contains(id);
+        let preemptors = preemptors.filter(|(id, demand)| demand.needs_company() && !is_evictable(id));
         let theirs = preemptors.flat_map(|(_, demand)| rules(demand));
         let theirs =
             theirs.flat_map(|rules| rules.affinity.iter().chain(rules.spread.iter().map(|spread| &spread.term)));

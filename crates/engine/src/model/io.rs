@@ -71,7 +71,7 @@ pub enum Memory {
     Plan(GangId, Admission),
     /// A waiting gang has been at the head of its queue since this time, as a [`Decision::Head`] said.
     Head(GangId, Time),
-    /// The first gang was evicted for the second, and has not run since.
+    /// The first gang was evicted for the second, and has not run since. That makes a feud too.
     Evicted(GangId, GangId),
     /// The second gang is among the [evictors](crate::Engine::evictors) of the first, which may have run since.
     Feud(GangId, GangId),

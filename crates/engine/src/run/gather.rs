@@ -19,7 +19,7 @@ pub struct Gathering {
 impl Run {
     /// For a gang that was restored, and of which no pod is bound.
     pub fn unstart(&mut self) {
-        if self.stage == Stage::Running && !self.slots().any(|(_, slot)| matches!(slot.room, Room::Filled(_))) {
+        if self.has_started() && !self.slots().any(|(_, slot)| matches!(slot.room, Room::Filled(_))) {
             self.stage = Stage::Starting;
         }
     }
@@ -34,7 +34,7 @@ impl Run {
         let mut bill = Bill::new();
         for (index, set) in self.sets.iter().enumerate().filter(|(_, set)| set.site.is_awaited_by(approach)) {
             let pods = match (self.stage, self.demand.mode) {
-                (Stage::Stopping, _) | (Stage::Running, Mode::Nodes) => 0,
+                (Stage::Stopping, _) | (Stage::Running { .. }, Mode::Nodes) => 0,
                 (_, Mode::Quota) => set.size,
                 (Stage::Starting, Mode::Nodes) => set.slots.missing(),
             };

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::upkeep::{FIRST_RETRY, Progress};
-use super::{Room, Stage, Upkeep};
+use super::{Room, Upkeep};
 use crate::cluster::{ClaimId, Holder, Kit, NodeId, SlotRef};
 use crate::place::{Rules, replacement};
 use crate::{Amount, Failure, Name, PodId, PodShape, Resources};
@@ -168,7 +168,7 @@ impl Upkeep<'_> {
         self.hand_over(id, own);
         self.run.lodgers.slots.entry(at).or_insert((terms.set, 0)).1 += 1;
         self.run.lodgers.pods.insert(id);
-        self.run.stage = Stage::Running;
+        self.run.start(self.now);
         progress.binds.push((id, self.cluster.node(node).name.clone()));
     }
 

@@ -53,7 +53,10 @@ pub struct Run {
 pub enum Stage {
     /// No pod has been bound, so releasing it loses nothing.
     Starting,
-    Running,
+    Running {
+        /// When its first bind was decided or seen.
+        since: Time,
+    },
     /// It holds only quota, until it is requeued.
     Stopping,
 }
@@ -111,6 +114,17 @@ impl Run {
             run.resize(ledger, set, run.sets[set].granted.min(run.demand.sets[set].spec.count));
         }
         run
+    }
+
+    /// Notes that a pod is bound, or about to be.
+    pub fn start(&mut self, now: Time) {
+        if self.stage == Stage::Starting {
+            self.stage = Stage::Running { since: now };
+        }
+    }
+
+    pub fn has_started(&self) -> bool {
+        matches!(self.stage, Stage::Running { .. })
     }
 
     /// Charges a set for this many pods.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::repair::MISFITS_UNTIL_EXACT;
-use super::{Room, Slot, Stage, Upkeep};
+use super::{Room, Slot, Upkeep};
 use crate::cluster::{ClaimId, Holder, Kit, NodeId, Shape, SlotRef};
 use crate::place::{Rules, replacement};
 use crate::{NodeFilter, PodId, PodShape, WantId};
@@ -52,7 +52,7 @@ impl Upkeep<'_> {
         self.vacate(at, Room::Missing);
         self.put(at, Slot { room: Room::Filled(claim), pod: Some(id) });
         self.pods.settle(id);
-        self.run.stage = Stage::Running;
+        self.run.start(self.now);
         Some(())
     }
 

@@ -121,7 +121,7 @@ impl Upkeep<'_> {
                 progress.binds.push((id, self.cluster.node(self.cluster.claim(claim).node).name.clone()));
                 self.pods.settle(id);
                 self.put(at, Slot { room: Room::Filled(claim), pod: Some(id) });
-                self.run.stage = Stage::Running;
+                self.run.start(self.now);
             }
         }
         self.bind_lodgers(&mut progress)?;
@@ -200,8 +200,8 @@ impl Upkeep<'_> {
 
     /// Gives up every slot. Bound pods keep their room, and the gang its quota.
     pub fn stop(&mut self) {
-        if self.run.stage == Stage::Running {
-            self.lessons.note_run(self.now.since(self.run.since), self.cluster.policy().repair_grace);
+        if let Stage::Running { since } = self.run.stage {
+            self.lessons.note_run(self.now.since(since), self.cluster.policy().repair_grace);
         }
         for (at, slot) in self.run.slots().collect::<Vec<_>>() {
             if let Some(id) = slot.pod {

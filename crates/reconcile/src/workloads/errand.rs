@@ -107,7 +107,9 @@ impl Reconciler {
             _ => Vec::new(),
         };
         news.extend(self.describe(entry, workload, owner, &mut status));
-        status.list_evictors(self.evictors(entry.gang));
+        if !matches!(entry.life, Life::Stopping(Halt::Condemned | Halt::Reprieved)) {
+            status.list_evictors(self.evictors(entry.gang));
+        }
         if !workload.spec.active && (!reserved || status.is_evicted()) {
             status.deactivate();
         }

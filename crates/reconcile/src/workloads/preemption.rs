@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use muster_engine::{GangId, Ground, Input, Memory, Time};
 use muster_translate::preemption;
-use muster_translate::status::{self, EVICTED, Eviction, PREEMPTED, QUEUE_HEAD};
+use muster_translate::status::{self, EVICTED, Eviction, QUEUE_HEAD};
 use rustc_hash::FxHashMap;
 
 use super::{Halt, Life};
@@ -36,8 +36,10 @@ impl Reconciler {
 
     /// Has the evictors that no longer count taken off the record, or a restart would bring them back.
     pub(crate) fn forget_evictors(&mut self) {
-        for (_, key) in self.victims.extract_if(.., |gang, _| self.engine.evictors(*gang).next().is_none()) {
-            self.outbox.touch(Kind::Workload.at(&key));
+        for gang in self.engine.take_revised_evictors() {
+            if let Some(Subject::Workload(key)) = self.subjects.get(&gang) {
+                self.outbox.touch(Kind::Workload.at(key));
+            }
         }
     }
 
@@ -46,7 +48,6 @@ impl Reconciler {
         if let Some(entry) = self.entries.get_mut(key).filter(|entry| entry.life == Life::Stopping(Halt::Condemned)) {
             let evict = |(ground, message)| Halt::Evict(Eviction::Preempted(ground), message);
             entry.life = Life::Stopping(verdict.map_or(Halt::Reprieved, evict));
-            self.victims.insert(entry.gang, key.clone());
             self.stale_workloads.insert(key.clone());
         }
     }
@@ -86,7 +87,6 @@ impl Reconciler {
                 entry.plan = preemption::recorded(workload).map(str::to_owned);
             }
             entry.head = status::since(workload, QUEUE_HEAD);
-            self.victims.extend(status::condition(workload, PREEMPTED).map(|_| (gang, key.clone())));
             let memories = [
                 entry.plan.as_deref().and_then(preemption::restore).map(|plan| Memory::Plan(gang, plan)),
                 entry.head.map(|since| Memory::Head(gang, since)),

@@ -100,8 +100,8 @@ fn preempted(bench: &Bench, job: &str) -> String {
     condition.unwrap()["message"].as_str().unwrap().to_owned()
 }
 
-#[test]
-fn a_victims_record_lists_its_evictors_for_as_long_as_they_count() {
+/// `first` has evicted `victim`, and there is quota for both.
+fn evicted_for_room() -> Bench {
     let mut bench = preempting();
     let flavors = json!([{"name": "any", "resources": [{"name": GPU, "nominalQuota": 2}]}]);
     let groups = json!([{"coveredResources": [GPU], "flavors": flavors}]);
@@ -110,10 +110,20 @@ fn a_victims_record_lists_its_evictors_for_as_long_as_they_count() {
     bench.settle();
     submit_urgently(&mut bench, "first");
     bench.settle();
-    assert!(preempted(&bench, "victim").ends_with("preemptee path: /all"));
+    bench
+}
 
+fn add_a_node(bench: &mut Bench) {
     bench.create(Kind::Node, "other", json!({"status": bench.get(&target(Kind::Node, "node"))["status"]}));
     bench.settle();
+}
+
+#[test]
+fn a_victims_record_lists_its_evictors_for_as_long_as_they_count() {
+    let mut bench = evicted_for_room();
+    assert!(preempted(&bench, "victim").ends_with("preemptee path: /all"));
+
+    add_a_node(&mut bench);
     let earlier = format!("; evicted before for UIDs: {}", uid(&bench, "first"));
     assert_eq!(preempted(&bench, "victim"), format!("The workload has been admitted again{earlier}"));
 
@@ -126,4 +136,18 @@ fn a_victims_record_lists_its_evictors_for_as_long_as_they_count() {
     bench.edit(Kind::ClusterQueue, "all", json!({"spec": {"queueingStrategy": "StrictFIFO"}}));
     bench.settle();
     assert_eq!(preempted(&bench, "victim") + &earlier, message);
+}
+
+#[test]
+fn a_victims_record_names_no_evictor_whose_plan_is_not_recorded() {
+    let mut bench = evicted_for_room();
+    add_a_node(&mut bench);
+    submit_urgently(&mut bench, "second");
+    let creation = bench.next_write().unwrap();
+    bench.complete(&creation);
+    let record = bench.next_write().unwrap();
+    assert!(format!("{:?}", record.action).contains("muster.dev/preemption-plan"));
+
+    bench.edit(Kind::Workload, &workload(&bench, "victim").key.name, json!({"metadata": {"labels": {"a": "b"}}}));
+    assert_eq!(bench.next_write(), None);
 }

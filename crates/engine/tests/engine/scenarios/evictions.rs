@@ -277,6 +277,40 @@ fn a_gang_that_never_gets_going_stops_evicting() {
 }
 
 #[test]
+fn the_wait_for_its_pods_does_not_count_as_a_gang_getting_going() {
+    for delay in [5, 13].map(minutes) {
+        let mut world = World::new("a0", gpus(8));
+        world.queue("main", quota(8).preempting());
+        world.submit("victim", Gang::from(pods(1).gpus(8)).on_quota_alone());
+        world.refusing.insert("a0".into());
+        world.submit_without_pods("doomed", pods(1).gpus(8).priority(9));
+        for _ in 0..10 {
+            world.pass(delay);
+            world.create_pods("doomed");
+            world.habits_of("doomed").idle = true;
+            world.pass(minutes(1));
+        }
+        assert_eq!(world.evicted(), "victim victim victim");
+    }
+}
+
+#[test]
+fn the_caller_hears_once_of_each_gang_whose_feuds_are_reversed_or_end() {
+    let revised = |world: &mut World| Vec::from_iter(world.engine.take_revised_evictors());
+    let mut world = World::new("a0", gpus(8));
+    world.queue("main", quota(8).preempting());
+    world.submit("victim", Gang::from(pods(1).gpus(8)).on_quota_alone());
+    world.refusing.insert("a0".into());
+    world.submit("doomed", pods(1).gpus(8).priority(9));
+    assert_eq!(revised(&mut world), []);
+    world.pass(minutes(60));
+    assert_eq!(revised(&mut world), [world.id("victim"), world.id("doomed")]);
+    assert_eq!(revised(&mut world), []);
+    world.queue("main", quota(9).preempting());
+    assert!(revised(&mut world).contains(&world.id("doomed")));
+}
+
+#[test]
 fn a_gang_keeps_all_its_evictors_through_a_run_and_a_restart() {
     let mut world = World::new("a0", gpus(8));
     world.queue("main", quota(16).preempting());
@@ -324,4 +358,20 @@ fn what_a_preemptor_must_be_near_is_evicted_only_by_one_that_could_evict_the_pre
         world.submit("rival", pods(1).gpus(1).lock(port(80)).priority(priority));
         assert_eq!(world.evicted(), evicted);
     }
+}
+
+#[test]
+fn a_borrower_that_may_reclaim_spares_the_company_of_another_queues_preemptor() {
+    let mut world = World::new("a0", gpus(16));
+    world.cohort("all", quota(9));
+    world.queue("theirs", quota(6).under("all").preempting());
+    world.queue("ours", quota(1).under("all").preempting().reclaiming());
+    world.submit("extra", pods(1).gpus(7).priority(99).queue("theirs"));
+    world.submit("keeper", pods(1).gpus(1).priority(99).queue("ours"));
+    world.habits_of("slow").stuck = true;
+    world.submit("slow", pods(1).gpus(6).queue("theirs"));
+    world.submit("cache", pods(1).gpus(1).lock(port(80)).app("cache").queue("ours"));
+    world.submit("reader", pods(1).gpus(6).near(peers("cache", HOST)).priority(9).queue("theirs"));
+    world.submit("rival", pods(1).gpus(1).lock(port(80)).priority(5).queue("ours"));
+    assert_eq!(world.evicted(), "slow");
 }
