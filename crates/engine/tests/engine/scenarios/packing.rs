@@ -196,3 +196,26 @@ fn sparing_rare_nodes_keeps_nobody_waiting_while_jobs_and_nodes_come_and_go() {
         assert!(!world.hosts("last").starts_with('a'), "small nodes come first again");
     });
 }
+
+fn any_of(key: &str, values: &[&str]) -> Pods {
+    let labels = [(key, Test::In(values.iter().copied().map(Name::from).collect()))].into_iter().collect();
+    pods(1).gpus(1).filtered(|filter| filter.affinity = Some(vec![NodeTerm { labels, name: Vec::new() }]))
+}
+
+#[test]
+fn pods_with_a_choice_of_models_leave_some_of_each() {
+    let mut world = with_rare_models(40);
+    world.nodes("u0 u1 u2 u3 u4 u5 u6 u7", gpus(2).label("model", "u"));
+    world.nodes("v0 v1 v2 v3 v4 v5 v6 v7", gpus(4).label("model", "v"));
+    (0..24).for_each(|index| world.submit(&format!("either-{index}"), any_of("model", &["u", "v"])));
+    world.submit("only-u", pods(1).gpus(2).select("model", "u"));
+    world.submit("only-v", pods(1).gpus(4).select("model", "v"));
+    assert_eq!(["only-u", "only-v"].map(|name| world.hosts(name).len()), [2, 2]);
+}
+
+#[test]
+fn pods_with_a_choice_of_hosts_are_packed() {
+    let (mut world, jobs) = (with_rare_models(40), ["one", "two", "three"]);
+    jobs.iter().for_each(|job| world.submit(job, any_of(HOST, &["a10", "a11", "a12"])));
+    assert_eq!(jobs.map(|job| world.hosts(job)), ["a10"; 3]);
+}
