@@ -11,10 +11,10 @@ use crate::quota::Currency;
 use crate::{MAX_GANG_PODS, Mode, PodId, Total};
 
 impl Upkeep<'_> {
-    /// Lets go of the missing slots that elastic sets can do without.
-    pub(super) fn shed(&mut self, standing: &[bool]) {
+    /// Lets go of the missing slots that elastic sets can do without, and returns whether there were any.
+    pub(super) fn shed(&mut self, standing: &[bool]) -> bool {
         if self.run.missing() == 0 {
-            return;
+            return false;
         }
         self.learn_from_misfits();
         let spare = self.run.slots().filter(|(at, slot)| slot.room == Room::Missing && standing[at.set]);
@@ -24,6 +24,7 @@ impl Upkeep<'_> {
             let set = slots[0].set;
             self.regrant(set, self.run.sets[set].size.min(self.run.sets[set].slots.in_use()));
         }
+        !spare.is_empty()
     }
 
     /// Gives up one slice of an elastic set, and returns the pods that were in it.

@@ -63,14 +63,14 @@ impl Upkeep<'_> {
         if self.evictions == Evictions::Allowed {
             self.check_refusals()?;
         }
-        let mut cause = None;
-        self.verify_pods();
+        let mut cause = self.mend();
         for _ in 0..ROUNDS {
-            if self.run.missing() == 0 || cause.is_some() {
+            if !self.run.standing().is_some_and(|standing| self.shed(&standing)) {
                 break;
             }
-            cause = self.repair().err();
-            self.verify_pods();
+            // A pod whose slot is shed takes a free one and may not fit that either, which must be known before any bind.
+            self.seat_pods();
+            cause = self.mend();
         }
         match (self.run.standing(), cause) {
             (Some(standing), _) => {
@@ -85,6 +85,20 @@ impl Upkeep<'_> {
                 cause.map_or(Ok(retry), |cause| self.fall_short(cause))
             }
         }
+    }
+
+    /// Checks the pods against their slots, and repairs those that are missing. Returns why that failed, if it did.
+    fn mend(&mut self) -> Option<Rejection> {
+        let mut cause = None;
+        self.verify_pods();
+        for _ in 0..ROUNDS {
+            if self.run.missing() == 0 || cause.is_some() {
+                break;
+            }
+            cause = self.repair().err();
+            self.verify_pods();
+        }
+        cause
     }
 
     fn fall_short(&mut self, cause: Rejection) -> Result<Progress, Failure> {

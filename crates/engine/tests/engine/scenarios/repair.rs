@@ -134,3 +134,17 @@ fn the_slot_of_a_pod_whose_node_changed_rack_moves_when_the_pod_ends() {
     world.remove_pod(world.pod("train", 1));
     assert_eq!(world.hosts("train"), "a0 a2");
 }
+
+#[test]
+fn nothing_is_bound_until_the_pod_of_a_shed_slot_has_tried_its_next() {
+    let mut world = World::new("a0 a1", gpus(8));
+    let [cache, _] = ["a0", "a1"].map(|node| world.resident(node, pods(1).app("cache")));
+    world.submit_without_pods("train", pods(4).gpus(4).elastic(3).near(peers("cache", HOST)));
+    world.remove_pod(cache);
+    world.habits_of("train").idle = false;
+    let creations = world.chores();
+    [0, 3].into_iter().for_each(|rank| world.feed(creations[rank].clone()));
+    world.decide();
+    assert!(!world.log.iter().any(|it| matches!(it, Decision::Bind(..))), "{:?}", world.log);
+    assert_eq!(world.releases("train").len(), 1);
+}
